@@ -1,0 +1,3 @@
+from council_tui.cli import main
+
+main()

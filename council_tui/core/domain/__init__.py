@@ -1,0 +1,1 @@
+"""Types and pure rules. Nothing here touches a file, a process or the network."""

@@ -1,0 +1,113 @@
+"""What a writing expert produced, and what became of it."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from council_tui.core.domain.record import Record, Stored
+from council_tui.core.domain.results import Evidence
+
+Fate = Literal["ready", "merged", "discarded"]
+# Where a merge puts the change: a commit, the index and files, or the files alone.
+Landing = Literal["commit", "staged", "files"]
+
+
+class Origin(Stored):
+    """The commits that a writer works from."""
+
+    # What its change is measured against.
+    base: str
+    # What its worktree first holds. Differs from `base` in a follow-up.
+    start: str
+    # `base` is a snapshot of the user's uncommitted work, not a commit of theirs.
+    uncommitted: bool = False
+
+
+class Merge(Stored):
+    """What undo needs: the trees on either side of the merge."""
+
+    at: datetime
+    landing: Landing
+    before: str
+    after: str
+    commit: str | None = None
+    branch: str | None = None
+    files: list[str]
+
+
+class Change(Stored):
+    snapshot: str
+    files: list[str]
+    added: int
+    removed: int
+    fate: Fate = "ready"
+    merge: Merge | None = None
+    # What the snapshot could not hold. The worktree is kept while this is set.
+    incomplete: str | None = None
+    check: Evidence | None = None
+    # The snapshot that `check` ran on. A later edit in the worktree outdates it.
+    checked_snapshot: str | None = None
+
+    @property
+    def current_check(self) -> Evidence | None:
+        return self.check if self.checked_snapshot == self.snapshot else None
+
+
+class LeftOut(Record):
+    """The parts of a change that a merge should skip. Hunks count from 0 within their file."""
+
+    files: set[str] = Field(default_factory=set)
+    hunks: set[tuple[str, int]] = Field(default_factory=set)
+
+
+class MergeRequest(Record):
+    commit: bool = True
+    message: str | None = None
+    left_out: LeftOut = Field(default_factory=LeftOut)
+    skip_check: bool = False
+    # The snapshot that the caller reviewed. The merge is refused if it is no longer current.
+    reviewed: str | None = None
+
+
+class MergeReply(Record):
+    execution_id: str
+    status: Literal["merged", "undone"]
+    landing: Landing
+    commit: str | None = None
+    branch: str | None = None
+    files: list[str]
+    message: str
+
+    @classmethod
+    def of(
+        cls, execution_id: str, status: Literal["merged", "undone"], merge: Merge, message: str
+    ) -> "MergeReply":
+        return cls(
+            execution_id=execution_id,
+            status=status,
+            landing=merge.landing,
+            commit=merge.commit,
+            branch=merge.branch,
+            files=merge.files,
+            message=message,
+        )
+
+
+class Rehearsal(Record):
+    """What a merge would do now. One that cannot be made raises instead."""
+
+    branch: str | None = None
+    files: list[str]
+    # The change began from uncommitted work, so it lands in the files and is not committed.
+    into_files: bool
+    # The check, on the combined tree.
+    check: Evidence | None = None
+
+
+class Overlap(Record):
+    """A file that a working expert has changed, and who else has."""
+
+    path: str
+    execution_ids: list[str]
+    with_user: bool

@@ -1,0 +1,82 @@
+"""The one provider-neutral conversation that every wire format is built from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from council_tui.core.domain.models import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    id: str
+    name: str
+    # Always an object, since providers refuse a history that replays anything else.
+    arguments: Mapping[str, Any]
+    # Why the model's own arguments were unusable. Such a call is answered and never run.
+    defect: str | None = None
+    # Provider data that must come back on this call, such as a thought signature.
+    opaque: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class AssistantMessage:
+    text: str
+    calls: Sequence[ToolCall] = ()
+    # The connection that wrote this. Opaque data is replayed to that connection only.
+    origin: str = ""
+    opaque: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    text: str
+    ok: bool = True
+
+
+Message = UserMessage | AssistantMessage | ToolResult
+
+
+@dataclass
+class Conversation:
+    system: str = ""
+    messages: list[Message] = field(default_factory=list)
+    tools: Sequence[ToolSpec] = ()
+    reasoning_level: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+    reasoning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Restart:
+    """The request is being made again, so the text streamed so far is void."""
+
+    reason: str
+
+
+Delta = TextDelta | Restart
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    message: AssistantMessage
+    usage: Usage
+    # The output limit ended the turn.
+    truncated: bool = False

@@ -1,0 +1,38 @@
+"""The errors a caller is meant to show.
+
+CouncilError
+├── ConfigError      a hand-edited file or variable is wrong
+├── NotFoundError    no such execution, job or change
+└── WorkspaceError   git cannot do what was asked
+    └── MergeRefusedError
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+MergeObstacle = Literal["conflict", "overlap", "check", "hook", "state"]
+
+
+class CouncilError(Exception):
+    """Its message names the cause and the next step, and is safe to print."""
+
+
+class ConfigError(CouncilError):
+    """A hand-edited file or a variable is wrong."""
+
+
+class NotFoundError(CouncilError):
+    """An id matches nothing in this workspace."""
+
+
+class WorkspaceError(CouncilError):
+    """The repository cannot do what was asked."""
+
+
+class MergeRefusedError(WorkspaceError):
+    """A merge or an undo did not happen, and the checkout is as it was."""
+
+    def __init__(self, obstacle: MergeObstacle, message: str, files: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.obstacle = obstacle
+        self.files = list(files)

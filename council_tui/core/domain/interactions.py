@@ -1,0 +1,78 @@
+"""An expert's open request, and the answers to it."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.record import Record
+
+MAX_ROUNDS = 3
+ROUND_TIMEOUT_MS = 900_000
+
+InteractionKind = Literal["decision", "tool_approval"]
+Scope = Literal["once", "persistent", "reject"]
+
+
+class Option(Record):
+    label: str
+    description: str | None = None
+
+
+class DecisionRequest(Record):
+    kind: Literal["decision"] = "decision"
+    question: str
+    options: list[Option]
+    allow_other: bool = True
+    context: str | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.question
+
+    def label_for(self, choice: str) -> str | None:
+        """The option that `choice` means: its label in any letter case, or its number."""
+        labels = [option.label for option in self.options]
+        meanings = {str(number): label for number, label in enumerate(labels, 1)}
+        meanings |= {label.casefold(): label for label in labels}
+        return choice if choice in labels else meanings.get(choice.strip().casefold())
+
+
+class ToolRequest(Record):
+    kind: Literal["tool_approval"] = "tool_approval"
+    tool: str
+    reason: str
+
+    @property
+    def headline(self) -> str:
+        return f"May I use {self.tool}? {self.reason}"
+
+
+class Interaction(Record):
+    request: DecisionRequest | ToolRequest = Field(discriminator="kind")
+    opened_at: datetime
+    expires_at: datetime
+    round: int
+
+
+class Answer(Record):
+    kind: Annotated[InteractionKind, AnyCase]
+    choice: str | None = Field(default=None, max_length=500)
+    other_text: str | None = Field(default=None, max_length=4000)
+    scope: Annotated[Scope, AnyCase] | None = None
+
+
+def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | None:
+    """Why `answer` does not settle `request`, or None if it does."""
+    if answer.kind != request.kind:
+        return f"The open request is of kind {request.kind}."
+    if isinstance(request, ToolRequest):
+        return None if answer.scope else "Give a scope: once, persistent or reject."
+    if answer.other_text and answer.other_text.strip():
+        if request.allow_other:
+            return None
+    elif answer.choice and request.label_for(answer.choice):
+        return None
+    labels = ", ".join(f'"{option.label}"' for option in request.options)
+    return f"Choose one of {labels}" + (", or give other text." if request.allow_other else ".")

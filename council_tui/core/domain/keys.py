@@ -1,0 +1,42 @@
+"""Keeping provider keys out of text and out of child processes."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+REDACTED = "[redacted]"
+
+# Anything shorter is a placeholder such as "ollama"; redacting it would mangle ordinary text.
+_SHORTEST_KEY = 8
+_KEY_VARIABLE = re.compile(r"(_API_KEY|^ANTHROPIC_AUTH_TOKEN)$", re.IGNORECASE)
+
+
+class KeyGuard:
+    """Knows the roster's keys, and any other provider key found in the environment."""
+
+    def __init__(self, keys: Iterable[str] = (), environ: Mapping[str, str] | None = None) -> None:
+        ambient = (value for name, value in (environ or {}).items() if _KEY_VARIABLE.search(name))
+        self._keys: list[str] = []
+        self.learn([*keys, *ambient])
+
+    def learn(self, keys: Iterable[str]) -> None:
+        """Keys are never forgotten: one dropped from the roster may still be valid."""
+        found = {key for key in (*keys, *self._keys) if len(key) >= _SHORTEST_KEY}
+        self._keys = sorted(found, key=len, reverse=True)
+
+    def redact(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, REDACTED)
+        return text
+
+    def redact_stream(self, text: str) -> tuple[str, str]:
+        """Split a growing text into what is safe to pass on and an end that may begin a key."""
+        text = self.redact(text)
+        held = max(
+            (n for key in self._keys for n in range(1, len(key)) if text.endswith(key[:n])),
+            default=0,
+        )
+        return text[: len(text) - held], text[len(text) - held :]
+
+    def exposes(self, name: str, value: str) -> bool:
+        """Whether an environment variable would hand a key to a child process."""
+        return bool(_KEY_VARIABLE.search(name)) or any(key in value for key in self._keys)

@@ -1,0 +1,144 @@
+"""The expert's own part of a result, read leniently from whatever the model wrote."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, TypeVar, get_args
+
+from council_tui.core.domain.config import fold_case
+from council_tui.core.domain.failures import FAILURE_PREFIX, FailureType, classify_summary
+from council_tui.core.domain.results import CheckStatus, Evidence, Outcome, Verdict
+from council_tui.core.domain.text import clean, clip
+
+_FILLER = r"(?i)placeholders?|tbd|todo|n/a|none|nothing|[x?.\s]+"
+_OPENINGS_TRIED = 50
+_Word = TypeVar("_Word")
+
+
+@dataclass
+class Report:
+    status: Outcome
+    summary: str
+    verdict: Verdict | None = None
+    failure_type: FailureType | None = None
+    tests: list[Evidence] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    risks: list[str] = field(default_factory=list)
+    recommended_next_action: str | None = None
+    stopped_by_expert: bool = False
+    # The model gave plain words where a result was due.
+    is_bare: bool = False
+    # What Council observed. Never read from the model.
+    verification: list[Evidence] = field(default_factory=list)
+
+
+def failure(kind: FailureType, summary: str) -> Report:
+    return Report("failed", f"{FAILURE_PREFIX} {summary}", failure_type=kind)
+
+
+def report_from_fields(data: Mapping[str, Any]) -> Report | None:
+    """None unless `data` has a valid status. Any other bad field is dropped alone."""
+    # "aborted" is the supervisor's word, so an expert cannot claim it.
+    claimable: tuple[Outcome, ...] = ("success", "partial", "failed")
+    status = _one_of(data.get("status"), claimable)
+    if status is None:
+        return None
+    tests = (_evidence(test) for test in _items(data.get("tests")) if isinstance(test, dict))
+    report = Report(
+        status,
+        _text(data.get("summary"), 4000) or "The expert gave no summary.",
+        verdict=_one_of(data.get("verdict"), get_args(Verdict)),
+        tests=[test for test in tests if test][:20],
+        findings=_texts(data.get("findings"), 2000),
+        risks=_texts(data.get("risks"), 2000),
+        recommended_next_action=_text(data.get("recommendedNextAction"), 1000),
+    )
+    if status != "success":
+        report.failure_type = (
+            _one_of(data.get("failureType"), get_args(FailureType))
+            or ("test_failure" if any(test.status == "failed" for test in report.tests) else None)
+            or classify_summary(report.summary)
+        )
+    return report
+
+
+def report_from_text(text: str) -> Report:
+    """Read a final message. Without a result object in it, the run is only `partial`."""
+    data = _first_object(text)
+    if data and (report := report_from_fields(data)):
+        return report
+    summary = _text(text, 4000) or "The model ended its turn without a word."
+    return Report("partial", summary, failure_type=classify_summary(summary), is_bare=True)
+
+
+def stop_report(reason: str, next_action: str, findings: object, risks: object) -> Report:
+    """The report of `report_and_stop`, with filler removed."""
+
+    def substance(value: object) -> list[str]:
+        texts = _texts(value, 500)
+        return [text for text in texts if len(text) >= 4 and not re.fullmatch(_FILLER, text)]
+
+    return Report(
+        "partial",
+        f"[Task stopped by expert] {reason}",
+        failure_type="missing_context",
+        findings=substance(findings),
+        risks=substance(risks),
+        recommended_next_action=_text(next_action, 1000),
+        stopped_by_expert=True,
+    )
+
+
+def _first_object(text: str) -> dict[str, Any] | None:
+    fence = re.search(r"```[^\n{`]*(.*?)```", text, re.DOTALL)
+    for source in (fence[1], text) if fence else (text,):
+        for opening in islice(re.finditer(r'\{\s*"', source), _OPENINGS_TRIED):
+            with suppress(ValueError, RecursionError):
+                data: dict[str, Any] = json.JSONDecoder().raw_decode(source, opening.start())[0]
+                if "status" in data:
+                    return data
+    return None
+
+
+def _evidence(data: Mapping[str, Any]) -> Evidence | None:
+    status = _one_of(data.get("status"), get_args(CheckStatus))
+    if status is None:
+        return None
+    return Evidence(
+        status=status,
+        command=_text(data.get("command"), 1000),
+        summary=_text(data.get("summary"), 2000),
+        output_tail=_text(data.get("outputTail"), 2000),
+        exit_code=_count(data.get("exitCode"), 255),
+        tests_run=_count(data.get("testsRun"), 10**6),
+        failed_count=_count(data.get("failedCount"), 10**6),
+        error_count=_count(data.get("errorCount"), 10**6),
+        skipped_count=_count(data.get("skippedCount"), 10**6),
+        duration_ms=_count(data.get("durationMs"), 10**12),
+    )
+
+
+def _one_of(value: object, words: tuple[_Word, ...]) -> _Word | None:
+    return next((word for word in words if word == fold_case(value)), None)
+
+
+def _count(value: object, most: int) -> int | None:
+    digits = str(value)
+    return int(digits) if re.fullmatch("[0-9]{1,13}", digits) and int(digits) <= most else None
+
+
+def _text(value: object, limit: int) -> str | None:
+    if isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False) if value else ""
+    return clip(clean(value).strip(), limit) or None if isinstance(value, str) else None
+
+
+def _texts(value: object, limit: int) -> list[str]:
+    return [text for item in _items(value) if (text := _text(item, limit))][:20]
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]

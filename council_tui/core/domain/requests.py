@@ -1,0 +1,92 @@
+"""What a caller asks for."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from council_tui.core.domain.config import AnyCase, RoleName
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.scoring import CostPolicy
+from council_tui.core.domain.text import encodable
+
+SEAT_TIMEOUT_MS = 20 * 60 * 1000
+
+
+def _said(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    if "\0" in text:
+        raise ValueError("must not contain NUL")
+    return text.strip()
+
+
+Words = Annotated[
+    str,
+    Field(max_length=100_000),
+    BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value),
+    AfterValidator(_said),
+]
+Milliseconds = Annotated[int, Field(ge=1000, le=21_600_000)]
+
+
+class Assignment(Record):
+    """One bounded task for one expert."""
+
+    role: RoleName
+    task: Words
+    timeout_ms: Milliseconds = SEAT_TIMEOUT_MS
+    model: str | None = Field(default=None, max_length=200)
+    reasoning_level: Annotated[str | None, AnyCase] = Field(default=None, max_length=40)
+    task_description: str | None = Field(default=None, max_length=500)
+    workspace: str | None = None
+    check: Words | None = None
+
+
+class JobRequest(Record):
+    """A task for a whole council."""
+
+    task: Words
+    check: Words | None = None
+    composition: str | None = Field(default=None, max_length=80)
+    cost_policy: Annotated[CostPolicy, AnyCase] | None = None
+    max_experts: int | None = Field(default=None, ge=1, le=8)
+    minimum_context_window: int | None = Field(default=None, gt=0)
+    timeout_ms: Milliseconds = SEAT_TIMEOUT_MS
+    include_uncommitted: bool = False
+    # Seat this one role instead of the team that the task calls for.
+    role: RoleName | None = None
+    # The model to seat in a role, whatever the scores say.
+    pins: dict[RoleName, str] = Field(default_factory=dict)
+
+
+class LineComment(Record):
+    path: str
+    line: int
+    # The line as it was reviewed, with its diff sign, so the expert can find it if numbers move.
+    quote: str
+    text: Words
+
+
+class FollowUp(Record):
+    """New instructions for an execution that has ended."""
+
+    instructions: Words | None = None
+    comments: list[LineComment] = Field(default_factory=list, max_length=500)
+    model: str | None = Field(default=None, max_length=200)
+    timeout_ms: Milliseconds | None = None
+    # Combine the change with the branch as it is now, and have the expert settle the conflicts.
+    resolve_conflicts: bool = False
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.instructions or self.comments or self.resolve_conflicts):
+            raise ValueError("a follow-up needs instructions or comments")
+        return self
+
+    @property
+    def text(self) -> str:
+        remarks = (
+            f"{each.path}, line {each.line}:\n> {each.quote.rstrip()}\n{each.text}"
+            for each in self.comments
+        )
+        return encodable("\n\n".join(filter(None, [self.instructions, *remarks])))

@@ -1,0 +1,165 @@
+"""The seven roles: what each may touch and what it is ranked on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+RoleId = Literal[
+    "planner",
+    "scout",
+    "architecture-oracle",
+    "implementation-worker",
+    "debugger",
+    "reviewer",
+    "verifier",
+]
+Dimension = Literal[
+    "reasoning",
+    "planning",
+    "architecture",
+    "coding",
+    "debugging",
+    "review",
+    "longContext",
+    "toolReliability",
+    "bashReliability",
+    "autonomousExecution",
+    "speed",
+]
+Factor = Literal[Dimension, "costEfficiency"]
+
+DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+READ_TOOLS = ("read", "grep", "find", "ls")
+WRITE_TOOLS = ("edit", "write", "bash")
+GRANTS: Mapping[str, str] = {
+    "git_history": "Read-only git log, show and blame.",
+    "run_check": "The job's check, run by Council on a throwaway copy of the tree.",
+}
+
+
+@dataclass(frozen=True)
+class Role:
+    id: RoleId
+    short: str
+    purpose: str
+    weights: Mapping[Factor, float]
+    skills: tuple[str, ...] = ()
+    writes: bool = False
+    judges: bool = False
+    min_tool_reliability: float = 0
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return READ_TOOLS + WRITE_TOOLS if self.writes else READ_TOOLS
+
+
+_ALL = (
+    Role(
+        "planner",
+        "planner",
+        "steps, dependencies and risks",
+        {
+            "planning": 0.3,
+            "reasoning": 0.2,
+            "architecture": 0.15,
+            "longContext": 0.15,
+            "review": 0.1,
+            "costEfficiency": 0.1,
+        },
+        skills=("planning",),
+    ),
+    Role(
+        "scout",
+        "scout",
+        "finds and condenses",
+        {
+            "toolReliability": 0.25,
+            "speed": 0.2,
+            "costEfficiency": 0.2,
+            "longContext": 0.15,
+            "reasoning": 0.1,
+            "autonomousExecution": 0.1,
+        },
+    ),
+    Role(
+        "architecture-oracle",
+        "oracle",
+        "hard design questions",
+        {
+            "architecture": 0.3,
+            "planning": 0.2,
+            "longContext": 0.2,
+            "review": 0.15,
+            "reasoning": 0.1,
+            "costEfficiency": 0.05,
+        },
+        skills=("architecture-analysis",),
+    ),
+    Role(
+        "implementation-worker",
+        "worker",
+        "scoped edits with tests",
+        {
+            "toolReliability": 0.3,
+            "coding": 0.25,
+            "autonomousExecution": 0.15,
+            "bashReliability": 0.1,
+            "costEfficiency": 0.1,
+            "debugging": 0.05,
+            "speed": 0.05,
+        },
+        skills=("coding", "testing", "safe-shell"),
+        writes=True,
+        min_tool_reliability=4,
+    ),
+    Role(
+        "debugger",
+        "debugger",
+        "diagnoses and repairs",
+        {
+            "debugging": 0.3,
+            "toolReliability": 0.25,
+            "coding": 0.15,
+            "bashReliability": 0.1,
+            "reasoning": 0.1,
+            "costEfficiency": 0.05,
+            "speed": 0.05,
+        },
+        skills=("debugging", "testing", "safe-shell"),
+        writes=True,
+        min_tool_reliability=4,
+    ),
+    Role(
+        "reviewer",
+        "reviewer",
+        "critiques a change",
+        {
+            "review": 0.3,
+            "reasoning": 0.2,
+            "architecture": 0.15,
+            "coding": 0.15,
+            "longContext": 0.1,
+            "costEfficiency": 0.1,
+        },
+        skills=("code-review",),
+        judges=True,
+    ),
+    Role(
+        "verifier",
+        "verifier",
+        "checks the evidence",
+        {
+            "toolReliability": 0.3,
+            "review": 0.2,
+            "longContext": 0.15,
+            "autonomousExecution": 0.1,
+            "debugging": 0.1,
+            "speed": 0.1,
+            "costEfficiency": 0.05,
+        },
+        skills=("testing",),
+        judges=True,
+        min_tool_reliability=4,
+    ),
+)
+ROLES: Mapping[RoleId, Role] = {role.id: role for role in _ALL}

@@ -1,0 +1,194 @@
+"""The documents through which any process can follow an execution or a job."""
+
+import textwrap
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.interactions import Interaction
+from council_tui.core.domain.models import Usage
+from council_tui.core.domain.record import Record, Stored, now
+from council_tui.core.domain.reports import Report
+from council_tui.core.domain.results import Attempt, ExecutionMetadata, Outcome, Result
+from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.task_class import TaskClass
+from council_tui.core.domain.text import clean, clip, one_line
+
+Status = Literal["running", Outcome]
+UNASSIGNED = "unassigned"
+
+
+class Work(Stored):
+    """What executions and jobs have in common."""
+
+    version: Literal[1] = 1
+    id: str
+    task: str
+    # The kind of process that owns it: "app", "cli" or "library".
+    host: str
+    status: Status = "running"
+    started_at: datetime = Field(default_factory=now)
+    finished_at: datetime | None = None
+    # The owning process died before it could write an outcome.
+    interrupted: bool | None = None
+    check: str | None = None
+    task_class: TaskClass | None = None
+
+    @property
+    def live(self) -> bool:
+        return self.status == "running"
+
+    @property
+    def title(self) -> str:
+        return one_line(self.task.strip().partition("\n")[0], 200)
+
+    @property
+    def elapsed_ms(self) -> int:
+        return int(((self.finished_at or now()) - self.started_at).total_seconds() * 1000)
+
+    def interrupt(self) -> None:
+        self.status, self.finished_at, self.interrupted = "failed", now(), True
+
+
+class Run(Work):
+    """`run.json`."""
+
+    role: RoleId
+    model: str
+    timeout_ms: int
+    # Where the expert works: the user's folder, or the matching one in a worktree.
+    workspace: str
+    # That folder, relative to the repository's top level.
+    subfolder: str = "."
+    phase: Literal["preparing", "working", "checking"] = "preparing"
+    task_description: str | None = None
+    reasoning_level: str | None = None
+    job_id: str | None = None
+    # The execution that this one continues, what it was told, and its own continuation.
+    follows: str | None = None
+    instructions: str | None = None
+    followed_by: str | None = None
+    # The snapshot of that earlier execution, as it was when it was sent back.
+    previous_snapshot: str | None = None
+    # Whether it has an event stream.
+    recorded: bool = False
+    message_count: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    interaction_rounds: int = 0
+    waited_ms: int = 0
+    usage: Usage = Field(default_factory=Usage)
+    pending_interaction: Interaction | None = None
+    abort_requested: bool | None = None
+    abort_reason: str | None = None
+    worktree: str | None = None
+    origin: Origin | None = None
+    files_changed_so_far: list[str] | None = None
+    change: Change | None = None
+    result: Result | None = None
+
+    @property
+    def title(self) -> str:
+        return one_line(self.task_description, 200) if self.task_description else super().title
+
+    @property
+    def clock_pauses(self) -> bool:
+        """Whether time spent waiting for a person is free. It is not for a host's delegation."""
+        return self.job_id is not None or self.follows is not None
+
+    @property
+    def commit_message(self) -> str:
+        """The task as the subject, and the expert's account as the body if it succeeded."""
+        body = self.result.summary if self.result and self.status == "success" else ""
+        paragraphs = [textwrap.fill(line, 72, break_long_words=False) for line in body.split("\n")]
+        return "\n".join([clip(self.title.rstrip(". "), 72), "", *paragraphs]).strip()
+
+    @property
+    def awaits_review(self) -> bool:
+        # A crashed writer has no snapshot yet; reviewing it takes one from its worktree.
+        unsaved = self.change is None and bool(self.interrupted and self.origin and self.worktree)
+        ready = unsaved or (self.change is not None and self.change.fate == "ready")
+        return ready and not self.live and not self.followed_by
+
+    def conclude(self, report: Report, files_error: str | None = None) -> Result:
+        """End the run. Every exit path comes through here, so every limit is applied here."""
+        self.status, self.finished_at, self.pending_interaction = report.status, now(), None
+        summary, risks = clip(clean(report.summary), 4000), list(report.risks)
+        if report.status == "partial" and not ROLES[self.role].writes:
+            risks.insert(0, "This answer is incomplete.")
+        if files_error:
+            risks.insert(0, f"Council could not tell which files changed: {files_error}")
+        if self.change and self.change.incomplete:
+            risks.insert(0, f"{self.change.incomplete} It is kept in {self.worktree}.")
+        attempt = Attempt(
+            model=self.model,
+            status=report.status,
+            failure_type=report.failure_type,
+            duration_ms=self.elapsed_ms,
+            summary=clip(summary, 300),
+        )
+        attempts = [attempt] if self.phase != "preparing" else []
+        files = self.change.files[:1000] if self.change else []
+        self.result = Result(
+            status=report.status,
+            role=self.role,
+            model=self.model,
+            summary=summary,
+            verdict=report.verdict if ROLES[self.role].judges else None,
+            files_changed=files if self.origin and not (files_error or self.interrupted) else None,
+            tests=report.tests or None,
+            findings=report.findings or None,
+            risks=[clip(clean(risk), 2000) for risk in risks[:20]] or None,
+            recommended_next_action=report.recommended_next_action,
+            execution_metadata=ExecutionMetadata(
+                execution_id=self.id,
+                attempts=len(attempts),
+                duration_ms=self.elapsed_ms,
+                workspace=self.workspace,
+                isolated=self.origin is not None,
+                failure_type=report.failure_type,
+                stopped_by_expert=report.stopped_by_expert or None,
+                interrupted=self.interrupted,
+                usage=self.usage if self.message_count else None,
+                verification=report.verification or None,
+                tool_calls=self.tool_calls,
+                tool_errors=self.tool_errors,
+                interaction_rounds=self.interaction_rounds or None,
+                attempt_history=attempts,
+                files_changed_error=files_error,
+            ),
+        )
+        return self.result
+
+    def interrupt(self) -> None:
+        super().interrupt()
+        summary = "[Failure] The process running this expert died. A follow-up can continue it."
+        self.conclude(Report("failed", summary, failure_type="provider_error"))
+
+
+class Seat(Stored):
+    role: RoleId
+    model: str
+    reasoning_level: str | None = None
+    # Absent until its turn comes, and for good if the job ends first.
+    execution_id: str | None = None
+
+
+class Job(Work):
+    """`job.json`."""
+
+    seats: list[Seat]
+    warnings: list[str] = Field(default_factory=list)
+    # The execution whose change is the job's outcome.
+    change: str | None = None
+
+
+class JobResult(Record):
+    id: str
+    status: Outcome
+    executions: list[Result]
+    change: str | None = None
+    cost_usd: float | None = None
+    warnings: list[str] | None = None

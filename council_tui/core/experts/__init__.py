@@ -1,0 +1,1 @@
+"""One expert at work: its prompt, its tools, its loop and its questions."""

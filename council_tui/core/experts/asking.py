@@ -1,0 +1,69 @@
+"""Putting an expert's question to whoever is supervising, in any process, and waiting."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from datetime import timedelta
+
+from council_tui.core.domain import interactions
+from council_tui.core.domain.events import Note
+from council_tui.core.domain.interactions import Answer, DecisionRequest, Interaction, ToolRequest
+from council_tui.core.domain.record import now
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import one_line
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.store.registry import Owned
+
+POLL_SECONDS = 0.05
+
+
+class Asker:
+    def __init__(
+        self,
+        owned: Owned[Run],
+        recorder: Recorder,
+        # Entered while waiting. Gives the seconds until the run's own deadline, if that runs on.
+        waiting: Callable[[], AbstractContextManager[float | None]],
+    ) -> None:
+        self._owned, self._recorder, self._waiting = owned, recorder, waiting
+
+    async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
+        """None if nobody answered in time, or if the execution has used all its rounds."""
+        run, inbox = self._owned.work, self._owned.inbox
+        if run.interaction_rounds >= interactions.MAX_ROUNDS:
+            return None
+        run.interaction_rounds += 1
+        number, opened = run.interaction_rounds, time.monotonic()
+        tool = request.tool if isinstance(request, ToolRequest) else None
+        with self._waiting() as seconds_left:
+            patience = interactions.ROUND_TIMEOUT_MS / 1000
+            expiry = now() + timedelta(seconds=min(patience, seconds_left or patience))
+            run.pending_interaction = Interaction(
+                request=request, opened_at=now(), expires_at=expiry, round=number
+            )
+            self._recorder.write(
+                Note(kind="interaction_opened", text=one_line(request.headline, 2000), tool=tool)
+            )
+            self._owned.save()
+            try:
+                while not inbox.answer_to(number) and time.monotonic() - opened < patience:
+                    await asyncio.sleep(POLL_SECONDS)
+            finally:
+                # Giving up competes for the same name as an answer, so only one of them counts.
+                inbox.answer(number, None)
+                run.waited_ms += int((time.monotonic() - opened) * 1000)
+                run.pending_interaction = None
+                self._owned.save()
+        answer = inbox.answer_to(number)
+        text = one_line(wording(request, answer) or "No answer came in time.", 4000)
+        self._recorder.write(Note(kind="interaction_answered", text=text, tool=tool))
+        return answer
+
+
+def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> str | None:
+    if answer is None:
+        return None
+    if isinstance(request, ToolRequest):
+        return answer.scope
+    return (answer.other_text or "").strip() or request.label_for(answer.choice or "")

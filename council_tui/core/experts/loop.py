@@ -1,0 +1,172 @@
+"""The agent loop: ask the model, run its calls, and go on until it reports."""
+
+import json
+from dataclasses import replace
+
+from council_tui.core.domain.conversation import (
+    Conversation,
+    Reply,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+from council_tui.core.domain.interactions import ToolRequest
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.models import ApiCost
+from council_tui.core.domain.reports import (
+    Report,
+    failure,
+    report_from_fields,
+    report_from_text,
+    stop_report,
+)
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import clean, clip, encodable, one_line
+from council_tui.core.experts.asking import Asker, wording
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.tools import control
+from council_tui.core.experts.tools.confinement import ToolError
+from council_tui.core.experts.tools.toolbox import Toolbox
+from council_tui.core.providers.client import ModelClient
+from council_tui.core.store.registry import Owned
+
+# Identical turns in a row, with identical results, before a run is ended to stop the spending.
+MAX_REPEATS = 8
+_UNANSWERED = "Nobody answered. Take the most cautious option, and list that choice as a risk."
+_ASKING = (control.REQUEST_DECISION.name, control.REQUEST_TOOL.name)
+_ENDING = (control.FINISH.name, control.REPORT_AND_STOP.name)
+
+
+class AgentLoop:
+    def __init__(
+        self,
+        owned: Owned[Run],
+        toolbox: Toolbox,
+        recorder: Recorder,
+        asker: Asker,
+        guard: KeyGuard,
+        price: ApiCost | None,
+    ) -> None:
+        self._owned, self._run = owned, owned.work
+        self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
+        self._guard, self._price = guard, price
+        self._sent_back: set[str] = set()
+        self._asked_this_turn = False
+        self._ending: Report | None = None
+        # Kept for a run that is cut short.
+        self.last_text = ""
+
+    async def converse(self, client: ModelClient, conversation: Conversation) -> Report:
+        last_turn: object = None
+        repeats = 0
+        while True:
+            for text in self._owned.inbox.take_steering():
+                self._recorder.steered(text)
+                note = f"The user says, while you work:\n{self._guard.redact(text)}"
+                conversation.messages.append(UserMessage(note))
+            conversation.tools = self._toolbox.specs()
+            reply = await client.complete(conversation, self._recorder.delta)
+            self._account_for(reply)
+            message = reply.message
+            if message.calls or message.text.strip():
+                conversation.messages.append(message)
+            self._ending, self._asked_this_turn = None, False
+            results = [await self._answer(call) for call in message.calls]
+            conversation.messages += results
+            if not message.calls and (reminder := self._read_final(reply)):
+                conversation.messages.append(UserMessage(reminder))
+            # A message that arrived during this turn deserves a turn of its own.
+            if self._ending and not self._owned.inbox.has_steering():
+                return self._ending
+            turn = [
+                (c.name, c.arguments, r.text) for c, r in zip(message.calls, results, strict=True)
+            ]
+            repeats, last_turn = repeats + 1 if turn == last_turn else 1, turn
+            if repeats >= MAX_REPEATS:
+                summary = (
+                    f"The model made the same call {repeats} times in a row, so it was stopped."
+                )
+                return failure("reasoning_failure", f"{summary} Try a stronger model.")
+
+    def _account_for(self, reply: Reply) -> None:
+        run = self._run
+        run.message_count += 1
+        run.usage = run.usage.plus(reply.usage).priced(self._price)
+        self.last_text = self._guard.redact(reply.message.text).strip() or self.last_text
+        self._recorder.replied(reply.message.text, run.usage)
+        self._owned.save_soon()
+
+    def _read_final(self, reply: Reply) -> str | None:
+        """A turn with no call ends the run, unless one reminder could still get a real result."""
+        report = report_from_text(self._guard.redact(reply.message.text) or self.last_text)
+        if report.is_bare and self._first_time("bare"):
+            if reply.truncated:
+                return "Your output limit cut that short. Go on, in smaller steps."
+            return "If work remains, go on with your tools. If not, call finish with your result."
+        self._ending = report
+        return None
+
+    async def _answer(self, call: ToolCall) -> ToolResult:
+        if self._ending:
+            return ToolResult(call.id, "Not run: you had already finished.", ok=False)
+        if call.name in _ASKING + _ENDING:
+            try:
+                return ToolResult(call.id, self._guard.redact(await self._control(call)))
+            except ToolError as error:
+                return ToolResult(call.id, encodable(str(error)), ok=False)
+        self._recorder.tool_started(call)
+        self._run.tool_calls += 1
+        outcome = await self._toolbox.run(call)
+        outcome = replace(outcome, text=self._guard.redact(encodable(outcome.text)))
+        self._run.tool_errors += not outcome.ok
+        self._recorder.tool_finished(call, outcome)
+        self._owned.save_soon()
+        return ToolResult(call.id, outcome.text, outcome.ok)
+
+    async def _control(self, call: ToolCall) -> str:
+        if call.defect:
+            raise ToolError(call.defect)
+        # These arguments are stored and shown, so a key that the model repeats must not be.
+        text = encodable(json.dumps(call.arguments, ensure_ascii=False))
+        arguments = json.loads(self._guard.redact(text))
+        if call.name == control.REQUEST_DECISION.name:
+            request = control.REQUEST_DECISION.parse(arguments).request()
+            answer = await self._asker.ask(request) if self._may_ask() else None
+            return f"The user answers: {wording(request, answer)}" if answer else _UNANSWERED
+        if call.name == control.REQUEST_TOOL.name:
+            return await self._request_tool(control.REQUEST_TOOL.parse(arguments))
+        if call.name == control.REPORT_AND_STOP.name:
+            stop = control.REPORT_AND_STOP.parse(arguments)
+            report = stop_report(
+                stop.reason, stop.recommended_next_action, stop.findings, stop.risks
+            )
+            if not (report.findings or report.risks) and self._first_time("empty stop"):
+                raise ToolError("Call this again with what you learned in findings or risks.")
+            self._ending = report
+        else:
+            self._ending = report_from_fields(arguments)
+            if self._ending is None:
+                raise ToolError("finish needs a status: success, partial or failed.")
+        return "Noted."
+
+    async def _request_tool(self, wish: control.ToolWish) -> str:
+        name = one_line(wish.tool, 60).lower()
+        if objection := self._toolbox.objection_to(name):
+            return objection
+        request = ToolRequest(tool=name, reason=clip(clean(wish.reason), 2000))
+        answer = await self._asker.ask(request) if self._may_ask() else None
+        if answer is None or answer.scope == "reject":
+            return f"You may not use {name}. Go on without it."
+        self._toolbox.grant(name, once=answer.scope == "once")
+        return f"You may call {name} {'once' if answer.scope == 'once' else 'from now on'}."
+
+    def _may_ask(self) -> bool:
+        """One question a turn: a second was written without knowing the first one's answer."""
+        asked, self._asked_this_turn = self._asked_this_turn, True
+        return not asked
+
+    def _first_time(self, reason: str) -> bool:
+        """A report is sent back once for each reason, never in a loop."""
+        is_new = reason not in self._sent_back
+        self._sent_back.add(reason)
+        return is_new

@@ -1,0 +1,114 @@
+"""Watching and steering executions and jobs from any process: `Council.runs`."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.interactions import Answer, mismatch
+from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.status import (
+    AbortReply,
+    RespondReply,
+    StatusReport,
+    StatusView,
+    SteerReply,
+    execution_view,
+    running_view,
+    track_records,
+)
+from council_tui.core.domain.text import clip
+from council_tui.core.store.feed import Update, follow
+from council_tui.core.store.store import Store
+from council_tui.core.store.streams import StreamReader
+
+_TAKEN_WITHIN_SECONDS = 10
+MAX_STEERING_CHARACTERS = 100_000
+
+
+class Runs:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def get(self, execution_id: str) -> Run:
+        return self._store.runs.get(execution_id)
+
+    def job(self, job_id: str) -> Job:
+        return self._store.jobs.get(job_id)
+
+    async def all(self) -> list[Run]:
+        """Oldest first."""
+        return await asyncio.to_thread(self._store.runs.all)
+
+    def watch(self) -> AsyncGenerator[Update, None]:
+        return follow(self._store)
+
+    def transcript(self, execution_id: str) -> StreamReader:
+        return StreamReader(self._store.paths.stream(self.get(execution_id).id))
+
+    async def status(self, view: StatusView = "summary") -> StatusReport:
+        runs, observability = await self.all(), self._store.config.load().security.observability
+        running = [running_view(run, observability) for run in runs if run.live]
+        if view == "running":
+            return StatusReport(running=running)
+        executions = [*self._store.state.executions(), *map(execution_view, runs)]
+        if view == "summary":
+            ended = {each.id: each.finished_at for each in executions if each.finished_at}
+            recent = [each for each in executions if each.id in ended]
+            recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
+            return StatusReport(running=running, recent_completed=recent[:20])
+        plans = self._store.state.plans()
+        return StatusReport(plans=plans, executions=executions, telemetry=track_records(runs))
+
+    async def respond(
+        self, execution_id: str, answer: Answer, round: int | None = None
+    ) -> RespondReply:
+        """The first answer wins. With `round`, only that question can be the one answered."""
+        runs = self._store.runs
+        reply = RespondReply(execution_id=execution_id, status="no-pending")
+        if (run := runs.find(execution_id)) is None:
+            return RespondReply(execution_id=execution_id, status="not-found")
+        asked = run.pending_interaction
+        if asked is None or round not in (None, asked.round):
+            return reply
+        reply.kind = asked.request.kind
+        if fault := mismatch(asked.request, answer):
+            reply.status, reply.message = "kind-mismatch", fault
+        elif not runs.inbox(run.id).answer(asked.round, answer):
+            reply.message = "It was answered elsewhere, or its time ran out."
+        else:
+            deadline = time.monotonic() + _TAKEN_WITHIN_SECONDS
+            while run.pending_interaction == asked and time.monotonic() < deadline:
+                await asyncio.sleep(0.02)
+                run = runs.get(run.id)
+            if run.interrupted:
+                reply.message = "The expert's process died before it took the answer."
+            else:
+                reply.status = "resolved"
+                if run.pending_interaction == asked:
+                    reply.message = (
+                        "The answer is saved, but the expert's process is not responding."
+                    )
+        return reply
+
+    async def abort(self, id: str, reason: str | None = None) -> AbortReply:
+        """Stop an execution or a whole job. Work done so far is kept."""
+        reason = reason and clip(reason, 1000)
+        for registry in (self._store.runs, self._store.jobs):
+            if work := registry.find(id):
+                if not work.live:
+                    return AbortReply(execution_id=id, status="already-finished")
+                registry.inbox(id).abort(reason or "")
+                return AbortReply(execution_id=id, status="abort-requested", reason=reason)
+        return AbortReply(execution_id=id, status="not-found")
+
+    async def steer(self, execution_id: str, text: str) -> SteerReply:
+        """The expert reads the message before its next request."""
+        if not text.strip() or len(text) > MAX_STEERING_CHARACTERS:
+            raise CouncilError("A steering message needs 1 to 100,000 characters.")
+        if (run := self._store.runs.find(execution_id)) is None:
+            return SteerReply(execution_id=execution_id, status="not-found")
+        if not run.live or run.phase == "checking":
+            return SteerReply(execution_id=execution_id, status="already-finished")
+        self._store.runs.inbox(run.id).steer(text.strip())
+        return SteerReply(execution_id=execution_id, status="queued")

@@ -1,0 +1,87 @@
+"""What a tool is."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import ConfigDict, ValidationError
+
+from council_tui.core.domain.conversation import ToolSpec
+from council_tui.core.domain.record import Record, problems
+from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.workspace.repository import CheckCommand, Repository
+
+# What one result may add to the conversation.
+MAX_RESULT_CHARACTERS = 40_000
+
+
+class Arguments(Record):
+    model_config = ConfigDict(alias_generator=None, coerce_numbers_to_str=True)
+
+
+A = TypeVar("A", bound=Record)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where an expert works."""
+
+    files: Confinement
+    repository: Repository
+    check: CheckCommand | None
+    on_output: Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    ok: bool = True
+    added: int | None = None
+    removed: int | None = None
+
+
+@dataclass(frozen=True)
+class Signature(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, _schema(self.arguments))
+
+    def parse(self, given: Mapping[str, Any]) -> A:
+        try:
+            # Models often send null for an argument that they mean to leave out.
+            return self.arguments.model_validate({k: v for k, v in given.items() if v is not None})
+        except ValidationError as error:
+            names = ", ".join(self.spec.parameters["properties"])
+            faults = "; ".join(problems(error)[:5])
+            raise ToolError(f"Bad arguments. {faults}. {self.name} takes: {names}.") from None
+
+
+@dataclass(frozen=True)
+class Tool(Signature[A]):
+    run: Callable[[Site, A], Awaitable[Outcome]]
+
+
+@cache
+def _schema(arguments: type[Record]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    return {"properties": {}} | _compact(schema, schema.get("$defs", {})) | {"type": "object"}
+
+
+def _compact(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Only the keywords that every provider accepts and that help a model: each is paid for."""
+    if "anyOf" in node:
+        node = node["anyOf"][0] | node
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]]
+    kept = {key: node[key] for key in ("type", "enum", "description", "required") if key in node}
+    if "properties" in node:
+        kept.pop("description", None)
+        kept["properties"] = {k: _compact(v, definitions) for k, v in node["properties"].items()}
+    if "items" in node:
+        kept["items"] = _compact(node["items"], definitions)
+    return kept

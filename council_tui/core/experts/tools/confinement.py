@@ -1,0 +1,83 @@
+"""Keeping file tools inside the expert's workspace, and out of `.git` and secrets."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_tui.core.domain.text import clip, listing
+from council_tui.core.workspace.git import Git
+
+_SECRET = re.compile(
+    r"(?i)\.env.*|.*\.(env|pem|key|p12|pfx|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)"
+    r"|\.(netrc|npmrc|pypirc)|(credentials|secrets?)(\..*)?"
+)
+
+
+class ToolError(Exception):
+    """Its message goes to the model, so it says how to do better."""
+
+
+@dataclass(frozen=True)
+class Confinement:
+    # Runs git at the top of the worktree or checkout. Nothing above that can be reached.
+    git: Git
+    # Where relative paths start.
+    cwd: Path
+
+    @property
+    def root(self) -> Path:
+        return self.git.cwd
+
+    @property
+    def in_git(self) -> bool:
+        return (self.root / ".git").exists()
+
+    def resolve(self, given: str) -> Path:
+        """The real path, symlinks followed. It need not exist."""
+        if "\0" in given or len(given) > 4096:
+            raise ToolError("That is not a valid path.")
+        path = Path(os.path.realpath(self.cwd / given))
+        if not path.is_relative_to(self.root):
+            raise ToolError(f"{clip(given, 200)} is outside the project. {self._hint(given)}")
+        if any(part.lower() == ".git" for part in path.relative_to(self.root).parts):
+            raise ToolError("The .git folder is off limits.")
+        if _SECRET.fullmatch(path.name) and self._is_ignored(path):
+            raise ToolError(f"{self.name(path)} looks like a secrets file, so it is off limits.")
+        return path
+
+    def existing(self, given: str) -> Path:
+        path = self.resolve(given)
+        if not path.exists():
+            raise ToolError(f"{clip(given, 200)} does not exist. {self._hint(given)}")
+        return path
+
+    def name(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.cwd)).as_posix()
+
+    def relative(self, text: str) -> str:
+        """`text` without the workspace's own long path, which means nothing to a reader."""
+        return text.replace(f"{self.cwd}{os.sep}", "").replace(str(self.cwd), ".")
+
+    def listed(self, folder: Path) -> list[str]:
+        """The files under `folder` that git does not ignore, relative to it."""
+        if not self.in_git:
+            walk = ((top, names) for top, _, names in os.walk(folder))
+            paths = (Path(top, name).relative_to(folder) for top, names in walk for name in names)
+            return sorted(path.as_posix() for path in paths if ".git" not in path.parts)
+        options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
+        return sorted(self.git.at(folder).names("ls-files", *options))
+
+    def _is_ignored(self, path: Path) -> bool:
+        if not self.in_git:
+            return True
+        folder = next(parent for parent in path.parents if parent.is_dir())
+        return not self.git.at(folder).attempt("check-ignore", "--quiet", "--", str(path)).code
+
+    def _hint(self, given: str) -> str:
+        """Small models invent folders but usually have the file's name right."""
+        name = Path(given).name
+        known = self.listed(self.cwd) if self.in_git else []
+        if alike := [path for path in known if path.rpartition("/")[2].lower() == name.lower()]:
+            return f"Use the path {listing(alike, 5)}"
+        return "Use a path relative to the project folder; ls and find show what is there."

@@ -1,0 +1,89 @@
+"""`read` and `ls`."""
+
+import asyncio
+from itertools import islice
+from pathlib import Path
+
+from pydantic import Field
+
+from council_tui.core.experts.tools.base import (
+    MAX_RESULT_CHARACTERS,
+    Arguments,
+    Outcome,
+    Site,
+    Tool,
+)
+from council_tui.core.experts.tools.confinement import Confinement, ToolError
+
+MAX_FILE_BYTES = 16 * 1024 * 1024
+BOM = "\ufeff"
+_LINES = 2000
+_LINE_CHARACTERS = 2000
+_ENTRIES = 500
+
+
+class _Read(Arguments):
+    path: str
+    offset: int = Field(default=1, ge=0, le=10**9, description="first line, from 1")
+    limit: int = Field(default=_LINES, ge=1)
+
+
+class _List(Arguments):
+    path: str = "."
+
+
+def load(files: Confinement, path: Path) -> str:
+    """A text file, such that encoding it again with surrogateescape gives the same bytes."""
+    if path.is_dir():
+        raise ToolError(f"{files.name(path)} is a folder. Use ls.")
+    if not path.is_file():
+        raise ToolError(f"{files.name(path)} is not a regular file.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ToolError(f"{files.name(path)} is over 16 MiB. Use grep on it.")
+    data = path.read_bytes()
+    if b"\0" in data[:8000]:
+        raise ToolError(f"{files.name(path)} is binary or UTF-16, not text that tools can handle.")
+    return data.decode(errors="surrogateescape")
+
+
+def _read(files: Confinement, args: _Read) -> Outcome:
+    text = load(files, files.existing(args.path)).removeprefix(BOM).replace("\r\n", "\n")
+    if not text:
+        return Outcome("(empty file)")
+    # Redacted before any cut, which could leave part of a key that no longer matches.
+    lines = files.git.guard.redact(text).removesuffix("\n").split("\n")
+    first = max(args.offset, 1) - 1
+    if first >= len(lines):
+        raise ToolError(f"The file has only {len(lines)} lines.")
+    shown, room = [], MAX_RESULT_CHARACTERS
+    for line in islice(lines, first, first + min(args.limit, _LINES)):
+        if len(line) > _LINE_CHARACTERS:
+            line = f"{line[:_LINE_CHARACTERS]}[… line cut]"
+        if (room := room - len(line) - 1) < 0:
+            break
+        shown.append(line)
+    if (last := first + len(shown)) < len(lines):
+        shown.append(f"[Lines {first + 1}-{last} of {len(lines)}. Go on with offset {last + 1}.]")
+    return Outcome("\n".join(shown))
+
+
+def _list(files: Confinement, args: _List) -> Outcome:
+    folder = files.existing(args.path)
+    if not folder.is_dir():
+        return Outcome(files.name(folder))
+    entries = sorted(path for path in folder.iterdir() if path.name != ".git")
+    names = [path.name + ("/" if path.is_dir() else "") for path in entries[:_ENTRIES]]
+    names += [f"[{len(entries) - _ENTRIES} more]"] if len(entries) > _ENTRIES else []
+    return Outcome("\n".join(names) or "(empty folder)")
+
+
+async def _run_read(site: Site, args: _Read) -> Outcome:
+    return await asyncio.to_thread(_read, site.files, args)
+
+
+async def _run_list(site: Site, args: _List) -> Outcome:
+    return await asyncio.to_thread(_list, site.files, args)
+
+
+READ = Tool("read", "Read a text file.", _Read, _run_read)
+LS = Tool("ls", "List a folder.", _List, _run_list)

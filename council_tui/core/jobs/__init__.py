@@ -1,0 +1,1 @@
+"""Seating experts and handing work from one to the next."""

@@ -1,0 +1,97 @@
+"""Starting executions in this process, and ending them all when it closes."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Generator
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.reports import Report
+from council_tui.core.domain.results import Result
+from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.runs import Run
+from council_tui.core.experts.briefing import Brief
+from council_tui.core.store.store import Store
+from council_tui.core.workspace.repository import Repository
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Handle(Generic[_T]):
+    """Work that has started. Await it for the outcome; cancelling the wait does not stop it."""
+
+    id: str
+    _task: "asyncio.Future[_T]"
+
+    def __await__(self) -> Generator[Any, None, _T]:
+        return asyncio.shield(self._task).__await__()
+
+    def done(self) -> bool:
+        return self._task.done()
+
+
+class Dispatcher:
+    def __init__(self, store: Store, repository: Repository, host: str) -> None:
+        self.store, self.repository, self.host = store, repository, host
+        self._live: dict[str, tuple[asyncio.Task[Any], Callable[[str], None]]] = {}
+
+    @property
+    def live_ids(self) -> list[str]:
+        return list(self._live)
+
+    async def warm_up(self) -> None:
+        """Load the engine off the event loop. Commands that only read never pay for it."""
+
+        def load() -> None:
+            import_module("council_tui.core.experts.execution")
+            import_module("council_tui.core.providers.transport").ssl_context()
+
+        await asyncio.to_thread(load)
+
+    def new_run(self, role: RoleId, model: str, task: str, timeout_ms: int) -> Run:
+        paths = self.store.paths
+        return Run(
+            id=new_id("exec"),
+            host=self.host,
+            task=self.repository.git.guard.redact(task),
+            role=role,
+            model=model,
+            timeout_ms=timeout_ms,
+            workspace=str(paths.cwd),
+            subfolder=paths.cwd.relative_to(paths.top).as_posix(),
+        )
+
+    def start(self, run: Run, brief: Brief) -> Handle[Result]:
+        from council_tui.core.experts.execution import Execution
+
+        execution = Execution(self.store, self.repository, run, brief)
+        return self.adopt(run.id, execution.carry_out(), execution.abort)
+
+    def refuse(self, run: Run, report: Report) -> Handle[Result]:
+        """An execution that fails before its first attempt. It is on record like any other."""
+        owned = self.store.runs.claim(run)
+        outcome: asyncio.Future[Result] = asyncio.Future()
+        outcome.set_result(run.conclude(report))
+        owned.release()
+        return Handle(run.id, outcome)
+
+    def adopt(
+        self, work_id: str, work: Coroutine[Any, Any, _T], abort: Callable[[str], None]
+    ) -> Handle[_T]:
+        task = asyncio.create_task(work)
+        self._live[work_id] = task, abort
+        task.add_done_callback(lambda _: self._live.pop(work_id))
+        return Handle(work_id, task)
+
+    async def abort_all(self, reason: str) -> None:
+        while self._live:
+            for task, abort in list(self._live.values()):
+                try:
+                    abort(reason)
+                except (OSError, CouncilError):
+                    # With no inbox to write to, this is the only way left to stop the spending.
+                    task.cancel()
+            await asyncio.wait([task for task, _ in self._live.values()], timeout=0.5)

@@ -1,0 +1,1 @@
+"""The roster, and talking to the models on it."""

@@ -1,0 +1,68 @@
+"""Describing roster members as models, filling gaps from the offline price list."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from council_tui.core.domain.models import ApiCost, Model, family_of
+from council_tui.core.domain.record import now
+from council_tui.core.providers.roster import Member, Roster, is_loopback
+
+REASONING_LEVELS = ["low", "medium", "high"]
+
+
+@dataclass(frozen=True)
+class _Listed:
+    context_window: int | None = None
+    cost: ApiCost | None = None
+
+
+def describe(roster: Roster) -> list[Model]:
+    """Sorted by key. Blocks while the price list loads; calls no model."""
+    models: dict[str, Model] = {}
+    for member in roster.members:
+        if member.key not in models:
+            models[member.key] = _model(member)
+    return [models[key] for key in sorted(models)]
+
+
+def _model(member: Member) -> Model:
+    connection = member.connections[0]
+    complete = member.context_window and member.price
+    # A local server's price has nothing to do with what a vendor asks for the same weights.
+    needed = not (complete or member.problem or is_loopback(connection.base_url))
+    listed = _look_up(member.model, connection.base_url) if needed else _Listed()
+    return Model(
+        provider=member.provider,
+        id=member.model,
+        available=member.problem is None,
+        unavailable_reason=member.problem,
+        display_name=member.label,
+        family=family_of(member.model),
+        tier=member.tier,
+        reasoning=member.reasoning,
+        supported_reasoning_levels=REASONING_LEVELS if member.reasoning else None,
+        context_window=member.context_window or listed.context_window,
+        max_output_tokens=connection.max_tokens,
+        input_modalities=["text", "image"] if connection.vision else ["text"],
+        api_cost=member.price or listed.cost,
+    )
+
+
+@cache
+def _look_up(model: str, base_url: str) -> _Listed:
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        _, info = get_snapshot().find_provider_model(model, None, None, base_url)
+    except LookupError:
+        return _Listed()
+    prices = info.get_prices(now())
+
+    def rate(name: str) -> float | None:
+        price: Any = getattr(prices, f"{name}_mtok", None)
+        return None if price is None else float(getattr(price, "base", price))
+
+    names = ("input", "output", "cache_read", "cache_write")
+    cost = ApiCost(**{f"{name}_per_million": rate(name) for name in names})
+    return _Listed(info.context_window, cost if cost.typical is not None else None)

@@ -1,0 +1,172 @@
+"""OpenAI's Chat Completions format, as OpenAI and its many imitators speak it."""
+
+import json
+
+from council_tui.core.domain.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    Reply,
+    TextDelta,
+    ToolResult,
+    UserMessage,
+)
+from council_tui.core.domain.models import Usage
+from council_tui.core.providers.errors import ProviderError, embedded_error
+from council_tui.core.providers.roster import Connection
+from council_tui.core.providers.wire import Json, PartialCall
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+
+
+class ChatCompletions:
+    chat_path = "/chat/completions"
+    models_path = "/models"
+
+    def headers(self, api_key: str) -> dict[str, str]:
+        return {"authorization": f"Bearer {api_key}"} if api_key else {}
+
+    def body(self, conversation: Conversation, connection: Connection) -> Json:
+        system = [{"role": "system", "content": conversation.system}] if conversation.system else []
+        tools = [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": tool.description,
+                    "parameters": tool.parameters,
+                },
+            }
+            for tool in conversation.tools
+        ]
+        # OpenAI's reasoning models refuse the older name, which is all that some others know.
+        limit = "max_completion_tokens" if connection.host == "api.openai.com" else "max_tokens"
+        body = {
+            "model": connection.model,
+            "messages": system + [_message(m, connection.origin) for m in conversation.messages],
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "tools": tools or None,
+            limit: connection.max_tokens,
+            "temperature": connection.temperature,
+            "reasoning_effort": conversation.reasoning_level,
+        }
+        return {name: value for name, value in body.items() if value is not None}
+
+    def reader(self, origin: str) -> "_Reader":
+        return _Reader(origin)
+
+
+def _message(message: Message, origin: str) -> Json:
+    if isinstance(message, UserMessage):
+        return {"role": "user", "content": message.text}
+    if isinstance(message, ToolResult):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    own = message.origin == origin
+    sent: Json = {"role": "assistant", "content": message.text or None}
+    if message.calls:
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {
+                    "name": call.name,
+                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
+                },
+                **(call.opaque if own and call.opaque else {}),
+            }
+            for call in message.calls
+        ]
+    return sent | dict(message.opaque if own and message.opaque else {})
+
+
+class _Reader:
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._reasoning_details: list[Json] = []
+        self._calls: list[PartialCall] = []
+        self._by_index: dict[int, PartialCall] = {}
+        self._finish_reason: str | None = None
+        self._usage: Usage | None = None
+
+    def feed(self, event: Json) -> list[TextDelta]:
+        if event.get("error"):
+            raise embedded_error(event["error"])
+        choice = (event.get("choices") or [{}])[0]
+        if usage := event.get("usage") or choice.get("usage"):
+            self._usage = _usage(usage)
+        whole = choice.get("message") if "delta" not in choice else None
+        delta = whole or choice.get("delta") or {}
+        ended = choice.get("finish_reason") or ("stop" if whole else None)
+        self._finish_reason = ended or self._finish_reason
+        for place, call in enumerate(delta.get("tool_calls") or ()):
+            self._extend_call({**call, "index": place} if whole else call)
+        self._reasoning_details += delta.get("reasoning_details") or ()
+        deltas = []
+        if thought := next((delta[name] for name in _REASONING_FIELDS if delta.get(name)), None):
+            deltas.append(TextDelta(str(thought), reasoning=True))
+            self._reasoning += [str(thought)] if delta.get("reasoning_content") else []
+        content = delta.get("content") or ""
+        if isinstance(content, list):
+            content = "".join(part.get("text") or "" for part in content)
+        if content:
+            deltas.append(TextDelta(str(content)))
+            self._text.append(str(content))
+        return deltas
+
+    @property
+    def ended(self) -> bool:
+        return self._finish_reason is not None
+
+    def finish(self) -> Reply:
+        if self._finish_reason == "model_context_window_exceeded":
+            raise embedded_error("The conversation exceeds the context window")
+        if self._finish_reason == "content_filter":
+            raise ProviderError("The provider's content filter stopped the reply.")
+        truncated = self._finish_reason == "length"
+        # DeepSeek, Kimi and OpenRouter want their reasoning back on the next request.
+        opaque = {
+            "reasoning_content": "".join(self._reasoning),
+            "reasoning_details": self._reasoning_details,
+        }
+        message = AssistantMessage(
+            "".join(self._text),
+            [call.complete(truncated and call is self._calls[-1]) for call in self._calls],
+            self._origin,
+            {name: value for name, value in opaque.items() if value},
+        )
+        return Reply(message, self._usage or Usage(approximate=True), truncated)
+
+    def _extend_call(self, delta: Json) -> None:
+        index, call_id = delta.get("index"), str(delta.get("id") or "")
+        function = delta.get("function") or {}
+        if index is None:
+            latest = self._calls[-1] if self._calls else None
+            call = next((c for c in self._calls if call_id and c.id == call_id), latest)
+            # With neither index nor id, only a second name shows that a new call has begun.
+            if call and not call_id and call.name and function.get("name"):
+                call = None
+        else:
+            call = self._by_index.get(index)
+        if call is None or (call_id and call.id and call_id != call.id):
+            call = PartialCall()
+            self._calls.append(call)
+        if index is not None:
+            self._by_index[index] = call
+        call.id = call_id or call.id
+        call.name = str(function.get("name") or call.name)
+        call.add(function.get("arguments"))
+        if signature := delta.get("extra_content"):
+            call.opaque = {"extra_content": signature}
+
+
+def _usage(usage: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+    return Usage(
+        input_tokens=max(0, (usage.get("prompt_tokens") or 0) - cached),
+        output_tokens=usage.get("completion_tokens") or 0,
+        cache_read_tokens=cached,
+    )

@@ -1,0 +1,100 @@
+"""Getting one reply from a roster member, through retries and then its backups."""
+
+import random
+from collections.abc import Callable
+from typing import Self
+
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+
+from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.roster import Connection, Member
+from council_tui.core.providers.transport import Transport
+
+_LONGEST_WAIT = 30.0
+
+OnDelta = Callable[[Delta], None]
+
+
+class ModelClient:
+    """Serves one conversation. Its errors hold no key."""
+
+    def __init__(self, member: Member, guard: KeyGuard) -> None:
+        self._member, self._guard = member, guard
+        self._transports: dict[int, Transport] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for transport in self._transports.values():
+            await transport.aclose()
+
+    async def complete(self, conversation: Conversation, on_delta: OnDelta) -> Reply:
+        failures: list[tuple[Connection, ProviderError]] = []
+        for place, connection in enumerate(self._member.connections):
+            if connection.problem:
+                continue
+            if failures:
+                on_delta(Restart(self._guard.redact(f"{failures[-1][1]} Trying backup {place}.")))
+            try:
+                return await self._with_retries(place, conversation, on_delta)
+            except ProviderError as error:
+                failures.append((connection, error))
+        if not failures:
+            raise ProviderError(f"{self._member.key} cannot be called: {self._member.problem}.")
+        causes = [
+            f"{connection.model} at {connection.host}: {error}" if failures[1:] else str(error)
+            for connection, error in failures
+        ]
+        last = failures[-1][1]
+        raise ProviderError(
+            self._guard.redact("\n".join(causes)),
+            failure_type=last.failure_type,
+            status=last.status,
+        )
+
+    async def _with_retries(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
+        connection = self._member.connections[place]
+        if place not in self._transports:
+            self._transports[place] = Transport(connection)
+
+        def pause(state: RetryCallState) -> float:
+            asked = _error_of(state).retry_after
+            ceiling = min(connection.retry_backoff * 2 ** (state.attempt_number - 1), _LONGEST_WAIT)
+            return random.uniform(ceiling / 2, ceiling) if asked is None else asked
+
+        def announce(state: RetryCallState) -> None:
+            reason = f"{_error_of(state)} Retrying in {state.upcoming_sleep:.1f} s."
+            on(Restart(self._guard.redact(reason)))
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_worth_retrying),
+            stop=stop_after_attempt(connection.retries + 1),
+            wait=pause,
+            before_sleep=announce,
+            reraise=True,
+        )
+        try:
+            return await retrying(self._transports[place].complete, conversation, on)
+        except ProviderError as error:
+            if (error.retry_after or 0) > _LONGEST_WAIT:
+                error.args = (f"{error} It asks for a wait of {error.retry_after:.0f} s.",)
+            if (attempts := retrying.statistics["attempt_number"]) > 1:
+                error.args = (f"{error} ({attempts} attempts)",)
+            raise
+
+
+def _worth_retrying(error: BaseException) -> bool:
+    return (
+        isinstance(error, ProviderError)
+        and error.retryable
+        and (error.retry_after or 0) <= _LONGEST_WAIT
+    )
+
+
+def _error_of(state: RetryCallState) -> ProviderError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, ProviderError)
+    return error

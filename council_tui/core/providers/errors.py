@@ -1,0 +1,90 @@
+"""What a failed request means: whether to retry, and what the user can do."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.failures import FailureType, is_overflow, outage_in
+from council_tui.core.domain.record import now
+from council_tui.core.domain.text import one_line
+
+_RETRIED_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
+_ADVICE = {
+    401: "The key was refused. Check this model's api_key in the roster.",
+    402: "The account is out of credit. Top it up or choose another model.",
+    403: "This key may not use this model. Check the api_key and its plan.",
+    404: "Check this model's base_url, format and name in the roster.",
+    429: "The provider is throttling requests. Wait, or choose another model.",
+}
+
+
+class ProviderError(CouncilError):
+    """A model could not be reached, or its reply could not be used."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retryable: bool = False,
+        retry_after: float | None = None,
+        failure_type: FailureType = "provider_error",
+        status: int | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.retryable = retryable
+        self.retry_after = retry_after
+        self.failure_type = failure_type
+        self.status = status
+
+
+def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
+    """The body outranks the status: providers report an empty balance as 400, 429 or 500."""
+    said = f"HTTP {status}: {_explanation(body)}"
+    if status != 429 and is_overflow(body):
+        advice = (
+            "The conversation outgrew this model's window. Use a larger model or a smaller task."
+        )
+        return ProviderError(f"{said} {advice}", failure_type="missing_context", status=status)
+    wait = _retry_after(headers)
+    if wait is None and outage_in(body) == "quota-exhausted":
+        return ProviderError(f"{said} {_ADVICE[402]}", status=status)
+    retryable = status in _RETRIED_STATUSES and headers.get("x-should-retry") != "false"
+    message = f"{said} {_ADVICE.get(status, '')}".strip()
+    return ProviderError(message, retryable=retryable, retry_after=wait, status=status)
+
+
+def embedded_error(error: object) -> ProviderError:
+    """An error object inside a reply whose status was 200."""
+    fields = error if isinstance(error, dict) else {}
+    code, body = str(fields.get("code")), json.dumps({"error": error}, ensure_ascii=False)
+    by_type = {"overloaded_error": 529, "rate_limit_error": 429, "api_error": 500}
+    status = int(code) if len(code) == 3 and code.isdecimal() else None
+    if status := status or by_type.get(str(fields.get("type"))):
+        return http_error(status, {}, body)
+    return ProviderError(
+        f"The provider reported an error: {_explanation(body)}",
+        retryable=outage_in(body) in ("rate-limited", "transport-unstable"),
+        failure_type="missing_context" if is_overflow(body) else "provider_error",
+    )
+
+
+def _explanation(body: str) -> str:
+    if body.lstrip()[:9].lower().startswith(("<!doctype", "<html")):
+        return "the reply is a web page, not an API's."
+    text = body
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        data = json.loads(body)
+        error = (data[0] if isinstance(data, list) else data)["error"]
+        text = error if isinstance(error, str) else str(error["message"])
+    return (one_line(text, 500) or "no explanation").rstrip(".") + "."
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * unit)
+    with suppress(KeyError, ValueError, TypeError):
+        return max(0.0, (parsedate_to_datetime(headers["retry-after"]) - now()).total_seconds())
+    return None

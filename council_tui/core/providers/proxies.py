@@ -1,0 +1,46 @@
+"""Reading a `proxy` setting."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+_DIRECT = ("false", "direct", "none", "no", "off", "0")
+_FROM_ENVIRONMENT = ("env", "environment", "system", "")
+
+
+@dataclass(frozen=True)
+class Route:
+    proxy: str | None = None
+    # With no `proxy`: whether HTTP_PROXY and its kin apply.
+    from_environment: bool = True
+
+    @property
+    def password(self) -> str:
+        return urlsplit(self.proxy or "").password or ""
+
+    def __str__(self) -> str:
+        if self.proxy:
+            return "through " + re.sub(r"(//[^:/@]*:).*@", r"\1***@", self.proxy)
+        return "by the system's proxy settings" if self.from_environment else "directly"
+
+
+def parse_route(value: object) -> tuple[Route, str | None]:
+    """The route and any warning. Raises ValueError rather than guess where traffic should go."""
+    text = "" if value is None else str(value).strip()
+    word = text.lower()
+    if word in _DIRECT:
+        return Route(from_environment=False), None
+    if word in _FROM_ENVIRONMENT:
+        return Route(), None
+    if word == "true":
+        return Route(), 'proxy true is taken as "env"'
+    if re.fullmatch(r"[\w.-]+:\d{1,5}", text):
+        return Route(f"http://{text}"), "a proxy with no scheme is taken as http://"
+    try:
+        parts = urlsplit(text)
+        if parts.scheme in ("http", "https", "socks5", "socks5h") and parts.hostname:
+            _ = parts.port
+            return Route(parts.scheme + text[len(parts.scheme) :]), None
+    except ValueError:
+        pass
+    raise ValueError('proxy must be an http, https or socks5 URL, "direct" or "env"')

@@ -1,0 +1,95 @@
+"""The models that can be called, and the connections that reach them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.providers.proxies import Route
+
+WireFormat = Literal["openai", "anthropic"]
+
+
+@dataclass(frozen=True)
+class Connection:
+    model: str = ""
+    base_url: str = ""
+    api_key: str = field(default="", repr=False)
+    format: WireFormat = "openai"
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    route: Route = field(default_factory=Route, repr=False)
+    timeout: float = 180
+    retries: int = 2
+    retry_backoff: float = 1
+    max_tokens: int | None = None
+    temperature: float | None = None
+    vision: bool = True
+    cache: bool = True
+    # Why it cannot be used, if so.
+    problem: str | None = None
+
+    @property
+    def origin(self) -> str:
+        """Identifies who may be sent back a reply's opaque data."""
+        return f"{self.format} {self.base_url} {self.model}"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).netloc.rpartition("@")[2]
+
+    @property
+    def secrets(self) -> list[str]:
+        sensitive = ("auth", "key", "token", "secret", "cookie")
+        headers = (v for k, v in self.headers.items() if any(s in k.lower() for s in sensitive))
+        tokens = [value.rpartition(" ")[2] for value in headers]
+        return [self.api_key, self.route.password, *tokens]
+
+
+@dataclass(frozen=True)
+class Member:
+    id: str
+    provider: str
+    label: str
+    # Its own connection, then its backups.
+    connections: tuple[Connection, ...]
+    weight: float = 1
+    tier: Tier | None = None
+    context_window: int | None = None
+    reasoning: bool | None = None
+    price: ApiCost | None = None
+
+    @property
+    def model(self) -> str:
+        return self.connections[0].model or self.id
+
+    @property
+    def key(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+    @property
+    def problem(self) -> str | None:
+        """One usable connection makes a member usable."""
+        usable = any(connection.problem is None for connection in self.connections)
+        return None if usable else self.connections[0].problem
+
+
+@dataclass(frozen=True)
+class Roster:
+    members: tuple[Member, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # The file it was read from, or None if it came from variables.
+    path: Path | None = None
+
+    def member(self, key: str) -> Member:
+        return next(member for member in self.members if member.key == key)
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False

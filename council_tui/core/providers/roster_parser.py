@@ -1,0 +1,222 @@
+"""From the roster's JSON to members. A bad value costs only the member that it belongs to."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.record import problems
+from council_tui.core.domain.text import one_line
+from council_tui.core.providers.proxies import parse_route
+from council_tui.core.providers.roster import Connection, Member, Roster, is_loopback
+
+Fields = dict[str, Any]
+
+_SHARED = {"timeout", "retries", "retry_backoff", "proxy"}
+_ADDRESS = {"base_url", "api_key", "format"}
+_PROVIDER = _ADDRESS | _SHARED | {"headers", "cache"}
+_INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"} | (
+    _SHARED - {"proxy"}
+)
+_BACKUP = _PROVIDER | _INHERITED | {"provider"}
+_SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
+_MAX_BACKUPS = 4
+_Price = Annotated[float | None, Field(ge=0)]
+
+
+class _Lenient(BaseModel):
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class _ConnectionFields(_Lenient):
+    model: str = ""
+    base_url: str = ""
+    api_key: str = ""
+    format: Annotated[str, AnyCase] = "openai"
+    headers: dict[str, str] = Field(default_factory=dict)
+    timeout: float = Field(default=180, gt=0)
+    retries: int = Field(default=2, ge=0, le=5)
+    retry_backoff: float = Field(default=1, ge=0)
+    max_tokens: int | None = Field(default=None, gt=0)
+    temperature: float | None = None
+    vision: bool = True
+    cache: bool = True
+    enabled: bool = True
+
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _from_variable(cls, value: object) -> object:
+        return json.loads(value) if isinstance(value, str) else value
+
+
+class _PriceFields(_Lenient):
+    input: _Price = None
+    output: _Price = None
+    cache_read: _Price = None
+    cache_write: _Price = None
+
+
+class _SeatFields(_Lenient):
+    label: str = ""
+    weight: float = Field(default=1, ge=0)
+    tier: Annotated[Tier | None, AnyCase] = None
+    context_window: int | None = Field(default=None, gt=0)
+    reasoning: bool | None = None
+    price: _PriceFields | None = None
+
+
+_Parsed = TypeVar("_Parsed", bound=_Lenient)
+
+
+def parse_roster(data: Fields, environ: Mapping[str, str]) -> Roster:
+    return _Parser(environ).roster(data)
+
+
+class _Parser:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._warnings: list[str] = []
+        self._providers: dict[str, Fields] = {}
+        self._defaults: Fields = {}
+
+    def roster(self, data: Fields) -> Roster:
+        top = self._known(data, _SHARED | {"providers", "members"}, "The roster")
+        providers, entries = top.pop("providers", {}), top.pop("members", [])
+        if not isinstance(providers, dict) or not isinstance(entries, list):
+            raise ConfigError('"providers" must be an object and "members" an array.')
+        variables = {name: self._environ.get(f"COUNCIL_{name.upper()}") for name in _SHARED}
+        self._defaults = {name: value for name, value in variables.items() if value} | top
+        for name, fields in providers.items():
+            if not name.startswith("$"):
+                self._providers[name] = self._known(fields, _PROVIDER, f"Provider {name}")
+        members: dict[str, Member] = {}
+        for number, entry in enumerate(entries, 1):
+            if member := self._member(entry, number):
+                if member.id in members:
+                    self._warnings.append(f"Two members have the id {member.id}; the last is used.")
+                members[member.id] = member
+        return Roster(tuple(members.values()), tuple(dict.fromkeys(self._warnings)))
+
+    def _member(self, entry: object, number: int) -> Member | None:
+        fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
+        name = one_line(str(fields.get("id", "")), 200)
+        if not name:
+            self._warnings.append(f"Member {number} has no id and is skipped.")
+            return None
+        connections = [self._connection(fields, {}, name)]
+        backups = fields.get("backups", [])
+        if not isinstance(backups, list) or len(backups) > _MAX_BACKUPS:
+            self._warnings.append(f"{name}: backups must be an array of at most {_MAX_BACKUPS}.")
+        inherited = {key: value for key, value in fields.items() if key in _INHERITED}
+        for place, backup in enumerate(backups[:_MAX_BACKUPS] if isinstance(backups, list) else []):
+            who = f"{name}, backup {place + 1}"
+            connections.append(self._connection(self._known(backup, _BACKUP, who), inherited, who))
+        seat, fault = _validate(_SeatFields, fields)
+        if fault:
+            self._warnings.append(f"{name}: {fault}")
+            connections = [replace(connection, problem=fault) for connection in connections]
+        prices = seat.price.model_dump() if seat.price else {}
+        return Member(
+            id=name,
+            provider=one_line(str(fields.get("provider", name)), 200).replace("/", "-"),
+            label=seat.label or name,
+            connections=tuple(connections),
+            weight=seat.weight,
+            tier=seat.tier,
+            context_window=seat.context_window,
+            reasoning=seat.reasoning,
+            price=ApiCost(**{f"{k}_per_million": v for k, v in prices.items()}) if prices else None,
+        )
+
+    def _connection(self, own: Fields, inherited: Fields, who: str) -> Connection:
+        provider = str(own.get("provider", ""))
+        merged = self._defaults | inherited | self._providers.get(provider, {}) | own
+        fields, fault = _validate(_ConnectionFields, merged)
+        if provider and provider not in self._providers:
+            fault = f'there is no provider named "{provider}"'
+        elif provider and (clash := sorted(_ADDRESS & own.keys())):
+            fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
+        if fields.format in ("responses", "pi"):
+            fault = f'this version of Council cannot use the format "{fields.format}"'
+        elif fields.format not in ("openai", "anthropic"):
+            self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
+        connection = Connection(
+            **fields.model_dump(exclude={"enabled", "format", "base_url", "api_key"}),
+            base_url=fields.base_url.rstrip("/"),
+            api_key="" if fields.api_key == "-" else fields.api_key,
+            format="anthropic" if fields.format == "anthropic" else "openai",
+        )
+        try:
+            route, warning = parse_route(merged.get("proxy"))
+            connection = replace(connection, route=route)
+            self._warnings += [f"{who}: {warning}."] if warning else []
+        except ValueError as error:
+            fault = str(error)
+        if fault:
+            self._warnings.append(f"{who}: {fault}.")
+        if not fields.enabled:
+            fault = "it is disabled in the roster"
+        return replace(connection, problem=fault or _incomplete(fields))
+
+    def _known(self, value: object, names: set[str], who: str) -> Fields:
+        """The fields that are understood, variables expanded. Blank counts as absent."""
+        if not isinstance(value, dict):
+            self._warnings.append(f"{who} must be an object.")
+            return {}
+        fields = {}
+        for name, item in value.items():
+            if name.lower() not in names:
+                if not name.startswith("$"):
+                    self._warnings.append(f'{who} has a field that is not used here: "{name}".')
+                continue
+            name, item = name.lower(), self._expand(item)
+            # A blank proxy is a choice: it overrides the levels below it.
+            if name == "proxy" or item not in (None, ""):
+                fields[name] = item
+        return fields
+
+    def _expand(self, value: object, nested: bool = False) -> object:
+        if isinstance(value, str):
+            return re.sub(r"\$\{(\w+)\}", lambda m: self._environ.get(m[1], ""), value).strip()
+        if isinstance(value, dict) and not nested:
+            return {k: self._expand(v, True) for k, v in value.items() if not k.startswith("$")}
+        return value
+
+
+def _validate(kind: type[_Parsed], fields: Fields) -> tuple[_Parsed, str | None]:
+    """The good fields, and what is wrong with the others."""
+    try:
+        return kind.model_validate(fields), None
+    except ValidationError as error:
+        bad = {fault["loc"][0] for fault in error.errors()}
+        good = {name: value for name, value in fields.items() if name not in bad}
+        return kind.model_validate(good), "; ".join(problems(error))
+
+
+def _incomplete(fields: _ConnectionFields) -> str | None:
+    needed = ["base_url", "model"] + ([] if is_loopback(fields.base_url) else ["api_key"])
+    if missing := [name for name in needed if not getattr(fields, name)]:
+        return f"{' and '.join(missing)} missing from the roster, or set by an unset variable"
+    if not _is_web_address(fields.base_url):
+        return "base_url must be an address that starts with http:// or https://"
+    sent = (fields.api_key, *fields.headers, *fields.headers.values())
+    if not all(text.isascii() and text.isprintable() for text in sent):
+        return "api_key or headers hold a character that HTTP cannot carry; paste them again"
+    return None
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -1,0 +1,119 @@
+"""The operator's choices, read and saved: `Council.setup`."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import Field
+
+from council_tui.core.domain.compositions import Composition
+from council_tui.core.domain.config import Config
+from council_tui.core.domain.conversation import Conversation, UserMessage
+from council_tui.core.domain.errors import ConfigError, CouncilError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.models import BillingType, Tier
+from council_tui.core.domain.record import Record
+from council_tui.core.providers.presets import Preset
+from council_tui.core.providers.roster import Member, WireFormat
+from council_tui.core.providers.roster_parser import Fields, parse_roster
+from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.store.store import Store
+
+
+class Endpoint(Record):
+    """A provider that is being set up."""
+
+    name: str = Field(pattern=r"^[\w.-]{1,80}$")
+    base_url: str
+    format: WireFormat = "openai"
+    # The key itself, or a `${VAR}` reference.
+    api_key: str = Field(default="", repr=False)
+
+
+class ModelChoice(Record):
+    id: str = Field(min_length=1, max_length=120)
+    tier: Tier = "standard"
+
+
+class Setup:
+    def __init__(self, store: Store, source: RosterSource, guard: KeyGuard) -> None:
+        self._store, self._source, self._guard = store, source, guard
+
+    def config(self) -> Config:
+        return self._store.config.load()
+
+    def roster_warnings(self) -> list[str]:
+        return [self._guard.redact(warning) for warning in self._source.load().warnings]
+
+    def set_recording(self, on: bool) -> None:
+        self._store.config.set_recording(on)
+
+    def compositions(self) -> list[Composition]:
+        return self._store.compositions.load()
+
+    def save_composition(self, composition: Composition) -> None:
+        if composition.name.casefold() == "auto":
+            raise CouncilError('"auto" means no composition. Choose another name.')
+        self._store.compositions.save(composition)
+
+    def key_variable(self, preset: Preset) -> str | None:
+        """The variable that already holds this provider's key, if one does."""
+        variables = self._source.variables()
+        return next((name for name in preset.key_variables if variables.get(name)), None)
+
+    async def list_models(self, endpoint: Endpoint) -> list[str]:
+        from council_tui.core.providers.transport import Transport
+
+        connection = replace(self._trial(endpoint, "any").connections[0], timeout=20)
+        transport = await asyncio.to_thread(Transport, connection)
+        try:
+            return await transport.list_models()
+        except CouncilError as error:
+            raise CouncilError(self._guard.redact(str(error))) from None
+        finally:
+            await transport.aclose()
+
+    async def test_model(self, endpoint: Endpoint, model: str) -> None:
+        """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
+        from council_tui.core.providers.client import ModelClient
+
+        member = self._trial(endpoint, model)
+        connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
+        async with ModelClient(replace(member, connections=(connection,)), self._guard) as client:
+            await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)
+
+    def add_models(
+        self, endpoint: Endpoint, models: Sequence[ModelChoice], billing: BillingType
+    ) -> Path:
+        """Save them to the roster file, which is returned. Only its owner can read it."""
+        self._trial(endpoint, "any")
+        self.config()
+        members: list[Fields] = [
+            {"id": f"{endpoint.name}/{each.id}", "provider": endpoint.name, "model": each.id}
+            | {"tier": each.tier}
+            | ({"price": {"input": 0, "output": 0}} if billing == "free" else {})
+            for each in models
+        ]
+        path = self._source.add(endpoint.name, self._fields(endpoint), members)
+        self._store.config.set_billing(endpoint.name, billing)
+        return path
+
+    def _fields(self, endpoint: Endpoint) -> Fields:
+        """A key that is already in a variable is saved as a reference to that variable."""
+        key, variables = endpoint.api_key.strip(), self._source.variables()
+        if named := re.fullmatch(r"\$(\w+)", key):
+            key = f"${{{named[1]}}}"
+        elif len(key) >= 8:
+            key = next((f"${{{name}}}" for name in variables if variables[name] == key), key)
+        return {"base_url": endpoint.base_url.strip(), "format": endpoint.format, "api_key": key}
+
+    def _trial(self, endpoint: Endpoint, model: str) -> Member:
+        entry = {"id": endpoint.name, "model": model, **self._fields(endpoint)}
+        member = parse_roster({"members": [entry]}, self._source.variables()).members[0]
+        self._guard.learn(member.connections[0].secrets)
+        if member.problem:
+            problem = member.problem.replace(" from the roster", "")
+            raise ConfigError(f"{endpoint.name}: {problem}.")
+        return member

@@ -1,0 +1,48 @@
+"""Everything that differs between operating systems."""
+
+import getpass
+import hashlib
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+
+def data_directory() -> Path:
+    name = "ExpertCouncil" if sys.platform in ("win32", "darwin") else "expert-council"
+    return user_state_path(name, appauthor=False)
+
+
+def temporary_directory() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
+
+
+def user_tag() -> str:
+    if sys.platform == "win32":
+        return hashlib.sha256(getpass.getuser().encode()).hexdigest()[:16]
+    return f"uid-{os.getuid()}"
+
+
+def is_ours(folder: Path) -> bool:
+    return not folder.is_symlink() and (
+        sys.platform == "win32" or folder.stat().st_uid == os.getuid()
+    )
+
+
+def shell_argv(command: str) -> list[str]:
+    if sys.platform == "win32":
+        return ["powershell", "-NoProfile", "-Command", command]
+    return [shutil.which("bash") or "/bin/sh", "-c", command]
+
+
+def stop_process_group(leader: int, *, force: bool) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)

@@ -1,0 +1,156 @@
+"""`runs/` and `jobs/`: one folder per piece of work, locked by its owner while it lives."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from council_tui.core.domain.errors import CouncilError, NotFoundError
+from council_tui.core.domain.record import ID_PATTERN, problems
+from council_tui.core.domain.runs import Work
+from council_tui.core.domain.text import one_line
+from council_tui.core.store.files import lock_at, make_folder, write_atomically
+from council_tui.core.store.inbox import Inbox
+
+W = TypeVar("W", bound=Work)
+
+_SAVE_DELAY = 0.25
+
+
+class Registry(Generic[W]):
+    def __init__(self, home: Path, noun: str, kind: type[W]) -> None:
+        self.folder = home / f"{noun}s"
+        self._noun, self._kind = noun, kind
+
+    def claim(self, work: W) -> "Owned[W]":
+        try:
+            make_folder(self.folder / work.id)
+            make_folder(self.folder / work.id / "inbox")
+            return Owned(self, work)
+        except OSError as error:
+            raise CouncilError(
+                f"Council cannot write to {self.folder}: {error.strerror}. "
+                "Set EXPERT_COUNCIL_DATA_DIR to a folder that it can use."
+            ) from None
+
+    def find(self, work_id: str) -> W | None:
+        """The document, marked as interrupted first if its owner has died."""
+        work = self._read(work_id)
+        if work is None or not work.live:
+            return work
+        with suppress(TimeoutError), lock_at(self.lock_path(work_id), timeout=0):
+            # The owner may have finished between the read above and its letting go.
+            work = self._read(work_id)
+            if work and work.live:
+                work.interrupt()
+                self.write(work)
+        return work
+
+    def get(self, work_id: str) -> W:
+        if (work := self.find(work_id)) is None:
+            raise NotFoundError(
+                f"There is no {self._noun} {one_line(work_id, 200)} in this workspace. "
+                "`council status` lists the ids."
+            )
+        return work
+
+    def ids(self) -> list[str]:
+        names = (path.name for path in self.folder.iterdir()) if self.folder.is_dir() else ()
+        return sorted(name for name in names if ID_PATTERN.fullmatch(name))
+
+    def readable(self, ids: list[str]) -> list[W]:
+        """One damaged document must not hide the others."""
+        found = []
+        for work_id in ids:
+            with suppress(CouncilError):
+                found.append(self.find(work_id))
+        return [work for work in found if work]
+
+    def all(self) -> list[W]:
+        return self.readable(self.ids())
+
+    @contextmanager
+    def amending(self, work_id: str) -> Iterator[W]:
+        """Change an ended document under its lock."""
+        if self.get(work_id).live:
+            raise CouncilError(f"{work_id} is still running. Wait for it to end, or abort it.")
+        lock = lock_at(self.lock_path(work_id), timeout=20)
+        try:
+            lock.acquire()
+        except TimeoutError:
+            raise CouncilError(f"Another process is busy with {work_id}. Try again.") from None
+        try:
+            work = self.get(work_id)
+            before = work.model_copy(deep=True)
+            yield work
+            if work != before:
+                self.write(work)
+        finally:
+            lock.release()
+
+    def inbox(self, work_id: str) -> Inbox:
+        return Inbox(self.folder / work_id / "inbox")
+
+    def lock_path(self, work_id: str) -> Path:
+        return self.folder / work_id / "lock"
+
+    def write(self, work: W) -> None:
+        # The draft sits one level up, so a single watch on this folder sees every save.
+        draft = self.folder / f".{work.id}.tmp"
+        write_atomically(self._document(work.id), work.to_json(indent=2) + "\n", draft)
+
+    def _document(self, work_id: str) -> Path:
+        return self.folder / work_id / f"{self._noun}.json"
+
+    def _read(self, work_id: str) -> W | None:
+        if not ID_PATTERN.fullmatch(work_id):
+            return None
+        path = self._document(work_id)
+        try:
+            return self._kind.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except ValidationError as error:
+            raise CouncilError(
+                f"{path} is damaged or was written by a newer Council: {problems(error)[0]}"
+            ) from None
+
+
+class Owned(Generic[W]):
+    """A live document in the hands of the process that runs it."""
+
+    def __init__(self, registry: Registry[W], work: W) -> None:
+        self.work = work
+        self.inbox = registry.inbox(work.id)
+        self._registry = registry
+        self._pending: asyncio.TimerHandle | None = None
+        self._lock = lock_at(registry.lock_path(work.id), timeout=0)
+        self._lock.acquire()
+        registry.write(work)
+
+    def save(self) -> None:
+        """Publish progress. A failure here is made good by the next save."""
+        self._cancel_pending()
+        with suppress(OSError):
+            self._registry.write(self.work)
+
+    def save_soon(self) -> None:
+        """For counters, which change far more often than anyone reads them."""
+        if self._pending is None:
+            self._pending = asyncio.get_running_loop().call_later(_SAVE_DELAY, self.save)
+
+    def release(self) -> None:
+        """The last save, which does raise."""
+        self._cancel_pending()
+        try:
+            self._registry.write(self.work)
+        finally:
+            self._lock.release()
+
+    def _cancel_pending(self) -> None:
+        if self._pending:
+            self._pending.cancel()
+            self._pending = None

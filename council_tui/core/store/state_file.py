@@ -1,0 +1,46 @@
+"""`state.json`: the plans built in a workspace, and executions recorded there as history."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.status import ExecutionView, PlanView
+from council_tui.core.domain.team import Plan
+from council_tui.core.store.files import editing, read_object
+
+_PLANS_KEPT = 200
+_Entry = TypeVar("_Entry", bound=Record)
+
+
+class StateFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def plans(self) -> list[PlanView]:
+        return self._entries("plans", PlanView)
+
+    def executions(self) -> list[ExecutionView]:
+        return self._entries("executions", ExecutionView)
+
+    def add_plan(self, plan: Plan) -> None:
+        entry = PlanView(
+            id=plan.id,
+            task_class=plan.task_class,
+            expert_count=len(plan.experts),
+            created_at=plan.created_at,
+        ).to_data()
+        entry["experts"] = [{"role": seat.role, "model": seat.model} for seat in plan.experts]
+        with editing(self.path) as data:
+            data.setdefault("version", 1)
+            earlier = data.get("plans")
+            data["plans"] = [*(earlier if isinstance(earlier, list) else ()), entry][-_PLANS_KEPT:]
+
+    def _entries(self, name: str, kind: type[_Entry]) -> list[_Entry]:
+        found, entries = read_object(self.path).get(name), []
+        for item in found if isinstance(found, list) else ():
+            with suppress(ValidationError):
+                entries.append(kind.model_validate(item))
+        return entries

@@ -1,0 +1,1 @@
+"""The user's repository: worktrees, snapshots, checks, diffs and merges."""

@@ -1,0 +1,254 @@
+"""Reviewing changes and deciding their fate: `Council.changes`."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from council_tui.core.domain.changes import (
+    Change,
+    LeftOut,
+    Merge,
+    MergeReply,
+    MergeRequest,
+    Origin,
+    Overlap,
+    Rehearsal,
+)
+from council_tui.core.domain.diffs import Diff
+from council_tui.core.domain.errors import (
+    CouncilError,
+    MergeRefusedError,
+    NotFoundError,
+    WorkspaceError,
+)
+from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import encodable, plural
+from council_tui.core.store.files import lock_at
+from council_tui.core.store.store import Store
+from council_tui.core.workspace import merging
+from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.diffing import read_diff, read_patch
+from council_tui.core.workspace.repository import CheckCommand, Repository
+from council_tui.core.workspace.snapshots import capture, record_change
+
+
+class Changes:
+    """Every `id` is a writer's execution id, or the id of the job that it sat in."""
+
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store, self._repository, self._git = store, repository, repository.git
+        # Rehearsing and then merging checks the same tree once.
+        self._checked: dict[tuple[str, str], Evidence] = {}
+
+    async def sync(self, id: str) -> Run:
+        """The run, after any edits made in its worktree have joined its change."""
+        return await to_completion(self._sync, id)
+
+    async def diff(self, id: str, since: str | None = None) -> Diff:
+        """The whole change, or only what differs from the snapshot `since`."""
+        origin, change = _parts(await self.sync(id))
+        return await asyncio.to_thread(read_diff, self._git, since or origin.base, change.snapshot)
+
+    async def patch(self, id: str) -> bytes:
+        origin, change = _parts(await self.sync(id))
+        return await asyncio.to_thread(read_patch, self._git, origin.base, change.snapshot)
+
+    async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
+        """Combine with the branch as it is now and check the result, touching nothing."""
+        run = await self.sync(id)
+        planned = await self._prospect(run, left_out or LeftOut())
+        return Rehearsal(
+            branch=planned.branch,
+            files=planned.files,
+            into_files=planned.into_files,
+            check=await self._check(run, planned.after),
+        )
+
+    async def merge(self, id: str, request: MergeRequest | None = None) -> MergeReply:
+        """Raises MergeRefusedError, with the checkout as it was, if it cannot be done."""
+        request, run = request or MergeRequest(), await self.sync(id)
+        snapshot = _parts(run)[1].snapshot
+        if request.reviewed not in (None, snapshot):
+            raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
+        planned = await self._prospect(run, request.left_out)
+        check = None if request.skip_check else await self._check(run, planned.after)
+        if check and check.status == "failed":
+            raise MergeRefusedError(
+                "check",
+                f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
+                f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
+            )
+        message = (request.message or "").strip() or run.commit_message
+        merge = await to_completion(
+            self._land, run.id, snapshot, planned, message if request.commit else None
+        )
+        where = {
+            "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
+            "staged": "and staged them, with no commit",
+            "files": "into your uncommitted work",
+        }[merge.landing]
+        said = f"Merged {plural(len(merge.files), 'file')} {where}."
+        said += " A commit hook edited them." if merge.after != planned.after else ""
+        return MergeReply.of(run.id, "merged", merge, said)
+
+    async def undo(self, id: str | None = None) -> MergeReply:
+        """Take back a merge: by default the latest one. Its change is ready for review again."""
+        return await to_completion(self._undo, id)
+
+    async def discard(self, id: str) -> Run:
+        """Set a change aside and free its worktree. `restore` brings it back."""
+
+        def discard(run: Run) -> None:
+            _ready(run).fate = "discarded"
+            self._free_worktree(run)
+
+        return await to_completion(self._amend, id, discard)
+
+    async def restore(self, id: str) -> Run:
+        def restore(run: Run) -> None:
+            if (change := _parts(run)[1]).fate != "discarded":
+                raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
+            change.fate = "ready"
+
+        return await to_completion(self._amend, id, restore)
+
+    async def worktree(self, id: str) -> Path:
+        """A folder that holds the change, made again if need be. Edits there join the change."""
+
+        def reopen(run: Run) -> None:
+            snapshot = _ready(run).snapshot
+            if not (run.worktree and Path(run.worktree).is_dir()):
+                path = self._repository.worktrees.create(_parts(run)[0].base, run.id)
+                self._repository.worktrees.restore(path, snapshot)
+                run.worktree = str(path)
+
+        return Path((await to_completion(self._amend, id, reopen)).worktree or "")
+
+    def shell_environment(self) -> dict[str, str]:
+        """The variables to give an editor or shell opened in a worktree: all but the keys."""
+        return self._repository.launcher.environment()
+
+    async def overlaps(self, runs: list[Run]) -> list[Overlap]:
+        """Files that a working expert has changed and that another change or the user has too."""
+        owners: dict[str, list[Run]] = defaultdict(list)
+        for run in runs:
+            waiting = run.change.files if run.change and run.awaits_review else []
+            for path in run.files_changed_so_far or [] if run.live else waiting:
+                owners[path].append(run)
+        edited = {run.id: run for each in owners.values() for run in each if run.live}
+        by_user = {id: await asyncio.to_thread(self._user_edits, run) for id, run in edited.items()}
+        found = []
+        for path, each in sorted(owners.items()):
+            with_user = any(path in by_user.get(run.id, ()) for run in each)
+            if any(run.live for run in each) and (with_user or len(each) > 1):
+                ids = [run.id for run in each]
+                found.append(Overlap(path=path, execution_ids=ids, with_user=with_user))
+        return found
+
+    def _user_edits(self, run: Run) -> set[str]:
+        """Committed or not, since the run's base."""
+        with suppress(WorkspaceError), self._git.scratch_index() as git:
+            git.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
+            base = run.origin.base if run.origin else "HEAD"
+            names = git.names("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", base)
+            return {encodable(name) for name in names}
+        return set()
+
+    def _execution_id(self, id: str) -> str:
+        if (job := self._store.jobs.find(id)) is None:
+            return id
+        if job.change is None:
+            raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
+        return job.change
+
+    def _sync(self, id: str) -> Run:
+        return self._amend(id, lambda run: None)
+
+    def _amend(self, id: str, action: Callable[[Run], None]) -> Run:
+        with self._store.runs.amending(self._execution_id(id)) as run:
+            is_open = run.change is None or run.change.fate == "ready"
+            if is_open and run.origin and run.worktree and Path(run.worktree, ".git").exists():
+                captured = capture(self._git.at(Path(run.worktree)), run.origin.start)
+                run.change = record_change(self._git, run.id, run.origin, captured, run.change)
+            action(run)
+        return run
+
+    async def _prospect(self, run: Run, left_out: LeftOut) -> merging.Prospect:
+        origin, snapshot = _parts(run)[0], _ready(run).snapshot
+        return await asyncio.to_thread(merging.prospect, self._git, origin, snapshot, left_out)
+
+    async def _check(self, run: Run, tree: str) -> Evidence | None:
+        check = CheckCommand.resolve(run.check, self._store.config.load())
+        if check is None:
+            return None
+        change = _parts(run)[1]
+        if change.current_check and change.current_check.status == "passed":
+            checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
+            if checked == tree:
+                return change.current_check
+        if known := self._checked.get((str(check), tree)):
+            return known
+        evidence = await self._repository.check_tree(check, tree, Path(run.subfolder))
+        if evidence.status == "passed":
+            self._checked[str(check), tree] = evidence
+        return evidence
+
+    def _land(self, id: str, snapshot: str, planned: merging.Prospect, text: str | None) -> Merge:
+        def land(run: Run) -> None:
+            change = _ready(run)
+            if change.snapshot != snapshot:
+                raise MergeRefusedError(
+                    "state", "The change was edited meanwhile. Review it again."
+                )
+            change.merge, change.fate = merging.land(self._git, planned, text), "merged"
+            self._free_worktree(run)
+
+        with self._checkout_lock():
+            merge = _parts(self._amend(id, land))[1].merge
+        assert merge
+        return merge
+
+    def _undo(self, id: str | None) -> MergeReply:
+        with self._checkout_lock():
+            runs = [self._store.runs.get(self._execution_id(id))] if id else self._store.runs.all()
+            merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
+            if not merges:
+                raise NotFoundError("There is no merge to take back.")
+            latest = max(merges, key=lambda each: merges[each].at)
+            merge = merges[latest]
+            with self._store.runs.amending(latest) as run:
+                revert = merging.take_back(self._git, merge)
+                change = _parts(run)[1]
+                change.merge, change.fate = None, "ready"
+        how = f" with the revert commit {revert[:8]}" if revert else ""
+        said = f"Took back “{run.title}”{how}. The change is ready for review again."
+        return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
+
+    def _free_worktree(self, run: Run) -> None:
+        if run.worktree and not (run.change and run.change.incomplete):
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+
+    @contextmanager
+    def _checkout_lock(self) -> Iterator[None]:
+        with lock_at(self._store.paths.home / "checkout.lock", timeout=-1):
+            yield
+
+
+def _parts(run: Run) -> tuple[Origin, Change]:
+    if run.origin is None or run.change is None:
+        raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
+    return run.origin, run.change
+
+
+def _ready(run: Run) -> Change:
+    change = _parts(run)[1]
+    if change.fate != "ready":
+        step = (
+            "`council undo` takes it back" if change.merge else "`council restore` brings it back"
+        )
+        raise MergeRefusedError("state", f"This change is already {change.fate}. {step}.")
+    return change

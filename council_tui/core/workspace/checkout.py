@@ -1,0 +1,61 @@
+"""What can be asked about a checkout without changing it."""
+
+import re
+from dataclasses import dataclass
+
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.workspace.git import Git
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+@dataclass(frozen=True)
+class Checkout:
+    head: str | None = None
+    branch: str | None = None
+    # Modified, staged and untracked paths.
+    uncommitted: tuple[str, ...] = ()
+    # Why no expert can write here, if so.
+    obstacle: str | None = None
+
+
+def inspect_checkout(git: Git) -> Checkout:
+    if not (git.cwd / ".git").exists():
+        return Checkout(
+            obstacle="this folder is not a git repository. Run `git init` and make a first commit."
+        )
+    try:
+        if _git_version(git("version")) < (2, 38):
+            return Checkout(obstacle="git is older than 2.38. Upgrade it.")
+        uncommitted = tuple(uncommitted_paths(git))
+        head, branch = git.resolve("HEAD"), current_branch(git)
+    except WorkspaceError as error:
+        return Checkout(obstacle=str(error))
+    obstacle = None if head else "this repository has no commits. Make a first commit."
+    return Checkout(head, branch, uncommitted, obstacle)
+
+
+def uncommitted_paths(git: Git) -> list[str]:
+    entries = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    return [entry[3:] for entry in entries]
+
+
+def current_branch(git: Git) -> str | None:
+    return git.attempt("symbolic-ref", "--quiet", "--short", "HEAD").text.strip() or None
+
+
+def unfinished_operation(git: Git) -> str | None:
+    """The merge, rebase or the like that the user is in the middle of."""
+    folder = git.internal_path("MERGE_HEAD").parent
+    begun = next((name for marker, name in _UNFINISHED.items() if (folder / marker).exists()), None)
+    return begun or ("conflict" if git("ls-files", "--unmerged") else None)
+
+
+def _git_version(banner: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", banner)[:2])

@@ -1,0 +1,132 @@
+"""Running git. Every call blocks, so callers keep it off the event loop."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.text import clean, clip
+
+# Set when Council is started from a git hook. They would aim every call at that repository.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_IDENTITY = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Council"), ("EMAIL", "council@localhost"))
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    code: int
+    # Decoded with surrogateescape, so paths and file contents keep their exact bytes.
+    text: str
+    stderr: str
+
+    @property
+    def complaint(self) -> str:
+        return clip(clean(self.stderr or self.text).strip(), 2000)
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    guard: KeyGuard
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    def at(self, folder: Path) -> "Git":
+        return Git(folder, self.guard)
+
+    def __call__(self, *args: str, stdin: str = "") -> str:
+        """The command's output, without its last line end."""
+        return self.raw(*args, stdin=stdin).removesuffix("\n")
+
+    def raw(self, *args: str, stdin: str = "") -> str:
+        output = self.attempt(*args, stdin=stdin)
+        if output.code:
+            raise WorkspaceError(f"git {args[0]} failed: {output.complaint}")
+        return output.text
+
+    def names(self, *args: str) -> list[str]:
+        """For commands given `-z`."""
+        return self.raw(*args).split("\0")[:-1]
+
+    def attempt(self, *args: str, stdin: str = "", hooks: bool = False) -> Output:
+        process = self.start(*args, hooks=hooks)
+        out, err = process.communicate(stdin.encode(errors="surrogateescape"))
+        stderr = self.guard.redact(err.decode(errors="replace"))
+        return Output(process.returncode, out.decode(errors="surrogateescape"), stderr)
+
+    def start(self, *args: str, hooks: bool = False) -> "subprocess.Popen[bytes]":
+        if not shutil.which("git"):
+            raise WorkspaceError("git is not installed. Install git 2.38 or later.")
+        if not self.cwd.is_dir():
+            raise WorkspaceError(f"The folder {self.cwd} no longer exists.")
+        from git.cmd import Git as Runner
+
+        # GitPython starts from os.environ, so a variable can be overridden but not left out.
+        env = {name: "" for name, value in os.environ.items() if self.guard.exposes(name, value)}
+        env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.variables}
+        stale = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
+        prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
+        settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
+        settings += [] if hooks else [f"core.hooksPath={os.devnull}", "submodule.recurse=false"]
+        options = [part for setting in settings for part in ("-c", setting)]
+        runner: Any = Runner(self.cwd)
+        handle = runner.execute(
+            [*prefix, "git", *options, *args],
+            env=env,
+            as_process=True,
+            istream=subprocess.PIPE,
+            start_new_session=True,
+        )
+        # The handle would kill the process when it is collected.
+        process: subprocess.Popen[bytes] = handle.proc
+        handle.proc = None
+        return process
+
+    def resolve(self, name: str) -> str | None:
+        output = self.attempt("rev-parse", "--quiet", "--verify", name)
+        return None if output.code else output.text.strip()
+
+    def tree_of(self, commit: str) -> str:
+        return self("rev-parse", f"{commit}^{{tree}}")
+
+    def commit_of(self, tree: str, *parents: str, message: str = "Council snapshot") -> str:
+        """A commit for Council's own bookkeeping: no hook, no signature, not in the user's name."""
+        own = replace(self, variables={**self.variables, **_IDENTITY})
+        links = [part for parent in parents for part in ("-p", parent)]
+        return own("commit-tree", "--no-gpg-sign", *links, f"{tree}^{{tree}}", stdin=message)
+
+    def changed_paths(self, old: str, new: str) -> list[str]:
+        """Both names of a rename are listed."""
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def internal_path(self, name: str) -> Path:
+        return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))
+
+    @contextmanager
+    def scratch_index(self, tree: str | None = None) -> Iterator["Git"]:
+        """The same repository with a throwaway index: `tree`, or a copy of the real one."""
+        with tempfile.TemporaryDirectory(prefix="council-index-") as folder:
+            index = Path(folder, "index")
+            scratch = replace(self, variables={**self.variables, "GIT_INDEX_FILE": str(index)})
+            if tree:
+                scratch("read-tree", tree)
+            elif (real := self.internal_path("index")).exists():
+                # Git compares file times with the index's own, so the copy keeps it.
+                shutil.copy2(real, index)
+            yield scratch
+
+    def set_entries(self, entries: Iterable[tuple[str, str, str]]) -> None:
+        """Write (mode, object, path) to the index. Mode 000000 removes the path."""
+        ordered = sorted(entries, key=lambda entry: entry[0] != "000000")
+        lines = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in ordered)
+        self("update-index", "--replace", "-z", "--index-info", stdin=lines)

@@ -1,0 +1,142 @@
+"""Landing a change in the user's checkout, and taking it back."""
+
+from dataclasses import dataclass
+
+from council_tui.core.domain.changes import Landing, LeftOut, Merge, Origin
+from council_tui.core.domain.errors import MergeRefusedError
+from council_tui.core.domain.record import now
+from council_tui.core.domain.text import encodable, listing
+from council_tui.core.workspace.checkout import current_branch, unfinished_operation
+from council_tui.core.workspace.combining import combine, plan_shift, stage
+from council_tui.core.workspace.diffing import accepted_tree
+from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.snapshots import capture
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """A merge that would succeed if made now."""
+
+    head: str
+    branch: str | None
+    # The trees on either side of it.
+    before: str
+    after: str
+    files: list[str]
+    into_files: bool
+
+
+def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Prospect:
+    """Work out the merge and touch nothing. Raises MergeRefusedError if it cannot be made."""
+    head = _settled_head(git)
+    accepted = accepted_tree(git, origin.base, snapshot, left_out)
+    if accepted == git.tree_of(origin.base):
+        raise MergeRefusedError("state", "Every part of the change is left out. Accept some of it.")
+    before = capture(git, head).tree if origin.uncommitted else git.tree_of(head)
+    combined = combine(git, origin.base, before, accepted)
+    if combined.conflicts:
+        theirs = "your files" if origin.uncommitted else "the branch"
+        raise MergeRefusedError(
+            "conflict",
+            f"The change conflicts with {theirs} in {listing(combined.conflicts)}. "
+            "A follow-up can resolve that. Nothing was changed.",
+            combined.conflicts,
+        )
+    if combined.tree == before:
+        raise MergeRefusedError("state", "The checkout already holds all of this. Discard it.")
+    shift = plan_shift(git, before, combined.tree, staged=not origin.uncommitted, over_edits=False)
+    files = [encodable(path) for path in shift.paths]
+    return Prospect(head, current_branch(git), before, combined.tree, files, origin.uncommitted)
+
+
+def land(git: Git, planned: Prospect, message: str | None) -> Merge:
+    """With a message, as one commit. Without one, staged."""
+    if (_settled_head(git), current_branch(git)) != (planned.head, planned.branch):
+        raise MergeRefusedError("state", "The branch moved during the merge. Try again.")
+    landing: Landing = "files" if planned.into_files else "commit" if message else "staged"
+    staged = landing != "files"
+    shift = plan_shift(git, planned.before, planned.after, staged=staged, over_edits=False)
+    commit, after = None, planned.after
+    with shift.applied():
+        if message and landing == "commit":
+            commit = _commit(git, planned.after, message)
+    if commit:
+        after = _absorb_hook_edits(git, planned.after, commit)
+    return Merge(
+        at=now(),
+        landing=landing,
+        before=planned.before,
+        after=after,
+        commit=commit,
+        branch=planned.branch,
+        files=planned.files,
+    )
+
+
+def take_back(git: Git, merge: Merge) -> str | None:
+    """Undo a merge, keeping later edits. Returns the revert commit, if it took one."""
+    head = _settled_head(git)
+    if merge.commit is None:
+        staged = merge.landing == "staged"
+        with plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True).applied():
+            return None
+    if git.attempt("merge-base", "--is-ancestor", merge.commit, head).code:
+        raise MergeRefusedError(
+            "state",
+            f"The merge's commit {merge.commit[:8]} is not on the current branch. "
+            f"Switch back to {merge.branch or 'where it was made'}, or revert it with git.",
+        )
+    reverted = combine(git, merge.after, head, merge.before)
+    if reverted.conflicts:
+        raise MergeRefusedError(
+            "conflict",
+            f"Later commits changed the same lines of {listing(reverted.conflicts)}. "
+            f"Run `git revert {merge.commit[:8]}` to settle that by hand. Nothing was changed.",
+            reverted.conflicts,
+        )
+    if reverted.tree == git.tree_of(head):
+        raise MergeRefusedError("state", "A later commit has already taken this merge back.")
+    shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
+    with plan_shift(git, head, reverted.tree, staged=True, over_edits=True).applied():
+        if head == merge.commit and not shared:
+            git("update-ref", "-m", "council: undo", "HEAD", f"{head}^", head)
+            return None
+        # History that others may have seen, or that later commits stand on, is not rewritten.
+        subject = git("log", "-1", "--no-show-signature", "--format=%s", merge.commit)
+        message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.'
+        commit = _commit(git, reverted.tree, message)
+    _absorb_hook_edits(git, reverted.tree, commit)
+    return commit
+
+
+def _settled_head(git: Git) -> str:
+    if operation := unfinished_operation(git):
+        message = f"The checkout is in the middle of a {operation}. Finish or abort that first."
+        raise MergeRefusedError("state", message)
+    if (head := git.resolve("HEAD")) is None:
+        raise MergeRefusedError(
+            "state", "The current branch has no commits. Switch to one that has."
+        )
+    return head
+
+
+def _commit(git: Git, tree: str, message: str) -> str:
+    """As the user, with their hooks, and leaving out whatever else they have staged."""
+    with git.scratch_index() as scratch:
+        scratch("read-tree", "--reset", tree)
+        command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
+        output = scratch.attempt(*command, stdin=message, hooks=True)
+    if output.code:
+        said = output.complaint or "A commit hook failed without a message."
+        raise MergeRefusedError(
+            "hook", f"git refused the commit, so nothing was changed.\n{git.guard.redact(said)}"
+        )
+    return git("rev-parse", "HEAD")
+
+
+def _absorb_hook_edits(git: Git, tree: str, commit: str) -> str:
+    """A hook may have formatted and staged files. The real index has to follow the commit."""
+    committed = git.tree_of(commit)
+    if committed != tree:
+        stage(git, tree, committed)
+    return committed

@@ -1,0 +1,135 @@
+"""Running a command: its own process group, a time limit, bounded output and no keys."""
+
+import asyncio
+import codecs
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.text import gap_marker
+from council_tui.core.store import platform
+from council_tui.core.workspace.git import LOCATION_VARIABLES
+
+# Kept from each end of a command's output.
+_END_CHARACTERS = 12_000
+# A command that prints more than this is stopped: nothing could read it, and it burns a core.
+MAX_OUTPUT_BYTES = 256 * 1024 * 1024
+_GRACE_SECONDS = 1.0
+_NON_INTERACTIVE = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_EDITOR": "true",
+    "GIT_PAGER": "cat",
+    "PAGER": "cat",
+    "NO_COLOR": "1",
+    # Bytecode would join the change in a repository that does not ignore it.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Finished:
+    # None if Council stopped it; `stopped` then says why.
+    exit_code: int | None
+    output: str
+    duration_ms: int
+    stopped: str | None = None
+
+
+class Launcher:
+    def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
+        self._environ, self._guard = environ, guard
+
+    def environment(self) -> dict[str, str]:
+        """What a child process may see."""
+        return {
+            name: value
+            for name, value in self._environ.items()
+            if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
+        }
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        cwd: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+    ) -> Finished:
+        """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
+        argv = platform.shell_argv(command) if isinstance(command, str) else command
+        started = time.monotonic()
+        try:
+            transport, output = await asyncio.get_running_loop().subprocess_exec(
+                lambda: _Output(self._guard, on_output),
+                *argv,
+                cwd=cwd,
+                env=self.environment() | _NON_INTERACTIVE | {"PWD": str(cwd)},
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.STDOUT,
+                # Also takes away the terminal, where a password prompt would steal keys.
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
+        try:
+            await asyncio.wait(
+                [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
+            )
+            stopped = None if output.exited.done() else f"timed out after {timeout:g} s"
+            if output.flooded.done():
+                stopped = "was stopped after printing 256 MiB"
+        finally:
+            try:
+                platform.stop_process_group(transport.get_pid(), force=False)
+                await asyncio.wait([output.exited, output.closed], timeout=_GRACE_SECONDS)
+            finally:
+                platform.stop_process_group(transport.get_pid(), force=True)
+                await asyncio.wait([output.exited], timeout=_GRACE_SECONDS)
+                transport.close()
+        code = transport.get_returncode()
+        # A shell reports death by signal N as 128 + N.
+        exit_code = None if stopped or code is None else code if code >= 0 else 128 - code
+        return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
+
+
+class _Output(asyncio.SubprocessProtocol):
+    """Keeps the head and the tail. Keys are redacted first, so a cut cannot leave half of one."""
+
+    def __init__(self, guard: KeyGuard, on_output: Callable[[str], None] | None) -> None:
+        loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[None] = loop.create_future()
+        self.closed: asyncio.Future[None] = loop.create_future()
+        self.flooded: asyncio.Future[None] = loop.create_future()
+        self._guard, self._on_output = guard, on_output
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._held = self._head = self._tail = ""
+        self._received = self._omitted = 0
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._received += len(data)
+        if self._received > MAX_OUTPUT_BYTES and not self.flooded.done():
+            self.flooded.set_result(None)
+        text, self._held = self._guard.redact_stream(self._held + self._decoder.decode(data))
+        self._keep(text)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.closed.set_result(None)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def text(self) -> str:
+        self._keep(self._held + self._decoder.decode(b"", final=True))
+        return self._head + (gap_marker(self._omitted) if self._omitted else "") + self._tail
+
+    def _keep(self, text: str) -> None:
+        if text and self._on_output:
+            self._on_output(text)
+        room = _END_CHARACTERS - len(self._head)
+        self._head += text[:room]
+        tail = self._tail + text[room:]
+        self._omitted += len(tail[:-_END_CHARACTERS].encode())
+        self._tail = tail[-_END_CHARACTERS:]

@@ -1,0 +1,72 @@
+"""Saving the files of a worktree or checkout as git objects, without touching its index."""
+
+from dataclasses import dataclass
+
+from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.text import encodable, listing, one_line
+from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.worktrees import submodules
+
+
+@dataclass(frozen=True)
+class Capture:
+    tree: str
+    # What a git tree could not hold, as a sentence.
+    incomplete: str | None = None
+
+
+def capture(git: Git, start: str) -> Capture:
+    """Everything but ignored files. Submodules stay as they are in `start`."""
+    if not (git.cwd / ".git").exists():
+        raise WorkspaceError(f"{git.cwd} is no longer a git worktree.")
+    with git.scratch_index() as scratch:
+        added = scratch.attempt("add", "--all", "--ignore-errors")
+        tree = scratch("write-tree")
+        links = [
+            file
+            for file in parse_raw(scratch.raw("diff-tree", "-r", "-z", "--no-renames", start, tree))
+            if file.new_mode == SUBMODULE_MODE
+        ]
+        if links:
+            # Such a link names a commit that exists only inside this worktree.
+            scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in links)
+            tree = scratch("write-tree")
+    unsaved = {file.path for file in links} | {
+        path
+        for path in submodules(git, tree)
+        if (git.cwd / path / ".git").exists()
+        and git.at(git.cwd / path).attempt("status", "--porcelain").text
+    }
+    if unsaved:
+        names = listing(sorted(unsaved))
+        return Capture(tree, f"Work inside a nested repository is not part of the change: {names}.")
+    if added.code:
+        return Capture(tree, f"Git could not save everything: {one_line(added.complaint, 300)}")
+    return Capture(tree)
+
+
+def record_change(
+    git: Git, execution_id: str, origin: Origin, captured: Capture, earlier: Change | None = None
+) -> Change | None:
+    """Keep the tree at `refs/council/ID`. None if there is nothing to keep."""
+    if earlier and git.tree_of(earlier.snapshot) == captured.tree:
+        return earlier.model_copy(update={"incomplete": captured.incomplete})
+    counts = git.names("diff-tree", "-r", "-z", "-M", "--numstat", origin.base, captured.tree)
+    if not (counts or captured.incomplete or earlier):
+        return None
+    # Earlier snapshots stay reachable, so "what changed since" can always be shown.
+    parent = earlier.snapshot if earlier else origin.start
+    snapshot = git.commit_of(captured.tree, parent, message=f"Council snapshot of {execution_id}")
+    git("update-ref", f"refs/council/{execution_id}", snapshot)
+    change = earlier or Change(snapshot=snapshot, files=[], added=0, removed=0)
+    files, added, removed, fields = [], 0, 0, iter(counts)
+    for entry in fields:
+        plus, minus, path = entry.split("\t", 2)
+        if not path:  # A rename: the old name, then the new.
+            _, path = next(fields), next(fields)
+        files.append(encodable(path))
+        added, removed = added + int(plus.strip("-") or 0), removed + int(minus.strip("-") or 0)
+    update = {"snapshot": snapshot, "files": files, "added": added, "removed": removed}
+    return change.model_copy(update=update | {"incomplete": captured.incomplete})

@@ -1,0 +1,87 @@
+"""Making and removing the detached worktrees that experts and checks work in."""
+
+import shutil
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from council_tui.core.domain.diffs import SUBMODULE_MODE
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.store import platform
+from council_tui.core.store.files import lock_at, make_folder
+from council_tui.core.store.paths import Paths
+from council_tui.core.workspace.git import Git
+
+
+class Worktrees:
+    def __init__(self, git: Git, paths: Paths) -> None:
+        self._git, self._paths = git, paths
+
+    def create(self, commit: str, owner_id: str) -> Path:
+        stamp = time.time_ns() // 1_000_000
+        path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
+        with self._turn():
+            output = self._git.attempt("worktree", "add", "--detach", str(path), commit)
+        if output.code and "git-lfs" in output.stderr:
+            raise WorkspaceError("This repository uses Git LFS. Install git-lfs and try again.")
+        if output.code:
+            raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
+        _fill_submodules(self._git, self._git.at(path))
+        return path
+
+    def remove(self, path: Path) -> None:
+        """Callers save whatever matters in it first."""
+        with self._turn():
+            command = ("worktree", "remove", "--force", "--force", str(path))
+            if self._git.attempt(*command).code and path.parent == self._paths.worktrees:
+                shutil.rmtree(path, ignore_errors=True)
+                # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
+                self._git.attempt(*command)
+
+    def restore(self, path: Path, tree: str) -> None:
+        """Put the files back as in `tree`. Ignored files and nested repositories stay."""
+        git = self._git.at(path)
+        git("read-tree", "--reset", "-u", tree)
+        git("clean", "-d", "--force", "--quiet")
+        git("reset", "--quiet")
+
+    def _base(self) -> Path:
+        base = self._paths.worktrees
+        try:
+            make_folder(base)
+            if not platform.is_ours(base):
+                raise PermissionError(0, "it is a link or belongs to another user")
+            base.chmod(0o700)
+        except OSError as error:
+            raise WorkspaceError(
+                f"Worktrees cannot go in {base}: {error.strerror}. "
+                "Set EXPERT_COUNCIL_WORKTREES to another folder."
+            ) from None
+        return base
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        # Git does not guard its list of worktrees against simultaneous changes.
+        with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
+            yield
+
+
+def submodules(git: Git, tree: str) -> dict[str, str]:
+    """Path to recorded commit."""
+    entries = (entry.partition("\t") for entry in git.names("ls-tree", "-r", "-d", "-z", tree))
+    return {path: meta.split()[2] for meta, _, path in entries if meta.startswith(SUBMODULE_MODE)}
+
+
+def _fill_submodules(source: Git, target: Git) -> None:
+    """Clone those that the main checkout has filled, from it, so no network is needed."""
+    for path, commit in submodules(target, "HEAD").items():
+        theirs, ours = source.cwd / path, target.cwd / path
+        if not (theirs / ".git").exists():
+            continue
+        clone = ("clone", "--quiet", "--shared", "--no-checkout", "--", str(theirs), str(ours))
+        if not target.attempt(*clone).code:
+            inner = target.at(ours)
+            if not inner.attempt("checkout", "--quiet", "--detach", commit).code:
+                _fill_submodules(source.at(theirs), inner)
