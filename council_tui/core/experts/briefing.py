@@ -52,7 +52,8 @@ def evidence_of(patch: str, check: Evidence | None) -> str:
 def check_report(check: Evidence | None) -> str:
     if check is None:
         return "## The check\nNone was run."
-    return f"## The check, run by Council\n$ {check.command}\n{check.output_tail or ''}\n{check.summary}"
+    output = check.output_tail or ""
+    return f"## The check, run by Council\n$ {check.command}\n{output}\n{check.summary}"
 
 
 def continuation(instructions: str, conflicts: Sequence[str]) -> str:

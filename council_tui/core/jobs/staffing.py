@@ -65,7 +65,7 @@ class Staffing:
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
         if dirty and writes and not request.include_uncommitted:
             plan.warnings.append(
-                f"The writer starts from your last commit, without {plural(len(dirty), 'uncommitted file')}: "
-                f"{listing(dirty, 3)}."
+                "The writer starts from your last commit, without "
+                f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
             )
         return plan

@@ -78,7 +78,8 @@ def _compact(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
         node = node["anyOf"][0] | node
     if "$ref" in node:
         node = definitions[node["$ref"].rpartition("/")[2]]
-    kept = {key: node[key] for key in ("type", "enum", "description", "required") if key in node}
+    wanted = ("type", "enum", "description", "required")
+    kept: dict[str, Any] = {key: node[key] for key in wanted if key in node}
     if "properties" in node:
         kept.pop("description", None)
         kept["properties"] = {k: _compact(v, definitions) for k, v in node["properties"].items()}

@@ -1,0 +1,1 @@
+"""`council demo`: a sample project, and scripted models that work on it."""

@@ -1,0 +1,1 @@
+"""A scripted model behind a real HTTP server, for the demo and the tests."""

@@ -1,0 +1,76 @@
+"""The provider's side of the Messages format. It refuses what Anthropic refuses."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from council_tui.demo.stand_in.turns import Json, Request, Turn, require
+
+_FIELDS = {
+    *("model", "messages", "max_tokens", "system", "tools", "tool_choice", "stream"),
+    *("temperature", "thinking", "output_config"),
+}
+
+
+def read(body: Json) -> Request:
+    require(set(body) <= _FIELDS, f"Extra inputs: {sorted(set(body) - _FIELDS)}")
+    require(isinstance(body.get("max_tokens"), int), "max_tokens: Field required")
+    require(body.get("messages"), "messages: at least one message is required")
+    require(not ("thinking" in body and "temperature" in body), "no temperature with thinking")
+    require(json.dumps(body).count('"cache_control":') <= 4, "at most 4 cache_control blocks")
+    request = Request(body["model"], body, system=body.get("system", ""))
+    for tool in body.get("tools", ()):
+        require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
+        request.tools.append(tool["name"])
+    awaited: list[str] = []
+    for place, message in enumerate(body["messages"]):
+        from_user = place % 2 == 0
+        require(message["role"] == ("user" if from_user else "assistant"), "roles must alternate")
+        require(message["content"], "a message must have content")
+        request.turn += not from_user
+        for block in message["content"]:
+            if block["type"] == "tool_result":
+                require(block["tool_use_id"] in awaited, "a tool_result answers no tool_use")
+                awaited.remove(block["tool_use_id"])
+                request.results.append(block["content"])
+            elif block["type"] == "tool_use":
+                require(re.fullmatch(r"[A-Za-z0-9_-]+", block["id"]), "invalid tool_use id")
+                require(block["id"] not in awaited, "tool_use ids must be unique")
+                require(isinstance(block["input"], dict), "tool_use input must be an object")
+                awaited.append(block["id"])
+            elif block["type"] == "text":
+                require(block["text"].strip(), "text blocks must not be blank")
+                require(not (from_user and awaited), "tool_result blocks must come first")
+                request.said += [block["text"]] if from_user else []
+        require(not (from_user and awaited), f"tool_use without a tool_result: {awaited}")
+    require(not awaited, f"tool_use without a tool_result: {awaited}")
+    return request
+
+
+def events(
+    request: Request, turn: Turn, pieces: list[str], usage: tuple[int, int]
+) -> Iterator[str]:
+    blocks: list[tuple[Json, list[Json]]] = []
+    if pieces:
+        deltas = [{"type": "text_delta", "text": piece} for piece in pieces]
+        blocks.append(({"type": "text", "text": ""}, deltas))
+    for index, call in enumerate(turn.calls):
+        use = {"type": "tool_use", "id": f"toolu_{request.turn}_{index}", "name": call.name}
+        half = len(call.arguments) // 2
+        parts = (call.arguments[:half], call.arguments[half:])
+        deltas = [{"type": "input_json_delta", "partial_json": part} for part in parts]
+        blocks.append(({**use, "input": {}}, deltas))
+    counts = {"input_tokens": usage[0], "output_tokens": 1}
+    yield _event("message_start", message={"role": "assistant", "content": [], "usage": counts})
+    for index, (block, deltas) in enumerate(blocks):
+        yield _event("content_block_start", index=index, content_block=block)
+        for delta in deltas:
+            yield _event("content_block_delta", index=index, delta=delta)
+        yield _event("content_block_stop", index=index)
+    ending = {"stop_reason": "tool_use" if turn.calls else "end_turn"}
+    yield _event("message_delta", delta=ending, usage={"output_tokens": usage[1]})
+    yield _event("message_stop")
+
+
+def _event(kind: str, **fields: object) -> str:
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"

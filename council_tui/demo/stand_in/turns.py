@@ -1,0 +1,68 @@
+"""What a script is shown, and what it may answer."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Request:
+    """One request, the same in either wire format."""
+
+    model: str
+    body: Json
+    system: str = ""
+    tools: list[str] = field(default_factory=list)
+    # Everything that the user has said, the task first, and every tool result so far.
+    said: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+    # How many times the model has replied in this conversation.
+    turn: int = 0
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    # The text that goes on the wire, which need not be valid JSON.
+    arguments: str
+
+
+def call(name: str, **arguments: object) -> Call:
+    return Call(name, json.dumps(arguments, ensure_ascii=False))
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str = ""
+    calls: Sequence[Call] = ()
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A response given byte for byte."""
+
+    chunks: Iterable[bytes]
+    status: int = 200
+    headers: Mapping[str, str] = field(
+        default_factory=lambda: {"content-type": "text/event-stream"}
+    )
+
+
+class RefusalError(Exception):
+    """Becomes an HTTP error. A script may raise one too."""
+
+    def __init__(self, message: str, status: int = 400) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise RefusalError(message)
+
+
+Script = Callable[[Request], Turn | Raw]

@@ -1,0 +1,101 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+import pytest_textual_snapshot
+from hypothesis import HealthCheck, settings
+
+from council_tui.core import Council
+from council_tui.demo.stand_in.server import ModelServer
+from tests.support.repos import CALC, Repo
+from tests.support.scripts import finish, in_order
+
+KEY = "sk-test-0123456789abcdef"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+class _InSnapshotsFolder(pytest_textual_snapshot.SVGImageExtension):
+    @classmethod
+    def dirname(cls, *, test_location):
+        return str(Path(__file__).parent.parent / "snapshots" / test_location.basename)
+
+
+pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test, and every process that it starts, gets a home and data directory of its own."""
+    for name in list(os.environ):
+        ours = name.startswith(("COUNCIL_", "EXPERT_COUNCIL_", "XDG_", "GIT_", "SSH_", "TEXTUAL"))
+        looks = name in (
+            "NO_COLOR",
+            "FORCE_COLOR",
+            "EDITOR",
+            "VISUAL",
+            "DISPLAY",
+            "WAYLAND_DISPLAY",
+        )
+        if ours or looks or name.upper().endswith(("_API_KEY", "_PROXY")):
+            monkeypatch.delenv(name)
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / ".gitconfig").write_text("[user]\nname = Test user\nemail = test@localhost\n")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))
+    monkeypatch.setenv("EXPERT_COUNCIL_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("EXPERT_COUNCIL_WORKTREES", str(tmp_path / "worktrees"))
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo.create(tmp_path / "project", {"calc.py": CALC, "README.md": "# Calc\n"})
+
+
+@pytest.fixture
+def server():
+    """The strict model stand-in. Set its `script`. A malformed request fails the test."""
+    with ModelServer(in_order(finish()), ["small", "large"], KEY) as server:
+        yield server
+    assert server.malformed == []
+
+
+@pytest.fixture
+def roster(server, tmp_path, monkeypatch):
+    """`open/small` over Chat Completions and `claude/large` over Messages. Returns the file."""
+    providers = {
+        "open": {"base_url": f"{server.url}/v1", "api_key": "${STAND_IN_KEY}"},
+        "claude": {"base_url": server.url, "api_key": "${STAND_IN_KEY}", "format": "anthropic"},
+    }
+    members = [
+        {"id": "small", "provider": "open", "model": "small", "tier": "standard"}
+        | {"context_window": 128_000, "price": {"input": 0.5, "output": 2}},
+        {"id": "large", "provider": "claude", "model": "large", "tier": "strong"}
+        | {"context_window": 200_000, "price": {"input": 3, "output": 15}},
+    ]
+    path = tmp_path / "roster.json"
+    path.write_text(json.dumps({"providers": providers, "members": members, "retry_backoff": 0.01}))
+    monkeypatch.setenv("COUNCIL_CONFIG", str(path))
+    monkeypatch.setenv("STAND_IN_KEY", KEY)
+    return path
+
+
+@pytest.fixture
+async def council(repo, roster):
+    """On `repo`, with recording on."""
+    async with Council(repo.path) as council:
+        council.setup.set_recording(True)
+        yield council

@@ -1,0 +1,13 @@
+"""Waiting for a condition instead of for a length of time."""
+
+import asyncio
+import time
+
+
+async def until(condition, seconds=30):
+    """The first true value of `condition()`. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        await asyncio.sleep(0.01)
+    return value
