@@ -56,7 +56,7 @@ class Council:
         self._dispatcher = Dispatcher(self._store, self._repository, host)
         self.workspace: Path = paths.top
         self.data_directory: Path = paths.data
-        self.runs = Runs(self._store)
+        self.runs = Runs(self._store, self._guard)
         self.changes = Changes(self._store, self._repository)
         self.setup = Setup(self._store, source, self._guard)
 
@@ -102,7 +102,8 @@ class Council:
         """Start a job. Raises CouncilError if nobody can do its main work."""
         await self._dispatcher.warm_up()
         bench = await self._staffing.bench()
-        return start_job(self._dispatcher, bench, request, self._staffing.plan(request, bench))
+        plan = self._staffing.plan(request, bench)
+        return start_job(self._dispatcher, bench, self.changes, request, plan)
 
     async def delegate(self, assignment: Assignment) -> Handle[Result]:
         """Start one expert. If nobody can sit, the result is an ordinary failed one."""

@@ -22,6 +22,8 @@ class Origin(Stored):
     start: str
     # `base` is a snapshot of the user's uncommitted work, not a commit of theirs.
     uncommitted: bool = False
+    # A follow-up has written conflict markers into `start`, for the expert to resolve.
+    conflicted: bool = False
 
 
 class Merge(Stored):

@@ -10,6 +10,8 @@ CouncilError
 from collections.abc import Sequence
 from typing import Literal
 
+from council_tui.core.domain.text import encodable
+
 MergeObstacle = Literal["conflict", "overlap", "check", "hook", "state"]
 
 
@@ -35,4 +37,4 @@ class MergeRefusedError(WorkspaceError):
     def __init__(self, obstacle: MergeObstacle, message: str, files: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.obstacle = obstacle
-        self.files = list(files)
+        self.files = [encodable(name) for name in files]

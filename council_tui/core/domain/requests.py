@@ -38,7 +38,7 @@ class Assignment(Record):
     model: str | None = Field(default=None, max_length=200)
     reasoning_level: Annotated[str | None, AnyCase] = Field(default=None, max_length=40)
     task_description: str | None = Field(default=None, max_length=500)
-    workspace: str | None = None
+    workspace: Words | None = None
     check: Words | None = None
 
 

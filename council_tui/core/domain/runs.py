@@ -103,12 +103,14 @@ class Run(Work):
         """The task as the subject, and the expert's account as the body if it succeeded."""
         body = self.result.summary if self.result and self.status == "success" else ""
         paragraphs = [textwrap.fill(line, 72, break_long_words=False) for line in body.split("\n")]
-        return "\n".join([clip(self.title.rstrip(". "), 72), "", *paragraphs]).strip()
+        subject = clip(self.title.rstrip(". "), 72) or f"Merge {self.id}"
+        return "\n".join([subject, "", *paragraphs]).strip()
 
     @property
     def awaits_review(self) -> bool:
         # A crashed writer has no snapshot yet; reviewing it takes one from its worktree.
-        unsaved = self.change is None and bool(self.interrupted and self.origin and self.worktree)
+        inherited = self.origin and self.origin.start != self.origin.base
+        unsaved = self.change is None and bool(self.interrupted and (self.worktree or inherited))
         ready = unsaved or (self.change is not None and self.change.fate == "ready")
         return ready and not self.live and not self.followed_by
 

@@ -26,6 +26,8 @@ class Brief:
     handover: str = ""
     # For a reader that looks at a writer's worktree instead of the checkout.
     root: Path | None = None
+    # Something that the caller should know about how it started. It joins the result's risks.
+    caveat: str | None = None
 
 
 @cache

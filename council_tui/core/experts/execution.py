@@ -44,6 +44,8 @@ class Execution:
         self._desk = Desk(repository, run) if ROLES[run.role].writes else None
         self._clock: asyncio.Timeout | None = None
         self._loop: AgentLoop | None = None
+        # The expert's summary, once it has finished and only the check remains.
+        self._account = ""
 
     def abort(self, reason: str) -> None:
         self._owned.inbox.abort(reason)
@@ -62,6 +64,7 @@ class Execution:
             except (WorkspaceError, OSError) as error:
                 files_error = str(error)
             finally:
+                report.risks[:0] = self._caveats()
                 result = self.run.conclude(report, files_error)
                 self._recorder.close(self.run)
                 try:
@@ -130,7 +133,7 @@ class Execution:
     async def _run_check(self, desk: Desk, check: CheckCommand, report: Report) -> None:
         if report.stopped_by_expert or report.status == "failed":
             return
-        self.run.phase = "checking"
+        self.run.phase, self._account = "checking", report.summary
         self._owned.save()
         self._recorder.checking(str(check))
         evidence = await desk.check(check)
@@ -143,9 +146,9 @@ class Execution:
         calls_seen = 0
         while self._desk:
             await asyncio.sleep(_FILES_POLL_SECONDS)
-            if self.run.phase == "working" and self.run.tool_calls != calls_seen:
-                calls_seen = self.run.tool_calls
-                with suppress(WorkspaceError):
+            if self.run.phase == "working" and self._loop and self._loop.calls_done != calls_seen:
+                calls_seen = self._loop.calls_done
+                with suppress(WorkspaceError, OSError):
                     self.run.files_changed_so_far = (await self._desk.files_so_far())[:200]
                     self._owned.save_soon()
 
@@ -164,12 +167,19 @@ class Execution:
         finally:
             clock.reschedule(time() + left)
 
+    def _caveats(self) -> list[str]:
+        caveats = [self._brief.caveat] if self._brief.caveat else []
+        with suppress(OSError):
+            for text in self._owned.inbox.take_steering():
+                caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")
+        return caveats
+
     def _aborted(self, reason: str) -> Report:
         return self._cut_short(
             Report("aborted", f"Aborted. {reason}".strip(), failure_type="aborted")
         )
 
     def _cut_short(self, report: Report) -> Report:
-        if self._loop and self._loop.last_text:
-            report.summary += f"\n\nIts last words: {clip(self._loop.last_text, 2000)}"
+        if words := self._account or (self._loop and self._loop.last_text):
+            report.summary += f"\n\nIts last words: {clip(words, 2000)}"
         return report

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 from council_tui.core.domain.conversation import (
     Conversation,
@@ -51,10 +52,13 @@ class AgentLoop:
         self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
         self._guard, self._price = guard, price
         self._sent_back: set[str] = set()
-        self._asked_this_turn = False
+        self._asked_this_turn = self._failed_this_turn = False
         self._ending: Report | None = None
         # Kept for a run that is cut short.
         self.last_text = ""
+        self.calls_done = 0
+        # An answer in plain words, which a model seldom repeats when asked to finish properly.
+        self._bare_answer = ""
 
     async def converse(self, client: ModelClient, conversation: Conversation) -> Report:
         last_turn: object = None
@@ -64,13 +68,14 @@ class AgentLoop:
                 self._recorder.steered(text)
                 note = f"The user says, while you work:\n{self._guard.redact(text)}"
                 conversation.messages.append(UserMessage(note))
+                repeats = 0
             conversation.tools = self._toolbox.specs()
             reply = await client.complete(conversation, self._recorder.delta)
             self._account_for(reply)
             message = reply.message
             if message.calls or message.text.strip():
                 conversation.messages.append(message)
-            self._ending, self._asked_this_turn = None, False
+            self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
             results = [await self._answer(call) for call in message.calls]
             conversation.messages += results
             if not message.calls and (reminder := self._read_final(reply)):
@@ -98,11 +103,18 @@ class AgentLoop:
 
     def _read_final(self, reply: Reply) -> str | None:
         """A turn with no call ends the run, unless one reminder could still get a real result."""
-        report = report_from_text(self._guard.redact(reply.message.text) or self.last_text)
+        text = self._guard.redact(reply.message.text).strip()
+        report = report_from_text(text or self.last_text)
         if report.is_bare and self._first_time("bare"):
+            self._bare_answer = text
             if reply.truncated:
                 return "Your output limit cut that short. Go on, in smaller steps."
-            return "If work remains, go on with your tools. If not, call finish with your result."
+            return (
+                "If work remains, go on with your tools. If not, call finish with your whole "
+                "result: nothing else is passed on."
+            )
+        if report.is_bare and self._bare_answer not in report.summary:
+            report.summary = f"{self._bare_answer}\n\n{text}".strip()
         self._ending = report
         return None
 
@@ -119,6 +131,8 @@ class AgentLoop:
         outcome = await self._toolbox.run(call)
         outcome = replace(outcome, text=self._guard.redact(encodable(outcome.text)))
         self._run.tool_errors += not outcome.ok
+        self._failed_this_turn |= not outcome.ok
+        self.calls_done += 1
         self._recorder.tool_finished(call, outcome)
         self._owned.save_soon()
         return ToolResult(call.id, outcome.text, outcome.ok)
@@ -144,10 +158,17 @@ class AgentLoop:
                 raise ToolError("Call this again with what you learned in findings or risks.")
             self._ending = report
         else:
-            self._ending = report_from_fields(arguments)
-            if self._ending is None:
-                raise ToolError("finish needs a status: success, partial or failed.")
+            self._ending = self._finish(arguments)
         return "Noted."
+
+    def _finish(self, fields: dict[str, Any]) -> Report:
+        report = report_from_fields(fields | {"summary": fields.get("summary") or self.last_text})
+        if report is None:
+            raise ToolError("finish needs a status: success, partial or failed.")
+        # The claim was written before the model could see how that call went.
+        if report.status == "success" and self._failed_this_turn and self._first_time("hasty"):
+            raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
+        return report
 
     async def _request_tool(self, wish: control.ToolWish) -> str:
         name = one_line(wish.tool, 60).lower()

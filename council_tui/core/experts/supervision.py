@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch
+from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.status import (
     AbortReply,
@@ -17,7 +18,7 @@ from council_tui.core.domain.status import (
     running_view,
     track_records,
 )
-from council_tui.core.domain.text import clip
+from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.feed import Update, follow
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import StreamReader
@@ -27,8 +28,8 @@ MAX_STEERING_CHARACTERS = 100_000
 
 
 class Runs:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, guard: KeyGuard) -> None:
+        self._store, self._guard = store, guard
 
     def get(self, execution_id: str) -> Run:
         return self._store.runs.get(execution_id)
@@ -72,6 +73,9 @@ class Runs:
         if asked is None or round not in (None, asked.round):
             return reply
         reply.kind = asked.request.kind
+        if answer.other_text:
+            words = clip(self._guard.redact(answer.other_text), 4000)
+            answer = answer.model_copy(update={"other_text": words})
         if fault := mismatch(asked.request, answer):
             reply.status, reply.message = "kind-mismatch", fault
         elif not runs.inbox(run.id).answer(asked.round, answer):
@@ -93,7 +97,7 @@ class Runs:
 
     async def abort(self, id: str, reason: str | None = None) -> AbortReply:
         """Stop an execution or a whole job. Work done so far is kept."""
-        reason = reason and clip(reason, 1000)
+        reason = reason and clip(clean(self._guard.redact(reason)), 1000)
         for registry in (self._store.runs, self._store.jobs):
             if work := registry.find(id):
                 if not work.live:
@@ -110,5 +114,5 @@ class Runs:
             return SteerReply(execution_id=execution_id, status="not-found")
         if not run.live or run.phase == "checking":
             return SteerReply(execution_id=execution_id, status="already-finished")
-        self._store.runs.inbox(run.id).steer(text.strip())
+        self._store.runs.inbox(run.id).steer(self._guard.redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")

@@ -2,7 +2,6 @@
 
 import asyncio
 from dataclasses import replace
-from pathlib import Path
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.reports import Report
@@ -16,14 +15,14 @@ from council_tui.core.domain.team import choose, reasoning_level, why_empty
 from council_tui.core.experts.briefing import account_of, check_report, continuation
 from council_tui.core.jobs.dispatch import Dispatcher, Handle
 from council_tui.core.jobs.staffing import Bench
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.changes import Changes
 from council_tui.core.workspace.origins import fresh_origin, rebased_origin
 
 
 async def delegate(dispatcher: Dispatcher, bench: Bench, assignment: Assignment) -> Handle[Result]:
     run = dispatcher.new_run(assignment.role, UNASSIGNED, assignment.task, assignment.timeout_ms)
-    run.task_description, run.check = assignment.task_description, assignment.check
+    run.task_description = dispatcher.redacted(assignment.task_description)
+    run.check = dispatcher.redacted(assignment.check)
     refusal = _seat(run, bench, assignment.model, assignment.reasoning_level)
     if assignment.workspace:
         paths = dispatcher.store.paths
@@ -35,16 +34,18 @@ async def delegate(dispatcher: Dispatcher, bench: Bench, assignment: Assignment)
             refusal = Report("failed", summary, failure_type="permission_error")
     if refusal:
         return dispatcher.refuse(run, refusal)
+    brief = bench.brief(run.model)
     if ROLES[run.role].writes:
         run.origin = await asyncio.to_thread(fresh_origin, dispatcher.repository.git, False)
-    return dispatcher.start(run, bench.brief(run.model))
+        brief = replace(brief, caveat=bench.left_behind)
+    return dispatcher.start(run, brief)
 
 
 async def follow_up(
     dispatcher: Dispatcher, bench: Bench, changes: Changes, earlier_id: str, request: FollowUp
 ) -> Handle[Result]:
     """A fresh conversation that starts from the earlier change and keeps its base."""
-    store, git = dispatcher.store, dispatcher.repository.git
+    git = dispatcher.repository.git
     earlier = await changes.sync(earlier_id)
     timeout_ms = request.timeout_ms or earlier.timeout_ms
     run = dispatcher.new_run(earlier.role, UNASSIGNED, earlier.task, timeout_ms)
@@ -64,6 +65,8 @@ async def follow_up(
             rebased = await asyncio.to_thread(rebased_origin, git, earlier.origin, change.snapshot)
             run.origin, conflicts = rebased
             run.previous_snapshot = run.origin.start
+    elif not request.text:
+        raise CouncilError(f"{earlier.id} has no open change to resolve. Give instructions.")
     elif ROLES[run.role].writes:
         in_files = bool(change and change.merge and change.merge.landing != "commit")
         uncommitted = in_files or bool(earlier.origin and earlier.origin.uncommitted)
@@ -73,16 +76,8 @@ async def follow_up(
         handover.append(check_report(change.current_check))
     handover += _earlier_instructions(dispatcher, earlier)
     handover.append(continuation(run.instructions, conflicts))
-
-    def supersede() -> None:
-        with store.runs.amending(earlier.id) as record:
-            record.followed_by = run.id
-            if record.worktree and not (record.change and record.change.incomplete):
-                dispatcher.repository.worktrees.remove(Path(record.worktree))
-                record.worktree = None
-
     handle = dispatcher.start(run, replace(bench.brief(run.model), handover="\n\n".join(handover)))
-    await to_completion(supersede)
+    await changes.supersede(earlier.id, run.id)
     return handle
 
 

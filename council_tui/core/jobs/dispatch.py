@@ -51,6 +51,9 @@ class Dispatcher:
 
         await asyncio.to_thread(load)
 
+    def redacted(self, text: str | None) -> str | None:
+        return text and self.repository.git.guard.redact(text)
+
     def new_run(self, role: RoleId, model: str, task: str, timeout_ms: int) -> Run:
         paths = self.store.paths
         return Run(

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,17 +17,18 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.experts.briefing import account_of, evidence_of
 from council_tui.core.jobs.dispatch import Dispatcher, Handle
 from council_tui.core.jobs.staffing import Bench
+from council_tui.core.workspace.changes import Changes
 from council_tui.core.workspace.diffing import read_text_patch
 from council_tui.core.workspace.origins import fresh_origin
 
 
 def start_job(
-    dispatcher: Dispatcher, bench: Bench, request: JobRequest, plan: Plan
+    dispatcher: Dispatcher, bench: Bench, changes: Changes, request: JobRequest, plan: Plan
 ) -> Handle[JobResult]:
     if obstacle := plan.obstacle:
         raise CouncilError(obstacle)
     relay = _Relay(dispatcher, bench, request, plan)
-    return dispatcher.adopt(relay.job.id, relay.carry_out(), relay.abort)
+    return dispatcher.adopt(relay.job.id, relay.carry_out(changes), relay.abort)
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
@@ -53,7 +55,7 @@ class _Relay:
             id=new_id("job"),
             host=dispatcher.host,
             task=self._git.guard.redact(request.task),
-            check=request.check,
+            check=dispatcher.redacted(request.check),
             task_class=plan.task_class,
             warnings=list(plan.warnings),
             seats=[
@@ -68,7 +70,7 @@ class _Relay:
     def abort(self, reason: str) -> None:
         self._owned.inbox.abort(reason)
 
-    async def carry_out(self) -> JobResult:
+    async def carry_out(self, changes: Changes) -> JobResult:
         job = self.job
         status: Outcome = "aborted"
         try:
@@ -87,6 +89,9 @@ class _Relay:
         finally:
             job.status, job.finished_at = status, now()
             self._owned.release()
+        if job.change:
+            with suppress(CouncilError):
+                await changes.tidy(job.change)
         usages = [r.execution_metadata.usage for r in self._results if r.execution_metadata.usage]
         costs = [usage.estimated_cost for usage in usages if usage.estimated_cost is not None]
         return JobResult(

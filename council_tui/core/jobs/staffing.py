@@ -34,6 +34,16 @@ class Bench:
             return f'writers need a worktree, and security.workspaceStrategy is "{strategy}".'
         return self.checkout.obstacle
 
+    @property
+    def left_behind(self) -> str | None:
+        """What a writer that starts from the last commit does not see."""
+        if not (dirty := self.checkout.uncommitted):
+            return None
+        return (
+            "The writer starts from your last commit, without "
+            f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
+        )
+
     def brief(self, key: str) -> Brief:
         model = next(each.model for each in self.candidates if each.model.key == key)
         return Brief(self.roster.member(key), model.api_cost, self.config)
@@ -61,11 +71,7 @@ class Staffing:
         plan = plan_team(
             request, bench.candidates, bench.config.routing, composition, bench.write_obstacle
         )
-        dirty = bench.checkout.uncommitted
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
-        if dirty and writes and not request.include_uncommitted:
-            plan.warnings.append(
-                "The writer starts from your last commit, without "
-                f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
-            )
+        if bench.left_behind and writes and not request.include_uncommitted:
+            plan.warnings.append(bench.left_behind)
         return plan

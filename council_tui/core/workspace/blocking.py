@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
@@ -11,10 +11,14 @@ _T = TypeVar("_T")
 
 async def to_completion(work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
     """Like `asyncio.to_thread`, but a cancellation waits for the thread before it is raised."""
-    task = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        with suppress(Exception):
-            await asyncio.shield(task)
-        raise
+    # A plain future, since a closing event loop cancels every task.
+    future = asyncio.get_running_loop().run_in_executor(None, partial(work, *args, **kwargs))
+    cancelled: asyncio.CancelledError | None = None
+    while not future.done():
+        try:
+            await asyncio.wait([future])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled from future.exception()
+    return future.result()

@@ -24,19 +24,21 @@ from council_tui.core.domain.errors import (
     WorkspaceError,
 )
 from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.text import encodable, plural
+from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.diffing import read_diff, read_patch
 from council_tui.core.workspace.repository import CheckCommand, Repository
-from council_tui.core.workspace.snapshots import capture, record_change
+from council_tui.core.workspace.snapshots import save_work
 
 
 class Changes:
-    """Every `id` is a writer's execution id, or the id of the job that it sat in."""
+    """Every `id` is a writer's execution id, or a job's id for that job's latest change."""
 
     def __init__(self, store: Store, repository: Repository) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
@@ -50,7 +52,10 @@ class Changes:
     async def diff(self, id: str, since: str | None = None) -> Diff:
         """The whole change, or only what differs from the snapshot `since`."""
         origin, change = _parts(await self.sync(id))
-        return await asyncio.to_thread(read_diff, self._git, since or origin.base, change.snapshot)
+        if since and not await asyncio.to_thread(self._git.resolve, f"{clean(since)}^{{tree}}"):
+            raise NotFoundError(f"There is no snapshot {one_line(since, 80)} to compare with.")
+        base = clean(since) if since else origin.base
+        return await asyncio.to_thread(read_diff, self._git, base, change.snapshot)
 
     async def patch(self, id: str) -> bytes:
         origin, change = _parts(await self.sync(id))
@@ -81,7 +86,7 @@ class Changes:
                 f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
                 f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
             )
-        message = (request.message or "").strip() or run.commit_message
+        message = self._git.guard.redact(request.message or "").strip() or run.commit_message
         merge = await to_completion(
             self._land, run.id, snapshot, planned, message if request.commit else None
         )
@@ -120,12 +125,30 @@ class Changes:
 
         def reopen(run: Run) -> None:
             snapshot = _ready(run).snapshot
-            if not (run.worktree and Path(run.worktree).is_dir()):
+            if not _is_worktree(run.worktree):
                 path = self._repository.worktrees.create(_parts(run)[0].base, run.id)
                 self._repository.worktrees.restore(path, snapshot)
                 run.worktree = str(path)
 
         return Path((await to_completion(self._amend, id, reopen)).worktree or "")
+
+    async def supersede(self, id: str, follow_up_id: str) -> None:
+        """Record that a follow-up carries this work on."""
+
+        def supersede(run: Run) -> None:
+            run.followed_by = follow_up_id
+            self._free_worktree(run)
+
+        await to_completion(self._amend, id, supersede)
+
+    async def tidy(self, id: str) -> None:
+        """Free the worktree of a change that was settled while its job still ran."""
+
+        def tidy(run: Run) -> None:
+            if not run.awaits_review:
+                self._free_worktree(run)
+
+        await to_completion(self._amend, id, tidy)
 
     def shell_environment(self) -> dict[str, str]:
         """The variables to give an editor or shell opened in a worktree: all but the keys."""
@@ -135,8 +158,8 @@ class Changes:
         """Files that a working expert has changed and that another change or the user has too."""
         owners: dict[str, list[Run]] = defaultdict(list)
         for run in runs:
-            waiting = run.change.files if run.change and run.awaits_review else []
-            for path in run.files_changed_so_far or [] if run.live else waiting:
+            files = run.change.files if run.change else run.files_changed_so_far or []
+            for path in files if run.live or run.awaits_review else []:
                 owners[path].append(run)
         edited = {run.id: run for each in owners.values() for run in each if run.live}
         by_user = {id: await asyncio.to_thread(self._user_edits, run) for id, run in edited.items()}
@@ -149,32 +172,51 @@ class Changes:
         return found
 
     def _user_edits(self, run: Run) -> set[str]:
-        """Committed or not, since the run's base."""
-        with suppress(WorkspaceError), self._git.scratch_index() as git:
-            git.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
-            base = run.origin.base if run.origin else "HEAD"
-            names = git.names("diff", "--name-only", "-z", "--no-renames", "--no-ext-diff", base)
-            return {encodable(name) for name in names}
+        with suppress(WorkspaceError):
+            return set(paths_changed_since(self._git, run.origin.base if run.origin else "HEAD"))
         return set()
 
-    def _execution_id(self, id: str) -> str:
+    def _candidates(self, id: str) -> list[Run]:
+        """The run itself, or a job's writer and then each of its follow-ups."""
         if (job := self._store.jobs.find(id)) is None:
-            return id
-        if job.change is None:
+            return [self._store.runs.get(id)]
+        seated = (seat.execution_id for seat in job.seats if ROLES[seat.role].writes)
+        runs, following = [], job.change or next(seated, None)
+        while following and (run := self._store.runs.find(following)):
+            runs.append(run)
+            following = run.followed_by
+        if not runs:
             raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
-        return job.change
+        return runs
+
+    def _execution_id(self, id: str) -> str:
+        runs = self._candidates(id)
+        holding = [run for run in runs if run.change or run.live or run.awaits_review]
+        return (holding or runs)[-1].id
 
     def _sync(self, id: str) -> Run:
         return self._amend(id, lambda run: None)
 
     def _amend(self, id: str, action: Callable[[Run], None]) -> Run:
         with self._store.runs.amending(self._execution_id(id)) as run:
-            is_open = run.change is None or run.change.fate == "ready"
-            if is_open and run.origin and run.worktree and Path(run.worktree, ".git").exists():
-                captured = capture(self._git.at(Path(run.worktree)), run.origin.start)
-                run.change = record_change(self._git, run.id, run.origin, captured, run.change)
+            before = run.model_copy(deep=True)
+            if run.origin and (run.change is None or run.change.fate == "ready"):
+                self._absorb_edits(run, run.origin)
+            if run != before:
+                # Saved now, since the action may be refused.
+                self._store.runs.write(run)
             action(run)
         return run
+
+    def _absorb_edits(self, run: Run, origin: Origin) -> None:
+        if run.worktree and not Path(run.worktree).exists():
+            # Temporary folders do not survive a restart. Git's record of this one goes too.
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+        if run.worktree is None or _is_worktree(run.worktree):
+            save_work(self._git, run, origin)
+            if run.change is None:
+                self._free_worktree(run)
 
     async def _prospect(self, run: Run, left_out: LeftOut) -> merging.Prospect:
         origin, snapshot = _parts(run)[0], _ready(run).snapshot
@@ -203,6 +245,10 @@ class Changes:
                 raise MergeRefusedError(
                     "state", "The change was edited meanwhile. Review it again."
                 )
+            if text is None or planned.into_files:
+                # No commit will hold the trees that undo needs, so git would collect them.
+                kept = self._git.commit_of(planned.after, self._git.commit_of(planned.before))
+                self._git("update-ref", f"refs/council/{id}-undo", kept)
             change.merge, change.fate = merging.land(self._git, planned, text), "merged"
             self._free_worktree(run)
 
@@ -213,7 +259,7 @@ class Changes:
 
     def _undo(self, id: str | None) -> MergeReply:
         with self._checkout_lock():
-            runs = [self._store.runs.get(self._execution_id(id))] if id else self._store.runs.all()
+            runs = self._candidates(id) if id else self._store.runs.all()
             merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
             if not merges:
                 raise NotFoundError("There is no merge to take back.")
@@ -228,7 +274,10 @@ class Changes:
         return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
 
     def _free_worktree(self, run: Run) -> None:
-        if run.worktree and not (run.change and run.change.incomplete):
+        """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
+        job = self._store.jobs.find(run.job_id or "")
+        unsaved = run.change.incomplete if run.change else not _is_worktree(run.worktree)
+        if run.worktree and not unsaved and not (job and job.live):
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
 
@@ -238,8 +287,14 @@ class Changes:
             yield
 
 
+def _is_worktree(folder: str | None) -> bool:
+    return folder is not None and Path(folder, ".git").exists()
+
+
 def _parts(run: Run) -> tuple[Origin, Change]:
     if run.origin is None or run.change is None:
+        if run.worktree and not _is_worktree(run.worktree):
+            raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
         raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
     return run.origin, run.change
 

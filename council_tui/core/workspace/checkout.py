@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.text import encodable
 from council_tui.core.workspace.git import Git
 
 _UNFINISHED = {
@@ -33,7 +34,7 @@ def inspect_checkout(git: Git) -> Checkout:
     try:
         if _git_version(git("version")) < (2, 38):
             return Checkout(obstacle="git is older than 2.38. Upgrade it.")
-        uncommitted = tuple(uncommitted_paths(git))
+        uncommitted = tuple(_uncommitted_paths(git))
         head, branch = git.resolve("HEAD"), current_branch(git)
     except WorkspaceError as error:
         return Checkout(obstacle=str(error))
@@ -41,9 +42,17 @@ def inspect_checkout(git: Git) -> Checkout:
     return Checkout(head, branch, uncommitted, obstacle)
 
 
-def uncommitted_paths(git: Git) -> list[str]:
+def _uncommitted_paths(git: Git) -> list[str]:
     entries = git.names("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return [entry[3:] for entry in entries]
+    return [encodable(entry[3:]) for entry in entries]
+
+
+def paths_changed_since(git: Git, base: str) -> list[str]:
+    """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
+    with git.scratch_index() as scratch:
+        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
+        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff")
+        return [encodable(name) for name in scratch.names("diff", *options, base, "--")]
 
 
 def current_branch(git: Git) -> str | None:

@@ -53,8 +53,9 @@ class Shift:
         try:
             with self._working_index() as scratch:
                 # This refuses, before writing anything, if a file has changed since planning.
-                scratch("read-tree", "-m", "-u", *self.files)
+                scratch("read-tree", "--dry-run", "-m", "-u", *self.files)
                 try:
+                    scratch("read-tree", "-m", "-u", *self.files)
                     yield
                 except BaseException:
                     self._restore_files(scratch)
@@ -152,7 +153,8 @@ def _is_file(root: Path, path: str) -> bool:
 
 
 def _delete(root: Path, path: str) -> None:
-    (root / path).unlink(missing_ok=True)
+    if _is_file(root, path):
+        (root / path).unlink()
     with suppress(OSError):
         for parent in Path(path).parents[:-1]:
             (root / parent).rmdir()

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.text import encodable
 from council_tui.core.workspace.blocking import to_completion
-from council_tui.core.workspace.checkout import uncommitted_paths
+from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.repository import CheckCommand, Repository
-from council_tui.core.workspace.snapshots import capture, record_change
+from council_tui.core.workspace.snapshots import save_work
 
 
 class Desk:
@@ -19,8 +18,8 @@ class Desk:
         assert run.origin
         self._repository, self._run, self._origin = repository, run, run.origin
         self._git = repository.git
-        # The tree as it was before the check, whose leavings are not the expert's work.
-        self._before_check: str | None = None
+        # What the check leaves behind is not the expert's work, so no snapshot follows it.
+        self._checked = False
 
     @property
     def _path(self) -> Path:
@@ -31,11 +30,12 @@ class Desk:
         return self._path
 
     async def files_so_far(self) -> list[str]:
-        paths = await asyncio.to_thread(uncommitted_paths, self._git.at(self._path))
-        return [encodable(path) for path in paths]
+        git = self._git.at(self._path)
+        return await asyncio.to_thread(paths_changed_since, git, self._origin.base)
 
     async def check(self, check: CheckCommand) -> Evidence:
-        self._before_check = await to_completion(self._snapshot)
+        await to_completion(save_work, self._git, self._run, self._origin)
+        self._checked = True
         evidence = await self._repository.check(check, self._path / self._run.subfolder)
         if change := self._run.change:
             change.check, change.checked_snapshot = evidence, change.snapshot
@@ -43,8 +43,7 @@ class Desk:
 
     async def put_away(self) -> None:
         """Snapshot the work. A worktree that holds none is removed."""
-        if self._run.worktree:
-            await to_completion(self._put_away)
+        await to_completion(self._put_away)
 
     def _create(self) -> None:
         self._run.worktree = str(
@@ -53,18 +52,12 @@ class Desk:
         # The user's folder may hold nothing that is committed.
         (self._path / self._run.subfolder).mkdir(parents=True, exist_ok=True)
 
-    def _snapshot(self) -> str:
-        run = self._run
-        captured = capture(self._git.at(self._path), self._origin.start)
-        run.change = record_change(self._git, run.id, self._origin, captured, run.change)
-        return captured.tree
-
     def _put_away(self) -> None:
         run = self._run
-        if self._before_check is None:
-            self._snapshot()
+        if not self._checked:
+            save_work(self._git, run, self._origin)
         elif run.change and not run.change.incomplete:
-            self._repository.worktrees.restore(self._path, self._before_check)
-        if run.change is None:
+            self._repository.worktrees.restore(self._path, run.change.snapshot)
+        if run.worktree and run.change is None:
             self._repository.worktrees.remove(self._path)
             run.worktree = None

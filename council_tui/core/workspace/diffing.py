@@ -1,8 +1,9 @@
 """Reading the difference between two trees, and building the tree of a chosen part of it."""
 
 from council_tui.core.domain.changes import LeftOut
-from council_tui.core.domain.diffs import Diff, apply_hunks, attach_patch, parse_raw
-from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.diffs import Diff, FileDiff, apply_hunks, attach_patch, parse_raw
+from council_tui.core.domain.errors import MergeRefusedError, WorkspaceError
+from council_tui.core.domain.text import listing
 from council_tui.core.workspace.git import Git
 
 MAX_DIFF_BYTES = 64 * 1024 * 1024
@@ -38,8 +39,10 @@ def accepted_tree(git: Git, base: str, snapshot: str, left_out: LeftOut) -> str:
     """The base with every file and hunk of the change that is not left out."""
     if not (left_out.files or left_out.hunks):
         return git.tree_of(snapshot)
+    files = read_diff(git, base, snapshot).files
+    _require_known(files, left_out)
     entries, skipped_files = [], []
-    for file in read_diff(git, base, snapshot).files:
+    for file in files:
         if file.is_left_out(left_out):
             skipped_files += [] if file.status == "added" else [file.old_path]
             continue
@@ -56,8 +59,21 @@ def accepted_tree(git: Git, base: str, snapshot: str, left_out: LeftOut) -> str:
         scratch.set_entries(entries)
         tree = scratch("write-tree")
     if displaced := set(skipped_files) & set(git.changed_paths(base, tree)):
-        raise WorkspaceError(
-            f"{min(displaced)} is left out, but an accepted file takes its place. "
-            "Accept both or leave out both."
+        raise MergeRefusedError(
+            "state",
+            f"{listing(sorted(displaced))} is left out, but an accepted file takes its place. "
+            "Accept both or leave out both.",
+            sorted(displaced),
         )
     return tree
+
+
+def _require_known(files: list[FileDiff], left_out: LeftOut) -> None:
+    """A name that matches nothing would land what the caller meant to keep out."""
+    hunks = {(file.path, number) for file in files for number in range(len(file.hunks))}
+    unknown = sorted(left_out.files - {file.path for file in files})
+    unknown += [f"hunk {number} of {path}" for path, number in sorted(left_out.hunks - hunks)]
+    if unknown:
+        raise MergeRefusedError(
+            "state", f"The change has no {listing(unknown)} to leave out. Review it again."
+        )

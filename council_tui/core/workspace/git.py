@@ -74,6 +74,9 @@ class Git:
         # GitPython starts from os.environ, so a variable can be overridden but not left out.
         env = {name: "" for name, value in os.environ.items() if self.guard.exposes(name, value)}
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.variables}
+        if hooks:
+            # GitPython forces the C locale, in which a hook may fail on text that is not ASCII.
+            env |= {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
         stale = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
         prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
         settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
@@ -93,7 +96,7 @@ class Git:
         return process
 
     def resolve(self, name: str) -> str | None:
-        output = self.attempt("rev-parse", "--quiet", "--verify", name)
+        output = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)
         return None if output.code else output.text.strip()
 
     def tree_of(self, commit: str) -> str:

@@ -31,7 +31,17 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
     head = _settled_head(git)
     accepted = accepted_tree(git, origin.base, snapshot, left_out)
     if accepted == git.tree_of(origin.base):
-        raise MergeRefusedError("state", "Every part of the change is left out. Accept some of it.")
+        why = "All of the change is left out. Accept some of it."
+        if accepted == git.tree_of(snapshot):
+            why = "Later edits have emptied the change. Discard it."
+        raise MergeRefusedError("state", why)
+    if origin.conflicted and (marked := _with_markers(git, origin.base, accepted)):
+        raise MergeRefusedError(
+            "conflict",
+            f"Conflict markers are still in {listing(marked)}. "
+            "Remove them in the worktree or in a follow-up. Nothing was changed.",
+            marked,
+        )
     before = capture(git, head).tree if origin.uncommitted else git.tree_of(head)
     combined = combine(git, origin.base, before, accepted)
     if combined.conflicts:
@@ -80,7 +90,9 @@ def take_back(git: Git, merge: Merge) -> str | None:
         staged = merge.landing == "staged"
         with plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True).applied():
             return None
-    if git.attempt("merge-base", "--is-ancestor", merge.commit, head).code:
+    # On its own branch the commit may have been amended or rebased, and is undone by content.
+    is_elsewhere = merge.branch is None or current_branch(git) != merge.branch
+    if is_elsewhere and git.attempt("merge-base", "--is-ancestor", merge.commit, head).code:
         raise MergeRefusedError(
             "state",
             f"The merge's commit {merge.commit[:8]} is not on the current branch. "
@@ -95,10 +107,12 @@ def take_back(git: Git, merge: Merge) -> str | None:
             reverted.conflicts,
         )
     if reverted.tree == git.tree_of(head):
-        raise MergeRefusedError("state", "A later commit has already taken this merge back.")
+        # The user has already reverted or reset it with git.
+        return None
     shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
     with plan_shift(git, head, reverted.tree, staged=True, over_edits=True).applied():
-        if head == merge.commit and not shared:
+        # A hook may have added a commit of its own, so the parent is compared too.
+        if head == merge.commit and not shared and git.tree_of(f"{head}^") == reverted.tree:
             git("update-ref", "-m", "council: undo", "HEAD", f"{head}^", head)
             return None
         # History that others may have seen, or that later commits stand on, is not rewritten.
@@ -107,6 +121,12 @@ def take_back(git: Git, merge: Merge) -> str | None:
         commit = _commit(git, reverted.tree, message)
     _absorb_hook_edits(git, reverted.tree, commit)
     return commit
+
+
+def _with_markers(git: Git, base: str, tree: str) -> list[str]:
+    """Files that gain a marker of `combine`, which labels each side with a commit id."""
+    marker = "-G^(<{7}|>{7}) [0-9a-f]{40}"
+    return git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", marker, base, tree)
 
 
 def _settled_head(git: Git) -> str:

@@ -19,4 +19,5 @@ def rebased_origin(git: Git, earlier: Origin, snapshot: str) -> tuple[Origin, li
     fresh = fresh_origin(git, earlier.uncommitted)
     combined = combine(git, earlier.base, fresh.base, snapshot)
     start = git.commit_of(combined.tree, fresh.base, snapshot, message="Earlier work, rebased")
-    return fresh.model_copy(update={"start": start}), combined.conflicts
+    conflicted = earlier.conflicted or bool(combined.conflicts)
+    return fresh.model_copy(update={"start": start, "conflicted": conflicted}), combined.conflicts

@@ -2,9 +2,11 @@
 
 import asyncio
 import codecs
+import shutil
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,9 +77,10 @@ class Launcher:
         except (OSError, ValueError) as error:
             raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
         try:
-            await asyncio.wait(
-                [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
-            )
+            with _watchdog(transport.get_pid()):
+                await asyncio.wait(
+                    [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
+                )
             stopped = None if output.exited.done() else f"timed out after {timeout:g} s"
             if output.flooded.done():
                 stopped = "was stopped after printing 256 MiB"
@@ -93,6 +96,26 @@ class Launcher:
         # A shell reports death by signal N as 128 + N.
         exit_code = None if stopped or code is None else code if code >= 0 else 128 - code
         return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
+
+
+@contextmanager
+def _watchdog(group: int) -> Iterator[None]:
+    """Kills the group if this process dies, which closes the pipe that the watchdog reads."""
+    if (shell := shutil.which("sh")) is None:
+        yield
+        return
+    with subprocess.Popen(
+        [shell, "-c", 'read -r _; kill -s KILL -- "-$0"', str(group)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    ) as watchdog:
+        try:
+            yield
+        finally:
+            watchdog.kill()
 
 
 class _Output(asyncio.SubprocessProtocol):

@@ -70,6 +70,7 @@ class Repository:
 
         def create() -> None:
             made.append(self.worktrees.create(self.git.commit_of(tree, "HEAD"), "check"))
+            (made[0] / subfolder).mkdir(parents=True, exist_ok=True)
 
         try:
             await to_completion(create)

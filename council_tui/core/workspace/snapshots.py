@@ -1,10 +1,12 @@
 """Saving the files of a worktree or checkout as git objects, without touching its index."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.worktrees import submodules
@@ -47,8 +49,20 @@ def capture(git: Git, start: str) -> Capture:
     return Capture(tree)
 
 
-def record_change(
-    git: Git, execution_id: str, origin: Origin, captured: Capture, earlier: Change | None = None
+def save_work(git: Git, run: Run, origin: Origin) -> None:
+    """Bring `run.change` up to date with the run's worktree."""
+    if run.worktree:
+        captured = capture(git.at(Path(run.worktree)), origin.start)
+    elif run.change is None and origin.start != origin.base:
+        # A follow-up that never had a worktree still carries the work that it started from.
+        captured = Capture(git.tree_of(origin.start))
+    else:
+        return
+    run.change = _record(git, run.id, origin, captured, run.change)
+
+
+def _record(
+    git: Git, execution_id: str, origin: Origin, captured: Capture, earlier: Change | None
 ) -> Change | None:
     """Keep the tree at `refs/council/ID`. None if there is nothing to keep."""
     if earlier and git.tree_of(earlier.snapshot) == captured.tree:

@@ -35,17 +35,19 @@ class Worktrees:
         """Callers save whatever matters in it first."""
         with self._turn():
             command = ("worktree", "remove", "--force", "--force", str(path))
-            if self._git.attempt(*command).code and path.parent == self._paths.worktrees:
+            if self._git.attempt(*command).code and path.parent == self._paths.worktrees.resolve():
                 shutil.rmtree(path, ignore_errors=True)
                 # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
                 self._git.attempt(*command)
 
     def restore(self, path: Path, tree: str) -> None:
-        """Put the files back as in `tree`. Ignored files and nested repositories stay."""
+        """Put the files back as in `tree`. Ignored files and nested repositories stay.
+
+        The index keeps `tree`, since it decides which ignored files the next snapshot holds.
+        """
         git = self._git.at(path)
         git("read-tree", "--reset", "-u", tree)
         git("clean", "-d", "--force", "--quiet")
-        git("reset", "--quiet")
 
     def _base(self) -> Path:
         base = self._paths.worktrees
@@ -59,7 +61,8 @@ class Worktrees:
                 f"Worktrees cannot go in {base}: {error.strerror}. "
                 "Set EXPERT_COUNCIL_WORKTREES to another folder."
             ) from None
-        return base
+        # File tools compare real paths.
+        return base.resolve()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

@@ -1,16 +1,17 @@
 """Keeping file tools inside the expert's workspace, and out of `.git` and secrets."""
 
 import os
-import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from council_tui.core.domain.text import clip, listing
 from council_tui.core.workspace.git import Git
 
-_SECRET = re.compile(
-    r"(?i)\.env.*|.*\.(env|pem|key|p12|pfx|jks|keystore)|id_(rsa|dsa|ecdsa|ed25519)"
-    r"|\.(netrc|npmrc|pypirc)|(credentials|secrets?)(\..*)?"
+SECRET_NAMES = (
+    *(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc"),
+    *("credentials", "credentials.*", "secret", "secret.*", "secrets", "secrets.*"),
 )
 
 
@@ -38,11 +39,15 @@ class Confinement:
         if "\0" in given or len(given) > 4096:
             raise ToolError("That is not a valid path.")
         path = Path(os.path.realpath(self.cwd / given))
+        # At a loop of links realpath gives up, and leaves the links after it unresolved.
+        if Path(os.path.realpath(path)) != path:
+            raise ToolError(f"{clip(given, 200)} goes through a loop of links.")
         if not path.is_relative_to(self.root):
             raise ToolError(f"{clip(given, 200)} is outside the project. {self._hint(given)}")
         if any(part.lower() == ".git" for part in path.relative_to(self.root).parts):
             raise ToolError("The .git folder is off limits.")
-        if _SECRET.fullmatch(path.name) and self._is_ignored(path):
+        looks_secret = any(fnmatchcase(path.name.lower(), name) for name in SECRET_NAMES)
+        if looks_secret and (not self.in_git or self.is_ignored(path)):
             raise ToolError(f"{self.name(path)} looks like a secrets file, so it is off limits.")
         return path
 
@@ -68,9 +73,7 @@ class Confinement:
         options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
         return sorted(self.git.at(folder).names("ls-files", *options))
 
-    def _is_ignored(self, path: Path) -> bool:
-        if not self.in_git:
-            return True
+    def is_ignored(self, path: Path) -> bool:
         folder = next(parent for parent in path.parents if parent.is_dir())
         return not self.git.at(folder).attempt("check-ignore", "--quiet", "--", str(path)).code
 

@@ -39,7 +39,7 @@ def _edit(files: Confinement, args: _Edit) -> Outcome:
     replacement = _keeping_endings(text[start:end], encodable(new), ending)
     _save(path, text[:start] + replacement + text[end:])
     edited = text[line_start:start] + replacement + text[end:line_end]
-    return _outcome(f"Edited {name}", text[line_start:line_end], edited)
+    return _outcome(f"Edited {name}{_unsaved(files, path)}", text[line_start:line_end], edited)
 
 
 def _write(files: Confinement, args: _Write) -> Outcome:
@@ -50,29 +50,34 @@ def _write(files: Confinement, args: _Write) -> Outcome:
         old = load(files, path)
     if REDACTED in content and files.git.guard.redact(old) != old:
         raise ToolError("This would replace a key in the file with its placeholder. Use edit.")
+    if "\ufffd" in content and encodable(old) != old:
+        raise ToolError("This would destroy the parts of the file that are not UTF-8. Use edit.")
     if _line_ending(old) == "\r\n":
         content = content.replace("\r\n", "\n").replace("\n", "\r\n")
     if old.startswith(BOM):
         content = BOM + content.removeprefix(BOM)
     path.parent.mkdir(parents=True, exist_ok=True)
     _save(path, content)
-    return _outcome(f"Wrote {files.name(path)}", old, content)
+    return _outcome(f"Wrote {files.name(path)}{_unsaved(files, path)}", old, content)
+
+
+def _unsaved(files: Confinement, path: Path) -> str:
+    return ", but git ignores it, so it will not be kept" if files.is_ignored(path) else ""
 
 
 def _locate(text: str, old: str, name: str) -> tuple[int, int]:
     """Where `old` is, whichever line ends the file has."""
     plain = text.replace("\r\n", "\n")
-    # Bytes that are not UTF-8 were shown to the model as U+FFFD, one for one.
-    plain = encodable(plain) if "\ufffd" in old else plain
     start = plain.find(old)
+    # `read` shows these in place of bytes that are not UTF-8, and of keys.
+    if start < 0 and (masked := [mask for mask in ("\ufffd", REDACTED) if mask in old]):
+        raise ToolError(f"{masked[0]} hides what is really in {name}. Choose old_text without it.")
     if start < 0:
         raise ToolError(f"old_text is not in {name}. Read the file and copy the text exactly.")
     if plain.find(old, start + 1) >= 0:
         raise ToolError(
             f"old_text is in {name} more than once. Include more of the lines around it."
         )
-    if "\ufffd" in old and "\ufffd" not in text:
-        raise ToolError(f"That part of {name} is not UTF-8. Choose old_text without the \ufffd.")
     # The place of each CRLF in `plain`; every one before a position moves it on by one.
     crlf = [match.start() - n for n, match in enumerate(re.finditer("\r\n", text))]
     end = start + len(old)
@@ -81,7 +86,8 @@ def _locate(text: str, old: str, name: str) -> tuple[int, int]:
 
 def _keeping_endings(old: str, new: str, ending: str) -> str:
     """`new` in the file's line ends. In a mixed file, a line that stays keeps its own."""
-    known = dict(re.findall(r"([^\n]*?)(\r?\n)", old))
+    ended = old.split("\n")[:-1]
+    known = {line.removesuffix("\r"): "\r\n" if line.endswith("\r") else "\n" for line in ended}
     *lines, last = new.split("\n")
     return "".join(line + known.get(line, ending) for line in lines) + last
 

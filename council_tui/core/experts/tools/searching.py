@@ -1,13 +1,14 @@
 """`grep` and `find`. Both skip what git ignores."""
 
 import asyncio
+import re
 from fnmatch import fnmatchcase
 
 from pydantic import Field
 
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
-from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.experts.tools.confinement import SECRET_NAMES, Confinement, ToolError
 
 _MATCHES = 200
 _GREP_SECONDS = 60
@@ -30,11 +31,11 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
     place = files.name(target)
     if args.glob and target.is_dir():
         escaped = "".join(f"\\{c}" if c in "*?[\\" else c for c in place)
-        scopes = [f":(glob){escaped}/**/{args.glob}"]
+        scopes = [f":(glob){escaped}/**/{glob}" for glob in _alternatives(args.glob)]
     else:
         scopes = [f":(literal){place}"]
     if not files.in_git:
-        scopes += [":(exclude,glob)**/.env*"]
+        scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
     source = "--untracked" if files.in_git else "--no-index"
     # Models write Perl-style patterns, but not every git is built to read them.
     for syntax in ("--perl-regexp", "--extended-regexp"):
@@ -55,14 +56,22 @@ def _find(files: Confinement, args: _Find) -> Outcome:
     folder = files.existing(args.path)
     if not folder.is_dir():
         raise ToolError(f"{files.name(folder)} is not a folder.")
-    pattern = args.pattern.removeprefix("./")
-    if not any(sign in pattern for sign in "*?["):
-        pattern = f"*{pattern}*"
-    # `*` crosses folders here, so `**/` only has to be able to match nothing as well.
-    patterns = {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
+    patterns = set()
+    for glob in _alternatives(args.pattern):
+        pattern = glob if any(sign in glob for sign in "*?[") else f"*{glob}*"
+        # `*` crosses folders here, so `**/` only has to be able to match nothing as well.
+        patterns |= {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
     names = [n for n in files.listed(folder) if any(fnmatchcase(n, each) for each in patterns)]
     found = [files.name(folder / name) for name in names if (folder / name).exists()]
     return _limited(found) if found else Outcome("No files match.")
+
+
+def _alternatives(glob: str) -> list[str]:
+    """`*.{ts,tsx}` as two patterns: models write braces, which neither git nor fnmatch reads."""
+    glob = glob.removeprefix("./")
+    if braces := re.fullmatch(r"(.*?)\{([^{}]*,[^{}]*)\}(.*)", glob):
+        return [braces[1] + each + braces[3] for each in braces[2].split(",")]
+    return [glob]
 
 
 def _limited(lines: list[str]) -> Outcome:
