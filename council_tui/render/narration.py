@@ -1,0 +1,79 @@
+"""What a model says, with light Markdown. A block is one line, so a stream only redraws its end."""
+
+import re
+from dataclasses import dataclass
+
+from rich.segment import Segment
+from rich.style import Style
+
+from council_tui.render.blocks import Block
+from council_tui.render.cells import Line, Row, displayable, wrap
+from council_tui.render.palette import Palette
+from council_tui.render.syntax import highlight, lexer_for
+
+FENCE = re.compile(r"\s*(?:```|~~~)[`~]*\s*([\w+#-]*)[^`]*$")
+_OPENING = re.compile(
+    r"(?P<heading>#{1,6} +)|(?P<quote>> ?)|(?P<indent> {0,12})(?P<item>[-*+]|\d{1,3}[.)]) +"
+)
+_RULE = re.compile(r" *([-*_])\1{2,} *")
+_INLINE = re.compile(
+    r"`(?P<code>[^`]+)`"
+    r"|\*\*(?P<bold>[^*\s][^*]*)\*\*"
+    r"|(?<![\w*])\*(?P<italic>[^*\s](?:[^*]*[^*\s])?)\*(?![\w*])"
+)
+_ITALIC = Style(italic=True)
+
+
+@dataclass(eq=False, slots=True)
+class Narration(Block):
+    text: str = ""
+    # The language of the fenced code that it is in, "" if that has none, or None in prose.
+    language: str | None = None
+    reasoning: bool = False
+
+    @property
+    def revision(self) -> object:
+        return len(self.text)
+
+    @property
+    def searchable(self) -> str:
+        return self.text
+
+    def rows(self, width: int, palette: Palette) -> list[Row]:
+        lines = displayable(self.text.rstrip("\r")).split("\n")
+        return [row for line in lines for row in self._rows(line, width, palette)]
+
+    def _rows(self, line: str, width: int, palette: Palette) -> list[Row]:
+        if self.language is not None:
+            code = highlight([line], lexer_for(self.language) if self.language else None, palette)
+            return wrap(code[0], width, [Segment(" ")], fill=palette.shade, words=False)
+        if self.reasoning:
+            aside = [Segment("┆ ", palette.muted)]
+            return wrap([Segment(line, palette.muted + _ITALIC)], width, aside, aside)
+        if _RULE.fullmatch(line):
+            return [Row([Segment("─" * width, palette.border)], line)]
+        opening = _OPENING.match(line)
+        rest = line[opening.end() :] if opening else line
+        if opening is None:
+            return wrap(_inline(rest, palette.plain, palette), width)
+        if opening["heading"]:
+            return wrap(_inline(rest, palette.key, palette), width)
+        if opening["quote"]:
+            bar = [Segment("│ ", palette.muted)]
+            return wrap(_inline(rest, palette.muted, palette), width, bar, bar)
+        bullet = opening["item"] if opening["item"][0].isdigit() else "•"
+        lead = [Segment(f"{opening['indent']}{bullet} ", palette.accent)]
+        return wrap(_inline(rest, palette.plain, palette), width, lead)
+
+
+def _inline(text: str, style: Style, palette: Palette) -> Line:
+    line, position = [], 0
+    for found in _INLINE.finditer(text):
+        line.append(Segment(text[position : found.start()], style))
+        if found["code"]:
+            line.append(Segment(found["code"], style + palette.literal))
+        else:
+            emphasis = palette.strong if found["bold"] else _ITALIC
+            line += _inline(found["bold"] or found["italic"], style + emphasis, palette)
+        position = found.end()
+    return [*line, Segment(text[position:], style)]

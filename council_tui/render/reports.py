@@ -1,0 +1,73 @@
+"""What is known about an execution apart from its stream: its task, its state and its result."""
+
+from collections.abc import Sequence
+
+from council_tui.core import Evidence, Result, Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import UNASSIGNED
+from council_tui.core.domain.text import plural
+from council_tui.render.blocks import Block, Entry, Paragraph, Shaded
+from council_tui.render.figures import check_look, look_of, model_name
+
+
+def task_blocks(run: Run) -> list[Block]:
+    asked = [("task", run.task), ("follow-up", run.instructions)]
+    return [
+        Shaded(name, text.partition("\n")[0], text if "\n" in text else "", tone="muted")
+        for name, text in asked
+        if text
+    ]
+
+
+def state_blocks(run: Run) -> list[Block]:
+    """What follows the transcript, and stands in for it when there is none."""
+    blocks: list[Block] = []
+    if not run.recorded and run.model != UNASSIGNED:
+        counts = f"{plural(run.message_count, 'message')}, {plural(run.tool_calls, 'tool call')}"
+        blocks.append(Paragraph(f"{counts}, {run.usage.tokens:,} tokens"))
+        blocks.append(Paragraph("Not recorded. R turns recording on for later runs.", "muted"))
+        if run.pending_interaction:
+            blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
+    if run.result:
+        look = look_of(run)
+        blocks.append(Paragraph(run.result.summary, "plain", look.sign, look.tone))
+        blocks += _remarks(run.result)
+    return blocks
+
+
+def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
+    """What a reviewer should know before reading the diff: what was seen, then what was said."""
+    blocks = [check_block(run.change.current_check if run.change else None, _no_check(run))]
+    for each in (run, *colleagues):
+        look, result = look_of(each), each.result
+        verdict = result.verdict if result else None
+        said = {"approve": "✓ approves", "reject": "✗ rejects", None: f"{look.sign} {look.word}"}
+        tone = "bad" if verdict == "reject" else look.tone
+        role, model = ROLES[each.role].short, f" {model_name(each.model)}"
+        blocks.append(Entry([(role, "strong"), (model, "muted")], [(said[verdict], tone)]))
+        if result:
+            blocks += [Paragraph(result.summary), *_remarks(result)]
+    return blocks
+
+
+def check_block(check: Evidence | None, otherwise: str) -> Block:
+    look = check_look(check)
+    if check is None:
+        return Paragraph(otherwise, look.tone, look.sign)
+    outcome = [(f"{look.sign} {check.status}", look.tone)]
+    output = "\n".join(filter(None, [check.output_tail, check.summary]))
+    return Shaded("check", check.command or "", output, outcome, look.tone, look.tone == "bad")
+
+
+def _no_check(run: Run) -> str:
+    if run.change and run.change.check:
+        return "Edited since the check. Merging runs it again."
+    return "Not checked yet. Merging runs the check." if run.check else "Unchecked: no check ran."
+
+
+def _remarks(result: Result) -> list[Block]:
+    blocks: list[Block] = [Paragraph(text, "plain", "•", "muted") for text in result.findings or ()]
+    blocks += [Paragraph(text, "plain", "!", "warning") for text in result.risks or ()]
+    if result.recommended_next_action:
+        blocks.append(Paragraph(result.recommended_next_action, "plain", "→", "accent"))
+    return blocks
