@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from council_tui.core.domain.compositions import Composition, Compositions
+from council_tui.core.domain.compositions import MAX_COMPOSITIONS, Composition, Compositions
 from council_tui.core.domain.errors import ConfigError, NotFoundError
-from council_tui.core.domain.record import problems
+from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import listing
-from council_tui.core.store.files import editing, read_object
+from council_tui.core.store.files import assign, editing, part, read_object
 
 
 class CompositionsFile:
@@ -21,9 +21,8 @@ class CompositionsFile:
 
     def named(self, name: str) -> Composition:
         saved = {composition.name: composition for composition in self.load()}
-        alike = [each for each in saved if each.casefold() == name.strip().casefold()]
-        if name in saved or len(alike) == 1:
-            return saved.get(name) or saved[alike[0]]
+        if composition := saved.get(spelling_in(saved, name)):
+            return composition
         hint = f"Saved: {listing(list(saved), 32)}." if saved else "None is saved yet."
         raise NotFoundError(f'There is no composition named "{name}". {hint}')
 
@@ -35,13 +34,17 @@ class CompositionsFile:
         }
         with editing(self.path) as data:
             names = [each.name for each in self._parse(data)]
-            data.setdefault("version", 1)
-            saved = data.setdefault("compositions", [])
+            part(data, "version", 1)
+            saved = part(data, "compositions", [])
             if composition.name in names:
-                saved[names.index(composition.name)]["roles"] = roles
-            else:
+                assign(saved[names.index(composition.name)], {"roles": roles})
+            elif len(saved) < MAX_COMPOSITIONS:
                 saved.append({"name": composition.name, "roles": roles})
-            self._parse(data)
+            else:
+                raise ConfigError(
+                    f"{MAX_COMPOSITIONS} compositions are saved, which is the limit. "
+                    f"Reuse a name, or delete one from {self.path}."
+                )
 
     def _parse(self, data: dict[str, Any]) -> list[Composition]:
         try:

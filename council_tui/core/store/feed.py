@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Generic
 
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.store.files import make_folder
+from council_tui.core.store.files import make_folder, using
 from council_tui.core.store.registry import Registry, W
 from council_tui.core.store.store import Store
 
@@ -44,6 +44,13 @@ class _Follower(Generic[W]):
 
 
 async def follow(store: Store) -> AsyncGenerator[Update, None]:
+    with using(store.paths.data):
+        async with aclosing(_updates(store)) as updates:
+            async for update in updates:
+                yield update
+
+
+async def _updates(store: Store) -> AsyncGenerator[Update, None]:
     from watchfiles import awatch
 
     folders = (store.runs.folder, store.jobs.folder, store.paths.streams)

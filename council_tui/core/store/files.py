@@ -1,19 +1,23 @@
 """Reading and writing JSON files that people edit and processes share."""
 
+import codecs
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.errors import ConfigError, CouncilError
+from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.text import one_line
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-MAX_FILE_BYTES = 1_048_576
+MAX_DEPTH = 32
+_MIB = 1_048_576
 
 
 def lock_at(path: Path, timeout: float) -> "BaseFileLock":
@@ -24,7 +28,22 @@ def lock_at(path: Path, timeout: float) -> "BaseFileLock":
 
 
 def make_folder(folder: Path) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    """Every level that is made is private; `parents=True` would leave the upper ones open."""
+    if not folder.parent.exists():
+        make_folder(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
+
+
+@contextmanager
+def using(folder: Path) -> Iterator[None]:
+    """Explains a failure of the file system inside the data directory."""
+    try:
+        yield
+    except OSError as error:
+        raise CouncilError(
+            f"Council cannot use {folder}: {error.strerror or error}. Correct that, "
+            "or set EXPERT_COUNCIL_DATA_DIR to a folder that it can use."
+        ) from None
 
 
 def write_private(path: Path, text: str) -> None:
@@ -34,8 +53,12 @@ def write_private(path: Path, text: str) -> None:
 
 def write_atomically(path: Path, text: str, draft: Path | None = None) -> None:
     draft = draft or path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    write_private(draft, text)
-    draft.replace(path)
+    try:
+        write_private(draft, text)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def fingerprint(path: Path) -> tuple[int, int, int] | None:
@@ -47,14 +70,24 @@ def fingerprint(path: Path) -> tuple[int, int, int] | None:
     return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
-def read_object(path: Path) -> dict[str, Any]:
+def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
     """A file's JSON object. A missing or blank file is an empty one."""
+
+    def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        fields = dict(pairs)
+        for name, value in pairs:
+            if value is not fields[name] and value != fields[name] and not name.startswith("$"):
+                raise ConfigError(f'{path} gives "{one_line(name, 80)}" twice. Keep only one.')
+        return fields
+
+    too_deep = ConfigError(f"{path} is nested more than {MAX_DEPTH} deep. Is it the right file?")
     try:
+        if path.stat().st_size > max_mib * _MIB:
+            raise ConfigError(f"{path} is larger than {max_mib} MiB. Is it the right file?")
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ConfigError(f"{path} is larger than 1 MiB. Is it the right file?")
-        data = json.loads(content) if content.strip() else {}
+            content = file.read(max_mib * _MIB)
+        blank = not content.removeprefix(codecs.BOM_UTF8).strip()
+        data = {} if blank else json.loads(content, object_pairs_hook=unambiguous)
     except FileNotFoundError:
         return {}
     except json.JSONDecodeError as error:
@@ -62,23 +95,51 @@ def read_object(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{where}: {error.msg}. Correct the JSON there.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except (RecursionError, ValueError):
-        raise ConfigError(f"{path} is nested too deeply or holds an endless number.") from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise ConfigError(f"{path} holds a number with thousands of digits. Correct it.") from None
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
     if not isinstance(data, dict):
         raise ConfigError(f"{path} must hold one JSON object, in braces.")
+    if _depth(data) > MAX_DEPTH:
+        raise too_deep
     return data
 
 
+def _depth(data: object) -> int:
+    depth, level = 0, [data]
+    while nests := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [item for n in nests for item in (n.values() if isinstance(n, dict) else n)]
+    return depth
+
+
 @contextmanager
-def editing(path: Path) -> Iterator[dict[str, Any]]:
+def editing(path: Path, max_mib: int = 1) -> Iterator[dict[str, Any]]:
     """Change a file's object in place, keeping its other keys and any symlink to it."""
     path = path.resolve()
     try:
         with lock_at(path.with_name(f".{path.name}.lock"), timeout=10):
-            data = read_object(path)
+            data = read_object(path, max_mib)
             yield data
             write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
     except OSError as error:
         raise ConfigError(f"{path} cannot be saved: {error.strerror or error}.") from None
+
+
+def part(parent: dict[str, Any], name: str, empty: Any) -> Any:
+    """The child being edited, under the name that its author gave it. Made if it is absent."""
+    name = spelling_in(parent, name)
+    parent[name] = parent.get(name) or empty
+    return parent[name]
+
+
+def assign(parent: dict[str, Any], fields: Mapping[str, Any]) -> None:
+    """Set fields under the names that their author gave them. None removes one."""
+    for name, value in fields.items():
+        if value is None:
+            parent.pop(spelling_in(parent, name), None)
+        else:
+            parent[spelling_in(parent, name)] = value

@@ -5,8 +5,10 @@ import secrets
 import time
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from council_tui.core.domain.interactions import Answer
-from council_tui.core.store.files import write_private
+from council_tui.core.store.files import using, write_private
 
 _UNANSWERED = "null"
 
@@ -20,8 +22,11 @@ class Inbox:
         return self._post(f"answer-{round_number}", answer.to_json() if answer else _UNANSWERED)
 
     def answer_to(self, round_number: int) -> Answer | None:
-        text = self._read(f"answer-{round_number}")
-        return None if text in (None, _UNANSWERED) else Answer.model_validate_json(text or "")
+        """None until one is given, and for a round that was given up."""
+        try:
+            return Answer.model_validate_json(self._read(f"answer-{round_number}") or _UNANSWERED)
+        except ValidationError:
+            return None
 
     def steer(self, text: str) -> None:
         self._post(f"steer-{time.time_ns():020}-{secrets.token_hex(3)}", text)
@@ -33,8 +38,8 @@ class Inbox:
         """The waiting messages, oldest first. Each is returned once."""
         texts = []
         for path in self._steering():
-            texts.append(path.read_bytes().decode())
-            path.unlink()
+            texts.append(self._read(path.name) or "")
+            path.unlink(missing_ok=True)
         return texts
 
     def abort(self, reason: str) -> None:
@@ -45,22 +50,23 @@ class Inbox:
         return self._read("abort")
 
     def _steering(self) -> list[Path]:
-        return sorted(path for path in self._folder.iterdir() if path.name.startswith("steer-"))
+        return sorted(self._folder.glob("steer-*"))
 
     def _post(self, name: str, text: str) -> bool:
         # A link appears whole and never replaces a name, so exactly one writer wins.
         draft = self._folder / f".{secrets.token_hex(8)}"
-        write_private(draft, text)
-        try:
-            os.link(draft, self._folder / name)
-        except FileExistsError:
-            return False
-        finally:
-            draft.unlink()
+        with using(self._folder):
+            try:
+                write_private(draft, text)
+                os.link(draft, self._folder / name)
+            except FileExistsError:
+                return False
+            finally:
+                draft.unlink(missing_ok=True)
         return True
 
     def _read(self, name: str) -> str | None:
         try:
-            return (self._folder / name).read_bytes().decode()
+            return (self._folder / name).read_bytes().decode(errors="replace")
         except FileNotFoundError:
             return None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.store import platform
 
 
@@ -32,6 +32,13 @@ class Paths:
         return self.streams / f"{execution_id}.jsonl"
 
 
+def expand_home(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise ConfigError(f"The ~ in {path} is nobody's home. Write the path in full.") from None
+
+
 def locate(
     environ: Mapping[str, str],
     cwd: str | Path | None = None,
@@ -43,14 +50,19 @@ def locate(
     def variable(name: str) -> str:
         return environ.get(f"EXPERT_COUNCIL_{name}", "").strip()
 
-    start = Path(cwd or variable("WORKSPACE") or ".").expanduser().resolve()
-    if not start.is_dir():
-        raise WorkspaceError(f"{start} is not a folder. Name the project to work on with --cwd.")
+    start = expand_home(cwd or variable("WORKSPACE") or ".")
+    advice = "Name the project to work on with --cwd."
+    try:
+        start = start.resolve()
+        if not start.is_dir():
+            raise WorkspaceError(f"{start} is not a folder. {advice}")
+        top = next((each for each in (start, *start.parents) if (each / ".git").exists()), start)
+    except (OSError, RuntimeError) as error:
+        raise WorkspaceError(f"The folder {start} cannot be opened: {error}. {advice}") from None
 
     def path(given: str | Path | None, default: Path) -> Path:
-        return start / Path(given).expanduser() if given else default
+        return start / expand_home(given) if given else default
 
-    top = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), start)
     data = path(variable("DATA_DIR"), platform.data_directory())
     digest = hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
     home = data / "workspaces" / digest

@@ -12,7 +12,7 @@ from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.runs import Work
 from council_tui.core.domain.text import one_line
-from council_tui.core.store.files import lock_at, make_folder, write_atomically
+from council_tui.core.store.files import lock_at, make_folder, using, write_atomically
 from council_tui.core.store.inbox import Inbox
 
 W = TypeVar("W", bound=Work)
@@ -26,22 +26,17 @@ class Registry(Generic[W]):
         self._noun, self._kind = noun, kind
 
     def claim(self, work: W) -> "Owned[W]":
-        try:
-            make_folder(self.folder / work.id)
+        with using(self.folder):
             make_folder(self.folder / work.id / "inbox")
             return Owned(self, work)
-        except OSError as error:
-            raise CouncilError(
-                f"Council cannot write to {self.folder}: {error.strerror}. "
-                "Set EXPERT_COUNCIL_DATA_DIR to a folder that it can use."
-            ) from None
 
     def find(self, work_id: str) -> W | None:
         """The document, marked as interrupted first if its owner has died."""
         work = self._read(work_id)
         if work is None or not work.live:
             return work
-        with suppress(TimeoutError), lock_at(self.lock_path(work_id), timeout=0):
+        # The lock is busy while the owner lives. A save that fails is tried by the next reader.
+        with suppress(OSError), lock_at(self.lock_path(work_id), timeout=0):
             # The owner may have finished between the read above and its letting go.
             work = self._read(work_id)
             if work and work.live:
@@ -58,7 +53,8 @@ class Registry(Generic[W]):
         return work
 
     def ids(self) -> list[str]:
-        names = (path.name for path in self.folder.iterdir()) if self.folder.is_dir() else ()
+        with using(self.folder):
+            names = [path.name for path in self.folder.iterdir()] if self.folder.is_dir() else []
         return sorted(name for name in names if ID_PATTERN.fullmatch(name))
 
     def readable(self, ids: list[str]) -> list[W]:
@@ -87,7 +83,8 @@ class Registry(Generic[W]):
             before = work.model_copy(deep=True)
             yield work
             if work != before:
-                self.write(work)
+                with using(self.folder):
+                    self.write(work)
         finally:
             lock.release()
 
@@ -110,13 +107,17 @@ class Registry(Generic[W]):
             return None
         path = self._document(work_id)
         try:
-            return self._kind.model_validate_json(path.read_bytes())
+            work = self._kind.model_validate_json(path.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return None
+        except OSError as error:
+            raise CouncilError(f"{path} cannot be read: {error.strerror}.") from None
         except ValidationError as error:
             raise CouncilError(
                 f"{path} is damaged or was written by a newer Council: {problems(error)[0]}"
             ) from None
+        # A copied folder still names the original, which a save would then overwrite.
+        return work if work.id == work_id else None
 
 
 class Owned(Generic[W]):
@@ -129,7 +130,11 @@ class Owned(Generic[W]):
         self._pending: asyncio.TimerHandle | None = None
         self._lock = lock_at(registry.lock_path(work.id), timeout=0)
         self._lock.acquire()
-        registry.write(work)
+        try:
+            registry.write(work)
+        except OSError:
+            self._lock.release()
+            raise
 
     def save(self) -> None:
         """Publish progress. A failure here is made good by the next save."""

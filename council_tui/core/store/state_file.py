@@ -12,6 +12,8 @@ from council_tui.core.domain.team import Plan
 from council_tui.core.store.files import editing, read_object
 
 _PLANS_KEPT = 200
+# Its history may hold whole results, so it outgrows a file that is typed.
+_MAX_MIB = 64
 _Entry = TypeVar("_Entry", bound=Record)
 
 
@@ -33,13 +35,13 @@ class StateFile:
             created_at=plan.created_at,
         ).to_data()
         entry["experts"] = [{"role": seat.role, "model": seat.model} for seat in plan.experts]
-        with editing(self.path) as data:
+        with editing(self.path, _MAX_MIB) as data:
             data.setdefault("version", 1)
             earlier = data.get("plans")
             data["plans"] = [*(earlier if isinstance(earlier, list) else ()), entry][-_PLANS_KEPT:]
 
     def _entries(self, name: str, kind: type[_Entry]) -> list[_Entry]:
-        found, entries = read_object(self.path).get(name), []
+        found, entries = read_object(self.path, _MAX_MIB).get(name), []
         for item in found if isinstance(found, list) else ():
             with suppress(ValidationError):
                 entries.append(kind.model_validate(item))

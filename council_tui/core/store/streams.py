@@ -64,11 +64,14 @@ class StreamReader:
     def read(self, max_bytes: int | None = None) -> list[Event]:
         """Unfinished lines wait; damaged lines and unknown kinds are skipped.
 
+        A file that has shrunk is read again from its start.
         With `max_bytes`, stop at the first line end after that many, and call again for more.
         """
         events: list[Event] = []
         validate = _adapter().validate_json
-        with suppress(FileNotFoundError), self._path.open("rb") as file:
+        with suppress(OSError), self._path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size < self._offset:
+                self._offset = 0
             file.seek(self._offset)
             while not events and (lines := file.readlines(max_bytes or -1)):
                 for line in lines:
