@@ -16,7 +16,7 @@ from council_tui.core.experts.briefing import account_of, check_report, continua
 from council_tui.core.jobs.dispatch import Dispatcher, Handle
 from council_tui.core.jobs.staffing import Bench
 from council_tui.core.workspace.changes import Changes
-from council_tui.core.workspace.origins import fresh_origin, rebased_origin
+from council_tui.core.workspace.origins import continued_origin, fresh_origin
 
 
 async def delegate(dispatcher: Dispatcher, bench: Bench, assignment: Assignment) -> Handle[Result]:
@@ -57,14 +57,11 @@ async def follow_up(
         raise CouncilError(refusal.summary)
     change, conflicts = earlier.change, list[str]()
     # Merged work is in the branch already, so going on from it means starting from the branch.
-    goes_on = change is not None and change.fate != "merged"
-    if goes_on and change and earlier.origin:
-        run.origin = earlier.origin.model_copy(update={"start": change.snapshot})
-        run.previous_snapshot = change.snapshot
-        if request.resolve_conflicts:
-            rebased = await asyncio.to_thread(rebased_origin, git, earlier.origin, change.snapshot)
-            run.origin, conflicts = rebased
-            run.previous_snapshot = run.origin.start
+    if change and change.fate != "merged" and earlier.origin:
+        run.origin, conflicts = await asyncio.to_thread(
+            continued_origin, git, earlier.origin, change.snapshot, request.resolve_conflicts
+        )
+        run.previous_snapshot = run.origin.start
     elif not request.text:
         raise CouncilError(f"{earlier.id} has no open change to resolve. Give instructions.")
     elif ROLES[run.role].writes:

@@ -32,6 +32,12 @@ def combine(git: Git, base: str, ours: str, theirs: str) -> Combined:
     return Combined(tree, conflicts or (["(the layout of folders)"] if output.code else []))
 
 
+def marked_paths(git: Git, base: str, tree: str) -> list[str]:
+    """Files that gain a marker of `combine`, which labels each side with a commit id."""
+    marker = "-G^(<{7}|>{7}) [0-9a-f]{40}"
+    return git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", marker, base, tree)
+
+
 @dataclass(frozen=True)
 class Shift:
     """The difference between two trees, ready to apply to the user's files and maybe index.

@@ -7,7 +7,7 @@ from council_tui.core.domain.errors import MergeRefusedError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.text import encodable, listing
 from council_tui.core.workspace.checkout import current_branch, unfinished_operation
-from council_tui.core.workspace.combining import combine, plan_shift, stage
+from council_tui.core.workspace.combining import combine, marked_paths, plan_shift, stage
 from council_tui.core.workspace.diffing import accepted_tree
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.snapshots import capture
@@ -35,7 +35,7 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
         if accepted == git.tree_of(snapshot):
             why = "Later edits have emptied the change. Discard it."
         raise MergeRefusedError("state", why)
-    if origin.conflicted and (marked := _with_markers(git, origin.base, accepted)):
+    if origin.conflicted and (marked := marked_paths(git, origin.base, accepted)):
         raise MergeRefusedError(
             "conflict",
             f"Conflict markers are still in {listing(marked)}. "
@@ -121,12 +121,6 @@ def take_back(git: Git, merge: Merge) -> str | None:
         commit = _commit(git, reverted.tree, message)
     _absorb_hook_edits(git, reverted.tree, commit)
     return commit
-
-
-def _with_markers(git: Git, base: str, tree: str) -> list[str]:
-    """Files that gain a marker of `combine`, which labels each side with a commit id."""
-    marker = "-G^(<{7}|>{7}) [0-9a-f]{40}"
-    return git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", marker, base, tree)
 
 
 def _settled_head(git: Git) -> str:

@@ -1,7 +1,7 @@
 """Choosing the commits that a writer starts from and is measured against."""
 
 from council_tui.core.domain.changes import Origin
-from council_tui.core.workspace.combining import combine
+from council_tui.core.workspace.combining import combine, marked_paths
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.snapshots import capture
 
@@ -14,10 +14,21 @@ def fresh_origin(git: Git, include_uncommitted: bool) -> Origin:
     return Origin(base=head, start=head)
 
 
-def rebased_origin(git: Git, earlier: Origin, snapshot: str) -> tuple[Origin, list[str]]:
-    """The earlier change on top of the checkout as it is now, and the files left in conflict."""
-    fresh = fresh_origin(git, earlier.uncommitted)
-    combined = combine(git, earlier.base, fresh.base, snapshot)
-    start = git.commit_of(combined.tree, fresh.base, snapshot, message="Earlier work, rebased")
-    conflicted = earlier.conflicted or bool(combined.conflicts)
-    return fresh.model_copy(update={"start": start, "conflicted": conflicted}), combined.conflicts
+def continued_origin(
+    git: Git, earlier: Origin, snapshot: str, rebase: bool
+) -> tuple[Origin, list[str]]:
+    """Where a follow-up starts, and the files that are in conflict there.
+
+    With `rebase`, the earlier change is first put on top of the checkout as it is now.
+    """
+    origin, conflicts = earlier.model_copy(update={"start": snapshot}), set[str]()
+    if rebase:
+        origin = fresh_origin(git, earlier.uncommitted)
+        combined = combine(git, earlier.base, origin.base, snapshot)
+        message = "Earlier work, rebased"
+        origin.start = git.commit_of(combined.tree, origin.base, snapshot, message=message)
+        conflicts.update(combined.conflicts)
+    if earlier.conflicted:
+        conflicts.update(marked_paths(git, origin.base, origin.start))
+    origin.conflicted = bool(conflicts)
+    return origin, sorted(conflicts)

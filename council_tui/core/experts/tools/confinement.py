@@ -65,13 +65,17 @@ class Confinement:
         return text.replace(f"{self.cwd}{os.sep}", "").replace(str(self.cwd), ".")
 
     def listed(self, folder: Path) -> list[str]:
-        """The files under `folder` that git does not ignore, relative to it."""
-        if not self.in_git:
+        """The files under `folder`, relative to it, without what git ignores inside it."""
+        if not self.git_knows(folder):
             walk = ((top, names) for top, _, names in os.walk(folder))
             paths = (Path(top, name).relative_to(folder) for top, names in walk for name in names)
             return sorted(path.as_posix() for path in paths if ".git" not in path.parts)
         options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
         return sorted(self.git.at(folder).names("ls-files", *options))
+
+    def git_knows(self, folder: Path) -> bool:
+        """If not, a search that was pointed at the folder cannot go by git's ignore rules."""
+        return self.in_git and (folder == self.root or not self.is_ignored(folder))
 
     def is_ignored(self, path: Path) -> bool:
         folder = next(parent for parent in path.parents if parent.is_dir())

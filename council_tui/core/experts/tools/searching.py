@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from council_tui.core.domain.text import clip
+from council_tui.core.domain.text import clip, gap_marker
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import SECRET_NAMES, Confinement, ToolError
 
 _MATCHES = 200
 _GREP_SECONDS = 60
+_GAP = gap_marker(0).partition("0")[0]
 
 
 class _Grep(Arguments):
@@ -28,28 +29,35 @@ class _Find(Arguments):
 async def _grep(site: Site, args: _Grep) -> Outcome:
     files = site.files
     target = await asyncio.to_thread(files.existing, args.path)
-    place = files.name(target)
-    if args.glob and target.is_dir():
-        escaped = "".join(f"\\{c}" if c in "*?[\\" else c for c in place)
-        scopes = [f":(glob){escaped}/**/{glob}" for glob in _alternatives(args.glob)]
+    if any(".." in glob.split("/") for glob in _alternatives(args.glob)):
+        raise ToolError("glob only matches names under path. Give the folder as path.")
+    # Git runs in the folder itself, which may be a submodule.
+    folder = target if target.is_dir() else target.parent
+    if target != folder:
+        source, scopes = "--no-index", [f":(literal){target.name}"]
     else:
-        scopes = [f":(literal){place}"]
-    if not files.in_git:
-        scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
-    source = "--untracked" if files.in_git else "--no-index"
+        source = "--untracked"
+        scopes = [f":(glob)**/{glob}" for glob in _alternatives(args.glob or "*")]
+        if not await asyncio.to_thread(files.git_knows, folder):
+            source = "--no-index"
+            scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
     # Models write Perl-style patterns, but not every git is built to read them.
     for syntax in ("--perl-regexp", "--extended-regexp"):
         options = (source, syntax, "-I", "-n", "--no-column", "--no-color", "--no-full-name")
         settings = ("-c", "core.quotePath=false", "-c", "submodule.recurse=false")
         command = ("git", *settings, "grep", *options, "-e", args.pattern, "--", *scopes)
-        ended = await site.repository.launcher.run(command, files.cwd, _GREP_SECONDS)
+        ended = await site.repository.launcher.run(command, folder, _GREP_SECONDS)
         if "USE_LIBPCRE" not in ended.output:
             break
     if ended.exit_code == 1:
         return Outcome("No matches.")
     if ended.exit_code != 0:
         raise ToolError(f"The search {ended.stopped or 'failed'}. {clip(ended.output, 500)}")
-    return _limited([clip(line, 300) for line in ended.output.rstrip("\n").split("\n")])
+    prefix = "" if folder == files.cwd else f"{files.name(folder)}/"
+    # Where long output was cut, the line after the gap has lost its file's name.
+    head, gap, rest = ended.output.partition(_GAP)
+    lines = [line for line in (*head.split("\n"), *rest.split("\n")[2:]) if line]
+    return _limited([prefix + clip(line, 300) for line in lines], more=bool(gap))
 
 
 def _find(files: Confinement, args: _Find) -> Outcome:
@@ -74,9 +82,9 @@ def _alternatives(glob: str) -> list[str]:
     return [glob]
 
 
-def _limited(lines: list[str]) -> Outcome:
-    more = ["[More match. Narrow the search.]"] if len(lines) > _MATCHES else []
-    return Outcome("\n".join(lines[:_MATCHES] + more))
+def _limited(lines: list[str], more: bool = False) -> Outcome:
+    note = ["[More match. Narrow the search.]"] if more or len(lines) > _MATCHES else []
+    return Outcome("\n".join(lines[:_MATCHES] + note))
 
 
 async def _run_find(site: Site, args: _Find) -> Outcome:
