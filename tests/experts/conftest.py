@@ -1,0 +1,31 @@
+import os
+
+import pytest
+
+from council_tui.core.domain.conversation import ToolCall
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.experts.tools.base import Site
+from council_tui.core.experts.tools.confinement import Confinement
+from council_tui.core.experts.tools.toolbox import Toolbox
+from council_tui.core.store.paths import locate
+from council_tui.core.workspace.repository import Repository
+from tests.conftest import KEY
+
+
+@pytest.fixture
+def tools_at():
+    """Calls a writer's tools in a folder, with no model."""
+
+    def at(folder):
+        repository = Repository(locate(os.environ, folder), os.environ, KeyGuard([KEY]))
+        site = Site(Confinement(repository.git, folder), repository, None, lambda text: None)
+        toolbox = Toolbox(ROLES["debugger"], site, ["git_history"])
+        return lambda name, **arguments: toolbox.run(ToolCall("call", name, arguments))
+
+    return at
+
+
+@pytest.fixture
+def use(tools_at, repo):
+    return tools_at(repo.path)
