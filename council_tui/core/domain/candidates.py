@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from council_tui.core.domain.config import BillingEntry, Config, ModelProfile
 from council_tui.core.domain.models import BillingType, Model, RosterEntry, Tier
+from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Factor
 
 _BASELINE: Mapping[Factor, float] = {**dict.fromkeys(DIMENSIONS, 5.0), "autonomousExecution": 4.0}
@@ -53,7 +54,8 @@ class Candidate:
 
 
 def candidate_for(model: Model, config: Config) -> Candidate:
-    profile = config.profiles.models.get(model.key) or ModelProfile()
+    profiles = config.profiles.models
+    profile = profiles.get(spelling_in(profiles, model.key)) or ModelProfile()
     billing = _billing(model, profile, config)
     pays_per_token = billing.billing_type in ("metered", "unknown")
     price = model.api_cost.typical if model.api_cost and pays_per_token else None
@@ -77,10 +79,11 @@ def _ratings(model: Model, profile: ModelProfile) -> dict[Factor, float]:
 
 
 def _billing(model: Model, profile: ModelProfile, config: Config) -> BillingEntry:
-    for name in (profile.billing_profile, model.key, model.provider):
-        if name in config.billing.providers:
-            return config.billing.providers[name]
-    if "-token-plan-" in f"-{model.provider}-":
+    entries = config.billing.providers
+    for name in filter(None, (profile.billing_profile, model.key, model.provider)):
+        if entry := entries.get(spelling_in(entries, name)):
+            return entry
+    if "-token-plan-" in f"-{model.provider.lower()}-":
         return BillingEntry(billing_type="subscription", cost_multiplier=0.1)
     listed = model.api_cost is not None and model.api_cost.typical is not None
     return BillingEntry(billing_type="metered" if listed else "unknown")

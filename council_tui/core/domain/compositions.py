@@ -2,27 +2,32 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from council_tui.core.domain.config import RoleName
+from council_tui.core.domain.config import ReasoningLevel, RoleName
 from council_tui.core.domain.models import is_model_key
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import HandEdited
 
+MAX_COMPOSITIONS = 32
 _POOL_LIMIT = 16
 
 
-class PoolEntry(Record):
+class PoolEntry(HandEdited):
+    model_config = ConfigDict(str_strip_whitespace=True)
+
     model: str
-    reasoning_level: str | None = None
+    reasoning_level: ReasoningLevel = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_key(cls, value: Any) -> Any:
-        return {"model": value.strip()} if isinstance(value, str) else value
+        return {"model": value} if isinstance(value, str) else value
 
 
-class Composition(Record):
+class Composition(HandEdited):
     """A pool filters the models of a role; a missing or empty pool routes freely."""
+
+    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
 
     name: str = Field(min_length=1, max_length=80)
     roles: dict[RoleName, list[PoolEntry]] = Field(default_factory=dict)
@@ -40,9 +45,9 @@ class Composition(Record):
         return kept
 
 
-class Compositions(Record):
+class Compositions(HandEdited):
     version: Literal[1, "1"] = 1
-    compositions: list[Composition] = Field(default_factory=list, max_length=32)
+    compositions: list[Composition] = Field(default_factory=list, max_length=MAX_COMPOSITIONS)
 
     @model_validator(mode="after")
     def _unique_names(self) -> Self:

@@ -1,12 +1,12 @@
 """The shape of `council-config.json`. Every key is optional."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from council_tui.core.domain.models import BillingType
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import HandEdited, spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Dimension, Factor, RoleId
 
 ContentLevel = Literal["none", "assistant", "assistant+tool-tail", "transcript", "transcript+args"]
@@ -18,11 +18,13 @@ def fold_case(value: Any) -> Any:
 
 AnyCase = BeforeValidator(fold_case)
 RoleName = Annotated[RoleId, AnyCase]
+ReasoningLevel = Annotated[str | None, AnyCase]
+_FactorName = Annotated[Factor, BeforeValidator(lambda name: spelling_in(get_args(Factor), name))]
 _Rating = Annotated[float | None, Field(ge=0, le=10)]
 _COST_CLASSES = {"very-low": 0.1, "low": 0.5, "normal": 1.0, "high": 3.0, "scarce": 5.0}
 
 
-class BillingEntry(Record):
+class BillingEntry(HandEdited):
     billing_type: Annotated[BillingType, AnyCase]
     cost_multiplier: float | None = Field(default=None, ge=0.01, le=100)
     marginal_cost_class: (
@@ -35,11 +37,11 @@ class BillingEntry(Record):
         return self.cost_multiplier or _COST_CLASSES[self.marginal_cost_class or "normal"]
 
 
-class BillingSection(Record):
+class BillingSection(HandEdited):
     providers: dict[str, BillingEntry] = Field(default_factory=dict)
 
 
-class ModelProfile(Record):
+class ModelProfile(HandEdited):
     reasoning: _Rating = None
     planning: _Rating = None
     architecture: _Rating = None
@@ -53,7 +55,7 @@ class ModelProfile(Record):
     speed: _Rating = None
     disabled: bool = False
     billing_profile: str | None = None
-    preferred_reasoning_by_role: dict[RoleName, str | None] = Field(default_factory=dict)
+    preferred_reasoning_by_role: dict[RoleName, ReasoningLevel] = Field(default_factory=dict)
     incompatible_roles: list[RoleName] = Field(default_factory=list)
 
     def ratings(self) -> Mapping[Dimension, float | None]:
@@ -62,17 +64,17 @@ class ModelProfile(Record):
         return {name: given[name] for name in DIMENSIONS if name in given}
 
 
-class ProfilesSection(Record):
+class ProfilesSection(HandEdited):
     models: dict[str, ModelProfile] = Field(default_factory=dict)
 
 
-class Diversity(Record):
+class Diversity(HandEdited):
     repeated_model_penalty: float = Field(default=0.35, ge=0, le=5)
     reviewer_same_provider_penalty: float = Field(default=0.25, ge=0, le=5)
     reviewer_same_family_penalty: float = Field(default=0.5, ge=0, le=5)
 
 
-class TaskClassification(Record):
+class TaskClassification(HandEdited):
     tiny_max_words: int = Field(default=8, ge=1, le=50)
     tiny_max_cjk_chars: int = Field(default=18, ge=1, le=100)
     complex_min_words: int = Field(default=35, ge=10, le=500)
@@ -80,18 +82,18 @@ class TaskClassification(Record):
     complex_signal_threshold: int = Field(default=2, ge=1, le=10)
 
 
-class Routing(Record):
+class Routing(HandEdited):
     max_experts: int = Field(default=4, ge=1, le=8)
     minimum_worker_tool_reliability: float = Field(default=4, ge=0, le=10)
     api_price_weight: float = Field(default=0.35, ge=0, le=1)
-    role_weights: dict[RoleName, dict[Factor, Annotated[float, Field(ge=0)]]] = Field(
+    role_weights: dict[RoleName, dict[_FactorName, Annotated[float, Field(ge=0, le=1e9)]]] = Field(
         default_factory=dict
     )
     diversity: Diversity = Field(default_factory=Diversity)
     task_classification: TaskClassification = Field(default_factory=TaskClassification)
 
 
-class Observability(Record):
+class Observability(HandEdited):
     # A misspelt key here would silently change what is written to disk.
     model_config = ConfigDict(extra="forbid")
 
@@ -130,25 +132,25 @@ class Observability(Record):
         return self.content_by_role.get(role, self.content_stream)
 
 
-class Provisioning(Record):
+class Provisioning(HandEdited):
     timeout_ms: int = Field(default=600_000, ge=30_000, le=1_800_000)
     verify_command: list[Annotated[str, Field(min_length=1, max_length=500)]] | None = Field(
         default=None, min_length=1, max_length=12
     )
 
 
-class Security(Record):
+class Security(HandEdited):
     workspace_strategy: Annotated[
         Literal["auto", "git-worktree", "bounded-in-place", "read-only"], AnyCase
     ] = "auto"
-    tool_grants: dict[RoleName, Annotated[list[str], Field(max_length=20)]] = Field(
-        default_factory=dict
+    tool_grants: dict[RoleName, Annotated[list[Annotated[str, AnyCase]], Field(max_length=20)]] = (
+        Field(default_factory=dict)
     )
     observability: Observability = Field(default_factory=Observability)
     workspace_provisioning: Provisioning = Field(default_factory=Provisioning)
 
 
-class Config(Record):
+class Config(HandEdited):
     billing: BillingSection = Field(default_factory=BillingSection)
     profiles: ProfilesSection = Field(default_factory=ProfilesSection)
     routing: Routing = Field(default_factory=Routing)

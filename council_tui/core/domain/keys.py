@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from council_tui.core.domain.text import clean
+
 REDACTED = "[redacted]"
 
 # Anything shorter is a placeholder such as "ollama"; redacting it would mangle ordinary text.
@@ -10,22 +12,31 @@ _SHORTEST_KEY = 8
 _KEY_VARIABLE = re.compile(r"(_API_KEY|^ANTHROPIC_AUTH_TOKEN)$", re.IGNORECASE)
 
 
+def keys_in(variables: Mapping[str, str]) -> list[str]:
+    return [value for name, value in variables.items() if _KEY_VARIABLE.search(name)]
+
+
 class KeyGuard:
     """Knows the roster's keys, and any other provider key found in the environment."""
 
     def __init__(self, keys: Iterable[str] = (), environ: Mapping[str, str] | None = None) -> None:
-        ambient = (value for name, value in (environ or {}).items() if _KEY_VARIABLE.search(name))
         self._keys: list[str] = []
-        self.learn([*keys, *ambient])
+        self.learn([*keys, *keys_in(environ or {})])
 
     def learn(self, keys: Iterable[str]) -> None:
         """Keys are never forgotten: one dropped from the roster may still be valid."""
-        found = {key for key in (*keys, *self._keys) if len(key) >= _SHORTEST_KEY}
+        given = (key.strip() for key in (*keys, *self._keys))
+        found = {key for key in given if len(key) >= _SHORTEST_KEY}
         self._keys = sorted(found, key=len, reverse=True)
 
     def redact(self, text: str) -> str:
         for key in self._keys:
             text = text.replace(key, REDACTED)
+        # A key with colour codes inside it, as grep prints a match, is whole again on screen.
+        if "\x1b" in text:
+            shown = clean(text)
+            if (safe := self.redact(shown)) != shown:
+                return safe
         return text
 
     def redact_stream(self, text: str) -> tuple[str, str]:

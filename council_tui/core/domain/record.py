@@ -1,13 +1,17 @@
 """The base of everything that crosses a boundary as JSON, and the ids and times it carries."""
 
+import json
 import re
 import secrets
 import time
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
+
+from council_tui.core.domain.text import encodable, one_line
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
 
@@ -20,7 +24,10 @@ class Record(BaseModel):
     )
 
     def to_json(self, indent: int | None = None) -> str:
-        return self.model_dump_json(by_alias=True, exclude_none=True, indent=indent)
+        # Pydantic's own writer raises on a lone surrogate, which a file name or a model can supply.
+        tight = None if indent else (",", ":")
+        text = json.dumps(self.to_data(), ensure_ascii=False, indent=indent, separators=tight)
+        return encodable(text)
 
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
@@ -32,6 +39,33 @@ class Stored(Record):
     model_config = ConfigDict(extra="allow")
 
 
+class HandEdited(Record):
+    """A record that people type, so its keys count in any letter case."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        names = [to_camel(name) for name in cls.model_fields]
+        respelt = {}
+        for key, value in data.items():
+            if (name := spelling_in(names, key)) in respelt:
+                raise ValueError(f"{name} is given twice; keep one")
+            respelt[name] = value
+        return respelt
+
+
+def spelling_in(names: Iterable[str], name: str) -> str:
+    """`name` as `names` spells it, letter case and underscores aside; unchanged if it is absent."""
+    alike = [each for each in names if _folded(each) == _folded(name)]
+    return alike[0] if alike and name not in alike else name
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold().replace("_", "")
+
+
 def problems(error: ValidationError) -> list[str]:
     """One `dotted.path: what is wrong` per fault. Values are left out, since one may be a key."""
     lines = []
@@ -40,7 +74,7 @@ def problems(error: ValidationError) -> list[str]:
         message = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "model_type":
             message = "Input should be an object"
-        lines.append(f"{path}: {message}" if path else message)
+        lines.append(one_line(f"{path}: {message}" if path else message, 500))
     return lines
 
 

@@ -110,6 +110,6 @@ def _penalties(model: Model, criteria: Criteria) -> dict[str, float]:
     if criteria.role == "reviewer":
         if any(other.provider == model.provider for other in seated):
             penalties["shares a provider with the team"] = diversity.reviewer_same_provider_penalty
-        if any(other.family == model.family for other in seated):
+        if model.family and any(other.family == model.family for other in seated):
             penalties["shares a family with the team"] = diversity.reviewer_same_family_penalty
     return {why: cost for why, cost in penalties.items() if cost}

@@ -11,7 +11,7 @@ from council_tui.core.domain.candidates import Candidate
 from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.models import Model
-from council_tui.core.domain.record import Record, new_id, now
+from council_tui.core.domain.record import Record, new_id, now, spelling_in
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.scoring import CostPolicy, Criteria, Ranking, Scored, rank
@@ -79,6 +79,7 @@ def plan_team(
         warnings=[f"A limit of {limit} leaves out: {', '.join(dropped)}."] if dropped else [],
     )
     lead = next((role for role in roles if ROLES[role].writes), roles[0])
+    keys = [candidate.model.key for candidate in candidates]
     seated: list[Model] = []
     shared = Criteria(
         roles[0],
@@ -90,7 +91,7 @@ def plan_team(
     )
     for role in roles:
         entries = composition.roles.get(role, []) if composition else []
-        pool = {entry.model: entry.reasoning_level for entry in entries}
+        pool = {spelling_in(keys, entry.model): entry.reasoning_level for entry in entries}
         ranking = rank(candidates, replace(shared, role=role, pool=pool))
         chosen = choose(ranking, request.pins.get(role))
         if chosen is None:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 _ESCAPES = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # CSI
-    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)"  # OSC, DCS
+    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x80-\x9f\n]*(?:\x07|\x1b\\|\x9c)"  # OSC, DCS
+    r"|\x1b[()][0-~]|\x1b[78=>]"  # character set, saved cursor, keypad
 )
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _LINE_ENDS = re.compile(r"\r\n?|[\u2028\u2029]")
@@ -43,19 +44,21 @@ def listing(names: Sequence[str], limit: int = 8) -> str:
 
 def keep_tail(text: str, limit: int) -> tuple[str, int]:
     """The last `limit` UTF-8 bytes, cut between characters, and the count of bytes dropped."""
+    text = encodable(text)
     data = text.encode()
     if len(data) <= limit:
         return text, 0
-    tail = data[-limit:].decode(errors="ignore")
+    tail = data[len(data) - limit :].decode(errors="ignore")
     return tail, len(data) - len(tail.encode())
 
 
 def keep_ends(text: str, limit: int) -> tuple[str, int]:
     """Head and tail within `limit` UTF-8 bytes, the gap marked, and the count of bytes dropped."""
+    text = encodable(text)
     data = text.encode()
-    if len(data) <= limit:
-        return text, 0
     half = (limit - len(gap_marker(len(data)).encode())) // 2
+    if len(data) <= limit or half <= 0:
+        return keep_tail(text, limit)
     head, tail = data[:half].decode(errors="ignore"), data[-half:].decode(errors="ignore")
     omitted = len(data) - len(head.encode()) - len(tail.encode())
     return head + gap_marker(omitted) + tail, omitted
