@@ -17,6 +17,7 @@ from council_tui.core.workspace.git import Git
 from council_tui.demo import script
 from council_tui.demo.stand_in.server import ModelServer
 
+LABEL = "DEMO · scripted models"
 _KEY = "scripted-models-need-no-key"
 # Model, tier, and made-up prices per million tokens.
 _MODELS = (
@@ -89,8 +90,11 @@ def _environ(root: Path, server: ModelServer) -> dict[str, str]:
     roster = {"providers": {"scripted": provider}, "members": members}
     (root / "roster.json").write_text(json.dumps(roster))
     (root / "data").mkdir()
-    billing = {"billing": {"providers": {"scripted": {"billingType": "metered"}}}}
-    (root / "data" / "council-config.json").write_text(json.dumps(billing))
+    billing = {"scripted": {"billingType": "metered"}}
+    billing["scripted/steady"] = {"billingType": "subscription"}
+    profiles = {"scripted/steady": {"debugging": 9, "toolReliability": 8}}
+    config = {"billing": {"providers": billing}, "profiles": {"models": profiles}}
+    (root / "data" / "council-config.json").write_text(json.dumps(config))
     ours = ("COUNCIL_", "EXPERT_COUNCIL_")
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | {
         "COUNCIL_CONFIG": str(root / "roster.json"),

@@ -15,7 +15,7 @@ class Look(NamedTuple):
     tone: Tone
 
 
-_STATUSES = {
+STATUSES: dict[str, Look] = {
     "running": Look("▶", "working", "accent"),
     "success": Look("✓", "done", "good"),
     "partial": Look("◐", "partial", "warning"),
@@ -29,7 +29,7 @@ def look_of(work: Run | Job) -> Look:
         if work.pending_interaction:
             return Look("◆", "waiting on you", "warning")
         return Look("▶", work.phase, "accent")
-    return Look("✗", "interrupted", "bad") if work.interrupted else _STATUSES[work.status]
+    return Look("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
 
 
 def check_look(check: Evidence | None) -> Look:

@@ -67,6 +67,19 @@ LIGHT = Colors(
     removed="#fce8e8",
     removed_word="#f6bcc0",
 )
+# For printing into a terminal whose background is unknown.
+TERMINAL = Colors(
+    **dict.fromkeys(["background", "shade", "cursor", "selection", "text"], "default"),
+    **dict.fromkeys(["added", "added_word", "removed", "removed_word"], "default"),
+    border="bright_black",
+    muted="bright_black",
+    accent="blue",
+    good="green",
+    warning="yellow",
+    bad="red",
+    keyword="magenta",
+    literal="cyan",
+)
 
 
 class Palette:

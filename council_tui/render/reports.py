@@ -6,8 +6,10 @@ from council_tui.core import Evidence, Result, Run
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import UNASSIGNED
 from council_tui.core.domain.text import plural
-from council_tui.render.blocks import Block, Entry, Paragraph, Shaded
-from council_tui.render.figures import check_look, look_of, model_name
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
+from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
+
+_VERDICTS = {"approve": Look("✓", "approves", "good"), "reject": Look("✗", "rejects", "bad")}
 
 
 def task_blocks(run: Run) -> list[Block]:
@@ -38,16 +40,17 @@ def state_blocks(run: Run) -> list[Block]:
 def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     """What a reviewer should know before reading the diff: what was seen, then what was said."""
     blocks = [check_block(run.change.current_check if run.change else None, _no_check(run))]
-    for each in (run, *colleagues):
-        look, result = look_of(each), each.result
-        verdict = result.verdict if result else None
-        said = {"approve": "✓ approves", "reject": "✗ rejects", None: f"{look.sign} {look.word}"}
-        tone = "bad" if verdict == "reject" else look.tone
-        role, model = ROLES[each.role].short, f" {model_name(each.model)}"
-        blocks.append(Entry([(role, "strong"), (model, "muted")], [(said[verdict], tone)]))
-        if result:
-            blocks += [Paragraph(result.summary), *_remarks(result)]
+    # The judges speak of the change itself, so they come before those who prepared it.
+    for each in (run, *sorted(colleagues, key=lambda each: each.started_at < run.started_at)):
+        blocks += result_blocks(each.result) if each.result else []
     return blocks
+
+
+def result_blocks(result: Result) -> list[Block]:
+    look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
+    who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
+    heading = Entry([*who, (f"  {look.sign} {look.word}", look.tone)])
+    return [heading, Paragraph(result.summary), *_remarks(result)]
 
 
 def check_block(check: Evidence | None, otherwise: str) -> Block:

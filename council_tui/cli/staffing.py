@@ -1,0 +1,119 @@
+"""The commands that seat experts: models, build, run, delegate and follow-up."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+import typer
+
+from council_tui.cli import output, views
+from council_tui.cli.invocation import Invocation
+from council_tui.cli.progress import attend
+from council_tui.core import Assignment, Council, FollowUp, Handle, JobRequest, JobResult, Result
+from council_tui.core.domain.requests import SEAT_TIMEOUT_MS
+
+commands = typer.Typer()
+
+Task = Annotated[list[str], typer.Argument(metavar="TASK", help="Loose words are joined.")]
+Check = Annotated[str | None, typer.Option(metavar="CMD", help="The project's test command.")]
+Composition = Annotated[str | None, typer.Option(metavar="NAME", help="A saved composition.")]
+CostPolicy = Annotated[
+    str | None, typer.Option(metavar="NAME", help="economy, balanced, speed or quality.")
+]
+MaxExperts = Annotated[int | None, typer.Option(metavar="N", help="Seat at most this many.")]
+Model = Annotated[str | None, typer.Option(metavar="KEY", help="Use this provider/model.")]
+_TIMEOUT = typer.Option(metavar="MS", help="Each expert's time limit.")
+
+
+@commands.command()
+def run(
+    context: typer.Context,
+    task: Task,
+    check: Check = None,
+    composition: Composition = None,
+    cost_policy: CostPolicy = None,
+    max_experts: MaxExperts = None,
+    timeout_ms: Annotated[int, _TIMEOUT] = SEAT_TIMEOUT_MS,
+    include_uncommitted: Annotated[
+        bool, typer.Option("--include-uncommitted", help="Start from your uncommitted work.")
+    ] = False,
+) -> None:
+    """Carry a task through a council, without the app."""
+    invocation: Invocation = context.obj
+    request = JobRequest.model_validate(context.params | {"task": " ".join(task)})
+
+    async def work(council: Council) -> JobResult:
+        handle = await council.run(request)
+        for warning in council.runs.job(handle.id).warnings:
+            output.say(f"! {warning}", aside=True)
+        return await attend(invocation, council, handle)
+
+    job = invocation.call(work)
+    output.reply(invocation, job, lambda: views.show_job(job))
+    raise typer.Exit(job.status != "success")
+
+
+@commands.command()
+def delegate(
+    context: typer.Context,
+    role: Annotated[str, typer.Argument(metavar="ROLE", help="Such as scout or debugger.")],
+    task: Task,
+    timeout_ms: Annotated[int, _TIMEOUT],
+    reasoning_level: Annotated[str | None, typer.Option(metavar="LEVEL")] = None,
+    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="A subfolder.")] = None,
+    model: Model = None,
+    check: Check = None,
+) -> None:
+    """Give one expert one task, and wait for the result."""
+    assignment = Assignment.model_validate(context.params | {"task": " ".join(task)})
+    _see_through(context.obj, lambda council: council.delegate(assignment))
+
+
+@commands.command()
+def follow_up(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID")],
+    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
+    model: Model = None,
+    timeout_ms: Annotated[int | None, _TIMEOUT] = None,
+    resolve_conflicts: Annotated[
+        bool, typer.Option("--resolve-conflicts", help="Combine it with the branch as it is now.")
+    ] = False,
+) -> None:
+    """Continue an execution that has ended, from the work that it left."""
+    request = FollowUp.model_validate(
+        context.params | {"instructions": " ".join(text or ()) or None}
+    )
+    _see_through(context.obj, lambda council: council.follow_up(id, request))
+
+
+@commands.command()
+def build(
+    context: typer.Context,
+    task: Task,
+    max_experts: MaxExperts = None,
+    cost_policy: CostPolicy = None,
+    composition: Composition = None,
+) -> None:
+    """Show who would sit for a task, and why. Calls no model."""
+    invocation: Invocation = context.obj
+    request = JobRequest.model_validate(context.params | {"task": " ".join(task)})
+    plan = invocation.call(lambda council: council.build(request))
+    output.reply(invocation, plan, lambda: views.show_plan(plan))
+
+
+@commands.command()
+def models(context: typer.Context) -> None:
+    """List the roster."""
+    invocation: Invocation = context.obj
+    roster = invocation.call(Council.roster)
+    output.reply(invocation, [each.model for each in roster], lambda: views.show_roster(roster))
+
+
+def _see_through(
+    invocation: Invocation, start: Callable[[Council], Awaitable[Handle[Result]]]
+) -> None:
+    async def work(council: Council) -> Result:
+        return await attend(invocation, council, await start(council))
+
+    result = invocation.call(work)
+    output.reply(invocation, result, lambda: views.show_result(result))

@@ -1,0 +1,73 @@
+"""The commands that reach an execution in any process: status, respond, steer and abort."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from council_tui.cli import output, views
+from council_tui.cli.invocation import Invocation
+from council_tui.core import AbortReply, Answer, RespondReply, SteerReply
+
+commands = typer.Typer()
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
+
+_OUTCOMES = {
+    "resolved": "Answered.",
+    "no-pending": "It has no open question.",
+    "kind-mismatch": "That does not answer it.",
+    "not-found": "This workspace has no such id. `council status` lists them.",
+    "abort-requested": "Aborting. Its work so far is kept.",
+    "already-finished": "It has already finished.",
+    "queued": "Sent. It reads this before its next step.",
+}
+
+
+@commands.command()
+def status(
+    context: typer.Context,
+    view: Annotated[
+        Literal["full", "summary", "running"], typer.Option(case_sensitive=False)
+    ] = "full",
+) -> None:
+    """Show this workspace's executions, and any open question."""
+    invocation: Invocation = context.obj
+    report = invocation.call(lambda council: council.runs.status(view))
+    output.reply(invocation, report, lambda: views.show_status(invocation, report))
+
+
+@commands.command()
+def respond(
+    context: typer.Context,
+    id: Id,
+    kind: Annotated[str, typer.Option(metavar="NAME", help="decision or tool_approval.")],
+    choice: Annotated[str | None, typer.Option(help="An option's label or number.")] = None,
+    other: Annotated[str | None, typer.Option(help="An answer in your own words.")] = None,
+    scope: Annotated[str | None, typer.Option(help="once, persistent or reject.")] = None,
+) -> None:
+    """Answer an expert's question."""
+    invocation: Invocation = context.obj
+    answer = Answer.model_validate(context.params | {"other_text": other})
+    _report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
+
+
+@commands.command()
+def steer(
+    context: typer.Context, id: Id, text: Annotated[list[str], typer.Argument(metavar="TEXT")]
+) -> None:
+    """Send a live expert a message."""
+    invocation: Invocation = context.obj
+    _report(invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text))))
+
+
+@commands.command()
+def abort(context: typer.Context, id: Id, reason: str | None = None) -> None:
+    """Stop an execution or a job. Its work so far is kept."""
+    invocation: Invocation = context.obj
+    _report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))
+
+
+def _report(invocation: Invocation, reply: RespondReply | SteerReply | AbortReply) -> None:
+    detail = reply.message if isinstance(reply, RespondReply) else None
+    said = " ".join(filter(None, [_OUTCOMES[reply.status], detail]))
+    output.reply(invocation, reply, lambda: output.say(said))

@@ -1,0 +1,105 @@
+"""Replies as a person reads them at a terminal."""
+
+from collections.abc import Sequence
+
+from council_tui.cli.invocation import Invocation
+from council_tui.cli.output import say, show, table
+from council_tui.cli.progress import question_text
+from council_tui.core import Diff, JobResult, Plan, Result, RosterEntry, StatusReport
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.status import ExecutionView, RunningView
+from council_tui.core.domain.text import listing
+from council_tui.render.blocks import Paragraph, Phrase
+from council_tui.render.diff import diff_blocks
+from council_tui.render.figures import STATUSES, money, price
+from council_tui.render.reports import check_block, result_blocks
+
+_LISTED = 20
+
+
+def show_roster(roster: Sequence[RosterEntry]) -> None:
+    if not roster:
+        say("The roster is empty. Run `council` to add a model, or `council demo` to look around.")
+        return
+    rows: list[Phrase] = [
+        [
+            (entry.model.key, "strong"),
+            (entry.model.tier or "", "plain"),
+            (f"{entry.model.context_window:,}" if entry.model.context_window else "?", "plain"),
+            (price(entry), "plain"),
+            (entry.problem, "bad") if entry.problem else ("ready", "good"),
+        ]
+        for entry in roster
+    ]
+    table(["Model", "Tier", "Window", "Price", "State"], rows)
+
+
+def show_plan(plan: Plan) -> None:
+    say(f"Task class: {plan.task_class}")
+    rows: list[Phrase] = [
+        [
+            (ROLES[seat.role].short, "strong"),
+            (seat.model, "plain"),
+            (f"{seat.score:.2f}", "plain"),
+            (", ".join(seat.reason[:2]), "muted"),
+        ]
+        for seat in plan.experts
+    ]
+    if rows:
+        table(["Seat", "Model", "Score", "Why"], rows)
+    show(Paragraph(warning, "warning", "!") for warning in plan.warnings)
+
+
+def show_result(result: Result) -> None:
+    _show_account(result)
+    if result.files_changed:
+        _show_next_steps(result.execution_metadata.execution_id, result.files_changed)
+
+
+def show_job(job: JobResult) -> None:
+    for result in job.executions:
+        _show_account(result)
+    look, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
+    show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
+    for result in job.executions:
+        if job.change == result.execution_metadata.execution_id:
+            _show_next_steps(job.change, result.files_changed or [])
+
+
+def show_diff(diff: Diff) -> None:
+    show(diff_blocks(diff, None, [], split=False))
+
+
+def show_status(invocation: Invocation, report: StatusReport) -> None:
+    views: list[ExecutionView | RunningView] = [*(report.executions or ())]
+    views += [*(report.recent_completed or ())[::-1], *(report.running or ())]
+    if not views:
+        say("Nothing to show. `council run TASK` starts a job.")
+        return
+    listed = [v for n, v in enumerate(views) if v.status == "running" or n >= len(views) - _LISTED]
+    table(["Id", "Role", "State", "Task"], map(_status_row, listed))
+    if len(listed) < len(views):
+        say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
+    for view in views:
+        if view.pending_interaction:
+            say(
+                question_text(invocation, view.id, ROLES[view.role].short, view.pending_interaction)
+            )
+
+
+def _status_row(view: ExecutionView | RunningView) -> Phrase:
+    look = STATUSES.get(view.status, STATUSES["failed"])
+    state, title = "waiting" if view.pending_interaction else look.word, view.model
+    if isinstance(view, ExecutionView):
+        state, title = f"{state}, {view.change}" if view.change else state, view.title or title
+    role = ROLES[view.role].short
+    return [(view.id, "muted"), (role, "strong"), (state, look.tone), (title or "", "plain")]
+
+
+def _show_account(result: Result) -> None:
+    checks = [check_block(check, "") for check in result.execution_metadata.verification or ()]
+    show([Paragraph(), *result_blocks(result), *checks])
+
+
+def _show_next_steps(id: str, files: Sequence[str]) -> None:
+    say(f"\nChanged: {listing(files)}\n  council diff {id}\n  council merge {id}")

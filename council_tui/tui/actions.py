@@ -1,0 +1,179 @@
+"""Every action and its keys. Bindings, the key bar, help and the palette all read this table."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.screen import Screen
+
+
+@dataclass(frozen=True)
+class Action:
+    # The `action_` method that carries it out, with any arguments.
+    name: str
+    # Separated by spaces. The first is the one that is shown.
+    keys: str
+    help: str
+    # Its word in the key bar. Without one, it is in help and the palette only.
+    label: str = ""
+    # It works even while a text field has the keyboard.
+    priority: bool = False
+
+    @property
+    def key(self) -> str:
+        first = self.keys.split()[0]
+        return _KEY_NAMES.get(first, first.replace("ctrl+", "^"))
+
+
+_KEY_NAMES = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
+_KEY_NAMES |= {"pageup": "pgup", "pagedown": "pgdn"}
+_BACK = Action("leave", "escape q", "Go back", "back")
+_CANCEL = Action("cancel", "escape", "Close this", "close")
+_ZOOM = Action("zoom", "z", "Give one pane the whole screen, or stop", "zoom")
+_FOLLOW_UP = Action("send_back", "b", "Continue this expert's work in a follow-up", "follow up")
+
+# The order here is the order on screen.
+PLACES: dict[str, tuple[Action, ...]] = {
+    "Council": (
+        Action("new_task", "n", "Start a new task", "new task"),
+        Action("review", "r", "Review the change that is ready", "review"),
+        Action("steer", "s", "Send the focused expert a message", "steer"),
+        Action("abort", "x", "Abort the focused expert or its job", "abort"),
+        _FOLLOW_UP,
+        Action("turn(1)", "right", "Next expert", "next"),
+        Action("turn(-1)", "left", "Previous expert"),
+        Action("jump", "1 2 3 4 5 6 7 8 9", "Go to the expert with that number (1 to 9)"),
+        _ZOOM,
+        Action("history", "h", "Earlier jobs, with their transcripts and changes", "history"),
+        Action("undo", "u", "Take back the latest merge", "undo"),
+        Action("add_models", "A", "Add a provider and its models"),
+        Action("recording", "R", "Turn the recording of transcripts on or off"),
+    ),
+    "Review": (
+        Action("merge", "m", "Rehearse the merge, then merge what is accepted", "merge"),
+        Action("send_back", "b", "Send the change back with your comments", "send back"),
+        Action("discard", "d", "Discard the change; history can restore it", "discard"),
+        Action("undo", "u", "Take the merge back, or restore a discarded change", "undo"),
+        Action("toggle_hunk", "space", "Accept or leave out this hunk", "keep/drop"),
+        Action("toggle_file", "x", "Accept or leave out this whole file"),
+        Action("comment", "c", "Comment on this line, or edit the comment", "comment"),
+        Action("hunk(1)", "]", "Next hunk", "hunk"),
+        Action("hunk(-1)", "[", "Previous hunk"),
+        Action("file(1)", "}", "Next file", "file"),
+        Action("file(-1)", "{", "Previous file"),
+        Action("split", "s", "Side by side, or unified", "split"),
+        Action("since", "l", "Only what changed since the last review, or all", "since last"),
+        Action("editor", "e", "Open the worktree in $EDITOR; edits join the change", "edit"),
+        Action("shell", "!", "Open a shell in the worktree", "shell"),
+        Action("zoom", "z", "Give the focused pane the whole screen, or stop"),
+        _BACK,
+    ),
+    "History": (
+        Action("review", "r", "Open this job's change", "change"),
+        _FOLLOW_UP,
+        _ZOOM,
+        _BACK,
+    ),
+    "Transcripts and diffs": (
+        Action("move(-1)", "up k", "Up a row"),
+        Action("move(1)", "down j", "Down a row"),
+        Action("page(-1)", "pageup", "Up a page"),
+        Action("page(1)", "pagedown", "Down a page"),
+        Action("first", "home g", "Go to the start"),
+        Action("last", "end G", "Go to the end, and follow it"),
+        Action("search", "/", "Search"),
+        Action("mark", "v", "Start or drop a selection"),
+        Action("copy", "y ctrl+c", "Copy the selection, or the paragraph under the cursor"),
+        Action("fold", "enter", "Fold or unfold this tool's output"),
+        Action("fold_all", "f", "Fold or unfold all tool output"),
+        Action("release", "escape", "Drop the selection and the search, and follow again"),
+    ),
+    "Lists": (
+        Action("move(-1)", "up k", "Previous item"),
+        Action("move(1)", "down j", "Next item"),
+        Action("page(-1)", "pageup", "Up a page of items"),
+        Action("page(1)", "pagedown", "Down a page of items"),
+        Action("choose", "enter", "Open this item"),
+    ),
+    "Search": (
+        Action("find(1)", "enter down", "Next match", "next"),
+        Action("find(-1)", "up", "Previous match", "previous"),
+        Action("close", "escape", "Close the search, and stay at the match", "close"),
+    ),
+    "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
+    "Choice": (
+        Action("confirm", "enter", "Choose this", "choose"),
+        Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
+        _CANCEL,
+    ),
+    "Prompt": (Action("confirm", "enter ctrl+s", "Accept the text", "ok"), _CANCEL),
+    "Question": (
+        Action("confirm", "enter", "Send the selected answer", "answer"),
+        Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
+        Action("cancel", "escape", "Leave it pending", "later"),
+    ),
+    "New task": (
+        Action("start", "ctrl+s", "Start the job", "start", priority=True),
+        Action("app.focus_next", "tab", "Next field", "field"),
+        Action("uncommitted", "ctrl+t", "Start from uncommitted work", "uncommitted", True),
+        Action("save", "ctrl+o", "Save these seats as a composition", "save team", True),
+        _CANCEL,
+    ),
+    "Merge": (
+        Action("confirm", "enter ctrl+s", "Do what is selected", "go"),
+        Action("app.focus_next", "tab", "Edit the commit message", "message"),
+        _CANCEL,
+    ),
+    "Follow-up": (
+        Action("confirm", "enter ctrl+s", "Start the follow-up", "send"),
+        Action("app.focus_next", "tab", "Choose the model", "model"),
+        _CANCEL,
+    ),
+    "Provider": (
+        Action("confirm", "enter", "List the endpoint's models", "list models"),
+        Action("by_name", "ctrl+n", "Skip the list and type model names", "type names"),
+        Action("app.focus_next", "tab", "Next field", "field"),
+        _CANCEL,
+    ),
+    "Models": (
+        Action("tick", "enter space", "Tick or untick this model", "tick"),
+        Action("tier", "ctrl+t", "Change this model's tier", "tier", priority=True),
+        Action("billing", "ctrl+b", "Change how the provider bills", "billing", priority=True),
+        Action("test", "ctrl+r", "Send each ticked model one tiny request", "test", True),
+        Action("save", "ctrl+s", "Save the ticked models", "save", priority=True),
+        Action("move(-1)", "up", "Previous model"),
+        Action("move(1)", "down", "Next model"),
+        Action("cancel", "escape", "Back to the provider", "back"),
+    ),
+    "Anywhere": (
+        Action("answer", "a", "Answer an expert that is waiting", "answer"),
+        Action("focus_next", "tab", "Next pane"),
+        Action("command_palette", "ctrl+p", "Find any action by name"),
+        Action("switch_theme", "T", "Switch between the dark and light themes"),
+        Action("help", "? f1", "Show every key", "help"),
+        Action("quit", "q ctrl+q ctrl+c", "Quit", "quit"),
+    ),
+}
+_BY_ID = {f"{place}:{each.name}": each for place, actions in PLACES.items() for each in actions}
+
+
+def bindings(place: str) -> list[BindingType]:
+    return [
+        Binding(
+            key,
+            f"{action.name}({key})" if key.isdigit() else action.name,
+            action.help,
+            show=False,
+            priority=action.priority,
+            id=None if number or key.isdigit() else f"{place}:{action.name}",
+        )
+        for action in PLACES[place]
+        for number, key in enumerate(action.keys.split())
+    ]
+
+
+def available(screen: Screen[Any]) -> list[tuple[Action, DOMNode]]:
+    """What can be done now by its first key, and the widget or screen that would do it."""
+    nodes = {each.binding.id: each.node for each in screen.active_bindings.values() if each.enabled}
+    return [(action, nodes[id]) for id, action in _BY_ID.items() if id in nodes]

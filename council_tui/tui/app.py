@@ -1,0 +1,204 @@
+"""The app: it follows the core's feed, paints on one timer, and has the keys for anywhere."""
+
+import asyncio
+import gc
+import os
+import signal
+import sys
+from contextlib import aclosing
+from typing import Any, Literal
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from council_tui.core import Council, JobRequest
+from council_tui.core.domain.text import plural
+from council_tui.core.store.preferences import Preferences
+from council_tui.render.blocks import Paragraph
+from council_tui.render.cells import displayable
+from council_tui.tui.actions import bindings
+from council_tui.tui.attention import Attention
+from council_tui.tui.background import restart
+from council_tui.tui.commands import ActionProvider
+from council_tui.tui.context import Context
+from council_tui.tui.drafts import TaskDraft
+from council_tui.tui.screens.home import HomeScreen
+from council_tui.tui.screens.page import Page
+from council_tui.tui.themes import THEMES, sheet
+
+_PAINT_SECONDS = 0.1
+
+
+class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
+    """Exits with "demo" if the user asks to see the demo instead."""
+
+    TITLE = "Council"
+    CSS_PATH = [sheet("base"), sheet("home")]
+    BINDINGS = bindings("Anywhere")
+    COMMANDS = {ActionProvider}
+
+    def __init__(
+        self, council: Council, suggestion: JobRequest | None = None, label: str = ""
+    ) -> None:
+        """With a `suggestion`, the composition menu opens with it filled in."""
+        super().__init__(ansi_color="NO_COLOR" in os.environ)
+        self.animation_level = "none"
+        self.context = Context(self, council, label)
+        self.attention = Attention(self.context, self._set_terminal_title)
+        self.home = HomeScreen(self.context)
+        self._suggestion, self._dirty = suggestion, asyncio.Event()
+        self._preferences = Preferences(council.data_directory)
+        for theme in THEMES:
+            self.register_theme(theme)
+        self.theme = "ansi-dark" if self.no_color else self._preferences.theme()
+
+    def get_default_screen(self) -> HomeScreen:
+        return self.home
+
+    def on_mount(self) -> None:
+        if sys.platform != "win32" and not self.is_headless:
+            loop = asyncio.get_running_loop()
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, self.exit)
+            # Ctrl+C only becomes a signal while an editor has the terminal, and is meant for it.
+            loop.add_signal_handler(
+                signal.SIGINT, lambda: None if self.context.away else self.exit()
+            )
+        self._write("\x1b[22;2t")
+
+    def on_ready(self) -> None:
+        """Everything that reads the disk waits until the first frame is up."""
+        self.context.attempt("Council cannot follow this workspace", self._follow())
+        self.context.attempt("Council cannot finish setting up", self._welcome())
+        restart(self, self._paint)
+        self.set_interval(1, self._tick)
+
+    def on_unmount(self) -> None:
+        self._write("\x1b]2;\a\x1b[23;2t")
+
+    def on_app_focus(self) -> None:
+        restart(self, self.home.look_around)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste):
+            self.attention.key_pressed()
+        await super().on_event(event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "command_palette":
+            return isinstance(self.screen, Page)
+        return bool(self.attention.unanswered) if action == "answer" else True
+
+    def action_answer(self) -> None:
+        self.attention.ask(self.attention.unanswered[0])
+
+    def action_help(self) -> None:
+        from council_tui.tui.dialogs.help import Help
+
+        self.push_screen(Help(self.screen.PLACE if isinstance(self.screen, Page) else ""))
+
+    def action_switch_theme(self) -> None:
+        if not self.no_color:
+            self.theme = "light" if self.current_theme.dark else "dark"
+            with self.context.refusals("The theme will not be remembered"):
+                self._preferences.set_theme("dark" if self.current_theme.dark else "light")
+
+    async def action_quit(self) -> None:
+        from council_tui.tui.dialogs.choice import Choice, option
+
+        context = self.context
+        own = [run for run in context.board.live if run.id in context.council.owned_ids]
+        drafts = (context.review_drafts[run.id] for run in context.board.ready)
+        losses = []
+        if context.council.owned_ids:
+            losses.append(
+                f"Quitting aborts {plural(max(1, len(own)), 'live expert')}. Work so far is kept."
+            )
+        if comments := sum(len(draft.comments) for draft in drafts):
+            losses.append(f"Quitting drops {plural(comments, 'review comment')} not yet sent back.")
+        if not losses:
+            self.exit()
+            return
+        options = [option("", "Stay"), option("quit", "Quit")]
+        choice = Choice("Quit Council?", [Paragraph(loss) for loss in losses], options)
+        self.push_screen(choice, lambda answer: self.exit() if answer else None)
+
+    def notify(
+        self, message: str, *, title: str = "", severity: SeverityLevel = "information", **_: Any
+    ) -> None:
+        """Toasts carry outside text too, so they never parse markup."""
+        super().notify(displayable(message), title=title, severity=severity, markup=False)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        from council_tui.tui.clipboard import copy_natively
+
+        async def copy() -> None:
+            environ = self.context.council.changes.shell_environment()
+            if not await asyncio.to_thread(copy_natively, text, environ):
+                App.copy_to_clipboard(self, text)
+            self.notify(f"Copied {plural(len(text), 'character')}.")
+
+        self._clipboard = text
+        restart(self, copy)
+
+    async def _welcome(self) -> None:
+        found = await self.home.look_around()
+        if not self.is_headless:
+            # What is loaded by now lives for good; without this, full collections stall painting.
+            gc.freeze()
+            gc.set_threshold(50_000)
+        if found.roster == [] or not found.recording_chosen:
+            from council_tui.tui.flows import first_run
+
+            if found.roster == [] and not await first_run.offer_models(self.context):
+                self.exit("demo")
+                return
+            found = await self.home.look_around()
+            if found.roster and not found.recording_chosen:
+                await first_run.ask_about_recording(self.context)
+        if offer := self._suggestion:
+            self.context.task_draft = TaskDraft(
+                offer.task, offer.check, f"policy:{offer.cost_policy}"
+            )
+            self.home.action_new_task()
+
+    async def _follow(self) -> None:
+        async with aclosing(self.context.council.runs.watch()) as updates:
+            async for update in updates:
+                self.context.board.apply(update)
+                self._dirty.set()
+
+    async def _paint(self) -> None:
+        """However fast events come, the screen is redrawn at one steady rate; idle, not at all."""
+        could_answer = False
+        while await self._dirty.wait():
+            self._dirty.clear()
+            if not self.context.away:
+                self.context.changed.publish(None)
+                self.attention.update()
+                if could_answer != (could_answer := bool(self.attention.unanswered)):
+                    self.refresh_bindings()
+            await asyncio.sleep(_PAINT_SECONDS)
+
+    def _tick(self) -> None:
+        """Clocks run, and a question that was held back gets another chance."""
+        if self.context.board.live:
+            self.context.board.revision += 1
+            self._dirty.set()
+
+    def _set_terminal_title(self, title: str) -> None:
+        self.title = title
+        self._write(f"\x1b]2;{title}\a")
+
+    def _write(self, sequence: str) -> None:
+        if self._driver is not None and not self.is_headless:
+            self._driver.write(sequence)
+
+    def _fatal_error(self) -> None:
+        from council_tui.tui.crash import report_crash
+
+        if self._exception is not None and not self._exit_renderables:
+            self._exit_renderables.append(Text(report_crash(self.context.council, self._exception)))
+        self._close_messages_no_wait()

@@ -1,0 +1,97 @@
+"""The workspace's runs and jobs as the screen knows them, folded from the core's updates."""
+
+from collections.abc import Iterable
+
+from council_tui.core import Job, Run, Update
+from council_tui.core.domain.record import now
+
+
+class Board:
+    def __init__(self) -> None:
+        self.runs: dict[str, Run] = {}
+        self.jobs: dict[str, Job] = {}
+        # Grows whenever anything but a transcript would be drawn differently.
+        self.revision = 0
+        # Live work, and what has ended since the latest of it began. Oldest first.
+        self.current: list[Run | Job] = []
+        self._opened = now()
+        self._fresh_merges: set[str] = set()
+        self._ready: dict[str, Run] = {}
+        self._seen: dict[str, Run] = {}
+
+    def apply(self, update: Update) -> None:
+        if not (update.runs or update.jobs):
+            return
+        self.revision += 1
+        self.jobs |= {job.id: job for job in update.jobs}
+        for run in update.runs:
+            self.runs[run.id] = run
+            self._ready.pop(run.id, None)
+            if run.awaits_review:
+                self._ready[run.id] = run
+            self._fresh_merges.discard(run.id)
+            if run.change and run.change.merge and run.change.merge.at >= self._opened:
+                self._fresh_merges.add(run.id)
+            if (run.finished_at or self._opened) >= self._opened:
+                self._seen[run.id] = run
+        standalone = [run for run in update.runs if run.job_id is None]
+        works = {work.id: work for work in (*self.current, *update.jobs, *standalone)}.values()
+        since = max([self._opened, *(work.started_at for work in works)])
+        self.current = _by_age(work for work in works if (work.finished_at or since) >= since)
+
+    @property
+    def experts(self) -> list[Run]:
+        """The executions of the current work, in the order in which they are numbered."""
+        return [run for work in self.current for run in self.runs_of(work)]
+
+    @property
+    def live(self) -> list[Run]:
+        return [run for run in self._seen.values() if run.live]
+
+    @property
+    def waiting(self) -> list[Run]:
+        """Whoever asked first comes first."""
+        asked = {run.id: run.pending_interaction for run in self.live if run.pending_interaction}
+        return [self.runs[id] for id in sorted(asked, key=lambda id: asked[id].opened_at)]
+
+    @property
+    def ready(self) -> list[Run]:
+        """Newest first. A job's change is ready once its judges have spoken."""
+        runs = (run for run in self._ready.values() if not self.work_of(run).live)
+        return sorted(runs, key=lambda run: run.started_at, reverse=True)
+
+    @property
+    def seen(self) -> list[Run]:
+        """Every execution that has been live since the app opened."""
+        return list(self._seen.values())
+
+    @property
+    def has_fresh_merge(self) -> bool:
+        """One key takes back a merge made since the app opened. Older ones are in history."""
+        return bool(self._fresh_merges)
+
+    def history(self) -> list[Run | Job]:
+        """Newest first."""
+        standalone = (run for run in self.runs.values() if run.job_id not in self.jobs)
+        return _by_age([*self.jobs.values(), *standalone])[::-1]
+
+    def runs_of(self, work: Run | Job) -> list[Run]:
+        if isinstance(work, Run):
+            return [work]
+        return [run for seat in work.seats if (run := self.runs.get(seat.execution_id or ""))]
+
+    def work_of(self, run: Run) -> Run | Job:
+        return self.jobs.get(run.job_id or "", run)
+
+    def writer_of(self, run: Run) -> Run | None:
+        """The execution that holds the change that `run` made or judged."""
+        writers = (each for each in self.runs_of(self.work_of(run)) if each.origin)
+        return next((each for each in writers if each.change or each.awaits_review), None)
+
+    def last_check(self) -> str | None:
+        checked = [run for run in self.runs.values() if run.check]
+        return max(checked, key=lambda run: run.started_at).check if checked else None
+
+
+def _by_age(works: Iterable[Run | Job]) -> list[Run | Job]:
+    return sorted(works, key=lambda work: work.started_at)

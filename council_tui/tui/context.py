@@ -1,0 +1,56 @@
+"""What every screen is given."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+from textual.app import App
+from textual.signal import Signal
+
+from council_tui.core import Council, CouncilError
+from council_tui.core.domain.record import problems
+from council_tui.render.blocks import Paragraph
+from council_tui.tui.board import Board
+from council_tui.tui.drafts import ReviewDraft, TaskDraft
+
+# What bad input or a full disk can raise. Anything else is a fault in Council.
+REFUSALS = (CouncilError, ValidationError, OSError)
+
+
+class Context:
+    def __init__(self, app: App[Any], council: Council, label: str) -> None:
+        self.app, self.council = app, council
+        # Shown at the top of every screen, to mark a demo as one.
+        self.label = label
+        self.board = Board()
+        # Published at most ten times a second, and only if the board or a stream has changed.
+        self.changed: Signal[None] = Signal(app, "changed")
+        self.task_draft = TaskDraft()
+        self.review_drafts: defaultdict[str, ReviewDraft] = defaultdict(ReviewDraft)
+        # An editor or a shell has the terminal, so nothing may be written to it.
+        self.away = False
+
+    @contextmanager
+    def refusals(self, title: str) -> Iterator[None]:
+        """A refusal raised inside is shown under `title`."""
+        try:
+            yield
+        except REFUSALS as error:
+            from council_tui.tui.dialogs.choice import Choice
+
+            self.app.push_screen(Choice(title, [Paragraph(self.explain(error))]))
+
+    def attempt(self, title: str, work: Awaitable[object]) -> None:
+        """Carry out `work`, whatever screens close meanwhile, and show any refusal."""
+
+        async def guarded() -> None:
+            with self.refusals(title):
+                await work
+
+        self.app.run_worker(guarded())
+
+    def explain(self, error: Exception) -> str:
+        text = "\n".join(problems(error)) if isinstance(error, ValidationError) else str(error)
+        return self.council.redact(text)

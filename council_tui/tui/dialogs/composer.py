@@ -1,0 +1,191 @@
+"""The composition menu: a task, its check, and who would sit."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Input
+
+from council_tui.core import Checkout, Composition, JobRequest, Plan
+from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.text import listing, plural
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.figures import model_name
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.context import REFUSALS, Context
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.widgets.editor import Editor
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.pane import Pane
+
+_POLICIES = ("economy", "balanced", "speed", "quality")
+_FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
+
+
+class Composer(Dialog[str]):
+    """Closes with the id of the job that it started."""
+
+    BINDINGS = bindings("New task")
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("New task")
+        self.context, self._checkout, draft = context, Checkout(), context.task_draft
+        self._editor = Editor("Task", draft.task, placeholder="What should be done?")
+        check = context.board.last_check() if draft.check is None else draft.check
+        self._check = Input(check or "", "Your test command, such as: pytest -q")
+        self._check.border_title, self._check.cursor_blink = "Check", False
+        self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
+        self._teams.select(draft.team if draft.team in self._teams.values else "policy:balanced")
+        self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
+        self._pins: dict[RoleId, str] = {}
+        self._plan: Plan | None = None
+        self._uncommitted = self._starting = False
+
+    def body(self) -> ComposeResult:
+        yield self._editor
+        yield self._check
+        yield Horizontal(self._teams, self._seats)
+        yield self._notes
+
+    def on_mount(self) -> None:
+        self._changed()
+        restart(self, self._inspect_checkout)
+
+    def on_text_area_changed(self) -> None:
+        self._changed()
+
+    def on_input_changed(self) -> None:
+        self._changed()
+
+    def on_input_submitted(self) -> None:
+        self.action_start()
+
+    def on_menu_highlighted(self, event: Menu.Highlighted) -> None:
+        if event.menu is self._teams:
+            self._pins.clear()
+            self._changed()
+
+    def on_menu_chosen(self, event: Menu.Chosen) -> None:
+        if event.menu is self._seats:
+            self.context.attempt("Cannot swap the seat", self._swap(event.value))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "uncommitted" or bool(self._checkout.uncommitted)
+
+    def action_uncommitted(self) -> None:
+        self._uncommitted = not self._uncommitted
+        self._changed()
+
+    def action_start(self) -> None:
+        if self._editor.text.strip() and not self._starting:
+            self._starting = True
+            self.context.attempt("The job did not start", self._start())
+
+    def action_save(self) -> None:
+        if self._plan and self._plan.experts:
+            self.context.attempt("The composition was not saved", self._save(self._plan))
+
+    def _request(self) -> JobRequest:
+        draft = self.context.task_draft
+        kind, _, name = draft.team.partition(":")
+        return JobRequest.model_validate(
+            {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
+            | {"include_uncommitted": self._uncommitted, _FIELDS[kind]: name}
+        )
+
+    def _changed(self) -> None:
+        draft = self.context.task_draft
+        draft.task, draft.check = self._editor.text, self._check.value
+        draft.team = self._teams.value or draft.team
+        restart(self, self._preview)
+
+    async def _preview(self) -> None:
+        self._plan = None
+        blocks: list[Block] = [Paragraph("Type a task. Previewing calls no model.", "muted")]
+        try:
+            if self._editor.text.strip():
+                self._plan = await self.context.council.preview(self._request())
+                blocks = _plan_blocks(self._plan, self._pins)
+        except REFUSALS as error:
+            blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
+        kind = f" · {self._plan.task_class} task" if self._plan else ""
+        self._seats.label(
+            [("Who would sit", "strong"), (kind, "muted")], [("enter swaps a seat", "muted")]
+        )
+        self._seats.show(blocks)
+        self._notes.show(self._note_blocks())
+
+    async def _inspect_checkout(self) -> None:
+        self._checkout = await self.context.council.checkout()
+        self._notes.show(self._note_blocks())
+        self.refresh_bindings()
+
+    def _note_blocks(self) -> list[Block]:
+        plan, dirty = self._plan, self._checkout.uncommitted
+        warnings = [each for each in plan.warnings if each != plan.obstacle] if plan else []
+        blocks: list[Block] = [Paragraph(warning, "warning", "!") for warning in warnings]
+        if self._uncommitted:
+            files = f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}"
+            blocks.append(Paragraph(f"The writer starts from your {files}.", "good", "✓"))
+        return blocks
+
+    def _team_blocks(self) -> list[Block]:
+        saved = self.context.council.setup.compositions()
+        blocks: list[Block] = [option(f"policy:{name}", f"auto: {name}") for name in _POLICIES]
+        blocks += [Entry([("Saved", "muted")])] if saved else []
+        blocks += [option(f"composition:{each.name}", each.name) for each in saved]
+        blocks.append(Entry([("One expert", "muted")]))
+        return blocks + [option(f"role:{role.id}", role.short) for role in ROLES.values()]
+
+    async def _start(self) -> None:
+        try:
+            self._changed()
+            handle = await self.context.council.run(self._request())
+        finally:
+            self._starting = False
+        self._editor.clear()
+        self.context.task_draft.task = ""
+        self.close(handle.id)
+
+    async def _swap(self, role: str) -> None:
+        seat = next((s for s in self._plan.experts if s.role == role), None) if self._plan else None
+        if seat is None:
+            return
+        scores = {each.model: each.score for each in seat.alternatives} | {seat.model: seat.score}
+        models = [
+            Entry([(key, "plain")], [(f"{scores[key]:.2f}" if key in scores else "", "muted")], key)
+            for key in seat.eligible
+        ]
+        why = Paragraph(f"{model_name(seat.model)}: {'; '.join(seat.reason)}.", "muted")
+        choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [why], models, seat.model)
+        if chosen := await self.app.push_screen_wait(choice):
+            self._pins[seat.role] = chosen
+            self._changed()
+
+    async def _save(self, plan: Plan) -> None:
+        seats = [Paragraph(f"{ROLES[s.role].short}: {s.model}", "muted") for s in plan.experts]
+        if name := await self.app.push_screen_wait(Prompt("Save as a composition", seats, "Name")):
+            roles = {seat.role: [seat.model] for seat in plan.experts}
+            composition = Composition.model_validate({"name": name, "roles": roles})
+            self.context.council.setup.save_composition(composition)
+            self._teams.show(self._team_blocks())
+            self._teams.select(f"composition:{name}")
+            self._pins.clear()
+            self._changed()
+
+
+def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
+    blocks: list[Block] = [Paragraph(plan.obstacle, "bad", "✗")] if plan.obstacle else []
+    for seat in plan.experts:
+        why = "your choice" if seat.role in pins else ", ".join(seat.reason[:2])
+        others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
+        blocks.append(
+            Entry(
+                [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
+                [(f"{seat.score:.1f}", "muted")],
+                seat.role,
+                f"{why}. Or: {others}" if others else why,
+            )
+        )
+    return blocks

@@ -1,0 +1,130 @@
+"""An expert's decision or tool request."""
+
+import time
+from typing import cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+
+from council_tui.core import Answer, DecisionRequest, Interaction, Run
+from council_tui.core.domain.interactions import Scope
+from council_tui.core.domain.record import now
+from council_tui.core.domain.roles import GRANTS, ROLES
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.cells import revealed
+from council_tui.render.figures import clock, model_name
+from council_tui.tui.actions import bindings
+from council_tui.tui.context import Context
+from council_tui.tui.dialogs.choice import numbered, option
+from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.widgets.editor import Editor
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.reader import Reader
+
+# A key pressed this soon was meant for whatever was on screen before.
+DEAF_SECONDS = 0.3
+_OTHER = "other"
+_SCOPES = (
+    option("once", "Allow once", "For one call."),
+    option("persistent", "Allow for this run", "Until this expert finishes."),
+    option("reject", "Reject", "The expert goes on without it."),
+)
+
+
+class Question(Dialog[Answer]):
+    """Nothing is selected at first, so a stray Enter answers nothing."""
+
+    BINDINGS = bindings("Question")
+    AUTO_FOCUS = "Menu"
+
+    def __init__(self, context: Context, run: Run, asked: Interaction) -> None:
+        request = asked.request
+        what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
+        super().__init__(f"◆ {ROLES[run.role].short} · {model_name(run.model)} {what}")
+        self.context, self.execution_id, self.asked = context, run.id, asked
+        self._opened = time.monotonic()
+        text: list[Block] = [Entry([(run.title, "muted")]), Paragraph()]
+        if isinstance(request, DecisionRequest):
+            text.append(Paragraph(revealed(request.question), "strong"))
+            text += [Paragraph(revealed(request.context))] if request.context else []
+            options = [
+                option(str(index), revealed(each.label), revealed(each.description or ""))
+                for index, each in enumerate(request.options)
+            ]
+            options += [option(_OTHER, "Something else…")] if request.allow_other else []
+        else:
+            gives = GRANTS.get(request.tool, "")
+            text.append(Paragraph(f"{revealed(request.tool)}: {gives}", "strong"))
+            text.append(Paragraph(f"Its reason: {revealed(request.reason)}"))
+            options = list(_SCOPES)
+        self._text = Reader(None, text, id="text")
+        self._menu = Menu(None, numbered(options), opens=False)
+        self._other = Editor("Your answer")
+        self._other.display = False
+
+    @property
+    def listening(self) -> bool:
+        return time.monotonic() - self._opened >= DEAF_SECONDS
+
+    def body(self) -> ComposeResult:
+        yield self._text
+        yield self._menu
+        yield self._other
+
+    def on_mount(self) -> None:
+        self._opened = time.monotonic()
+        self.context.changed.subscribe(self, self._follow)
+        self._follow(None)
+
+    def on_key(self, event: events.Key) -> None:
+        if not self.listening:
+            event.stop()
+            event.prevent_default()
+
+    def action_pick(self, number: int) -> None:
+        self._menu.select(next(iter(self._menu.values[number - 1 :]), self._menu.value))
+        self._offer_text()
+
+    def on_menu_highlighted(self) -> None:
+        self._offer_text()
+
+    def on_menu_chosen(self) -> None:
+        self.action_confirm()
+
+    def action_cancel(self) -> None:
+        if self._other.has_focus:
+            self._menu.focus()
+        else:
+            self.close()
+
+    def action_confirm(self) -> None:
+        request, value = self.asked.request, self._menu.value
+        if value is None or not self.listening:
+            return
+        if not isinstance(request, DecisionRequest):
+            self.close(Answer(kind="tool_approval", scope=cast(Scope, value)))
+        elif value != _OTHER:
+            self.close(Answer(kind="decision", choice=request.options[int(value)].label))
+        elif not (text := self._other.text.strip()):
+            self._other.focus()
+        else:
+            with self.context.refusals("That answer cannot be sent"):
+                self.close(Answer(kind="decision", other_text=text))
+
+    def _offer_text(self) -> None:
+        self._other.display = self._menu.value == _OTHER
+        if self._other.display:
+            self.set_focus(self._other)
+
+    def _follow(self, _: None) -> None:
+        board = self.context.board
+        if board.runs[self.execution_id].pending_interaction != self.asked:
+            if self.is_active:
+                self.notify("That question was answered elsewhere, or its expert moved on.")
+                self.close()
+            return
+        left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
+        others = len(board.waiting) - 1
+        queue = f" · {others} more waiting" if others > 0 else ""
+        self.box.border_subtitle = Content(f"{left} left{queue}")

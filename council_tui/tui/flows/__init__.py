@@ -1,0 +1,1 @@
+"""Tasks that take the user through several steps."""

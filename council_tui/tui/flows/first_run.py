@@ -1,0 +1,67 @@
+"""From an empty roster to a first task without editing a file."""
+
+from council_tui.core.providers.presets import PRESETS, Preset
+from council_tui.render.blocks import Entry, Paragraph, Phrase
+from council_tui.tui.context import Context
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.provider import ProviderDialog
+
+_BY_URL = (
+    Preset("custom", "Another URL, with OpenAI's Chat Completions", ""),
+    Preset("custom", "Another URL, with Anthropic's Messages", "", format="anthropic"),
+)
+
+
+async def offer_models(context: Context) -> bool:
+    """False if the user would rather see the demo."""
+    text = [
+        Paragraph(
+            "Council staffs a coding task with the cheapest models that can do it, runs your "
+            "tests on their work, and gives you the diff to review."
+        ),
+        Paragraph(),
+        Paragraph(
+            "It has no models yet. Add some here, or point COUNCIL_CONFIG at a roster file.",
+            "muted",
+        ),
+    ]
+    options = [
+        option("add", "Add a provider", "OpenAI, Anthropic, Gemini, a local server and more."),
+        option("demo", "Try the demo", "A sample project and scripted models. No key, no network."),
+    ]
+    while answer := await context.app.push_screen_wait(Choice("Welcome to Council", text, options)):
+        if answer == "demo":
+            return False
+        if await add_provider(context):
+            break
+    return True
+
+
+async def add_provider(context: Context) -> bool:
+    """Whether any models were added."""
+    presets, options, found = (*PRESETS, *_BY_URL), [], None
+    for number, preset in enumerate(presets):
+        state: Phrase = [("on this machine" if preset.billing == "free" else "", "muted")]
+        if variable := context.council.setup.key_variable(preset):
+            state, found = [(f"✓ {variable} is set", "good")], found or str(number)
+        options.append(
+            Entry([(preset.label, "plain")], state if preset.base_url else [], str(number))
+        )
+    while found := await context.app.push_screen_wait(Choice("Provider", [], options, found)):
+        if await context.app.push_screen_wait(ProviderDialog(context, presets[int(found)])):
+            return True
+    return False
+
+
+async def ask_about_recording(context: Context) -> None:
+    text = (
+        "To show experts at work, Council writes what they say and what their tools return to "
+        "its data directory on this machine. That includes parts of your code. Keys are removed."
+    )
+    options = [
+        option("on", "Record live transcripts", "Watch as they work, and read it again later."),
+        option("off", "Record nothing", "Panes show status, counts and questions only."),
+    ]
+    choice = Choice("Record transcripts?", [Paragraph(text)], options)
+    if answer := await context.app.push_screen_wait(choice):
+        context.council.setup.set_recording(answer == "on")

@@ -1,0 +1,53 @@
+"""Lending the terminal to an editor or a shell in a change's worktree."""
+
+import asyncio
+import shlex
+from pathlib import Path
+
+from textual.app import SuspendNotSupported
+
+from council_tui.core import CouncilError, Run
+from council_tui.tui.context import Context
+
+
+async def open_editor(context: Context, run: Run, path: str) -> None:
+    variables = context.council.changes.shell_environment()
+    try:
+        editor = shlex.split(variables.get("VISUAL") or variables.get("EDITOR") or "")
+    except ValueError as error:
+        raise CouncilError(f"$EDITOR is not a command: {error}.") from None
+    if not editor:
+        raise CouncilError("Set $EDITOR to your editor's command, or press ! for a shell.")
+    worktree = await context.council.changes.worktree(run.id)
+    target = worktree / path if (worktree / path).is_file() else worktree
+    await _lend_terminal(context, [*editor, str(target)], worktree)
+
+
+async def open_shell(context: Context, run: Run) -> None:
+    shell = context.council.changes.shell_environment().get("SHELL") or "sh"
+    worktree = await context.council.changes.worktree(run.id)
+    greeting = "Edits in this worktree join the change. Type exit to go back to Council."
+    await _lend_terminal(context, [shell], worktree, greeting)
+
+
+async def _lend_terminal(context: Context, argv: list[str], cwd: Path, greeting: str = "") -> None:
+    """The event loop runs on meanwhile, so that this process's experts keep working."""
+    app, environment, failure = context.app, context.council.changes.shell_environment(), None
+    context.away = True
+    try:
+        with app.batch_update(), app.suspend():
+            # Textual only takes the terminal back if nothing is raised in here.
+            try:
+                if greeting:
+                    print(greeting)
+                process = await asyncio.create_subprocess_exec(*argv, cwd=cwd, env=environment)
+                await process.wait()
+            except OSError as error:
+                failure = f"Cannot run {argv[0]}: {error.strerror}. Check $EDITOR and $SHELL."
+    except SuspendNotSupported:
+        failure = f"This terminal cannot be lent. The change is in {cwd}; edits there join it."
+    finally:
+        context.away = False
+    app.refresh(layout=True)
+    if failure:
+        raise CouncilError(failure)

@@ -1,0 +1,30 @@
+"""Steering and aborting a live expert."""
+
+from council_tui.core import Job, Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.render.blocks import Paragraph
+from council_tui.tui.context import Context
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.prompt import Prompt
+
+
+async def steer(context: Context, run: Run) -> None:
+    about = [Paragraph("It reads your message before its next step.", "muted")]
+    prompt = Prompt(f"Steer the {ROLES[run.role].short}", about, "Message")
+    if not (text := await context.app.push_screen_wait(prompt)):
+        return
+    if (await context.council.runs.steer(run.id, text)).status == "queued":
+        context.app.notify("Sent. It reads this before its next step.")
+    else:
+        context.review_drafts[run.id].instructions = text
+        context.app.notify("It has finished. Your message is kept for a follow-up: press b.")
+
+
+async def abort(context: Context, run: Run) -> None:
+    work, role = context.board.work_of(run), ROLES[run.role].short
+    options = [option(run.id, f"Abort the {role}"), option("", "Let it work")]
+    if isinstance(work, Job):
+        options[0] = option(work.id, f"Abort the {role} and the rest of its job")
+    text = [Paragraph(run.title, "strong"), Paragraph("What it has done so far is kept.")]
+    if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
+        await context.council.runs.abort(id, "Stopped from the app.")

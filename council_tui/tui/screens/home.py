@@ -1,0 +1,179 @@
+"""The main screen: the roster, the council, and the experts at work."""
+
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from council_tui.core import CouncilError, Overlap
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.context import Context
+from council_tui.tui.screens.page import Page
+from council_tui.tui.surroundings import Surroundings, survey
+from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.notices import idle_blocks, notice_blocks
+from council_tui.tui.widgets.sidebar import council_blocks, model_details, roster_blocks
+from council_tui.tui.widgets.stage import Stage
+
+_RECHECK_SECONDS = 2
+
+
+class HomeScreen(Page):
+    PLACE = "Council"
+    BINDINGS = bindings(PLACE)
+    AUTO_FOCUS = ""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.found = Surroundings()
+        self._overlaps: list[Overlap] = []
+        self._roster, self._seats = Menu("Roster", id="roster"), Menu("Council", id="council")
+        self._stage, self._notices = Stage(context), Menu(id="notices")
+        self._notices.can_focus = False
+        self._can: dict[str, bool] = {}
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Horizontal(id="body"):
+            yield Vertical(self._roster, self._seats, id="sidebar")
+            yield self._stage
+        yield self._notices
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self.set_interval(_RECHECK_SECONDS, self._schedule_recheck)
+
+    async def look_around(self) -> Surroundings:
+        self.found = await survey(self.context.council)
+        self._stage.empty.show(idle_blocks(self.found))
+        self.board_changed()
+        return self.found
+
+    def board_changed(self) -> None:
+        found, folder = self.found, self.context.council.workspace
+        home = Path.home()
+        place = f"~/{folder.relative_to(home)}" if home in folder.parents else folder.name
+        branch = found.checkout.branch or (found.checkout.head or "")[:8]
+        self.top_bar.show([(f"{place}  ", "muted"), (branch, "accent")], self.tally())
+        if found.roster is not None:
+            self._roster.show(roster_blocks(found.roster, self.board))
+        self._seats.show(council_blocks(self.board))
+        self._notices.show(notice_blocks(self.board, self._overlaps, found.problem))
+        self._stage.seat()
+        self._offer_actions()
+
+    def streams_grew(self) -> None:
+        self._stage.read()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._can.get(action, True)
+
+    def on_descendant_focus(self) -> None:
+        self._offer_actions()
+
+    def on_menu_chosen(self, event: Menu.Chosen) -> None:
+        from council_tui.tui.dialogs.choice import Choice
+
+        kind, _, id = event.value.partition(":")
+        if event.menu is self._roster:
+            entry = next(e for e in self.found.roster or () if e.model.key == event.value)
+            self.app.push_screen(Choice(event.value, model_details(entry, self.board)))
+        elif kind == "expert":
+            self._stage.go_to(id)
+        elif kind == "review":
+            self.open_review(self.board.runs[id])
+        else:
+            self.call_next(self.app.run_action, "answer")
+
+    def action_new_task(self) -> None:
+        from council_tui.tui.dialogs.composer import Composer
+
+        # Opened before the next key is read, so that typing ahead is never taken for commands.
+        with self.context.refusals("No task can start"):
+            if self.found.problem:
+                raise CouncilError(self.found.problem)
+            self.app.push_screen(Composer(self.context), lambda _: self._stage.go_to(None))
+
+    def action_review(self) -> None:
+        expert = self._stage.expert
+        own = self.board.writer_of(expert) if expert else None
+        self.open_review(own if own and own in self.board.ready else self.board.ready[0])
+
+    def action_steer(self) -> None:
+        from council_tui.tui.flows.supervising import steer
+
+        if expert := self._stage.expert:
+            self.context.attempt("The message was not sent", steer(self.context, expert))
+
+    def action_abort(self) -> None:
+        from council_tui.tui.flows.supervising import abort
+
+        if expert := self._stage.expert:
+            self.context.attempt("It was not aborted", abort(self.context, expert))
+
+    def action_send_back(self) -> None:
+        if expert := self._stage.expert:
+            self.follow_up(self.board.writer_of(expert) or expert)
+
+    def action_turn(self, step: int) -> None:
+        self._stage.turn(step)
+
+    def action_jump(self, number: int) -> None:
+        if experts := self.board.experts[number - 1 :]:
+            self._stage.go_to(experts[0].id)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+        self._stage.zoom(self.has_class("-zoomed"))
+
+    def action_history(self) -> None:
+        from council_tui.tui.screens.history import HistoryScreen
+
+        self.app.push_screen(HistoryScreen(self.context))
+
+    def action_undo(self) -> None:
+        from council_tui.tui.flows.deciding import undo
+
+        self.context.attempt("Nothing was taken back", undo(self.context))
+
+    def action_add_models(self) -> None:
+        async def add() -> None:
+            from council_tui.tui.flows.first_run import add_provider
+
+            await add_provider(self.context)
+            await self.look_around()
+
+        self.context.attempt("No model was added", add())
+
+    def action_recording(self) -> None:
+        from council_tui.tui.flows.first_run import ask_about_recording
+
+        self.context.attempt("The choice was not saved", ask_about_recording(self.context))
+
+    def _offer_actions(self) -> None:
+        expert, board = self._stage.expert, self.board
+        live = expert is not None and expert.live
+        can = {"steer": live, "abort": live, "review": bool(board.ready)}
+        can["send_back"] = expert is not None and not board.work_of(expert).live
+        can["turn"] = len(board.experts) > 1
+        can["zoom"] = expert is not None or self.has_class("-zoomed")
+        can["undo"] = board.has_fresh_merge
+        if can != self._can:
+            self._can = can
+            self.refresh_bindings()
+
+    def _schedule_recheck(self) -> None:
+        editing = any(run.files_changed_so_far for run in self.board.live)
+        is_due = self.found.problem or editing or self._overlaps
+        if is_due and not any(worker.name == "_recheck" for worker in self.workers):
+            restart(self, self._recheck)
+
+    async def _recheck(self) -> None:
+        """Neither a mended file nor the user's own edit sends Council an event."""
+        runs = [*self.board.live, *self.board.ready]
+        self._overlaps = await self.context.council.changes.overlaps(runs)
+        if self.found.problem:
+            await self.look_around()
+        self.board_changed()

@@ -1,0 +1,76 @@
+"""What the full screens share."""
+
+from typing import ClassVar
+
+from textual.screen import Screen
+
+from council_tui.core import Run
+from council_tui.render.blocks import Phrase
+from council_tui.render.figures import cost
+from council_tui.tui.context import Context
+from council_tui.tui.widgets.bars import TopBar
+
+
+class Page(Screen[None]):
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (130, "-wide")]
+    # Its part of the action table.
+    PLACE: ClassVar[str]
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context, self.board = context, context.board
+        self.top_bar = TopBar(self.PLACE, context.label)
+        self._revision = -1
+
+    def on_mount(self) -> None:
+        self.context.changed.subscribe(self, self._follow, immediate=True)
+        self._follow(None)
+
+    def board_changed(self) -> None:
+        raise NotImplementedError
+
+    def streams_grew(self) -> None:
+        """Called at the painting rate while any expert is writing."""
+
+    def tally(self) -> Phrase:
+        waiting = len(self.board.waiting)
+        working = len(self.board.live) - waiting
+        return [
+            (f"{working} working  " if working else "", "accent"),
+            (f"◆ {waiting} waiting  " if waiting else "", "warning"),
+            (cost(run.usage for run in self.board.seen), "plain"),
+        ]
+
+    def open_review(self, run: Run) -> None:
+        from council_tui.tui.screens.review import ReviewScreen
+
+        self.app.push_screen(ReviewScreen(self.context, run))
+
+    def follow_up(self, run: Run) -> None:
+        async def send() -> None:
+            from council_tui.tui.flows.deciding import send_back
+
+            if await send_back(self.context, run):
+                self.go_home()
+
+        self.context.attempt("The follow-up did not start", send())
+
+    def go_home(self) -> None:
+        while self.app.screen is not self.app.screen_stack[0]:
+            self.app.pop_screen()
+
+    def action_leave(self) -> None:
+        if self.has_class("-zoomed"):
+            self.remove_class("-zoomed")
+        elif self.is_active:
+            self.app.pop_screen()
+
+    def on_screen_resume(self) -> None:
+        self._follow(None)
+
+    def _follow(self, _: None) -> None:
+        if self.is_current:
+            if self._revision != self.board.revision:
+                self._revision = self.board.revision
+                self.board_changed()
+            self.streams_grew()

@@ -1,0 +1,263 @@
+"""The review screen: a change, what is known about it, and what to do with it."""
+
+from collections.abc import Awaitable
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from council_tui.core import Diff, LeftOut, Run
+from council_tui.core.domain.text import plural
+from council_tui.render.blocks import Entry, Paragraph, Phrase
+from council_tui.render.cells import revealed
+from council_tui.render.diff import (
+    Code,
+    FileHeading,
+    HunkHeading,
+    Remark,
+    diff_blocks,
+    file_box,
+    file_counts,
+)
+from council_tui.render.figures import change_size, check_look
+from council_tui.render.reports import review_blocks
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.context import Context
+from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.flows import deciding, stepping_out
+from council_tui.tui.screens.page import Page
+from council_tui.tui.themes import sheet
+from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.widgets.diff import DiffPane
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.reader import Reader
+
+_LETTERS = {"added": "A", "deleted": "D", "modified": "M", "renamed": "R", "retyped": "T"}
+_NEED_AN_OPEN_CHANGE = {"merge", "discard", "comment", "editor", "shell"}
+_SPLIT_FROM_COLUMNS = 170
+
+
+class ReviewScreen(Page):
+    PLACE = "Review"
+    BINDINGS = bindings(PLACE)
+    CSS_PATH = sheet("review")
+    AUTO_FOCUS = "DiffPane"
+
+    def __init__(self, context: Context, run: Run) -> None:
+        super().__init__(context)
+        self.run, self._draft = run, context.review_drafts[run.id]
+        # The whole change, and the part of it on show.
+        self.diff: Diff | None = None
+        self._shown: Diff | None = None
+        self._split, self._since = context.app.size.width >= _SPLIT_FROM_COLUMNS, False
+        self._deciding, self._standing = False, _standing(run)
+        self._files, self._report = Menu("Files", id="files"), Reader("Report", id="report")
+        self._side, self._pane = Container(self._files, self._report, id="side"), DiffPane()
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Container(id="body"):
+            yield self._side
+            yield self._pane
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._reload()
+
+    def board_changed(self) -> None:
+        facts: Phrase = []
+        if change := self.run.change:
+            look = check_look(change.current_check)
+            facts = [*change_size(change), (f"  {look.sign} {look.word}", look.tone)]
+        waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
+        self.top_bar.show([(self.run.title, "plain")], [*facts, (waiting, "warning")])
+        # Another process may merge or edit the change while it is on show.
+        latest = _standing(self.board.runs[self.run.id])
+        earlier, self._standing = self._standing, latest
+        if latest not in (earlier, _standing(self.run)) and not self._deciding:
+            self._reload()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "leave":
+            return True
+        if self._shown is None or self._deciding:
+            return False
+        fate = self.run.change.fate if self.run.change else None
+        if action in ("toggle_hunk", "toggle_file"):
+            return self._left_out is not None
+        if action in _NEED_AN_OPEN_CHANGE:
+            return fate == "ready"
+        if action == "since":
+            return self.run.previous_snapshot is not None
+        return action != "undo" or fate != "ready"
+
+    def on_diff_pane_moved(self, event: DiffPane.Moved) -> None:
+        self._files.select(event.path)
+
+    def on_diff_pane_box_clicked(self) -> None:
+        if self.check_action("toggle_hunk", ()):
+            self.action_toggle_hunk()
+
+    def on_menu_highlighted(self, event: Menu.Highlighted) -> None:
+        self._pane.go_to_file(event.value)
+
+    def on_menu_chosen(self) -> None:
+        self._pane.focus()
+
+    def action_hunk(self, direction: int) -> None:
+        self._pane.skip(HunkHeading, direction)
+
+    def action_file(self, direction: int) -> None:
+        self._pane.skip(FileHeading, direction)
+
+    def action_toggle_hunk(self) -> None:
+        self._toggle(whole=self._files.has_focus)
+
+    def action_toggle_file(self) -> None:
+        self._toggle(whole=True)
+
+    def action_split(self) -> None:
+        self._split = not self._split
+        self._draw_diff()
+
+    def action_since(self) -> None:
+        self._since = not self._since
+        self._reload()
+
+    def action_zoom(self) -> None:
+        in_side = self._files.has_focus or self._report.has_focus
+        self._side.set_class(not in_side, "-aside")
+        for pane in (self._files, self._report, self._pane):
+            pane.set_class(not pane.has_focus, "-aside")
+        self.toggle_class("-zoomed")
+
+    def action_comment(self) -> None:
+        part = self._pane.part
+        if isinstance(part, Code):
+            place = part.file.path, part.number, part.quote
+        elif isinstance(part, Remark):
+            place = part.comment.path, part.comment.line, part.comment.quote
+        else:
+            self.notify("Move to a line of the diff to comment on it.")
+            return
+        said = (c.text for c in self._draft.comments if (c.path, c.line, c.quote) == place)
+        about = [Paragraph(revealed(place[2].rstrip()[:300]), "muted")]
+
+        def keep(text: str | None) -> None:
+            if text is not None:
+                with self.context.refusals("The comment was not kept"):
+                    self._draft.comment(*place, text)
+                self._draw_diff()
+
+        self.app.push_screen(
+            Prompt(f"{place[0]}:{place[1]}", about, "Comment", next(said, "")), keep
+        )
+
+    def action_merge(self) -> None:
+        if self.diff:
+            self._decide("Nothing was merged", deciding.merge(self.context, self.run, self.diff))
+
+    def action_send_back(self) -> None:
+        self.follow_up(self.run)
+
+    def action_discard(self) -> None:
+        self._decide("Nothing was discarded", deciding.discard(self.context, self.run))
+
+    def action_undo(self) -> None:
+        self._decide("Nothing was taken back", deciding.undo(self.context, self.run))
+
+    def action_editor(self) -> None:
+        path = part.file.path if (part := self._pane.part) else "."
+        self._decide("No editor opened", stepping_out.open_editor(self.context, self.run, path))
+
+    def action_shell(self) -> None:
+        self._decide("No shell opened", stepping_out.open_shell(self.context, self.run))
+
+    @property
+    def _left_out(self) -> LeftOut | None:
+        """None where nothing can be chosen."""
+        is_open = self.run.change is not None and self.run.change.fate == "ready"
+        return self._draft.left_out if is_open and self._shown is self.diff else None
+
+    def _decide(self, title: str, step: Awaitable[bool | None]) -> None:
+        """Keys are off until `step` ends. If it settles the change, the review is over."""
+
+        async def decide() -> None:
+            settled = False
+            try:
+                settled = bool(await step)
+            finally:
+                self._deciding = False
+                if settled and self.is_active:
+                    self.go_home()
+                else:
+                    self._reload()
+
+        self._deciding = True
+        self.refresh_bindings()
+        self.context.attempt(title, decide())
+
+    def _reload(self) -> None:
+        if self.is_attached:
+            restart(self, self._load)
+
+    async def _load(self) -> None:
+        changes = self.context.council.changes
+        with self.context.refusals("This change cannot be shown"):
+            diff = await changes.diff(self.run.id)
+            run = self.context.council.runs.get(self.run.id)
+            since = run.previous_snapshot if self._since else None
+            self._shown = await changes.diff(run.id, since) if since else diff
+            self.run, self.diff = run, diff
+            if not self._draft.move_to(diff):
+                self.notify("A hunk that you left out has changed, and is accepted again.")
+            team = self.board.runs_of(self.board.work_of(run))
+            self._report.show(review_blocks(run, [each for each in team if each.id != run.id]))
+            self._draw_diff()
+            self.board_changed()
+            self.refresh_bindings()
+
+    def _toggle(self, *, whole: bool) -> None:
+        if part := self._pane.part:
+            self._draft.toggle(part.file, None if whole else part.hunk)
+            self._pane.viewport.forget()
+            self._pane.redraw()
+            self._draw_files()
+
+    def _draw_diff(self) -> None:
+        if self._shown:
+            comments = self._draft.comments
+            self._draw_files()
+            self._pane.show_parts(
+                diff_blocks(self._shown, self._left_out, comments, split=self._split)
+            )
+            scope = "Since the last review" if self._since else "Diff"
+            notes = plural(len(comments), "comment") + " · b sends them back" if comments else ""
+            self._pane.label(
+                [(scope, "strong"), (_fate(self.run), "warning")], [(notes, "warning")]
+            )
+
+    def _draw_files(self) -> None:
+        entries = [
+            Entry(
+                [
+                    *file_box(file, self._left_out),
+                    (f"{_LETTERS[file.status]} ", "muted"),
+                    (file.path, "plain"),
+                ],
+                file_counts(file) or [("binary" if file.binary else "", "muted")],
+                file.path,
+            )
+            for file in (self._shown.files if self._shown else ())
+        ]
+        self._files.show(entries or [Paragraph("No differences.", "muted")])
+
+
+def _standing(run: Run) -> object:
+    return run.change and (run.change.snapshot, run.change.fate), run.followed_by
+
+
+def _fate(run: Run) -> str:
+    if run.change and run.change.fate != "ready":
+        return f" · {run.change.fate}"
+    return " · a follow-up continues this" if run.followed_by else ""

@@ -1,0 +1,1 @@
+"""Panes, bars and fields."""

@@ -1,0 +1,33 @@
+"""A field for text of any length."""
+
+from textual import events
+from textual.widgets import TextArea
+
+from council_tui.render.cells import displayable
+from council_tui.tui.actions import bindings
+
+
+class Editor(TextArea):
+    """Enter is left to the dialog, as in a chat, unless the text is a `document`."""
+
+    BINDINGS = bindings("Text")
+
+    def __init__(
+        self, title: str, text: str = "", *, placeholder: str = "", document: bool = False
+    ) -> None:
+        super().__init__(displayable(text), placeholder=placeholder, highlight_cursor_line=False)
+        self.border_title, self.cursor_blink, self._is_document = title, False, document
+
+    def on_mount(self) -> None:
+        if not self._is_document:
+            self.move_cursor(self.document.end)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (self._is_document and action == "new_line")
+
+    def action_new_line(self) -> None:
+        self.insert("\n")
+
+    async def _on_key(self, event: events.Key) -> None:
+        if event.key == "enter" and not self._is_document:
+            event.prevent_default()

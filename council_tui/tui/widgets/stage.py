@@ -1,0 +1,133 @@
+"""Tiling the experts' panes, and choosing who is on show when they do not all fit."""
+
+from collections.abc import Sequence
+from math import ceil
+
+from textual import events
+from textual.app import ComposeResult
+from textual.geometry import Size
+from textual.widget import Widget
+
+from council_tui.core import Run
+from council_tui.tui.context import Context
+from council_tui.tui.widgets.pane import Pane
+from council_tui.tui.widgets.transcript import TranscriptPane
+
+_NARROWEST, _COMFORTABLE, _SHORTEST = 40, 52, 16
+
+
+def capacity(size: Size) -> int:
+    return max(1, size.width // _NARROWEST) * max(1, size.height // _SHORTEST)
+
+
+def columns_for(count: int, size: Size) -> int:
+    """As few rows as leave each pane a comfortable width."""
+    options = [ceil(count / rows) for rows in range(1, max(1, size.height // _SHORTEST) + 1)]
+    return next((each for each in options if size.width // each >= _COMFORTABLE), options[-1])
+
+
+def on_show(experts: Sequence[Run], room: int, chosen: str | None, shown: set[str]) -> list[Run]:
+    """The user's choice, then the waiting, then the live. Among equals, nobody is swapped out."""
+
+    def claim(run: Run) -> tuple[bool, bool, bool, bool, float]:
+        latest = run.finished_at.timestamp() if run.finished_at else -run.started_at.timestamp()
+        return run.id == chosen, bool(run.pending_interaction), run.live, run.id in shown, latest
+
+    kept = {run.id for run in sorted(experts, key=claim, reverse=True)[:room]}
+    return [run for run in experts if run.id in kept]
+
+
+class Stage(Widget):
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self._council, self._board = context.council, context.board
+        self._panes: dict[str, TranscriptPane] = {}
+        self._shown: list[str] = []
+        self._columns = 0
+        self._asking: set[str] = set()
+        self._zoomed = False
+        # The expert that the user went to, who stays on show.
+        self._chosen: str | None = None
+        # Shown while there is no expert.
+        self.empty = Pane("")
+
+    def compose(self) -> ComposeResult:
+        yield self.empty
+
+    @property
+    def expert(self) -> Run | None:
+        """The one that keys act on."""
+        focused = self.screen.focused
+        if isinstance(focused, TranscriptPane) and focused.run.id in self._shown:
+            return focused.run
+        id = self._chosen if self._chosen in self._shown else next(iter(self._shown), None)
+        return self._panes[id].run if id else None
+
+    def go_to(self, execution_id: str | None) -> None:
+        self._chosen = execution_id
+        self.seat()
+        if execution_id in self._panes:
+            self._panes[execution_id].focus()
+
+    def turn(self, step: int) -> None:
+        ids = [run.id for run in self._board.experts]
+        if ids and (expert := self.expert):
+            at = ids.index(expert.id) if expert.id in ids else 0
+            self.go_to(ids[(at + step) % len(ids)])
+
+    def zoom(self, on: bool) -> None:
+        expert, self._zoomed = self.expert, on
+        self.go_to(expert.id if expert else None)
+
+    def read(self) -> None:
+        for id in self._shown:
+            if self._panes[id].caught_up:
+                self._panes[id].read()
+
+    def seat(self) -> None:
+        experts = self._board.experts
+        room = 1 if self._zoomed else capacity(self.size)
+        asking = {run.id for run in experts if run.pending_interaction}
+        if asking - self._asking and len(asking) >= room:
+            self._chosen = None
+        self._asking, focused = asking, self.screen.focused
+        # A pane that is being read back through is never taken away.
+        reading = isinstance(focused, TranscriptPane) and focused.viewport.top is not None
+        if isinstance(focused, TranscriptPane) and reading and not asking:
+            self._chosen = focused.run.id
+        if (kept := self._board.runs.get(self._chosen or "")) and reading and kept not in experts:
+            experts = [*experts, kept]
+        runs = on_show(experts, room, self._chosen, set(self._shown))
+        numbers = {run.id: number for number, run in enumerate(experts, 1)}
+        for id in self._panes.keys() - numbers.keys():
+            self._panes.pop(id).remove()
+        for run in runs:
+            if run.id not in self._panes:
+                self._panes[run.id] = TranscriptPane(self._council, run)
+                self.mount(self._panes[run.id])
+            place = f"← {numbers[run.id]} of {len(experts)} →" if len(runs) < len(experts) else ""
+            self._panes[run.id].update(run, numbers[run.id], place)
+        self._tile([run.id for run in runs], focused)
+
+    def on_resize(self) -> None:
+        self.seat()
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(event.widget, TranscriptPane):
+            self._chosen = event.widget.run.id
+
+    def _tile(self, ids: list[str], focused: Widget | None) -> None:
+        columns = columns_for(len(ids), self.size) if ids else 1
+        if (ids, columns) == (self._shown, self._columns):
+            return
+        self._shown, self._columns, self.empty.display = ids, columns, not ids
+        self.styles.grid_size_columns = columns
+        for id, pane in self._panes.items():
+            pane.display = id in ids
+            pane.styles.column_span = 1 + (-len(ids) % columns if [id] == ids[-1:] else 0)
+        order: dict[Widget, int] = {self._panes[id]: place for place, id in enumerate(ids)}
+        self.sort_children(key=lambda child: order.get(child, -1))
+        self.read()
+        if ids and focused not in order and isinstance(focused, TranscriptPane | None):
+            runs = [self._panes[id].run for id in ids]
+            self._panes[on_show(runs, 1, self._chosen, set())[0].id].focus()

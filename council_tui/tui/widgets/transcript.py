@@ -1,0 +1,75 @@
+"""One expert's pane."""
+
+import time
+
+from council_tui.core import Council, Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.render.blocks import Phrase, Shaded
+from council_tui.render.figures import clock, cost, look_of, model_name
+from council_tui.render.reports import state_blocks, task_blocks
+from council_tui.render.transcript import Transcript
+from council_tui.tui.widgets.reader import Reader
+
+# A long stream is read in slices, so that keys are answered in between.
+_SLICE_BYTES = 1 << 17
+_SLICE_SECONDS = 0.05
+
+
+class TranscriptPane(Reader):
+    FOLLOWS = True
+
+    def __init__(self, council: Council, run: Run) -> None:
+        super().__init__("")
+        self.run = run
+        # Whether all that has been written so far has been read.
+        self.caught_up = False
+        self._stream, self._transcript = council.runs.transcript(run.id), Transcript()
+        self._task_blocks, self._state = task_blocks(run), state_blocks(run)
+
+    def on_mount(self) -> None:
+        self.update(self.run)
+        self.read()
+
+    def update(self, run: Run, number: int | None = None, place: str = "") -> None:
+        """`place` says how many other experts there are, when some are out of sight."""
+        if run is not self.run:
+            self.run, earlier, self._state = run, self._state, state_blocks(run)
+            if earlier or self._state:
+                self._present()
+        look = look_of(run)
+        facts = [model_name(run.model), clock(run.elapsed_ms), cost([run.usage])]
+        state = [] if look.word == "working" else [(f" · {look.word}", look.tone)]
+        heading: Phrase = [
+            (f"{number} " if number else "", "muted"),
+            (f"{look.sign} ", look.tone),
+            (ROLES[run.role].short, "strong"),
+            *state,
+            ("".join(f" · {fact}" for fact in facts if fact), "muted"),
+        ]
+        host = "" if run.host == "app" else f"from {run.host} · "
+        footing: Phrase = [(place and f"{place} · ", "accent"), (host + run.title, "muted")]
+        self.label(heading, footing, "warning" if run.pending_interaction else None)
+
+    def read(self) -> None:
+        """Take in what the stream has gained."""
+        deadline, grew = time.monotonic() + _SLICE_SECONDS, not self.caught_up
+        while events := self._stream.read(_SLICE_BYTES):
+            self._transcript.add(events)
+            grew = True
+            if time.monotonic() > deadline:
+                self.caught_up = False
+                self.set_timer(0.001, self.read)
+                return
+        self.caught_up = True
+        if grew:
+            self._present()
+
+    def action_fold_all(self) -> None:
+        super().action_fold_all()
+        shaded = (block for block in self.viewport.blocks if isinstance(block, Shaded))
+        self._transcript.unfolded = all(block.unfolded for block in shaded)
+
+    def _present(self) -> None:
+        if not self.run.live and self.caught_up:
+            self._transcript.end()
+        self.show([*self._task_blocks, *self._transcript.blocks, *self._state])

@@ -1,0 +1,98 @@
+"""A program in a real pseudo-terminal, and the screen that a terminal would show for it."""
+
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import sys
+import termios
+import threading
+import time
+from contextlib import suppress
+
+import pyte
+
+COUNCIL = [sys.executable, "-m", "council_tui"]
+_KEYS = {"enter": "\r", "escape": "\x1b", "tab": "\t", "space": " ", "up": "\x1b[A"}
+_KEYS |= {"down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D", "pagedown": "\x1b[6~"}
+_KEYS |= {"pageup": "\x1b[5~"} | {f"ctrl+{chr(96 + n)}": chr(n) for n in range(1, 27)}
+
+
+class Terminal:
+    def __init__(self, argv, size=(80, 24), cwd=None, env=None):
+        self.screen = pyte.Screen(*size)
+        self._stream = pyte.ByteStream(self.screen)
+        # Each read, with the time at which it arrived.
+        self.chunks = []
+        self._fed = 0
+        self._master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
+        variables = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
+        variables |= {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | (env or {})
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            argv,
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            cwd=cwd,
+            env=variables,
+            start_new_session=True,
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+        )
+        os.close(slave)
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(20)
+        finally:
+            self.process.kill()
+            os.close(self._master)
+
+    @property
+    def raw(self):
+        return b"".join(data for _, data in self.chunks)
+
+    @property
+    def text(self):
+        while self._fed < len(self.chunks):
+            self._stream.feed(self.chunks[self._fed][1])
+            self._fed += 1
+        rows = (self.screen.buffer[y] for y in range(self.screen.lines))
+        return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
+
+    def press(self, *keys):
+        for key in keys:
+            self.type(_KEYS.get(key, key))
+            # A lone escape is only told from the start of a sequence by the pause after it.
+            time.sleep(0.2 if key == "escape" else 0.03)
+
+    def type(self, text):
+        os.write(self._master, text.encode())
+
+    def wait_for(self, *texts, seconds=40):
+        """Whichever of `texts` is first on screen."""
+        deadline = time.monotonic() + seconds
+        while True:
+            shown = self.text
+            if found := next((text for text in texts if text in shown), None):
+                return found
+            assert time.monotonic() < deadline, f"{texts} never appeared on:\n{shown}"
+            time.sleep(0.02)
+
+    def wait_for_exit(self):
+        code = self.process.wait(40)
+        self._reader.join(2)
+        return code
+
+    def _read(self):
+        with suppress(OSError):
+            while data := os.read(self._master, 1 << 16):
+                self.chunks.append((time.monotonic(), data))
