@@ -18,8 +18,10 @@ from council_tui.core.domain.record import Record
 from council_tui.core.providers.presets import Preset
 from council_tui.core.providers.roster import Member, WireFormat
 from council_tui.core.providers.roster_parser import Fields, parse_roster
-from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.providers.roster_source import FREE, RosterSource
 from council_tui.core.store.store import Store
+
+_LONGEST_ID = 120
 
 
 class Endpoint(Record):
@@ -33,7 +35,7 @@ class Endpoint(Record):
 
 
 class ModelChoice(Record):
-    id: str = Field(min_length=1, max_length=120)
+    id: str = Field(min_length=1, max_length=_LONGEST_ID)
     tier: Tier = "standard"
 
 
@@ -45,7 +47,9 @@ class Setup:
         return self._store.config.load()
 
     def roster_warnings(self) -> list[str]:
-        return [self._guard.redact(warning) for warning in self._source.load().warnings]
+        """What was ignored or taken another way, in the roster and the variables."""
+        warnings = (*self._source.load().warnings, *self._store.config.warnings())
+        return [self._guard.redact(warning) for warning in warnings]
 
     def set_recording(self, on: bool) -> None:
         self._store.config.set_recording(on)
@@ -61,19 +65,22 @@ class Setup:
     def key_variable(self, preset: Preset) -> str | None:
         """The variable that already holds this provider's key, if one does."""
         variables = self._source.variables()
-        return next((name for name in preset.key_variables if variables.get(name)), None)
+        return next(
+            (name for name in preset.key_variables if variables.get(name, "").strip()), None
+        )
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:
         from council_tui.core.providers.transport import Transport
 
         connection = replace(self._trial(endpoint, "any").connections[0], timeout=20)
-        transport = await asyncio.to_thread(Transport, connection)
+        transport = await asyncio.to_thread(Transport, connection, self._guard)
         try:
-            return await transport.list_models()
+            ids = await transport.list_models()
         except CouncilError as error:
             raise CouncilError(self._guard.redact(str(error))) from None
         finally:
             await transport.aclose()
+        return [each for each in ids if 0 < len(each) <= _LONGEST_ID and each.isprintable()]
 
     async def test_model(self, endpoint: Endpoint, model: str) -> None:
         """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
@@ -93,7 +100,7 @@ class Setup:
         members: list[Fields] = [
             {"id": f"{endpoint.name}/{each.id}", "provider": endpoint.name, "model": each.id}
             | {"tier": each.tier}
-            | ({"price": {"input": 0, "output": 0}} if billing == "free" else {})
+            | ({"price": FREE} if billing == "free" else {})
             for each in models
         ]
         path = self._source.add(endpoint.name, self._fields(endpoint), members)
@@ -106,14 +113,15 @@ class Setup:
         if named := re.fullmatch(r"\$(\w+)", key):
             key = f"${{{named[1]}}}"
         elif len(key) >= 8:
-            key = next((f"${{{name}}}" for name in variables if variables[name] == key), key)
+            holders = [name for name, value in variables.items() if value.strip() == key]
+            key = next((f"${{{name}}}" for name in holders if re.fullmatch(r"\w+", name)), key)
         return {"base_url": endpoint.base_url.strip(), "format": endpoint.format, "api_key": key}
 
     def _trial(self, endpoint: Endpoint, model: str) -> Member:
         entry = {"id": endpoint.name, "model": model, **self._fields(endpoint)}
-        member = parse_roster({"members": [entry]}, self._source.variables()).members[0]
-        self._guard.learn(member.connections[0].secrets)
+        roster = parse_roster({"members": [entry]}, self._source.variables())
+        self._guard.learn(roster.secrets)
+        member = roster.members[0]
         if member.problem:
-            problem = member.problem.replace(" from the roster", "")
-            raise ConfigError(f"{endpoint.name}: {problem}.")
+            raise ConfigError(f"{endpoint.name}: {member.problem}.")
         return member

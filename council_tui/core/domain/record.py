@@ -14,6 +14,8 @@ from pydantic.alias_generators import to_camel
 from council_tui.core.domain.text import encodable, one_line
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
+# The deepest nesting accepted in JSON from outside.
+MAX_DEPTH = 32
 
 
 class Record(BaseModel):
@@ -64,6 +66,14 @@ def spelling_in(names: Iterable[str], name: str) -> str:
 
 def _folded(name: str) -> str:
     return name.strip().casefold().replace("_", "")
+
+
+def depth_of(data: object) -> int:
+    depth, level = 0, [data]
+    while nests := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [item for n in nests for item in (n.values() if isinstance(n, dict) else n)]
+    return depth
 
 
 def problems(error: ValidationError) -> list[str]:

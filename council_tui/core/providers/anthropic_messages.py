@@ -12,9 +12,9 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.models import Usage
-from council_tui.core.providers.errors import ProviderError, embedded_error
+from council_tui.core.providers.errors import ProviderError, overflow
 from council_tui.core.providers.roster import Connection
-from council_tui.core.providers.wire import Json, PartialCall
+from council_tui.core.providers.wire import Json, PartialCall, complete_calls
 
 _DEFAULT_MAX_TOKENS = 8192
 _USAGE_FIELDS = {
@@ -68,7 +68,9 @@ class AnthropicMessages:
 
 def _thinking(level: str, model: str, max_tokens: int) -> Json:
     if "claude" in model and not _TAKES_A_BUDGET.search(model):
-        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": level}}
+        # Unless a summary is asked for, these think in silence and look stalled.
+        thinking = {"type": "adaptive", "display": "summarized"}
+        return {"thinking": thinking, "output_config": {"effort": level}}
     budget = _THINKING_BUDGETS[level]
     return {
         "thinking": {"type": "enabled", "budget_tokens": budget},
@@ -121,8 +123,6 @@ class _Reader:
                 self._count(event.get("usage"))
                 blocks = enumerate(event["content"])
                 return [delta for index, block in blocks for delta in self._open(index, block)]
-            case _ if event.get("error"):
-                raise embedded_error(event["error"])
         return []
 
     @property
@@ -131,18 +131,17 @@ class _Reader:
 
     def finish(self) -> Reply:
         if self._stop_reason == "model_context_window_exceeded":
-            raise embedded_error("The conversation exceeds the context window")
+            raise overflow()
         if self._stop_reason == "refusal":
             raise ProviderError("The model refused the request. Reword it or use another model.")
         truncated = self._stop_reason == "max_tokens"
-        calls = list(self._calls.values())
         message = AssistantMessage(
             "".join(self._text),
-            [call.complete(truncated and call is calls[-1]) for call in calls],
+            complete_calls(list(self._calls.values()), truncated),
             self._origin,
             {"thinking": list(self._thinking.values())},
         )
-        return Reply(message, Usage.model_validate(self._usage or {"approximate": True}), truncated)
+        return Reply(message, Usage.model_validate(self._usage), truncated)
 
     def _open(self, index: int, block: Json) -> list[TextDelta]:
         if block["type"] == "tool_use":

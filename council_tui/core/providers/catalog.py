@@ -19,11 +19,8 @@ class _Listed:
 
 def describe(roster: Roster) -> list[Model]:
     """Sorted by key. Blocks while the price list loads; calls no model."""
-    models: dict[str, Model] = {}
-    for member in roster.members:
-        if member.key not in models:
-            models[member.key] = _model(member)
-    return [models[key] for key in sorted(models)]
+    keys = sorted({member.key for member in roster.members})
+    return [_model(roster.member(key)) for key in keys]
 
 
 def _model(member: Member) -> Model:

@@ -12,11 +12,13 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.models import Usage
-from council_tui.core.providers.errors import ProviderError, embedded_error
+from council_tui.core.providers.errors import ProviderError, overflow
 from council_tui.core.providers.roster import Connection
-from council_tui.core.providers.wire import Json, PartialCall
+from council_tui.core.providers.wire import Json, PartialCall, complete_calls
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+# Finish reasons that mean the provider failed, from OpenRouter, Zhipu and DeepSeek.
+_BROKEN_OFF = ("error", "network_error", "insufficient_system_resource")
 
 
 class ChatCompletions:
@@ -89,11 +91,9 @@ class _Reader:
         self._calls: list[PartialCall] = []
         self._by_index: dict[int, PartialCall] = {}
         self._finish_reason: str | None = None
-        self._usage: Usage | None = None
+        self._usage = Usage()
 
     def feed(self, event: Json) -> list[TextDelta]:
-        if event.get("error"):
-            raise embedded_error(event["error"])
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
             self._usage = _usage(usage)
@@ -122,9 +122,12 @@ class _Reader:
 
     def finish(self) -> Reply:
         if self._finish_reason == "model_context_window_exceeded":
-            raise embedded_error("The conversation exceeds the context window")
+            raise overflow()
         if self._finish_reason == "content_filter":
-            raise ProviderError("The provider's content filter stopped the reply.")
+            raise ProviderError("A content filter stopped the reply. Reword the task.")
+        if self._finish_reason in _BROKEN_OFF:
+            said = f"The provider broke off its reply ({self._finish_reason}). Try again."
+            raise ProviderError(said, retryable=True)
         truncated = self._finish_reason == "length"
         # DeepSeek, Kimi and OpenRouter want their reasoning back on the next request.
         opaque = {
@@ -133,11 +136,11 @@ class _Reader:
         }
         message = AssistantMessage(
             "".join(self._text),
-            [call.complete(truncated and call is self._calls[-1]) for call in self._calls],
+            complete_calls(self._calls, truncated),
             self._origin,
             {name: value for name, value in opaque.items() if value},
         )
-        return Reply(message, self._usage or Usage(approximate=True), truncated)
+        return Reply(message, self._usage, truncated)
 
     def _extend_call(self, delta: Json) -> None:
         index, call_id = delta.get("index"), str(delta.get("id") or "")
@@ -145,11 +148,12 @@ class _Reader:
         if index is None:
             latest = self._calls[-1] if self._calls else None
             call = next((c for c in self._calls if call_id and c.id == call_id), latest)
-            # With neither index nor id, only a second name shows that a new call has begun.
-            if call and not call_id and call.name and function.get("name"):
-                call = None
         else:
             call = self._by_index.get(index)
+        # With no id, a second name begins a new call, unless the index says that one is unfinished.
+        renamed = call and call.name and function.get("name") and not call_id
+        if call and renamed and (index is None or (function.get("arguments") and call.is_whole)):
+            call = None
         if call is None or (call_id and call.id and call_id != call.id):
             call = PartialCall()
             self._calls.append(call)
@@ -165,8 +169,11 @@ class _Reader:
 def _usage(usage: Json) -> Usage:
     details = usage.get("prompt_tokens_details") or {}
     cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+    prompt = usage.get("prompt_tokens") or 0
+    # Some providers bill reasoning as output but count it only in the total.
+    rest = (usage.get("total_tokens") or 0) - prompt if prompt else 0
     return Usage(
-        input_tokens=max(0, (usage.get("prompt_tokens") or 0) - cached),
-        output_tokens=usage.get("completion_tokens") or 0,
+        input_tokens=max(0, prompt - cached),
+        output_tokens=max(usage.get("completion_tokens") or 0, rest),
         cache_read_tokens=cached,
     )

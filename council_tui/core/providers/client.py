@@ -58,7 +58,7 @@ class ModelClient:
     async def _with_retries(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
         connection = self._member.connections[place]
         if place not in self._transports:
-            self._transports[place] = Transport(connection)
+            self._transports[place] = Transport(connection, self._guard)
 
         def pause(state: RetryCallState) -> float:
             asked = _error_of(state).retry_after

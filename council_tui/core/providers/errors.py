@@ -1,7 +1,8 @@
 """What a failed request means: whether to retry, and what the user can do."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
@@ -16,8 +17,19 @@ _ADVICE = {
     402: "The account is out of credit. Top it up or choose another model.",
     403: "This key may not use this model. Check the api_key and its plan.",
     404: "Check this model's base_url, format and name in the roster.",
+    407: "The proxy wants a user name and password. Check this model's proxy setting.",
     429: "The provider is throttling requests. Wait, or choose another model.",
 }
+_STATUS_OF_TYPE = {
+    "overloaded_error": 529,
+    "rate_limit_error": 429,
+    "api_error": 500,
+    "server_error": 500,
+}
+# How Anthropic and Zhipu say it, which the general wording does not cover.
+_NO_FUNDS = re.compile(r'credit balance is too low|"code": ?"?1113\b')
+# Gemini puts its Retry-After in the body.
+_STATED_DELAY = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
 
 
 class ProviderError(CouncilError):
@@ -43,31 +55,40 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
     """The body outranks the status: providers report an empty balance as 400, 429 or 500."""
     said = f"HTTP {status}: {_explanation(body)}"
     if status != 429 and is_overflow(body):
-        advice = (
-            "The conversation outgrew this model's window. Use a larger model or a smaller task."
-        )
-        return ProviderError(f"{said} {advice}", failure_type="missing_context", status=status)
-    wait = _retry_after(headers)
-    if wait is None and outage_in(body) == "quota-exhausted":
+        return overflow(said, status)
+    wait = _retry_after(headers, body)
+    if wait is None and (outage_in(body) == "quota-exhausted" or _NO_FUNDS.search(body)):
         return ProviderError(f"{said} {_ADVICE[402]}", status=status)
     retryable = status in _RETRIED_STATUSES and headers.get("x-should-retry") != "false"
-    message = f"{said} {_ADVICE.get(status, '')}".strip()
+    message = f"{said} {_advice(status)}"
     return ProviderError(message, retryable=retryable, retry_after=wait, status=status)
 
 
-def embedded_error(error: object) -> ProviderError:
+def embedded_error(error: object, redact: Callable[[str], str]) -> ProviderError:
     """An error object inside a reply whose status was 200."""
     fields = error if isinstance(error, dict) else {}
-    code, body = str(fields.get("code")), json.dumps({"error": error}, ensure_ascii=False)
-    by_type = {"overloaded_error": 529, "rate_limit_error": 429, "api_error": 500}
+    code, body = str(fields.get("code")), redact(json.dumps({"error": error}, ensure_ascii=False))
     status = int(code) if len(code) == 3 and code.isdecimal() else None
-    if status := status or by_type.get(str(fields.get("type"))):
+    if status := status or _STATUS_OF_TYPE.get(str(fields.get("type"))):
         return http_error(status, {}, body)
-    return ProviderError(
-        f"The provider reported an error: {_explanation(body)}",
-        retryable=outage_in(body) in ("rate-limited", "transport-unstable"),
-        failure_type="missing_context" if is_overflow(body) else "provider_error",
-    )
+    said = f"The provider reported an error: {_explanation(body)}"
+    passing = outage_in(body) in ("rate-limited", "transport-unstable")
+    if is_overflow(body) and not passing:
+        return overflow(said)
+    return ProviderError(f"{said} {_advice(500)}", retryable=passing)
+
+
+def overflow(said: str = "The model stopped early.", status: int | None = None) -> ProviderError:
+    advice = "The conversation outgrew this model's window. Use a larger model or a smaller task."
+    return ProviderError(f"{said} {advice}", failure_type="missing_context", status=status)
+
+
+def _advice(status: int) -> str:
+    if status in _ADVICE:
+        return _ADVICE[status]
+    if status >= 500 or status in _RETRIED_STATUSES:
+        return "Try again later, or choose another model."
+    return "Check this model's settings in the roster." if status >= 400 else _ADVICE[404]
 
 
 def _explanation(body: str) -> str:
@@ -81,10 +102,11 @@ def _explanation(body: str) -> str:
     return (one_line(text, 500) or "no explanation").rstrip(".") + "."
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             return max(0.0, float(headers[name]) * unit)
-    with suppress(KeyError, ValueError, TypeError):
+    with suppress(KeyError, ValueError, TypeError, OverflowError):
         return max(0.0, (parsedate_to_datetime(headers["retry-after"]) - now()).total_seconds())
-    return None
+    stated = _STATED_DELAY.search(body)
+    return float(stated[1]) if stated else None

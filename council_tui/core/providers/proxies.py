@@ -14,10 +14,6 @@ class Route:
     # With no `proxy`: whether HTTP_PROXY and its kin apply.
     from_environment: bool = True
 
-    @property
-    def password(self) -> str:
-        return urlsplit(self.proxy or "").password or ""
-
     def __str__(self) -> str:
         if self.proxy:
             return "through " + re.sub(r"(//[^:/@]*:).*@", r"\1***@", self.proxy)

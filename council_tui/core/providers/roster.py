@@ -16,7 +16,7 @@ WireFormat = Literal["openai", "anthropic"]
 @dataclass(frozen=True)
 class Connection:
     model: str = ""
-    base_url: str = ""
+    base_url: str = field(default="", repr=False)
     api_key: str = field(default="", repr=False)
     format: WireFormat = "openai"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -40,12 +40,11 @@ class Connection:
     def host(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 
-    @property
-    def secrets(self) -> list[str]:
-        sensitive = ("auth", "key", "token", "secret", "cookie")
-        headers = (v for k, v in self.headers.items() if any(s in k.lower() for s in sensitive))
-        tokens = [value.rpartition(" ")[2] for value in headers]
-        return [self.api_key, self.route.password, *tokens]
+    def url(self, path: str) -> str:
+        """A query in `base_url`, such as an API version, stays after the path."""
+        base, _, query = self.base_url.partition("?")
+        joiner = "&" if "?" in path else "?"
+        return base.rstrip("/") + path + (joiner + query if query else "")
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,13 @@ class Roster:
     warnings: tuple[str, ...] = ()
     # The file it was read from, or None if it came from variables.
     path: Path | None = None
+    # Every key and password that it mentions, whether or not a member uses it.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
     def member(self, key: str) -> Member:
-        return next(member for member in self.members if member.key == key)
+        """Several members may share a key. The first usable one answers to it."""
+        sharing = (member for member in self.members if member.key == key)
+        return min(sharing, key=lambda member: member.problem is not None)
 
 
 def is_loopback(url: str) -> bool:

@@ -1,18 +1,19 @@
 """From the roster's JSON to members. A bad value costs only the member that it belongs to."""
 
-import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic_core import from_json
 
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost, Tier
-from council_tui.core.domain.record import problems
+from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.proxies import parse_route
 from council_tui.core.providers.roster import Connection, Member, Roster, is_loopback
@@ -28,7 +29,10 @@ _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"
 _BACKUP = _PROVIDER | _INHERITED | {"provider"}
 _SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
 _MAX_BACKUPS = 4
-_Price = Annotated[float | None, Field(ge=0)]
+_Price = Annotated[float | None, Field(ge=0, le=1e6)]
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"//[^:/@]*:([^/]*)@")
 
 
 class _Lenient(BaseModel):
@@ -43,7 +47,7 @@ class _ConnectionFields(_Lenient):
     api_key: str = ""
     format: Annotated[str, AnyCase] = "openai"
     headers: dict[str, str] = Field(default_factory=dict)
-    timeout: float = Field(default=180, gt=0)
+    timeout: float = Field(default=180, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=5)
     retry_backoff: float = Field(default=1, ge=0)
     max_tokens: int | None = Field(default=None, gt=0)
@@ -55,7 +59,7 @@ class _ConnectionFields(_Lenient):
     @field_validator("headers", mode="before")
     @classmethod
     def _from_variable(cls, value: object) -> object:
-        return json.loads(value) if isinstance(value, str) else value
+        return from_json(value) if isinstance(value, str) else value
 
 
 class _PriceFields(_Lenient):
@@ -85,6 +89,7 @@ class _Parser:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = environ
         self._warnings: list[str] = []
+        self._secrets: list[str] = []
         self._providers: dict[str, Fields] = {}
         self._defaults: Fields = {}
 
@@ -94,7 +99,8 @@ class _Parser:
         if not isinstance(providers, dict) or not isinstance(entries, list):
             raise ConfigError('"providers" must be an object and "members" an array.')
         variables = {name: self._environ.get(f"COUNCIL_{name.upper()}") for name in _SHARED}
-        self._defaults = {name: value for name, value in variables.items() if value} | top
+        given = {name: value for name, value in variables.items() if value}
+        self._defaults = self._known(given, _SHARED, "The environment") | top
         for name, fields in providers.items():
             if not name.startswith("$"):
                 self._providers[name] = self._known(fields, _PROVIDER, f"Provider {name}")
@@ -104,7 +110,8 @@ class _Parser:
                 if member.id in members:
                     self._warnings.append(f"Two members have the id {member.id}; the last is used.")
                 members[member.id] = member
-        return Roster(tuple(members.values()), tuple(dict.fromkeys(self._warnings)))
+        warnings = dict.fromkeys(one_line(warning, 1000) for warning in self._warnings)
+        return Roster(tuple(members.values()), tuple(warnings), secrets=tuple(self._secrets))
 
     def _member(self, entry: object, number: int) -> Member | None:
         fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
@@ -120,15 +127,17 @@ class _Parser:
         for place, backup in enumerate(backups[:_MAX_BACKUPS] if isinstance(backups, list) else []):
             who = f"{name}, backup {place + 1}"
             connections.append(self._connection(self._known(backup, _BACKUP, who), inherited, who))
+        if isinstance(price := fields.get("price"), dict):
+            fields["price"] = self._known(price, set(_PriceFields.model_fields), f"{name}'s price")
         seat, fault = _validate(_SeatFields, fields)
         if fault:
-            self._warnings.append(f"{name}: {fault}")
+            self._warnings.append(f"{name}: {fault}.")
             connections = [replace(connection, problem=fault) for connection in connections]
-        prices = seat.price.model_dump() if seat.price else {}
+        prices = seat.price.model_dump(exclude_none=True) if seat.price else {}
         return Member(
             id=name,
-            provider=one_line(str(fields.get("provider", name)), 200).replace("/", "-"),
-            label=seat.label or name,
+            provider=one_line(self._provider_of(fields) or name, 200).replace("/", "-"),
+            label=one_line(seat.label, 200) or name,
             connections=tuple(connections),
             weight=seat.weight,
             tier=seat.tier,
@@ -137,12 +146,15 @@ class _Parser:
             price=ApiCost(**{f"{k}_per_million": v for k, v in prices.items()}) if prices else None,
         )
 
+    def _provider_of(self, fields: Fields) -> str:
+        return spelling_in(self._providers, str(fields.get("provider", "")))
+
     def _connection(self, own: Fields, inherited: Fields, who: str) -> Connection:
-        provider = str(own.get("provider", ""))
+        provider = self._provider_of(own)
         merged = self._defaults | inherited | self._providers.get(provider, {}) | own
         fields, fault = _validate(_ConnectionFields, merged)
         if provider and provider not in self._providers:
-            fault = f'there is no provider named "{provider}"'
+            fault = f'there is no provider named "{one_line(provider, 80)}"'
         elif provider and (clash := sorted(_ADDRESS & own.keys())):
             fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
         if fields.format in ("responses", "pi"):
@@ -150,7 +162,8 @@ class _Parser:
         elif fields.format not in ("openai", "anthropic"):
             self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
         connection = Connection(
-            **fields.model_dump(exclude={"enabled", "format", "base_url", "api_key"}),
+            **fields.model_dump(exclude={"enabled", "format", "base_url", "api_key", "model"}),
+            model=one_line(fields.model, 1000),
             base_url=fields.base_url.rstrip("/"),
             api_key="" if fields.api_key == "-" else fields.api_key,
             format="anthropic" if fields.format == "anthropic" else "openai",
@@ -165,7 +178,7 @@ class _Parser:
             self._warnings.append(f"{who}: {fault}.")
         if not fields.enabled:
             fault = "it is disabled in the roster"
-        return replace(connection, problem=fault or _incomplete(fields))
+        return replace(connection, problem=fault or _incomplete(fields, merged))
 
     def _known(self, value: object, names: set[str], who: str) -> Fields:
         """The fields that are understood, variables expanded. Blank counts as absent."""
@@ -173,20 +186,26 @@ class _Parser:
             self._warnings.append(f"{who} must be an object.")
             return {}
         fields = {}
-        for name, item in value.items():
-            if name.lower() not in names:
+        for typed, raw in value.items():
+            name, item = spelling_in(names, typed), self._expand(raw)
+            if name not in names:
                 if not name.startswith("$"):
                     self._warnings.append(f'{who} has a field that is not used here: "{name}".')
                 continue
-            name, item = name.lower(), self._expand(item)
+            if name in fields:
+                self._warnings.append(f"{who} gives {name} twice; the last is used.")
             # A blank proxy is a choice: it overrides the levels below it.
             if name == "proxy" or item not in (None, ""):
                 fields[name] = item
+            elif isinstance(raw, str) and (variable := _VARIABLE.search(raw)):
+                # Travels with the fields, so that a member can say which variable it lacks.
+                fields[f"${name}"] = variable[1]
+        self._secrets += _secrets_in(fields)
         return fields
 
     def _expand(self, value: object, nested: bool = False) -> object:
         if isinstance(value, str):
-            return re.sub(r"\$\{(\w+)\}", lambda m: self._environ.get(m[1], ""), value).strip()
+            return _VARIABLE.sub(lambda match: self._environ.get(match[1], ""), value).strip()
         if isinstance(value, dict) and not nested:
             return {k: self._expand(v, True) for k, v in value.items() if not k.startswith("$")}
         return value
@@ -202,14 +221,27 @@ def _validate(kind: type[_Parsed], fields: Fields) -> tuple[_Parsed, str | None]
         return kind.model_validate(good), "; ".join(problems(error))
 
 
-def _incomplete(fields: _ConnectionFields) -> str | None:
+def _secrets_in(fields: Fields) -> list[str]:
+    found = [str(fields.get("api_key", ""))]
+    found += _URL_PASSWORD.findall(f"{fields.get('proxy')}/{fields.get('base_url')}")
+    if "headers" in fields:
+        with suppress(ValidationError):
+            headers = _ConnectionFields(headers=fields["headers"]).headers
+            found += [v.rpartition(" ")[2] for k, v in headers.items() if _SECRET_HEADER.search(k)]
+    return found
+
+
+def _incomplete(fields: _ConnectionFields, given: Fields) -> str | None:
     needed = ["base_url", "model"] + ([] if is_loopback(fields.base_url) else ["api_key"])
     if missing := [name for name in needed if not getattr(fields, name)]:
-        return f"{' and '.join(missing)} missing from the roster, or set by an unset variable"
+        unset = [given[f"${name}"] for name in missing if f"${name}" in given]
+        cause = f"set the variable {' and '.join(unset)}" if unset else "add what is missing"
+        return f"no {' or '.join(missing)}; {cause}"
     if not _is_web_address(fields.base_url):
         return "base_url must be an address that starts with http:// or https://"
-    sent = (fields.api_key, *fields.headers, *fields.headers.values())
-    if not all(text.isascii() and text.isprintable() for text in sent):
+    sent = "".join((fields.api_key, *fields.headers.values()))
+    named_well = all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", n, re.ASCII) for n in fields.headers)
+    if not (named_well and sent.isascii() and sent.isprintable()):
         return "api_key or headers hold a character that HTTP cannot carry; paste them again"
     return None
 

@@ -6,10 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.keys import KeyGuard, keys_in
+from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.text import listing
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_parser import Fields, parse_roster
-from council_tui.core.store.files import editing, fingerprint, read_object
+from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
+from council_tui.core.store.paths import expand_home
+
+FREE = {"input": 0, "output": 0}
 
 _SUFFIXES = (
     *("base_url", "api_key", "model", "format", "label", "weight", "max_tokens", "temperature"),
@@ -34,12 +39,14 @@ class RosterSource:
         from dotenv import dotenv_values
 
         try:
-            with Path(named).expanduser().open(encoding="utf-8-sig") as file:
+            with expand_home(named).open(encoding="utf-8-sig") as file:
                 values = dotenv_values(stream=file)
         except (OSError, UnicodeDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
             raise ConfigError(f"COUNCIL_ENV_FILE names {named}, but: {cause}.") from None
-        return {**{name: value or "" for name, value in values.items()}, **self._environ}
+        from_file = {name: value or "" for name, value in values.items()}
+        self._guard.learn(keys_in(from_file))
+        return {**from_file, **self._environ}
 
     def load(self) -> Roster:
         """The roster as it is now: its file is read again whenever it has changed."""
@@ -48,14 +55,12 @@ class RosterSource:
         seen = path and fingerprint(path), dict(variables)
         if self._cached is None or self._cached[0] != seen:
             roster = self._read(path, variables)
-            for member in roster.members:
-                for connection in member.connections:
-                    self._guard.learn(connection.secrets)
+            self._guard.learn(roster.secrets)
             self._cached = seen, roster
         return self._cached[1]
 
     def add(self, provider: str, fields: Fields, members: list[Fields]) -> Path:
-        """Save a provider and members of it, replacing those with the same name and ids."""
+        """Save a provider and members of it. Those already there are updated in place."""
         variables = self.variables()
         path = self._file(variables)
         if path is None:
@@ -63,26 +68,40 @@ class RosterSource:
                 "The roster comes from COUNCIL_MODELS, so a saved one would not be read. "
                 "Unset that variable, or add the model to it."
             )
-        is_new = not path.exists()
+        is_new = fingerprint(path) is None
         if not is_new:
-            self.load()
+            self._refuse_to_move(provider, fields, members)
         with editing(path) as data:
             if is_new and not variables.get("COUNCIL_CONFIG", "").strip():
                 # The presets apply only while there is no file, so they move into it.
                 data["members"] = _preset_members(variables)
-            data.setdefault("providers", {}).setdefault(provider, {}).update(fields)
-            saved = data.setdefault("members", [])
-            by_id = {entry.get("id"): entry for entry in saved if isinstance(entry, dict)}
+            entry = part(part(data, "providers", {}), provider, {})
+            if not isinstance(entry, dict):
+                raise ConfigError(f"{path}: the provider {provider} must be an object. Correct it.")
+            assign(entry, fields)
             for member in members:
-                if member["id"] in by_id:
-                    by_id[member["id"]].update(member)
-                else:
-                    saved.append(member)
+                _save_member(part(data, "members", []), member)
         return path
+
+    def _refuse_to_move(self, provider: str, fields: Fields, members: list[Fields]) -> None:
+        """Reusing a provider's name must not send its other models to a new address."""
+        chosen = {member["model"] for member in members}
+        moved = [
+            member.key
+            for member in self.load().members
+            if spelling_in([provider], member.provider) == provider
+            and member.model not in chosen
+            and member.connections[0].base_url not in ("", fields["base_url"].rstrip("/"))
+        ]
+        if moved:
+            raise ConfigError(
+                f"The provider {provider} already serves {listing(moved, 3)} from another "
+                "address. Give this one another name."
+            )
 
     def _file(self, variables: Mapping[str, str]) -> Path | None:
         if named := variables.get("COUNCIL_CONFIG", "").strip():
-            return Path(named).expanduser().absolute()
+            return expand_home(named).absolute()
         if variables.get("COUNCIL_MODELS", "").strip():
             return None
         return Path.home() / ".config" / "model-council" / "config.json"
@@ -92,15 +111,29 @@ class RosterSource:
             ids = [name.strip() for name in variables["COUNCIL_MODELS"].split(",") if name.strip()]
             members = [_from_variables(name, variables) for name in ids]
             return parse_roster({"members": members}, variables)
+        # Read first: a file that is out of reach is an error, not an absent file.
+        data = read_object(path)
         if path.exists():
-            data = read_object(path)
             try:
                 return replace(parse_roster(data, variables), path=path)
             except ConfigError as error:
                 raise ConfigError(f"{path}: {error}") from None
         if variables.get("COUNCIL_CONFIG", "").strip():
-            raise ConfigError(f"COUNCIL_CONFIG names {path}, which does not exist.")
+            raise ConfigError(f"COUNCIL_CONFIG names {path}, which does not exist. Create it.")
         return parse_roster({"members": _preset_members(variables)}, variables)
+
+
+def _save_member(saved: list[object], member: Fields) -> None:
+    for entry in (each for each in saved if isinstance(each, dict)):
+        has = {name: entry.get(spelling_in(entry, name)) for name in (*member, "price")}
+        provider = spelling_in([member["provider"]], str(has["provider"]))
+        same_model = (provider, has["model"]) == (member["provider"], member["model"])
+        if same_model or has["id"] == member["id"]:
+            # The zero price of a free endpoint would outlive a change of billing.
+            stale = {"price": None} if has["price"] == FREE else {}
+            assign(entry, stale | member | {"id": has["id"] or member["id"]})
+            return
+    saved.append(member)
 
 
 def _from_variables(member_id: str, variables: Mapping[str, str]) -> Fields:

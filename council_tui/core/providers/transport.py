@@ -1,24 +1,28 @@
 """One HTTP exchange with one connection."""
 
+import asyncio
 import json
 import ssl
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from dataclasses import replace
 from functools import cache
+from typing import Any
+from urllib.request import getproxies
 
 import httpx
 from httpx_sse import EventSource
 
 from council_tui import __version__
 from council_tui.core.domain.conversation import Conversation, Reply, TextDelta
+from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.core.providers.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.chat_completions import ChatCompletions
-from council_tui.core.providers.errors import ProviderError, http_error
+from council_tui.core.providers.errors import ProviderError, embedded_error, http_error
 from council_tui.core.providers.roster import Connection, WireFormat, is_loopback
-from council_tui.core.providers.wire import Wire
+from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 _WIRES: Mapping[WireFormat, Wire] = {"openai": ChatCompletions(), "anthropic": AnthropicMessages()}
@@ -27,27 +31,35 @@ _WIRES: Mapping[WireFormat, Wire] = {"openai": ChatCompletions(), "anthropic": A
 @cache
 def ssl_context() -> ssl.SSLContext:
     """Building one takes 25 ms, so all clients share it."""
-    return httpx.create_ssl_context()
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise ProviderError(
+            f"The certificates cannot be loaded: {error.strerror}. Check SSL_CERT_FILE."
+        ) from None
 
 
 class Transport:
     """Each conversation keeps its own: one shared pool is several times slower under load."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, guard: KeyGuard) -> None:
         self._connection = connection
+        # Applied before a provider's words are cut to length, which could leave half a key.
+        self._redact = guard.redact
         self._wire = _WIRES[connection.format]
         headers = httpx.Headers({"user-agent": f"council/{__version__}"})
         headers.update(self._wire.headers(connection.api_key))
         headers.update(dict(connection.headers))
         route = connection.route
+        # A proxy elsewhere could not reach this machine's loopback.
+        self._trust_env = route.from_environment and not is_loopback(connection.base_url)
         try:
             self._client = httpx.AsyncClient(
                 headers=headers,
                 verify=ssl_context(),
                 timeout=httpx.Timeout(connection.timeout, connect=min(connection.timeout, 15)),
                 proxy=route.proxy,
-                # A proxy elsewhere could not reach this machine's loopback.
-                trust_env=route.from_environment and not is_loopback(connection.base_url),
+                trust_env=self._trust_env,
                 event_hooks={"response": [_limit_size]},
             )
         except ImportError:
@@ -56,7 +68,7 @@ class Transport:
             ) from None
         except (ValueError, httpx.InvalidURL):
             raise ProviderError(
-                "A proxy variable such as HTTPS_PROXY is not a proxy URL."
+                "A proxy variable such as HTTPS_PROXY is not a proxy URL. Correct or unset it."
             ) from None
 
     async def aclose(self) -> None:
@@ -68,68 +80,107 @@ class Transport:
         connection, wire = self._connection, self._wire
         body = wire.body(conversation, connection)
         content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
-        url, reader = connection.base_url + wire.chat_path, wire.reader(connection.origin)
-        headers = {"content-type": "application/json"}
+        reader, written = wire.reader(connection.origin), 0
+        async with aclosing(self._deltas(content, reader)) as deltas:
+            async for delta in deltas:
+                written += len(encodable(delta.text).encode())
+                on_text(delta)
         with self._explained():
-            async with self._client.stream("POST", url, content=content, headers=headers) as reply:
-                async for data in _payloads(reply):
-                    for delta in reader.feed(json.loads(data)):
-                        on_text(delta)
-            if not reader.ended and _is_stream(reply):
-                raise ProviderError("The stream disconnected mid-reply.", retryable=True)
-            if not reader.ended:
-                raise ValueError(reply.text)
-            return _with_usage(reader.finish(), len(content))
+            return _with_usage(reader.finish(), len(content), written)
 
     async def list_models(self) -> list[str]:
         with self._explained():
-            url = self._connection.base_url + self._wire.models_path
-            reply = await self._client.get(url)
-            await _raise_for_status(reply)
-            data = reply.json()
+            reply = await self._client.get(self._connection.url(self._wire.models_path))
+            await self._check(reply)
+            data = self._parse(reply.content)
             entries = data if isinstance(data, list) else data["data"] or []
             return sorted({str(entry["id"]).removeprefix("models/") for entry in entries})
 
+    async def _deltas(self, content: bytes, reader: ReplyReader) -> AsyncGenerator[TextDelta, None]:
+        url = self._connection.url(self._wire.chat_path)
+        headers = {"content-type": "application/json"}
+        with self._explained():
+            async with self._client.stream("POST", url, content=content, headers=headers) as reply:
+                await self._check(reply)
+                if "text/event-stream" not in reply.headers.get("content-type", ""):
+                    deltas = reader.feed(self._parse(await reply.aread()))
+                    if not reader.ended:
+                        raise ValueError(reply.text)
+                    for delta in deltas:
+                        yield delta
+                    return
+                try:
+                    async with aclosing(self._events(reply)) as events:
+                        async for event in events:
+                            for delta in reader.feed(event):
+                                yield delta
+                except (httpx.TransportError, TimeoutError):
+                    # After the finish reason only the usage can be lost, which is no cause to
+                    # pay for the reply again.
+                    if not reader.ended:
+                        raise
+            if not reader.ended:
+                raise ProviderError("The stream disconnected mid-reply. Try again.", retryable=True)
+
+    async def _events(self, reply: httpx.Response) -> AsyncGenerator[Json, None]:
+        reply.encoding = "utf-8-sig"
+        async with aclosing(EventSource(reply).aiter_sse()) as events:
+            while True:
+                # Comment lines reset the socket's timeout, but are no sign of progress.
+                async with asyncio.timeout(self._connection.timeout):
+                    while (event := await anext(events, None)) and not event.data.strip():
+                        pass
+                if event is None:
+                    return
+                if event.data.strip() != "[DONE]":
+                    yield self._parse(event.data)
+
+    async def _check(self, reply: httpx.Response) -> None:
+        if not reply.is_success or "text/html" in reply.headers.get("content-type", ""):
+            await reply.aread()
+            raise http_error(reply.status_code, reply.headers, self._redact(reply.text)[:20_000])
+
+    def _parse(self, text: str | bytes) -> Any:
+        data = json.loads(text)
+        first = data[0] if isinstance(data, list) and data else data
+        if isinstance(first, dict) and first.get("error"):
+            raise embedded_error(first["error"], self._redact)
+        return data
+
+    @property
+    def _place(self) -> str:
+        """The host, and the route to it if a proxy may be what failed."""
+        route = self._connection.route
+        proxied = route.proxy or (self._trust_env and getproxies().keys() - {"no"})
+        return f"{self._connection.host} {route}" if proxied else self._connection.host
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        host, route = self._connection.host, self._connection.route
+        connection = self._connection
         try:
             yield
-        except httpx.TimeoutException:
-            message = f"Network timeout: {host} did not answer in time. Check that it is up."
+        except httpx.ConnectTimeout:
+            message = f"Network timeout: {self._place} accepted no connection. Check that it is up."
             raise ProviderError(message, retryable=True) from None
-        except (httpx.RequestError, httpx.InvalidURL) as error:
-            via = f" {route}" if route.proxy else ""
+        except (httpx.TimeoutException, TimeoutError):
             message = (
-                f"Connection error with {host}{via}: {str(error).rstrip('.') or 'closed early'}. "
+                f"Network timeout: {self._place} was silent for {connection.timeout:g} s. "
+                "Check that it is up, or raise this model's timeout."
+            )
+            raise ProviderError(message, retryable=True) from None
+        except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
+            cause = str(error).rstrip(".") or "closed early"
+            message = (
+                f"Connection error with {self._place}: {cause}. "
                 "Check that the server is running and that base_url is right."
             )
             raise ProviderError(message, retryable=True) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ProviderError(
-                f"{host} sent a reply that is not in the {self._connection.format} format "
-                f"({one_line(str(error), 200)}). Check this model's base_url and format."
+                f"{connection.host} sent a reply that is not in the {connection.format} format "
+                f"({one_line(self._redact(str(error)), 200)}). "
+                "Check this model's base_url and format."
             ) from None
-
-
-def _is_stream(reply: httpx.Response) -> bool:
-    return "text/event-stream" in reply.headers.get("content-type", "")
-
-
-async def _raise_for_status(reply: httpx.Response) -> None:
-    if not reply.is_success or "text/html" in reply.headers.get("content-type", ""):
-        await reply.aread()
-        raise http_error(reply.status_code, reply.headers, reply.text[:20_000])
-
-
-async def _payloads(reply: httpx.Response) -> AsyncIterator[str | bytes]:
-    await _raise_for_status(reply)
-    if not _is_stream(reply):
-        yield await reply.aread()
-        return
-    async for event in EventSource(reply).aiter_sse():
-        if event.data.strip() not in ("", "[DONE]"):
-            yield event.data
 
 
 class _Limited(httpx.AsyncByteStream):
@@ -152,14 +203,14 @@ async def _limit_size(reply: httpx.Response) -> None:
     reply.stream = _Limited(reply.stream)
 
 
-def _with_usage(reply: Reply, request_bytes: int) -> Reply:
+def _with_usage(reply: Reply, request_bytes: int, text_bytes: int) -> Reply:
     """A provider that reports no usage still bills it, so estimate four bytes a token."""
-    if not reply.usage.approximate:
+    if reply.usage.tokens:
         return reply
-    written = reply.message.text + "".join(str(call.arguments) for call in reply.message.calls)
+    arguments = "".join(str(call.arguments) for call in reply.message.calls)
     usage = Usage(
         input_tokens=request_bytes // 4 + 1,
-        output_tokens=len(encodable(written).encode()) // 4 + 1,
+        output_tokens=(text_bytes + len(encodable(arguments).encode())) // 4 + 1,
         approximate=True,
     )
     return replace(reply, usage=usage)

@@ -1,12 +1,14 @@
 """What every wire format provides, and the parts of a reply that they assemble alike."""
 
 import json
+import math
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from council_tui.core.domain.conversation import Conversation, Reply, TextDelta, ToolCall
+from council_tui.core.domain.record import MAX_DEPTH, depth_of
 from council_tui.core.domain.text import clip
 from council_tui.core.providers.roster import Connection
 
@@ -52,18 +54,42 @@ class PartialCall:
                 arguments if isinstance(arguments, str) else json.dumps(arguments)
             )
 
+    @property
+    def is_whole(self) -> bool:
+        return _object_in("".join(self.fragments)) is not None
+
     def complete(self, truncated: bool) -> ToolCall:
         text, defect = "".join(self.fragments).strip(), None
-        try:
-            arguments = json.loads(text or "{}", strict=False, parse_constant=str)
-        except (ValueError, RecursionError):
-            arguments = None
-        if not isinstance(arguments, dict) or (truncated and not text):
+        arguments = _object_in(text or "{}")
+        if arguments is None or (truncated and not text):
             arguments = {}
             defect = (
                 "Your output limit cut the arguments short. Send less in one call."
                 if truncated
                 else f"The arguments are not a JSON object: {clip(text, 200)}"
             )
-        call_id = self.id or f"call_{secrets.token_hex(8)}"
-        return ToolCall(call_id, self.name or "unnamed", arguments, defect, self.opaque)
+        return ToolCall(self.id, self.name or "unnamed", arguments, defect, self.opaque)
+
+
+def complete_calls(calls: Sequence[PartialCall], truncated: bool) -> list[ToolCall]:
+    """Each gets an id of its own, since a history with a missing or shared one is refused."""
+    taken = {""}
+    for call in calls:
+        if call.id in taken:
+            call.id = f"call_{secrets.token_hex(8)}"
+        taken.add(call.id)
+    return [call.complete(truncated and call is calls[-1]) for call in calls]
+
+
+def _object_in(text: str) -> Json | None:
+    try:
+        value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
+    except (ValueError, RecursionError):
+        return None
+    # What is accepted here is written out again inside every later request.
+    return value if isinstance(value, dict) and depth_of(value) <= MAX_DEPTH else None
+
+
+def _finite(number: str) -> float | str:
+    """JSON cannot carry an infinity back to the provider."""
+    return float(number) if math.isfinite(float(number)) else number

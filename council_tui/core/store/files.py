@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from council_tui.core.domain.errors import ConfigError, CouncilError
-from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.record import MAX_DEPTH, depth_of, spelling_in
 from council_tui.core.domain.text import one_line
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-MAX_DEPTH = 32
 _MIB = 1_048_576
 
 
@@ -92,7 +91,8 @@ def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
         return {}
     except json.JSONDecodeError as error:
         where = f"{path}, line {error.lineno}, column {error.colno}"
-        raise ConfigError(f"{where}: {error.msg}. Correct the JSON there.") from None
+        advice = "Correct the JSON there; it allows no comments or trailing commas."
+        raise ConfigError(f"{where}: {error.msg}. {advice}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except RecursionError:
@@ -103,17 +103,9 @@ def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
     if not isinstance(data, dict):
         raise ConfigError(f"{path} must hold one JSON object, in braces.")
-    if _depth(data) > MAX_DEPTH:
+    if depth_of(data) > MAX_DEPTH:
         raise too_deep
     return data
-
-
-def _depth(data: object) -> int:
-    depth, level = 0, [data]
-    while nests := [each for each in level if isinstance(each, dict | list)]:
-        depth += 1
-        level = [item for n in nests for item in (n.values() if isinstance(n, dict) else n)]
-    return depth
 
 
 @contextmanager

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.providers.wires import Caller
+
+
+@pytest.fixture
+def chat(server):
+    return Caller(server, "openai")
+
+
+@pytest.fixture
+def messages(server):
+    return Caller(server, "anthropic")
+
+
+@pytest.fixture(params=["openai", "anthropic"])
+def either(server, request):
+    return Caller(server, request.param)
