@@ -92,7 +92,8 @@ def _environ(root: Path, server: ModelServer) -> dict[str, str]:
     (root / "data").mkdir()
     billing = {"scripted": {"billingType": "metered"}}
     billing["scripted/steady"] = {"billingType": "subscription"}
-    profiles = {"scripted/steady": {"debugging": 9, "toolReliability": 8}}
+    craft = dict.fromkeys(["debugging", "coding", "toolReliability", "bashReliability"], 9)
+    profiles = {"scripted/steady": craft, "scripted/swift": {"toolReliability": 9}}
     config = {"billing": {"providers": billing}, "profiles": {"models": profiles}}
     (root / "data" / "council-config.json").write_text(json.dumps(config))
     ours = ("COUNCIL_", "EXPERT_COUNCIL_")

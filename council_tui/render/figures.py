@@ -75,6 +75,13 @@ def line_counts(added: int, removed: int) -> Phrase:
     return [(f"+{added}", "good"), (f" −{removed}", "bad")]
 
 
-def change_size(change: Change) -> Phrase:
-    files = f"{plural(len(change.files), 'file')} "
-    return [(files, "plain"), *line_counts(change.added, change.removed)]
+def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
+    if change is None:
+        return []
+    look, files = check_look(change.current_check), f"{plural(len(change.files), 'file')} "
+    return [
+        (files, "plain"),
+        *line_counts(change.added, change.removed),
+        (f"  {look.sign} {look.word}", look.tone),
+        ("  ✗ rejected" if rejected else "", "bad"),
+    ]

@@ -41,7 +41,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("steer", "s", "Send the focused expert a message", "steer"),
         Action("abort", "x", "Abort the focused expert or its job", "abort"),
         _FOLLOW_UP,
-        Action("turn(1)", "right", "Next expert", "next"),
+        Action("turn(1)", "right", "Next expert"),
         Action("turn(-1)", "left", "Previous expert"),
         Action("jump", "1 2 3 4 5 6 7 8 9", "Go to the expert with that number (1 to 9)"),
         _ZOOM,
@@ -94,14 +94,13 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down j", "Next item"),
         Action("page(-1)", "pageup", "Up a page of items"),
         Action("page(1)", "pagedown", "Down a page of items"),
-        Action("choose", "enter", "Open this item"),
+        Action("choose", "enter", "Open this item", "open"),
     ),
     "Search": (
         Action("find(1)", "enter down", "Next match", "next"),
         Action("find(-1)", "up", "Previous match", "previous"),
         Action("close", "escape", "Close the search, and stay at the match", "close"),
     ),
-    "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
     "Choice": (
         Action("confirm", "enter", "Choose this", "choose"),
         Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
@@ -114,7 +113,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("cancel", "escape", "Leave it pending", "later"),
     ),
     "New task": (
-        Action("start", "ctrl+s", "Start the job", "start", priority=True),
+        Action("start", "enter ctrl+s", "Start the job", "start"),
         Action("app.focus_next", "tab", "Next field", "field"),
         Action("uncommitted", "ctrl+t", "Start from uncommitted work", "uncommitted", True),
         Action("save", "ctrl+o", "Save these seats as a composition", "save team", True),
@@ -137,7 +136,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         _CANCEL,
     ),
     "Models": (
-        Action("tick", "enter space", "Tick or untick this model", "tick"),
+        Action("tick", "enter", "Tick or untick this model", "tick"),
         Action("tier", "ctrl+t", "Change this model's tier", "tier", priority=True),
         Action("billing", "ctrl+b", "Change how the provider bills", "billing", priority=True),
         Action("test", "ctrl+r", "Send each ticked model one tiny request", "test", True),
@@ -146,6 +145,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down", "Next model"),
         Action("cancel", "escape", "Back to the provider", "back"),
     ),
+    "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
     "Anywhere": (
         Action("answer", "a", "Answer an expert that is waiting", "answer"),
         Action("focus_next", "tab", "Next pane"),

@@ -41,8 +41,18 @@ class Board:
 
     @property
     def experts(self) -> list[Run]:
-        """The executions of the current work, in the order in which they are numbered."""
+        """The executions of the current work."""
         return [run for work in self.current for run in self.runs_of(work)]
+
+    @property
+    def numbers(self) -> dict[str, int]:
+        """By execution id. Seats count before their turn comes, so that numbers stay put."""
+        ids: list[str | None] = []
+        for work in self.current:
+            ids += (
+                [seat.execution_id for seat in work.seats] if isinstance(work, Job) else [work.id]
+            )
+        return {id: number for number, id in enumerate(ids, 1) if id}
 
     @property
     def live(self) -> list[Run]:
@@ -87,6 +97,10 @@ class Board:
         """The execution that holds the change that `run` made or judged."""
         writers = (each for each in self.runs_of(self.work_of(run)) if each.origin)
         return next((each for each in writers if each.change or each.awaits_review), None)
+
+    def is_rejected(self, run: Run) -> bool:
+        results = (each.result for each in self.runs_of(self.work_of(run)))
+        return any(result and result.verdict == "reject" for result in results)
 
     def last_check(self) -> str | None:
         checked = [run for run in self.runs.values() if run.check]

@@ -2,7 +2,6 @@
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.widgets import Input
 
 from council_tui.core import Checkout, Composition, JobRequest, Plan
 from council_tui.core.domain.roles import ROLES, RoleId
@@ -15,7 +14,7 @@ from council_tui.tui.context import REFUSALS, Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
-from council_tui.tui.widgets.editor import Editor
+from council_tui.tui.widgets.editor import Editor, Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
@@ -33,8 +32,7 @@ class Composer(Dialog[str]):
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         check = context.board.last_check() if draft.check is None else draft.check
-        self._check = Input(check or "", "Your test command, such as: pytest -q")
-        self._check.border_title, self._check.cursor_blink = "Check", False
+        self._check = Field("Check", check or "", "Your test command, such as: pytest -q")
         self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
         self._teams.select(draft.team if draft.team in self._teams.values else "policy:balanced")
         self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
@@ -57,9 +55,6 @@ class Composer(Dialog[str]):
 
     def on_input_changed(self) -> None:
         self._changed()
-
-    def on_input_submitted(self) -> None:
-        self.action_start()
 
     def on_menu_highlighted(self, event: Menu.Highlighted) -> None:
         if event.menu is self._teams:
@@ -178,14 +173,18 @@ class Composer(Dialog[str]):
 def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
     blocks: list[Block] = [Paragraph(plan.obstacle, "bad", "✗")] if plan.obstacle else []
     for seat in plan.experts:
-        why = "your choice" if seat.role in pins else ", ".join(seat.reason[:2])
+        why = (
+            "your choice"
+            if seat.role in pins
+            else ", ".join(seat.reason[:2]).replace(" contributed ", " +")
+        )
         others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
         blocks.append(
             Entry(
                 [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
                 [(f"{seat.score:.1f}", "muted")],
                 seat.role,
-                f"{why}. Or: {others}" if others else why,
+                f"{why}; next: {others}" if others else why,
             )
         )
     return blocks

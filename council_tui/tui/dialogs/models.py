@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from textual.app import ComposeResult
-from textual.widgets import Input
 
 from council_tui.core import Endpoint, ModelChoice
 from council_tui.core.domain.models import BillingType, Tier
@@ -15,6 +14,7 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.widgets.editor import Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
@@ -37,8 +37,7 @@ class ModelsDialog(Dialog[bool]):
         self._billing = billing
         self._ticked: dict[str, Tier] = {}
         self._tested: dict[str, Phrase] = {}
-        self._filter = Input(placeholder="Type to filter, or to name a model that is not listed")
-        self._filter.cursor_blink = False
+        self._filter = Field("Filter", "", "Type to filter, or to name a model that is not listed")
         self._menu = Menu("", opens=False)
         self._status = Pane(None, [Paragraph(_ADVICE, "muted")], id="notes")
 

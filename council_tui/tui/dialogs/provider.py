@@ -1,7 +1,6 @@
 """An endpoint and its key."""
 
 from textual.app import ComposeResult
-from textual.widgets import Input
 
 from council_tui.core import Endpoint
 from council_tui.core.domain.models import BillingType
@@ -12,6 +11,7 @@ from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.models import ModelsDialog
+from council_tui.tui.widgets.editor import Field
 from council_tui.tui.widgets.pane import Pane
 
 _HOW_KEPT = (
@@ -34,9 +34,10 @@ class ProviderDialog(Dialog[bool]):
             hint = f"Leave empty to use ${self._variable}, which is set"
         elif preset.base_url and not preset.key_variables:
             hint = "None is needed"
-        self._provider = _field("Name", Input(preset.name))
-        self._url = _field("URL", Input(preset.base_url, "https://HOST/v1"))
-        self._key = _field("Key", Input("", hint, password=True))
+        self._provider = Field("Name", preset.name)
+        self._url = Field("URL", preset.base_url, "https://HOST/v1")
+        self._key = Field("Key", "", hint)
+        self._key.password = True
         self._status = Pane(None, [Paragraph(_HOW_KEPT, "muted")], id="notes")
 
     def body(self) -> ComposeResult:
@@ -71,8 +72,3 @@ class ProviderDialog(Dialog[bool]):
         billing: BillingType = "metered" if endpoint.api_key else self._preset.billing
         if await self.app.push_screen_wait(ModelsDialog(self.context, endpoint, models, billing)):
             self.close(True)
-
-
-def _field(title: str, field: Input) -> Input:
-    field.border_title, field.cursor_blink = title, False
-    return field

@@ -121,8 +121,8 @@ class HomeScreen(Page):
         self._stage.turn(step)
 
     def action_jump(self, number: int) -> None:
-        if experts := self.board.experts[number - 1 :]:
-            self._stage.go_to(experts[0].id)
+        if id := next((id for id, each in self.board.numbers.items() if each == number), None):
+            self._stage.go_to(id)
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")

@@ -7,7 +7,7 @@ from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
 from council_tui.core.domain.text import plural
-from council_tui.render.blocks import Entry, Paragraph, Phrase
+from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.cells import revealed
 from council_tui.render.diff import (
     Code,
@@ -18,7 +18,7 @@ from council_tui.render.diff import (
     file_box,
     file_counts,
 )
-from council_tui.render.figures import change_size, check_look
+from council_tui.render.figures import change_facts
 from council_tui.render.reports import review_blocks
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
@@ -65,10 +65,7 @@ class ReviewScreen(Page):
         self._reload()
 
     def board_changed(self) -> None:
-        facts: Phrase = []
-        if change := self.run.change:
-            look = check_look(change.current_check)
-            facts = [*change_size(change), (f"  {look.sign} {look.word}", look.tone)]
+        facts = change_facts(self.run.change, rejected=self.board.is_rejected(self.run))
         waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
         self.top_bar.show([(self.run.title, "plain")], [*facts, (waiting, "warning")])
         # Another process may merge or edit the change while it is on show.

@@ -1,14 +1,14 @@
-"""A field for text of any length."""
+"""Fields to type in."""
 
 from textual import events
-from textual.widgets import TextArea
+from textual.widgets import Input, TextArea
 
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import bindings
 
 
 class Editor(TextArea):
-    """Enter is left to the dialog, as in a chat, unless the text is a `document`."""
+    """Any length of text. Enter is left to the dialog, as in a chat, except in a `document`."""
 
     BINDINGS = bindings("Text")
 
@@ -31,3 +31,14 @@ class Editor(TextArea):
     async def _on_key(self, event: events.Key) -> None:
         if event.key == "enter" and not self._is_document:
             event.prevent_default()
+
+
+class Field(Input):
+    """One line of text. Enter is left to the dialog."""
+
+    def __init__(self, title: str, text: str = "", placeholder: str = "") -> None:
+        super().__init__(text, placeholder)
+        self.border_title, self.cursor_blink = title, False
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "submit"

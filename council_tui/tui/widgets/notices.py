@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from council_tui.core import Overlap
 from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import change_size, check_look
+from council_tui.render.figures import change_facts
 from council_tui.tui.actions import PLACES
 from council_tui.tui.board import Board
 from council_tui.tui.surroundings import Surroundings
@@ -28,10 +28,8 @@ def notice_blocks(board: Board, overlaps: Sequence[Overlap], problem: str | None
             Entry([(f"! {first.path} is being changed by {both}", "warning")], _more(overlaps))
         )
     if ready := board.ready:
-        run, facts = ready[0], list(_more(ready))
-        if run.change:
-            look = check_look(run.change.current_check)
-            facts = [*change_size(run.change), (f"  {look.sign} {look.word}", look.tone), *facts]
+        run = ready[0]
+        facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
         title: Phrase = [("Ready for review: ", "accent"), (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
     if problem and board.experts:

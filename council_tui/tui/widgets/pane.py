@@ -120,7 +120,7 @@ class Pane(Widget):
             sign, line = " ", row.segments
             if row is not blank:
                 sign, line = self.decorate(shown[y][0], row, palette)
-            right = [Segment("█", ink)] * self._border if y in thumb else side
+            right = [Segment("▐", ink)] * self._border if y in thumb else side
             key, is_plain = (id(row), sign), line is row.segments and y not in thumb
             known = (earlier.get(key) or self._strips.get(key)) if is_plain else None
             margin = Segment(sign, palette.accent)

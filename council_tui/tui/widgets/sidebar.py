@@ -51,10 +51,10 @@ def model_details(entry: RosterEntry, board: Board) -> list[Block]:
 
 def council_blocks(board: Board) -> list[Block]:
     """Items are valued "expert:ID" or "review:ID"."""
-    numbers = {run.id: number for number, run in enumerate(board.experts, 1)}
+    numbers = board.numbers
     blocks: list[Block] = []
     for work in board.current:
-        blocks += [Entry([(work.title, "strong")]), *_seats(work, board, numbers)]
+        blocks += [Entry([(work.title, "strong")]), *_seats(work, board, numbers), Paragraph()]
     if ready := board.ready:
         blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
     for run in ready[:_READY_LISTED]:

@@ -48,6 +48,8 @@ class Stage(Widget):
         self._zoomed = False
         # The expert that the user went to, who stays on show.
         self._chosen: str | None = None
+        # The pane that the keyboard was last moved to from here.
+        self._led: TranscriptPane | None = None
         # Shown while there is no expert.
         self.empty = Pane("")
 
@@ -85,38 +87,45 @@ class Stage(Widget):
                 self._panes[id].read()
 
     def seat(self) -> None:
-        experts = self._board.experts
+        experts, numbers, focused = self._board.experts, self._board.numbers, self.screen.focused
         room = 1 if self._zoomed else capacity(self.size)
+        # A pane that is being read back through stays, even once its work is no longer current.
+        if isinstance(focused, TranscriptPane) and focused.viewport.top is not None:
+            self._chosen = self._chosen or focused.run.id
+            if self._chosen == focused.run.id and focused.run.id not in numbers:
+                experts = [*experts, focused.run]
         asking = {run.id for run in experts if run.pending_interaction}
         if asking - self._asking and len(asking) >= room:
             self._chosen = None
-        self._asking, focused = asking, self.screen.focused
-        # A pane that is being read back through is never taken away.
-        reading = isinstance(focused, TranscriptPane) and focused.viewport.top is not None
-        if isinstance(focused, TranscriptPane) and reading and not asking:
-            self._chosen = focused.run.id
-        if (kept := self._board.runs.get(self._chosen or "")) and reading and kept not in experts:
-            experts = [*experts, kept]
+        self._asking = asking
         runs = on_show(experts, room, self._chosen, set(self._shown))
-        numbers = {run.id: number for number, run in enumerate(experts, 1)}
-        for id in self._panes.keys() - numbers.keys():
+        for id in self._panes.keys() - {run.id for run in experts}:
             self._panes.pop(id).remove()
+        hidden = len(experts) - len(runs)
         for run in runs:
             if run.id not in self._panes:
                 self._panes[run.id] = TranscriptPane(self._council, run)
                 self.mount(self._panes[run.id])
-            place = f"← {numbers[run.id]} of {len(experts)} →" if len(runs) < len(experts) else ""
-            self._panes[run.id].update(run, numbers[run.id], place)
-        self._tile([run.id for run in runs], focused)
+            place = f"←→ {hidden} more" if hidden else ""
+            self._panes[run.id].update(run, numbers.get(run.id), place)
+        self._tile([run.id for run in runs])
+        if runs and isinstance(focused, TranscriptPane | None):
+            # The keyboard follows the work, until the user takes it somewhere.
+            holder = {focused.run.id} if focused else set()
+            self._led = self._panes[on_show(runs, 1, self._chosen, holder)[0].id]
+            if self._led is not focused:
+                self._led.focus()
 
     def on_resize(self) -> None:
         self.seat()
 
-    def on_click(self, event: events.Click) -> None:
-        if isinstance(event.widget, TranscriptPane):
-            self._chosen = event.widget.run.id
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        pane = event.widget
+        by_user = pane is not self._led and pane.has_focus and self.screen.is_active
+        if isinstance(pane, TranscriptPane) and by_user:
+            self._chosen = pane.run.id
 
-    def _tile(self, ids: list[str], focused: Widget | None) -> None:
+    def _tile(self, ids: list[str]) -> None:
         columns = columns_for(len(ids), self.size) if ids else 1
         if (ids, columns) == (self._shown, self._columns):
             return
@@ -128,6 +137,3 @@ class Stage(Widget):
         order: dict[Widget, int] = {self._panes[id]: place for place, id in enumerate(ids)}
         self.sort_children(key=lambda child: order.get(child, -1))
         self.read()
-        if ids and focused not in order and isinstance(focused, TranscriptPane | None):
-            runs = [self._panes[id].run for id in ids]
-            self._panes[on_show(runs, 1, self._chosen, set())[0].id].focus()
