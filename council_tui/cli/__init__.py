@@ -1,5 +1,6 @@
 """The `council` command."""
 
+import gc
 import sys
 
 
@@ -11,6 +12,8 @@ def main() -> None:
 
         print(__version__)
         return
+    # With the default threshold, collections take a tenth of the start-up, and stall painting.
+    gc.set_threshold(50_000)
     from council_tui.cli.invocation import Invocation, guarded
 
     with guarded(as_json="--json" in arguments):

@@ -33,7 +33,13 @@ class Transcript:
     def add(self, batch: Iterable[Event]) -> None:
         for event in batch:
             if event.kind == "assistant_text":
-                self._narrate(event.text, bool(event.reasoning))
+                line, text = self._line, event.text
+                # Nearly every event only adds to the current line of prose.
+                adds = line and not (line.reasoning or event.reasoning or "\n" in text)
+                if line and adds and len(line.text) <= _LONGEST_LINE:
+                    line.text += text
+                else:
+                    self._narrate(text, bool(event.reasoning))
                 continue
             self._end_reply()
             match event:

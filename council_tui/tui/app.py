@@ -146,9 +146,8 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     async def _welcome(self) -> None:
         found = await self.home.look_around()
         if not self.is_headless:
-            # What is loaded by now lives for good; without this, full collections stall painting.
+            # What is loaded by now lives for good, so collections need not visit it.
             gc.freeze()
-            gc.set_threshold(50_000)
         if found.roster == [] or not found.recording_chosen:
             from council_tui.tui.flows import first_run
 

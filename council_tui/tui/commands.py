@@ -1,11 +1,10 @@
 """The command palette: whatever the action table allows where the user is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
-from textual.types import IgnoreReturnCallbackType
 
 from council_tui.tui.actions import available
 
@@ -21,7 +20,7 @@ class ActionProvider(Provider):
             if score := matcher.match(text):
                 yield Hit(score, Content.assemble(matcher.highlight(text), key), run, text)
 
-    def _commands(self) -> Iterator[tuple[str, Content, IgnoreReturnCallbackType]]:
+    def _commands(self) -> Iterator[tuple[str, Content, Callable[[], object]]]:
         for action, node in available(self.screen):
             if action.name != "command_palette":
                 key = Content.styled(f"  {action.key}", "$accent bold")

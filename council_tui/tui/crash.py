@@ -9,6 +9,7 @@ from textual.worker import WorkerFailed
 
 from council_tui import __version__
 from council_tui.core import Council
+from council_tui.core.store.files import make_folder
 
 
 def report_crash(council: Council, error: BaseException) -> str:
@@ -18,7 +19,7 @@ def report_crash(council: Council, error: BaseException) -> str:
     report = council.redact(f"{versions}\n\n{''.join(traceback.format_exception(cause))}")
     said = "Council hit a fault of its own and has to close. Experts' work so far is kept."
     try:
-        council.data_directory.mkdir(parents=True, exist_ok=True, mode=0o700)
+        make_folder(council.data_directory)
         descriptor, path = tempfile.mkstemp(".txt", "crash-", council.data_directory)
         with os.fdopen(descriptor, "w", encoding="utf-8", errors="replace") as file:
             file.write(report)

@@ -68,7 +68,7 @@ class StreamReader:
         With `max_bytes`, stop at the first line end after that many, and call again for more.
         """
         events: list[Event] = []
-        validate = _adapter().validate_json
+        validate = _adapter().validator.validate_json
         with suppress(OSError), self._path.open("rb") as file:
             if os.fstat(file.fileno()).st_size < self._offset:
                 self._offset = 0
