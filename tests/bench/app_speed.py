@@ -160,7 +160,8 @@ def open_long():
         ]
         files = {f"part_{n}.py": "".join(old[n::10]) for n in range(10)}
         staging.repo.commit("Steps", files)
-        run = staging.run("exec_long", "implementation-worker")
+        yesterday = now() - timedelta(days=1)
+        run = staging.run("exec_long", "implementation-worker", started_at=yesterday)
         staging.change(
             run, {n: t.replace("cart.total", "cart.net\n    # Net.") for n, t in files.items()}
         )
