@@ -2,26 +2,38 @@
 
 import gc
 import sys
+from itertools import takewhile
+
+from council_tui import __version__
+from council_tui.cli import streams
 
 
 def main() -> None:
-    # The two commonest uses need no parser, and should not wait for one to load.
     arguments = sys.argv[1:]
-    if arguments == ["--version"]:
-        from council_tui import __version__
+    streams.prepare()
+    try:
+        _dispatch(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        from council_tui.cli.failure import fail
 
-        print(__version__)
+        fail(error, as_json="--json" in takewhile(lambda word: word != "--", arguments))
+
+
+def _dispatch(arguments: list[str]) -> None:
+    # The two commonest uses need no parser, and should not wait for one to load.
+    if arguments == ["--version"]:
+        streams.say(__version__)
         return
     # With the default threshold, collections take a tenth of the start-up, and stall painting.
     gc.set_threshold(50_000)
-    from council_tui.cli.invocation import Invocation, guarded
+    if arguments:
+        from council_tui.cli.program import run
 
-    with guarded(as_json="--json" in arguments):
-        if arguments:
-            from council_tui.cli.program import run
+        run(arguments)
+    else:
+        from council_tui.cli.invocation import Invocation
+        from council_tui.cli.launch import open_app
 
-            run(arguments)
-        else:
-            from council_tui.cli.launch import open_app
-
-            open_app(Invocation())
+        open_app(Invocation())

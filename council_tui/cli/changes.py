@@ -1,23 +1,22 @@
 """The commands on a change: diff, merge, undo, discard and restore."""
 
-import sys
 from typing import Annotated
 
 import typer
 
-from council_tui.cli import output, views
+from council_tui.cli import output, streams, views
 from council_tui.cli.invocation import Invocation
-from council_tui.core import MergeRequest, Run
+from council_tui.core import Council, CouncilError, MergeRefusedError, MergeRequest, Run
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.record import Record
 
 commands = typer.Typer()
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A job, or the execution that wrote it.")]
+Id = Annotated[str, typer.Argument(metavar="ID")]
 
 
 class PatchReply(Record):
-    id: str
+    execution_id: str
     # Bytes that are not UTF-8 are replaced here. Without --json the patch is exact.
     patch: str
 
@@ -29,16 +28,25 @@ class FateReply(Record):
 
 @commands.command()
 def diff(context: typer.Context, id: Id) -> None:
-    """Print a change. Piped, it is a git patch."""
+    """Print a change. Piped, it is a git patch.
+
+    ID is the execution that wrote it, or its job.
+    """
     invocation: Invocation = context.obj
     if invocation.for_people:
         views.show_diff(invocation.call(lambda council: council.changes.diff(id)))
         return
-    patch = invocation.call(lambda council: council.changes.patch(id))
+
+    async def work(council: Council) -> tuple[str, bytes]:
+        run = await council.changes.sync(id)
+        return run.id, await council.changes.patch(run.id)
+
+    writer, patch = invocation.call(work)
     if invocation.json:
-        output.reply(invocation, PatchReply(id=id, patch=patch.decode(errors="replace")), print)
+        text = patch.decode(errors="replace")
+        output.print_json(invocation, PatchReply(execution_id=writer, patch=text))
     else:
-        sys.stdout.buffer.write(patch)
+        streams.write(patch)
 
 
 @commands.command()
@@ -46,19 +54,34 @@ def merge(
     context: typer.Context,
     id: Id,
     no_commit: Annotated[bool, typer.Option("--no-commit", help="Stage it only.")] = False,
-    message: Annotated[str | None, typer.Option("--message", "-m", help="For the commit.")] = None,
+    message: Annotated[
+        str | None, typer.Option("--message", "-m", metavar="TEXT", help="For the commit.")
+    ] = None,
     skip_check: Annotated[bool, typer.Option("--skip-check", help="Merge unchecked.")] = False,
 ) -> None:
-    """Check a change against the current branch, and land it as one commit."""
+    """Land a change as one commit on the current branch.
+
+    ID is the execution that wrote it, or its job. The check runs first, on the merged files.
+    """
     invocation: Invocation = context.obj
     request = MergeRequest(commit=not no_commit, message=message, skip_check=skip_check)
-    reply = invocation.call(lambda council: council.changes.merge(id, request))
+    try:
+        reply = invocation.call(lambda council: council.changes.merge(id, request))
+    except MergeRefusedError as refusal:
+        ways_on = {
+            "conflict": invocation.command("follow-up", id, "--resolve-conflicts"),
+            "check": f"{invocation.command('follow-up', id, 'TEXT')}\n"
+            f"  {invocation.command('merge', id, '--skip-check')}",
+        }
+        if refusal.obstacle not in ways_on:
+            raise
+        raise CouncilError(f"{refusal}\n  {ways_on[refusal.obstacle]}") from None
     output.reply(invocation, reply, lambda: output.say(reply.message))
 
 
 @commands.command()
 def undo(
-    context: typer.Context, id: Annotated[str | None, typer.Argument(metavar="[ID]")] = None
+    context: typer.Context, id: Annotated[str | None, typer.Argument(metavar="ID")] = None
 ) -> None:
     """Take back a merge: by default the latest."""
     invocation: Invocation = context.obj
@@ -70,7 +93,8 @@ def undo(
 def discard(context: typer.Context, id: Id) -> None:
     """Set a change aside."""
     run = context.obj.call(lambda council: council.changes.discard(id))
-    _report(context.obj, run, f"Discarded. `council restore {run.id}` brings it back.")
+    way_back = context.obj.command("restore", run.id)
+    _report(context.obj, run, f"Discarded. `{way_back}` brings it back.")
 
 
 @commands.command()

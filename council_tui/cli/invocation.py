@@ -1,20 +1,16 @@
-"""What every command shares: the global flags, its Council, and how it fails."""
+"""What every command shares: the global flags, and a Council that signals can stop."""
 
 import asyncio
-import json
-import os
+import shlex
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from pydantic import ValidationError
-
-from council_tui.core import Council, CouncilError
-from council_tui.core.domain.record import problems
-from council_tui.core.domain.text import clean
+from council_tui.cli import failure, streams
+from council_tui.core import Council
+from council_tui.core.store.paths import expand_home
 
 _T = TypeVar("_T")
 
@@ -31,40 +27,44 @@ class Invocation:
         return not self.json and sys.stdout.isatty()
 
     def council(self, host: str) -> Council:
-        return Council(self.cwd, config=self.config, state=self.state, host=host)
+        council = Council(self.cwd, config=self.config, state=self.state, host=host)
+        failure.redactors.append(council.redact)
+        return council
+
+    def command(self, *words: str) -> str:
+        """A command to copy, which reaches the same workspace."""
+        where = ["--cwd", str(expand_home(self.cwd).resolve())] if self.cwd else []
+        return shlex.join(["council", *words, *where])
 
     def call(self, work: Callable[[Council], Awaitable[_T]]) -> _T:
         """A signal aborts what `work` started, which then ends as usual, with its work saved."""
+        received: list[int] = []
 
         async def session() -> _T:
             async with self.council("cli") as council:
                 task, closing = asyncio.ensure_future(work(council)), set[asyncio.Task[None]]()
 
-                def interrupt() -> None:
+                def interrupt(number: int) -> None:
+                    received.append(number)
                     if council.owned_ids:
                         closing.add(asyncio.create_task(council.aclose()))
-                    else:
+                    elif not closing:
                         task.cancel()
 
-                if sys.platform != "win32":
-                    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                        asyncio.get_running_loop().add_signal_handler(number, interrupt)
+                for number in _stop_signals():
+                    asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
                 return await task
 
-        return asyncio.run(session())
+        try:
+            return asyncio.run(session())
+        except asyncio.CancelledError:
+            # A merge that has begun to land is finished first, so it may have happened.
+            streams.aside(f"Interrupted. `{self.command('status')}` shows where things stand.")
+            sys.exit(128 + (received[0] if received else signal.SIGINT))
 
 
-@contextmanager
-def guarded(*, as_json: bool) -> Iterator[None]:
-    """Turns a refusal into one message and exit code 1."""
-    try:
-        yield
-        sys.stdout.flush()
-    except (KeyboardInterrupt, asyncio.CancelledError):
-        sys.exit(130)
-    except BrokenPipeError:
-        # The reader has all that it wants. Python would flush again on exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (CouncilError, ValidationError, OSError) as error:
-        text = "; ".join(problems(error)) if isinstance(error, ValidationError) else str(error)
-        sys.exit(json.dumps({"error": clean(text)}) if as_json else f"Error: {clean(text)}")
+def _stop_signals() -> list[int]:
+    if sys.platform == "win32":
+        return []
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]

@@ -1,13 +1,13 @@
 """Printing a reply: JSON for programs, and blocks or tables for a person at a terminal."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from council_tui.cli import streams
 from council_tui.cli.invocation import Invocation
 from council_tui.core.domain.record import Record
-from council_tui.core.domain.text import clean
+from council_tui.core.domain.text import clean, encodable
 
 if TYPE_CHECKING:
     from council_tui.render.blocks import Block, Phrase
@@ -18,16 +18,20 @@ def reply(
 ) -> None:
     if invocation.for_people:
         for_people()
-        return
+    else:
+        print_json(invocation, data)
+
+
+def print_json(invocation: Invocation, data: Record | Sequence[Record]) -> None:
     value = data.to_data() if isinstance(data, Record) else [each.to_data() for each in data]
     layout = (None, (",", ":")) if invocation.json else (2, None)
     text = json.dumps(value, ensure_ascii=False, indent=layout[0], separators=layout[1])
-    sys.stdout.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+    streams.write(f"{encodable(text)}\n".encode())
 
 
 def say(text: str, *, aside: bool = False) -> None:
     """Never wrapped, since it may hold a command to copy. An `aside` goes to stderr."""
-    print(clean(text), file=sys.stderr if aside else sys.stdout, flush=True)
+    (streams.aside if aside else streams.say)(clean(text))
 
 
 def show(blocks: "Iterable[Block]") -> None:

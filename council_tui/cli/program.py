@@ -1,18 +1,28 @@
 """The command line's grammar."""
 
-import json
-from itertools import pairwise, takewhile
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup, TyperOption
+from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
-from council_tui.cli import changes, staffing, supervising
+from council_tui.cli import changes, output, staffing, supervising
+from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
+from council_tui.core.domain.record import Record
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_general = typer.Typer()
+
+
+class VersionReply(Record):
+    version: str
 
 
 def _remember(context: typer.Context, flag: typer.CallbackParam, value: str | None) -> None:
@@ -24,13 +34,15 @@ def _global(name: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=help, metavar=metavar, callback=_remember, expose_value=False)
 
 
-@app.callback(invoke_without_command=True)
+@app.callback(invoke_without_command=True, subcommand_metavar="[COMMAND]")
 def start(
     context: typer.Context,
     json: Annotated[bool, _global("--json", "Print one line of JSON.")] = False,
     cwd: Annotated[str | None, _global("--cwd", "The project to work on.", "DIR")] = None,
-    config: Annotated[str | None, _global("--config", "council-config.json.", "FILE")] = None,
-    state: Annotated[str | None, _global("--state", "The workspace's state.json.", "FILE")] = None,
+    config: Annotated[
+        str | None, _global("--config", "Use this council-config.json.", "FILE")
+    ] = None,
+    state: Annotated[str | None, _global("--state", "Use this state.json.", "FILE")] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Staff a coding task with the cheapest models that can do it, then review and merge.
@@ -46,7 +58,7 @@ def start(
         open_app(context.obj)
 
 
-@app.command()
+@_general.command()
 def demo() -> None:
     """Open the app on a sample project, with scripted models."""
     from council_tui.cli.launch import open_demo
@@ -54,20 +66,32 @@ def demo() -> None:
     open_demo()
 
 
-for commands in (staffing.commands, supervising.commands, changes.commands):
-    app.add_typer(commands)
-
-
-@app.command()
+@_general.command()
 def version(context: typer.Context) -> None:
     """Print the version."""
-    print(json.dumps({"version": __version__}) if context.obj.json else __version__)
+    if context.obj.json:
+        output.print_json(context.obj, VersionReply(version=__version__))
+    else:
+        output.say(__version__)
 
 
-@app.command("help")
-def usage(context: typer.Context) -> None:
-    """Print this."""
-    print(context.find_root().get_help())
+@_general.command("help")
+def usage(
+    context: typer.Context, name: Annotated[str | None, typer.Argument(metavar="COMMAND")] = None
+) -> None:
+    """Print this, or one command's flags."""
+    root = context.find_root()
+    assert isinstance(root.command, TyperGroup)
+    if name is None:
+        output.say(root.get_help())
+    elif command := root.command.commands.get(name):
+        output.say(typer.Context(command, root, name).get_help())
+    else:
+        raise CouncilError(f"No such command '{name}'. See `council --help`.")
+
+
+for commands in (staffing.commands, supervising.commands, changes.commands, _general):
+    app.add_typer(commands)
 
 
 def run(arguments: list[str]) -> None:
@@ -75,23 +99,15 @@ def run(arguments: list[str]) -> None:
     assert isinstance(group, TyperGroup)
     shared = [flag for flag in group.params if not flag.expose_value]
     for command in group.commands.values():
+        for each in command.params:
+            # Typer would list it with its Python type. The command's own text explains it.
+            if isinstance(each, TyperArgument):
+                each.hidden = True
         command.params += shared
-    _refuse_flags_as_values(group, arguments)
+    require_values(group, arguments)
     try:
         code = group.main(arguments, "council", standalone_mode=False, obj=Invocation())
     except typer.TyperException as error:
-        message = getattr(error, "format_message", error.__str__)()
-        raise CouncilError(f"{message} See `council --help`.") from None
+        raise usage_error(error, group, arguments) from None
     if code:
-        raise SystemExit(code)
-
-
-def _refuse_flags_as_values(group: TyperGroup, arguments: list[str]) -> None:
-    """Otherwise `--model --json` would quietly name a model."""
-    flags = (flag for command in group.commands.values() for flag in command.params)
-    valued = {
-        name for f in flags if isinstance(f, TyperOption) and not f.is_flag for name in f.opts
-    }
-    for name, value in pairwise(takewhile(lambda word: word != "--", arguments)):
-        if name in valued and value.startswith("--"):
-            raise CouncilError(f"{name} needs a value. If it starts with --, write {name}=VALUE.")
+        raise SystemExit(int(code))

@@ -1,13 +1,12 @@
 """Waiting for work that this command started, and announcing its questions on stderr."""
 
 import asyncio
-import shlex
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import TypeVar
 
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say
-from council_tui.core import Council, DecisionRequest, Handle, Interaction, Run
+from council_tui.core import Council, CouncilError, DecisionRequest, Handle, Interaction, Run
 from council_tui.core.domain.roles import ROLES
 
 _T = TypeVar("_T")
@@ -26,27 +25,34 @@ def question_text(invocation: Invocation, id: str, who: str, asked: Interaction)
     """The question, and the command that answers it."""
     request = asked.request
     lines = [f"◆ The {who} asks: {request.headline}"]
-    answer = "--kind tool_approval --scope once|persistent|reject"
+    respond = invocation.command("respond", id)
     if isinstance(request, DecisionRequest):
         lines += [f"  {request.context}"] if request.context else []
         for number, each in enumerate(request.options, 1):
             lines.append(f"  {number}. " + ": ".join(filter(None, [each.label, each.description])))
-        answer = "--kind decision --choice NUMBER"
-    where = f" --cwd {shlex.quote(invocation.cwd)}" if invocation.cwd else ""
-    return "\n".join([*lines, f"  Answer in the app, or: council respond {id}{where} {answer}"])
+        own_words = " (or --other TEXT)" if request.allow_other else ""
+        lines += [f"  Answer in the app, or with an option's NUMBER{own_words}:"]
+        lines += [f"  {respond} --kind decision --choice NUMBER"]
+    else:
+        lines += ["  Answer in the app, or with a SCOPE of once, persistent or reject:"]
+        lines += [f"  {respond} --kind tool_approval --scope SCOPE"]
+    return "\n".join(lines)
 
 
 async def _announce(invocation: Invocation, council: Council, id: str) -> None:
-    said: set[str] = set()
-    async with aclosing(council.runs.watch()) as updates:
-        async for update in updates:
-            for run in update.runs:
-                if id in (run.id, run.job_id) and (news := _news(invocation, run)) not in said:
-                    said.add(news)
-                    # A closed terminal is no reason to lose the result.
-                    with suppress(OSError):
-                        if news:
-                            say(news, aside=True)
+    # The round is part of it, since an expert may ask the same thing twice.
+    said: set[tuple[str, int]] = set()
+    try:
+        async with aclosing(council.runs.watch()) as updates:
+            async for update in updates:
+                for run in (run for run in update.runs if id in (run.id, run.job_id)):
+                    asked = run.pending_interaction
+                    news = _news(invocation, run), asked.round if asked else 0
+                    if news[0] and news not in said:
+                        said.add(news)
+                        say(news[0], aside=True)
+    except (CouncilError, OSError) as error:
+        say(f"! Questions will only show in `{invocation.command('status')}`: {error}", aside=True)
 
 
 def _news(invocation: Invocation, run: Run) -> str:

@@ -6,14 +6,24 @@ from typing import Annotated
 import typer
 
 from council_tui.cli import output, views
+from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.progress import attend
-from council_tui.core import Assignment, Council, FollowUp, Handle, JobRequest, JobResult, Result
+from council_tui.core import (
+    Assignment,
+    Council,
+    FollowUp,
+    Handle,
+    JobRequest,
+    JobResult,
+    Result,
+    RosterEntry,
+)
 from council_tui.core.domain.requests import SEAT_TIMEOUT_MS
 
 commands = typer.Typer()
 
-Task = Annotated[list[str], typer.Argument(metavar="TASK", help="Loose words are joined.")]
+Task = Annotated[list[str], typer.Argument(metavar="TASK")]
 Check = Annotated[str | None, typer.Option(metavar="CMD", help="The project's test command.")]
 Composition = Annotated[str | None, typer.Option(metavar="NAME", help="A saved composition.")]
 CostPolicy = Annotated[
@@ -39,32 +49,42 @@ def run(
 ) -> None:
     """Carry a task through a council, without the app."""
     invocation: Invocation = context.obj
-    request = JobRequest.model_validate(context.params | {"task": " ".join(task)})
+    request = request_from(context, JobRequest)
+    announced: list[str] = []
 
     async def work(council: Council) -> JobResult:
         handle = await council.run(request)
-        for warning in council.runs.job(handle.id).warnings:
+        announced.extend(council.runs.job(handle.id).warnings)
+        for warning in announced:
             output.say(f"! {warning}", aside=True)
         return await attend(invocation, council, handle)
 
     job = invocation.call(work)
-    output.reply(invocation, job, lambda: views.show_job(job))
+    output.reply(invocation, job, lambda: views.show_job(invocation, job, announced))
     raise typer.Exit(job.status != "success")
 
 
 @commands.command()
 def delegate(
     context: typer.Context,
-    role: Annotated[str, typer.Argument(metavar="ROLE", help="Such as scout or debugger.")],
+    role: Annotated[str, typer.Argument(metavar="ROLE")],
     task: Task,
     timeout_ms: Annotated[int, _TIMEOUT],
-    reasoning_level: Annotated[str | None, typer.Option(metavar="LEVEL")] = None,
-    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="A subfolder.")] = None,
+    reasoning_level: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="How hard to think, such as low or high.")
+    ] = None,
+    workspace: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Start in this subfolder.")
+    ] = None,
     model: Model = None,
     check: Check = None,
 ) -> None:
-    """Give one expert one task, and wait for the result."""
-    assignment = Assignment.model_validate(context.params | {"task": " ".join(task)})
+    """Give one expert one task, and wait for the result.
+
+    ROLE is scout, planner, architecture-oracle, implementation-worker, debugger, reviewer or
+    verifier.
+    """
+    assignment = request_from(context, Assignment)
     _see_through(context.obj, lambda council: council.delegate(assignment))
 
 
@@ -72,17 +92,18 @@ def delegate(
 def follow_up(
     context: typer.Context,
     id: Annotated[str, typer.Argument(metavar="ID")],
-    text: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
+    instructions: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
     model: Model = None,
     timeout_ms: Annotated[int | None, _TIMEOUT] = None,
     resolve_conflicts: Annotated[
         bool, typer.Option("--resolve-conflicts", help="Combine it with the branch as it is now.")
     ] = False,
 ) -> None:
-    """Continue an execution that has ended, from the work that it left."""
-    request = FollowUp.model_validate(
-        context.params | {"instructions": " ".join(text or ()) or None}
-    )
+    """Continue an execution that has ended.
+
+    ID is that execution, or a job for its latest change. TEXT is the new instructions.
+    """
+    request = request_from(context, FollowUp)
     _see_through(context.obj, lambda council: council.follow_up(id, request))
 
 
@@ -96,7 +117,7 @@ def build(
 ) -> None:
     """Show who would sit for a task, and why. Calls no model."""
     invocation: Invocation = context.obj
-    request = JobRequest.model_validate(context.params | {"task": " ".join(task)})
+    request = request_from(context, JobRequest)
     plan = invocation.call(lambda council: council.build(request))
     output.reply(invocation, plan, lambda: views.show_plan(plan))
 
@@ -105,7 +126,13 @@ def build(
 def models(context: typer.Context) -> None:
     """List the roster."""
     invocation: Invocation = context.obj
-    roster = invocation.call(Council.roster)
+
+    async def work(council: Council) -> list[RosterEntry]:
+        for warning in council.setup.roster_warnings():
+            output.say(f"! {warning}", aside=True)
+        return await council.roster()
+
+    roster = invocation.call(work)
     output.reply(invocation, [each.model for each in roster], lambda: views.show_roster(roster))
 
 
@@ -116,4 +143,4 @@ def _see_through(
         return await attend(invocation, council, await start(council))
 
     result = invocation.call(work)
-    output.reply(invocation, result, lambda: views.show_result(result))
+    output.reply(invocation, result, lambda: views.show_result(invocation, result))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from council_tui.cli import output, views
+from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import AbortReply, Answer, RespondReply, SteerReply
 
@@ -16,7 +17,7 @@ _OUTCOMES = {
     "resolved": "Answered.",
     "no-pending": "It has no open question.",
     "kind-mismatch": "That does not answer it.",
-    "not-found": "This workspace has no such id. `council status` lists them.",
+    "not-found": "This workspace has no such execution. `council status` lists them.",
     "abort-requested": "Aborting. Its work so far is kept.",
     "already-finished": "It has already finished.",
     "queued": "Sent. It reads this before its next step.",
@@ -27,7 +28,8 @@ _OUTCOMES = {
 def status(
     context: typer.Context,
     view: Annotated[
-        Literal["full", "summary", "running"], typer.Option(case_sensitive=False)
+        Literal["full", "summary", "running"],
+        typer.Option(case_sensitive=False, metavar="NAME", help="full, summary or running."),
     ] = "full",
 ) -> None:
     """Show this workspace's executions, and any open question."""
@@ -41,13 +43,17 @@ def respond(
     context: typer.Context,
     id: Id,
     kind: Annotated[str, typer.Option(metavar="NAME", help="decision or tool_approval.")],
-    choice: Annotated[str | None, typer.Option(help="An option's label or number.")] = None,
-    other: Annotated[str | None, typer.Option(help="An answer in your own words.")] = None,
-    scope: Annotated[str | None, typer.Option(help="once, persistent or reject.")] = None,
+    choice: Annotated[str | None, typer.Option(metavar="OPTION", help="A label or number.")] = None,
+    other_text: Annotated[
+        str | None, typer.Option("--other", metavar="TEXT", help="An answer in your own words.")
+    ] = None,
+    scope: Annotated[
+        str | None, typer.Option(metavar="NAME", help="once, persistent or reject.")
+    ] = None,
 ) -> None:
     """Answer an expert's question."""
     invocation: Invocation = context.obj
-    answer = Answer.model_validate(context.params | {"other_text": other})
+    answer = request_from(context, Answer)
     _report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
 
 
@@ -61,7 +67,11 @@ def steer(
 
 
 @commands.command()
-def abort(context: typer.Context, id: Id, reason: str | None = None) -> None:
+def abort(
+    context: typer.Context,
+    id: Id,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept in its result.")] = None,
+) -> None:
     """Stop an execution or a job. Its work so far is kept."""
     invocation: Invocation = context.obj
     _report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))

@@ -11,8 +11,8 @@ from council_tui.core.domain.status import ExecutionView, RunningView
 from council_tui.core.domain.text import listing
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
-from council_tui.render.figures import STATUSES, money, price
-from council_tui.render.reports import check_block, result_blocks
+from council_tui.render.figures import STATUSES, check_look, money, price
+from council_tui.render.reports import result_blocks
 
 _LISTED = 20
 
@@ -50,20 +50,21 @@ def show_plan(plan: Plan) -> None:
     show(Paragraph(warning, "warning", "!") for warning in plan.warnings)
 
 
-def show_result(result: Result) -> None:
+def show_result(invocation: Invocation, result: Result) -> None:
     _show_account(result)
     if result.files_changed:
-        _show_next_steps(result.execution_metadata.execution_id, result.files_changed)
+        _show_next_steps(invocation, result.execution_metadata.execution_id, result.files_changed)
 
 
-def show_job(job: JobResult) -> None:
+def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -> None:
     for result in job.executions:
         _show_account(result)
     look, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
     show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
+    show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
     for result in job.executions:
         if job.change == result.execution_metadata.execution_id:
-            _show_next_steps(job.change, result.files_changed or [])
+            _show_next_steps(invocation, job.change, result.files_changed or [])
 
 
 def show_diff(diff: Diff) -> None:
@@ -97,9 +98,16 @@ def _status_row(view: ExecutionView | RunningView) -> Phrase:
 
 
 def _show_account(result: Result) -> None:
-    checks = [check_block(check, "") for check in result.execution_metadata.verification or ()]
-    show([Paragraph(), *result_blocks(result), *checks])
+    show([Paragraph(), *result_blocks(result)])
+    for check in result.execution_metadata.verification or ():
+        look = check_look(check)
+        blocks = [Paragraph(f"{look.word}: {check.command}", "plain", look.sign, look.tone)]
+        if check.status == "failed":
+            ending = filter(None, [check.output_tail, check.summary])
+            blocks += [Paragraph(text, "muted", " ") for text in ending]
+        show(blocks)
 
 
-def _show_next_steps(id: str, files: Sequence[str]) -> None:
-    say(f"\nChanged: {listing(files)}\n  council diff {id}\n  council merge {id}")
+def _show_next_steps(invocation: Invocation, id: str, files: Sequence[str]) -> None:
+    steps = (f"  {invocation.command(name, id)}" for name in ("diff", "merge"))
+    say("\n".join(["", f"Changed: {listing(files)}", *steps]))

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_tui.core.domain.record import Record, Stored
+from council_tui.core.domain.record import Record, Request, Stored
 from council_tui.core.domain.results import Evidence
 
 Fate = Literal["ready", "merged", "discarded"]
@@ -56,14 +56,14 @@ class Change(Stored):
         return self.check if self.checked_snapshot == self.snapshot else None
 
 
-class LeftOut(Record):
+class LeftOut(Request):
     """The parts of a change that a merge should skip. Hunks count from 0 within their file."""
 
     files: set[str] = Field(default_factory=set)
     hunks: set[tuple[str, int]] = Field(default_factory=set)
 
 
-class MergeRequest(Record):
+class MergeRequest(Request):
     commit: bool = True
     message: str | None = None
     left_out: LeftOut = Field(default_factory=LeftOut)

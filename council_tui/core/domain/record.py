@@ -35,6 +35,12 @@ class Record(BaseModel):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
+class Request(Record):
+    """A record that a caller fills in, so a misspelt field is an error and not a default."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 class Stored(Record):
     """A record that several releases may rewrite, so it keeps keys it does not know."""
 

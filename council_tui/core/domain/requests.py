@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from council_tui.core.domain.config import AnyCase, RoleName
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import Record, Request
 from council_tui.core.domain.scoring import CostPolicy
 from council_tui.core.domain.text import encodable
 
@@ -29,7 +29,7 @@ Words = Annotated[
 Milliseconds = Annotated[int, Field(ge=1000, le=21_600_000)]
 
 
-class Assignment(Record):
+class Assignment(Request):
     """One bounded task for one expert."""
 
     role: RoleName
@@ -42,7 +42,7 @@ class Assignment(Record):
     check: Words | None = None
 
 
-class JobRequest(Record):
+class JobRequest(Request):
     """A task for a whole council."""
 
     task: Words
@@ -67,7 +67,7 @@ class LineComment(Record):
     text: Words
 
 
-class FollowUp(Record):
+class FollowUp(Request):
     """New instructions for an execution that has ended."""
 
     instructions: Words | None = None
@@ -80,7 +80,7 @@ class FollowUp(Record):
     @model_validator(mode="after")
     def _says_something(self) -> Self:
         if not (self.instructions or self.comments or self.resolve_conflicts):
-            raise ValueError("a follow-up needs instructions or comments")
+            raise ValueError("A follow-up needs instructions or comments")
         return self
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.config import Observability
 from council_tui.core.domain.interactions import Interaction, InteractionKind
-from council_tui.core.domain.record import Record, Stored, now
+from council_tui.core.domain.record import Record, now
 from council_tui.core.domain.results import Attempt
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run
@@ -34,7 +34,7 @@ class RunningView(Record):
     progress: Progress | None = None
 
 
-class ExecutionView(Stored):
+class ExecutionView(Record):
     id: str
     role: RoleId
     status: str
@@ -53,8 +53,14 @@ class ExecutionView(Stored):
     title: str | None = None
     change: Fate | None = None
 
+    @property
+    def brief(self) -> "ExecutionView":
+        """As the summary view lists it."""
+        kept = {"id", "role", "status", "model", "finished_at", "job_id", "title", "change"}
+        return ExecutionView.model_validate(self.model_dump(include=kept))
 
-class PlanView(Stored):
+
+class PlanView(Record):
     id: str
     task_class: str
     expert_count: int | None = None

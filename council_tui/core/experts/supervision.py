@@ -57,7 +57,7 @@ class Runs:
             ended = {each.id: each.finished_at for each in executions if each.finished_at}
             recent = [each for each in executions if each.id in ended]
             recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
-            return StatusReport(running=running, recent_completed=recent[:20])
+            return StatusReport(running=running, recent_completed=[e.brief for e in recent[:20]])
         plans = self._store.state.plans()
         return StatusReport(plans=plans, executions=executions, telemetry=track_records(runs))
 

@@ -75,6 +75,7 @@ class Dispatcher:
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:
         """An execution that fails before its first attempt. It is on record like any other."""
+        report.summary = self.repository.git.guard.redact(report.summary)
         owned = self.store.runs.claim(run)
         outcome: asyncio.Future[Result] = asyncio.Future()
         outcome.set_result(run.conclude(report))

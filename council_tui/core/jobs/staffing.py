@@ -71,6 +71,7 @@ class Staffing:
         plan = plan_team(
             request, bench.candidates, bench.config.routing, composition, bench.write_obstacle
         )
+        plan.task = self._repository.git.guard.redact(plan.task)
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
         if bench.left_behind and writes and not request.include_uncommitted:
             plan.warnings.append(bench.left_behind)

@@ -259,7 +259,7 @@ class Changes:
 
     def _undo(self, id: str | None) -> MergeReply:
         with self._checkout_lock():
-            runs = self._candidates(id) if id else self._store.runs.all()
+            runs = self._store.runs.all() if id is None else self._candidates(id)
             merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
             if not merges:
                 raise NotFoundError("There is no merge to take back.")
