@@ -10,6 +10,7 @@ from council_tui.core import Council
 from council_tui.demo.stand_in.server import ModelServer
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import finish, in_order
+from tests.support.staging import Staging
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -99,3 +100,12 @@ async def council(repo, roster):
     async with Council(repo.path) as council:
         council.setup.set_recording(True)
         yield council
+
+
+@pytest.fixture
+def staging(repo, roster):
+    """Runs put in place by hand, with recording on."""
+    staging = Staging(repo)
+    staging.store.config.set_recording(True)
+    yield staging
+    staging.close()

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from council_tui.demo.stand_in.turns import Call, Request, Turn, call
 
 TASK = (
-    "Fix discounted totals that come out a cent short\n\n"
-    "A customer with a 10% coupon paid $9.00 for a $10.01 basket, and the receipt promised $9.01. "
-    "Find the cause, repair it without changing any public function's arguments, and keep every "
-    "test passing."
+    "Fix discounted totals that come out a cent short\n"
+    "A 10% coupon on a $10.01 basket takes $9.00, and it ought to be $9.01. "
+    "Find the cause, put it right, and see to it that all of the tests pass."
 )
 HISTORY_QUESTION = "When did the coupons arrive, and in which commit?"
 PLANNING_QUESTION = "为购物车增加多币种支持，列出步骤"

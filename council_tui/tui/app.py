@@ -199,5 +199,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         from council_tui.tui.crash import report_crash
 
         if self._exception is not None and not self._exit_renderables:
+            # The report's path has to stay in one piece, to be copied.
+            self.error_console.soft_wrap = True
             self._exit_renderables.append(Text(report_crash(self.context.council, self._exception)))
         self._close_messages_no_wait()

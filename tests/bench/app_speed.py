@@ -103,9 +103,8 @@ def start():
                     with opened(staging, argv) as terminal:
                         times[name].append(arrival(terminal, b"Roster", 0) - terminal.started)
         empty, ours = (statistics.median(each) for each in times.values())
-        print(
-            f"First frame, {past_runs} past runs: {ours:.3f} s, empty {empty:.3f} s, {ours / empty:.2f}x"
-        )
+        figures = f"{ours:.3f} s, empty {empty:.3f} s, {ours / empty:.2f}x"
+        print(f"First frame, {past_runs} past runs: {figures}")
 
 
 def load(seconds=15, rate=200):
@@ -133,9 +132,8 @@ def load(seconds=15, rate=200):
             # The focused pane has a heavy frame, and its number follows the corner.
             corner = r"┏(\x1b\[[\d;]*m| )+{} "
             answered = [arrival(terminal, corner.format(key).encode(), at) - at for key, at in keys]
-            print(
-                f"8 panes at {rate} events/s each: {share:.0%} of a core, {peak_megabytes(terminal):.0f} MB"
-            )
+            memory = peak_megabytes(terminal)
+            print(f"8 panes at {rate} events/s each: {share:.0%} of a core, {memory:.0f} MB")
             print(f"  key to paint {spread(answered)}; append to paint {spread(painted)}")
 
 

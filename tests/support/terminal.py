@@ -74,10 +74,18 @@ class Terminal:
             # A lone escape is only told from the start of a sequence by the pause after it.
             time.sleep(0.2 if key == "escape" else 0.03)
 
+    def press_until(self, key, text):
+        """For a key that the program is not yet listening to."""
+        deadline = time.monotonic() + 40
+        while text not in self.text:
+            assert time.monotonic() < deadline, f"{text} never appeared on:\n{self.text}"
+            self.press(key)
+            time.sleep(0.5)
+
     def type(self, text):
         os.write(self._master, text.encode())
 
-    def wait_for(self, *texts, seconds=40):
+    def wait_for(self, *texts, seconds=12):
         """Whichever of `texts` is first on screen."""
         deadline = time.monotonic() + seconds
         while True:

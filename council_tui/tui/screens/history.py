@@ -91,9 +91,9 @@ class HistoryScreen(Page):
         fate = changed.change.fate if changed and changed.change else look.word
         fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
         when = work.started_at.astimezone().strftime("%b %d %H:%M")
-        facts: Phrase = [(f"{when} ", "muted"), (fate, look.tone)]
+        spent: Phrase = [(cost(run.usage for run in runs), "muted")]
         return [
-            Entry([(f"{look.sign} ", look.tone), (work.title, "strong")]),
-            Entry([("  ", "plain"), *facts], [(cost(run.usage for run in runs), "muted")]),
+            Entry([(f"{look.sign} ", look.tone), (work.title, "strong")], spent),
+            Entry([(f"  {when} ", "muted"), (fate, look.tone)]),
             *(seat_entry(run, "  ", run.id) for run in runs),
         ]

@@ -57,10 +57,11 @@ class Reader(Pane, can_focus=True):
         for turn, index in enumerate(chain([here.block], others)):
             if not pattern.search(blocks[index].searchable):
                 continue
-            for row in self._matching_rows(index, pattern)[::direction]:
-                if turn or (row - here.row) * direction >= onward:
-                    self.go_to(Spot(index, row))
-                    return True
+            rows = self._matching_rows(index, pattern)[::direction]
+            ahead = [row for row in rows if turn or (row - here.row) * direction >= onward]
+            if ahead or not onward:
+                self.go_to(Spot(index, ahead[0] if ahead else rows[-1]))
+                return True
         return False
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -115,6 +116,7 @@ class Reader(Pane, can_focus=True):
     def action_fold(self) -> None:
         if isinstance(block := self.block, Shaded) and self.cursor:
             block.unfolded = not block.unfolded
+            self.viewport.reveal(self.viewport.step(Spot(self.cursor.block, _FAR), 0))
             self.go_to(Spot(self.cursor.block, 0))
 
     def action_fold_all(self) -> None:

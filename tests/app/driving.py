@@ -1,0 +1,109 @@
+"""Using the app as a person does: by keys and mouse, and by what is on screen."""
+
+import asyncio
+import re
+from contextlib import asynccontextmanager
+
+import pytest
+from rich.cells import cell_len
+from textual import events
+
+from council_tui.tui.app import CouncilApp
+from council_tui.tui.dialogs.question import Question
+from tests.support.waiting import until
+
+SMALL, LARGE = (80, 24), (200, 50)
+
+
+class User:
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    @property
+    def rows(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def text(self):
+        return "\n".join(self.rows)
+
+    async def press(self, *keys):
+        await self.pilot.press(*keys)
+
+    async def type(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
+
+    async def see(self, *texts, without=None):
+        def holds(shown):
+            return all(text in shown for text in texts) and not (without and without in shown)
+
+        await self._wait(holds, f"{texts} without {without!r}")
+
+    async def see_prose(self, text):
+        """Wherever the rows of a dialog or a pane happen to break it."""
+
+        def holds(shown):
+            return re.sub(r"\s", "", text) in re.sub(r"[\s│┃]", "", shown)
+
+        await self._wait(holds, repr(text))
+
+    async def see_question(self, text):
+        await self.see(text, "esc later")
+        await until(lambda: isinstance(self.app.screen, Question) and self.app.screen.listening)
+
+    def place_of(self, text):
+        y, row = next((y, row) for y, row in enumerate(self.rows) if text in row)
+        return cell_len(row[: row.index(text)]), y
+
+    async def click(self, text, times=1):
+        await self.see(text)
+        await self.pilot.click(offset=self.place_of(text), times=times)
+
+    async def wheel(self, notches, over):
+        x, y = self.place_of(over)
+        kind = events.MouseScrollUp if notches < 0 else events.MouseScrollDown
+        for _ in range(abs(notches)):
+            self.app.post_message(kind(None, x, y, 0, 0, 0, False, False, False))
+        await self.pilot.pause()
+
+    async def start_task(self, task, check=""):
+        await self.press("n")
+        await self.see("Previewing calls no model")
+        await self.type(task)
+        if check:
+            await self.press("tab")
+            await self.type(check)
+        await self.see(" task ")
+        await self.press("enter")
+
+    async def review(self):
+        await self.see("Ready for review:")
+        await self.press("r")
+        await self.see("m merge")
+
+    async def merge(self):
+        await self.press("m")
+        await self.see("Commit to")
+        await self.press("enter")
+
+    async def settle(self):
+        """Long enough for the app to have painted anything that it was going to."""
+        await asyncio.sleep(0.35)
+        await self.pilot.pause()
+
+    async def _wait(self, holds, expected):
+        try:
+            await until(lambda: holds(self.text), 8)
+        except AssertionError:
+            pytest.fail(f"Expected {expected} on:\n{self.text}")
+        await self.pilot.pause()
+
+
+@asynccontextmanager
+async def using(council, size=SMALL, **options):
+    app = CouncilApp(council, **options)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        await until(lambda: app.home.found.roster is not None or app.home.found.problem)
+        await pilot.pause()
+        yield User(pilot)
