@@ -37,7 +37,7 @@ def usage_error(error: typer.TyperException, group: TyperGroup, words: list[str]
     message += "" if message.endswith((".", "?")) else "."
     name = next((word for word in words if word in group.commands), None)
     takes_text = name and any(each.nargs == -1 for each in group.commands[name].params)
-    if takes_text and message.startswith("No such option"):
+    if takes_text and message.startswith("No such option") and "Possible" not in message:
         message += " If it is part of your text, put -- before the text."
     return CouncilError(f"{message} See `council {f'{name} ' if name else ''}--help`.")
 

@@ -90,11 +90,11 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
 
 def _status_row(view: ExecutionView | RunningView) -> Phrase:
     look = STATUSES.get(view.status, STATUSES["failed"])
-    state, title = "waiting" if view.pending_interaction else look.word, view.model
+    state = "waiting" if view.pending_interaction else look.word
     if isinstance(view, ExecutionView):
-        state, title = f"{state}, {view.change}" if view.change else state, view.title or title
+        state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
     role = ROLES[view.role].short
-    return [(view.id, "muted"), (role, "strong"), (state, look.tone), (title or "", "plain")]
+    return [(view.id, "muted"), (role, "strong"), (state, look.tone), (view.title or "", "plain")]
 
 
 def _show_account(result: Result) -> None:

@@ -32,6 +32,8 @@ class RunningView(Record):
     remaining_ms: int
     pending_interaction: Interaction | None = None
     progress: Progress | None = None
+    job_id: str | None = None
+    title: str | None = None
 
 
 class ExecutionView(Record):
@@ -131,6 +133,8 @@ def running_view(run: Run, observability: Observability) -> RunningView:
         remaining_ms=max(0, run.timeout_ms - spent),
         pending_interaction=run.pending_interaction,
         progress=progress if shared else None,
+        job_id=run.job_id,
+        title=run.title,
     )
 
 
