@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from typing import TextIO
 
 
 def prepare() -> None:
@@ -26,7 +25,7 @@ def write(data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
     except OSError as error:
-        _abandon(sys.stdout)
+        _abandon(sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             raise
 
@@ -36,9 +35,9 @@ def aside(text: str) -> None:
     try:
         print(text, file=sys.stderr, flush=True)
     except OSError:
-        _abandon(sys.stderr)
+        _abandon(sys.stderr.fileno())
 
 
-def _abandon(stream: TextIO) -> None:
+def _abandon(descriptor: int) -> None:
     """Python would flush it again on exit, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
