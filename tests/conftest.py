@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.scripts import finish, in_order
 from tests.support.staging import Staging
 
 KEY = "sk-test-0123456789abcdef"
+_HABITS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
 
 settings.register_profile(
     "seeded",
@@ -30,6 +32,10 @@ class _InSnapshotsFolder(pytest_textual_snapshot.SVGImageExtension):
     def dirname(cls, *, test_location):
         return str(Path(__file__).parent.parent / "snapshots" / test_location.basename)
 
+    def serialize(self, *args, **kwargs):
+        """Without web fonts, so that opening a snapshot contacts nobody."""
+        return re.sub(r"@font-face \{[^}]*\}\s*", "", super().serialize(*args, **kwargs))
+
 
 pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
 
@@ -38,16 +44,8 @@ pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
 def home(tmp_path, monkeypatch):
     """Every test, and every process that it starts, gets a home and data directory of its own."""
     for name in list(os.environ):
-        ours = name.startswith(("COUNCIL_", "EXPERT_COUNCIL_", "XDG_", "GIT_", "SSH_", "TEXTUAL"))
-        looks = name in (
-            "NO_COLOR",
-            "FORCE_COLOR",
-            "EDITOR",
-            "VISUAL",
-            "DISPLAY",
-            "WAYLAND_DISPLAY",
-        )
-        if ours or looks or name.upper().endswith(("_API_KEY", "_PROXY")):
+        ours = name.startswith(("COUNCIL_", "EXPERT_COUNCIL_", "XDG_", "GIT_", "SSH_"))
+        if ours or name in _HABITS or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()

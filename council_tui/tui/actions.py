@@ -121,7 +121,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     ),
     "Merge": (
         Action("confirm", "enter ctrl+s", "Do what is selected", "go"),
-        Action("app.focus_next", "tab", "Edit the commit message", "message"),
+        Action("message", "tab", "Edit the commit message", "message"),
         _CANCEL,
     ),
     "Follow-up": (
@@ -145,11 +145,17 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down", "Next model"),
         Action("cancel", "escape", "Back to the provider", "back"),
     ),
+    "Palette": (
+        Action("confirm", "enter", "Do this", "do"),
+        Action("move(-1)", "up", "Previous action"),
+        Action("move(1)", "down", "Next action"),
+        _CANCEL,
+    ),
     "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
     "Anywhere": (
         Action("answer", "a", "Answer an expert that is waiting", "answer"),
         Action("focus_next", "tab", "Next pane"),
-        Action("command_palette", "ctrl+p", "Find any action by name"),
+        Action("palette", "ctrl+p", "Find any action by name"),
         Action("switch_theme", "T", "Switch between the dark and light themes"),
         Action("help", "? f1", "Show every key", "help"),
         Action("quit", "q ctrl+q ctrl+c", "Quit", "quit"),

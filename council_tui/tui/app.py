@@ -18,10 +18,9 @@ from council_tui.core.domain.text import plural
 from council_tui.core.store.preferences import Preferences
 from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import displayable
-from council_tui.tui.actions import bindings
+from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.attention import Attention
 from council_tui.tui.background import restart
-from council_tui.tui.commands import ActionProvider
 from council_tui.tui.context import Context
 from council_tui.tui.drafts import TaskDraft
 from council_tui.tui.screens.home import HomeScreen
@@ -37,7 +36,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     TITLE = "Council"
     CSS_PATH = [sheet("base"), sheet("home")]
     BINDINGS = bindings("Anywhere")
-    COMMANDS = {ActionProvider}
+    ENABLE_COMMAND_PALETTE = False
 
     def __init__(
         self, council: Council, suggestion: JobRequest | None = None, label: str = ""
@@ -87,7 +86,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         await super().on_event(event)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action == "command_palette":
+        if action == "palette":
             return isinstance(self.screen, Page)
         return bool(self.attention.unanswered) if action == "answer" else True
 
@@ -98,6 +97,17 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         from council_tui.tui.dialogs.help import Help
 
         self.push_screen(Help(self.screen.PLACE if isinstance(self.screen, Page) else ""))
+
+    def action_palette(self) -> None:
+        from council_tui.tui.dialogs.palette import PaletteDialog
+
+        nodes = {each: node for each, node in available(self.screen) if each.name != "palette"}
+
+        def chosen(action: Action | None) -> None:
+            if action:
+                self.call_later(self.run_action, action.name, nodes[action])
+
+        self.push_screen(PaletteDialog(list(nodes)), chosen)
 
     def action_switch_theme(self) -> None:
         if not self.no_color:

@@ -4,7 +4,6 @@ import asyncio
 import re
 from contextlib import asynccontextmanager
 
-import pytest
 from rich.cells import cell_len
 from textual import events
 
@@ -96,7 +95,7 @@ class User:
         try:
             await until(lambda: holds(self.text), 8)
         except AssertionError:
-            pytest.fail(f"Expected {expected} on:\n{self.text}")
+            raise AssertionError(f"Expected {expected} on:\n{self.text}") from None
         await self.pilot.pause()
 
 

@@ -26,9 +26,12 @@ async def test_the_palette_offers_what_can_be_done_now(council):
         await user.press("ctrl+p")
         await user.see("Start a new task", without="Abort")
         await user.type("earlier jobs")
-        await user.see("Earlier jobs, with their transcripts and changes  h", without="Quit")
-        await user.press("down", "enter")
+        await user.see("Earlier jobs, with their transcripts and changes", without="Quit")
+        await user.press("enter")
         await user.see("Nothing has run here yet.")
+        await user.press("ctrl+p")
+        await user.click("Go back", times=2)
+        await user.see("n new task", without="Nothing has run")
 
 
 def background_of(user):

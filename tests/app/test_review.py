@@ -35,7 +35,7 @@ class TestAnAwkwardRepository:
             await user.press("escape")
             await user.see("m merge")
             await user.merge()
-            await user.see("files into feature")
+            await user.see("Merged 8 files into feature")
         repo.assert_landed(reviewed)
 
 

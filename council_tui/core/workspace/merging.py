@@ -54,8 +54,10 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
         )
     if combined.tree == before:
         raise MergeRefusedError("state", "The checkout already holds all of this. Discard it.")
-    shift = plan_shift(git, before, combined.tree, staged=not origin.uncommitted, over_edits=False)
-    files = [encodable(path) for path in shift.paths]
+    plan_shift(git, before, combined.tree, staged=not origin.uncommitted, over_edits=False)
+    # A rename counts once, as it does in the review.
+    changed = git.names("diff-tree", "-r", "-z", "--name-only", "-M", before, combined.tree)
+    files = [encodable(path) for path in changed]
     return Prospect(head, current_branch(git), before, combined.tree, files, origin.uncommitted)
 
 

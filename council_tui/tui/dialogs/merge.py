@@ -48,7 +48,12 @@ class MergeDialog(Dialog[str]):
         self.action_confirm()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "message":
+            return self._message.display
         return action != "confirm" or self._menu.value is not None
+
+    def action_message(self) -> None:
+        self.set_focus(self._menu if self._message.has_focus else self._message)
 
     def action_confirm(self) -> None:
         self.close(self._menu.value)

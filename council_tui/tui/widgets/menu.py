@@ -101,7 +101,7 @@ class Menu(Pane, can_focus=True):
 
     def decorate(self, spot: Spot, row: Row, palette: Palette) -> tuple[str, Line]:
         is_selected = self.value is not None and spot.block == self._places[self.value]
-        if not is_selected or not self.can_focus:
+        if not is_selected or (self._opens and not self.can_focus):
             return " ", row.segments
         lit = self.has_focus or not self._opens
         line = restyle(row.segments, palette.cursor) if lit else row.segments

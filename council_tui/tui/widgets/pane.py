@@ -120,6 +120,9 @@ class Pane(Widget):
             sign, line = " ", row.segments
             if row is not blank:
                 sign, line = self.decorate(shown[y][0], row, palette)
+            if y in thumb and not self._border and sign == " ":
+                # With no frame to carry it, the thumb runs in the margin.
+                sign = "▏"
             right = [Segment("▐", ink)] * self._border if y in thumb else side
             key, is_plain = (id(row), sign), line is row.segments and y not in thumb
             known = (earlier.get(key) or self._strips.get(key)) if is_plain else None

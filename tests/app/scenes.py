@@ -1,0 +1,96 @@
+"""A workspace in the same state every time, at a fixed moment, for snapshots."""
+
+from datetime import UTC, datetime, timedelta
+
+from council_tui.core import DecisionRequest, Evidence, Interaction, Job, ToolRequest
+from council_tui.core.domain import events
+from council_tui.core.domain.runs import Seat
+
+NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
+TASK = "Fix rounding in totals"
+CHECK = "echo '12 passed'"
+DECISION = DecisionRequest(
+    question="Which lock should own the retry?",
+    context="两个线程都会重试支付。Only one of them may charge the card.",
+    options=[
+        {"label": "The order's", "description": "Finer, but one more lock"},
+        {"label": "全局锁"},
+    ],
+)
+TOOL = ToolRequest(tool="git_history", reason="To see when the retry was added.")
+_CART = """\
+# 金额一律以分为单位
+def percent_of(cents, percent):
+    return int(cents * percent / 100)
+
+
+def subtotal(items):
+    return sum(item.cents for item in items)
+
+
+def count(items):
+    return len(items)
+
+
+def total(items, coupon=0):
+    return percent_of(subtotal(items), 100 - coupon)
+"""
+
+
+def ago(seconds):
+    return NOW - timedelta(seconds=seconds)
+
+
+def finished_change(staging):
+    """A fix with a rename, a binary and two hunks, checked and waiting for review."""
+    staging.repo.commit("Add the cart", {"cart.py": _CART})
+    run = staging.run("exec_fix", "debugger", "claude/large", TASK, started_at=ago(3600))
+    fixed = (
+        _CART.replace("int(", "round(").replace("单位", "单位，四舍五入").replace("=0", ": int = 0")
+    )
+    files = {"cart.py": fixed, "logo.png": b"\x00\x01", "README.md": None, "说明.md": "# Calc\n"}
+    staging.change(run, files)
+    run.check, run.change.checked_snapshot = CHECK, run.change.snapshot
+    run.change.check = Evidence(command=CHECK, status="passed", output_tail="12 passed")
+    staging.record(run, *_fixing())
+    staging.end(run, "percent_of now rounds.", risks=["Stored totals were computed the old way."])
+
+
+def job_at_work(staging, request=None):
+    """A job half way through, and an expert from another process, which may be asking."""
+    scout = staging.run("exec_1", task="Add refunds", job_id="job_1", started_at=ago(200))
+    said = (
+        "## 折扣逻辑\n先看一下购物车：`total` 把计算交给了 **percent_of**，所以退款也应该走这里。"
+    )
+    staging.record(scout, events.AssistantText(text=said))
+    staging.end(scout, "Refunds belong in cart.py.", findings=["cart.py:15 is the only caller"])
+    worker = staging.run(
+        "exec_2", "implementation-worker", task="Add refunds", job_id="job_1", started_at=ago(134)
+    )
+    staging.record(worker, *_fixing(), events.ToolStarted(tool="bash", args_summary="ruff check"))
+    seats = [Seat(role=run.role, model=run.model, execution_id=run.id) for run in (scout, worker)]
+    seats.append(Seat(role="reviewer", model="claude/large"))
+    other = staging.run(
+        "exec_3", "debugger", "claude/large", "Find the race", host="cli", started_at=ago(61)
+    )
+    staging.record(other, events.AssistantText(text="The race is in the retry path."))
+    if request:
+        other.pending_interaction = Interaction(
+            request=request, opened_at=ago(20), expires_at=ago(-880), round=1
+        )
+    job = Job(id="job_1", task="Add refunds", host="app", seats=seats, started_at=ago(200))
+    for work in (job, worker, other):
+        staging.begin(work)
+
+
+def _fixing():
+    said = "The cut is here:\n```python\nreturn int(cents * percent / 100)\n```\n改成四舍五入。"
+    return [
+        events.ToolStarted(tool="read", args_summary="cart.py"),
+        events.ToolOutput(tool="read", text=_CART, ok=True),
+        events.AssistantText(text=said),
+        events.ToolStarted(tool="edit", args_summary="cart.py"),
+        events.ToolOutput(tool="edit", text="Edited.", ok=True, added=3, removed=3),
+        events.ToolStarted(tool="bash", args_summary="pytest -q"),
+        events.ToolOutput(tool="bash", text="12 passed in 0.4s", ok=True),
+    ]

@@ -1,0 +1,119 @@
+"""Every screen and modal at both sizes. `--snapshot-update` draws them again."""
+
+import time
+from datetime import datetime
+
+import pytest
+
+from council_tui.core import Council
+from council_tui.core.domain import record
+from council_tui.tui.app import CouncilApp
+from council_tui.tui.dialogs import question
+from tests.app import scenes
+from tests.app.driving import LARGE, SMALL, User
+from tests.conftest import KEY
+
+# A step is a key to press, or a list of what must be on screen before the next.
+AT_WORK = {
+    "council": [],
+    "council-light": ["T"],
+    "zoomed": ["z", "f"],
+    "search": ["/", "c", "u", "t"],
+    "model": ["1", "shift+tab", "shift+tab", "enter", ["per million"]],
+    "steer": ["s", ["Steer the"]],
+    "abort": ["x", ["Abort?"]],
+    "help": ["?", ["Keys"]],
+    "palette": ["ctrl+p", ["Start a new task"]],
+    "recording": ["R", ["Record nothing"]],
+}
+_REVIEW = ["r", ["m merge", "round"]]
+_COMPOSE = ["n", *"Debug it", ["normal task"]]
+_COMMENT = [*_REVIEW, "/", *"round", "escape", "escape", "c", ["Comment"], *"Ties?"]
+AT_REST = {
+    "idle": [],
+    "new-task": _COMPOSE,
+    "swap-seat": [*_COMPOSE, "shift+tab", "enter", ["Who sits as"]],
+    "save-team": [*_COMPOSE, "ctrl+o", ["Save as a"]],
+    "history": ["h", ["12 passed"]],
+    "review": _REVIEW,
+    "review-light": ["T", *_REVIEW, "s", "]", "space"],
+    "comment": _COMMENT,
+    "follow-up": [*_COMMENT, "enter", "b", ["Instructions"]],
+    "quit": [*_COMMENT, "enter", "ctrl+q", ["Quit Council?"]],
+    "merge": [*_REVIEW, "m", ["Commit to main"]],
+    "discard": [*_REVIEW, "d", ["Keep it"]],
+    "refusal": [*_REVIEW, "e", ["No editor opened"]],
+}
+_PROVIDER = ["enter", ["LM Studio"], "enter", ["Leave empty"]]
+FIRST_RUN = {
+    "welcome": [],
+    "providers": _PROVIDER[:2],
+    "provider": _PROVIDER,
+    # By name, so that the provider is not contacted.
+    "models": [*_PROVIDER, "ctrl+n", ["0 of 0"], *"gpt-5", "enter", ["1 of 1"]],
+}
+
+
+class _Frozen(datetime):
+    @classmethod
+    def now(cls, tz=None):
+        return scenes.NOW
+
+
+@pytest.fixture(params=[SMALL, LARGE], ids=["80x24", "200x50"])
+def matches(request, snap_compare, repo, monkeypatch):
+    def matches(steps):
+        async def act(pilot):
+            user = User(pilot)
+            try:
+                for step in steps:
+                    await (user.press(step) if isinstance(step, str) else user.see(*step))
+            except AssertionError as error:
+                # Raised in here, it would be taken for a crash of the app.
+                missed.append(error)
+            await user.settle()
+
+        app, missed = CouncilApp(Council(repo.path)), []
+        is_same = snap_compare(app, terminal_size=request.param, run_before=act)
+        if missed:
+            raise missed[0]
+        return is_same
+
+    monkeypatch.setattr(record, "datetime", _Frozen)
+    monkeypatch.setattr(question, "DEAF_SECONDS", 0)
+    with monkeypatch.context() as zone:
+        zone.setenv("TZ", "UTC")
+        time.tzset()
+        yield matches
+    time.tzset()
+
+
+@pytest.mark.parametrize("name", AT_WORK)
+def test_at_work(name, matches, staging):
+    scenes.finished_change(staging)
+    scenes.job_at_work(staging)
+    assert matches([["$9.00", "ruff check"], *AT_WORK[name]])
+
+
+@pytest.mark.parametrize("name", ["decision", "tool", "pending"])
+def test_asking(name, matches, staging):
+    scenes.job_at_work(staging, scenes.TOOL if name == "tool" else scenes.DECISION)
+    assert matches([["esc later"], "escape" if name == "pending" else "1"])
+
+
+@pytest.mark.parametrize("name", AT_REST)
+def test_at_rest(name, matches, staging):
+    scenes.finished_change(staging)
+    assert matches([["● large", "r review"], *AT_REST[name]])
+
+
+def test_conflict(matches, staging, repo):
+    scenes.finished_change(staging)
+    repo.commit("Mine", {"cart.py": "pass\n"})
+    assert matches([["r review"], *_REVIEW, "m", ["resolve it"]])
+
+
+@pytest.mark.parametrize("name", FIRST_RUN)
+def test_first_run(name, matches, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert matches([["Welcome to Council"], *FIRST_RUN[name]])
