@@ -40,6 +40,11 @@ class _InSnapshotsFolder(pytest_textual_snapshot.SVGImageExtension):
 pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
 
 
+def pytest_addoption(parser):
+    parser.addoption("--live-url", help="A model server that speaks both wire formats.")
+    parser.addoption("--live-model", default="default", help="The model to ask it for.")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Every test, and every process that it starts, gets a home and data directory of its own."""

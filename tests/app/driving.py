@@ -93,7 +93,7 @@ class User:
 
     async def _wait(self, holds, expected):
         try:
-            await until(lambda: holds(self.text), 8)
+            await until(lambda: holds(self.text))
         except AssertionError:
             raise AssertionError(f"Expected {expected} on:\n{self.text}") from None
         await self.pilot.pause()

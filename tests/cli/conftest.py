@@ -49,7 +49,7 @@ class Cli:
         return err
 
     def terminal(self, *words, **options):
-        return Terminal([*COUNCIL, *words], (120, 50), self._cwd, **options)
+        return Terminal([*COUNCIL, *words], (250, 50), self._cwd, **options)
 
     def shown(self, *words, code=0, **options):
         """What is on a terminal once it has ended."""

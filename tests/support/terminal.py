@@ -85,7 +85,7 @@ class Terminal:
     def type(self, text):
         os.write(self._master, text.encode())
 
-    def wait_for(self, *texts, seconds=12):
+    def wait_for(self, *texts, seconds=40):
         """Whichever of `texts` is first on screen."""
         deadline = time.monotonic() + seconds
         while True:

@@ -1,0 +1,47 @@
+"""Draw the README's pictures from `council demo` running in a real pty.
+
+Run `python -m tests.screenshots`. It needs rsvg-convert, Fira Code and Noto Sans Mono CJK.
+"""
+
+import time
+from pathlib import Path
+
+from tests.support.pictures import save_png
+from tests.support.terminal import COUNCIL, Terminal
+
+FOLDER = Path(__file__).parent.parent / "screenshots"
+
+
+def shoot(terminal, name, sign):
+    terminal.wait_for(sign)
+    time.sleep(0.6)
+    terminal.wait_for(sign)
+    save_png(terminal.screen, FOLDER / f"{name}.png")
+
+
+def answer(terminal, option):
+    terminal.press_until("1", f"›1 {option}")
+    terminal.press("enter")
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    with Terminal([*COUNCIL, "demo"], (150, 36)) as terminal:
+        shoot(terminal, "new-task", "next:")
+        terminal.press("enter")
+        terminal.wait_for("wants a tool")
+        answer(terminal, "Allow once")
+        terminal.wait_for("half a cent be rounded")
+        terminal.press_until("1", "›1 Half up")
+        shoot(terminal, "decision", "›1 Half up")
+        terminal.press("escape")
+        shoot(terminal, "council", "a answer")
+        terminal.press("a")
+        answer(terminal, "Half up")
+        terminal.wait_for("r review")
+        terminal.press("r")
+        shoot(terminal, "review", "ROUND_HALF_UP")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""A dictated edit, through the app and a real model, to a merged commit. Needs `--live-url`."""
+
+import json
+
+import pytest
+
+from tests.support.terminal import COUNCIL, Terminal
+
+TASK = 'In calc.py replace "a - b" with "a + b", then finish.'
+# A small model gets even this wrong now and then.
+TRIES = 4
+TRY_SECONDS = 300
+
+
+@pytest.mark.timeout(TRIES * TRY_SECONDS)
+@pytest.mark.parametrize(("wire_format", "path"), [("openai", "/v1"), ("anthropic", "")])
+def test_a_dictated_edit_is_merged(request, staging, roster, repo, wire_format, path):
+    if not (url := request.config.getoption("--live-url")):
+        pytest.skip("give --live-url to run against a real model")
+    member = {"id": "live", "base_url": url.rstrip("/") + path, "format": wire_format}
+    member |= {"model": request.config.getoption("--live-model"), "max_tokens": 400}
+    roster.write_text(json.dumps({"members": [member]}))
+    assert any(is_merged_this_time(repo) for _ in range(TRIES))
+    assert repo.git("log", "--format=%s") == f"{TASK.rstrip('.')}\nFirst"
+    assert "return a + b" in repo.git("show", "HEAD:calc.py")
+    assert repo.git("status", "--porcelain") == ""
+
+
+def is_merged_this_time(repo):
+    with Terminal(COUNCIL, (120, 40), repo.path) as terminal:
+        terminal.wait_for("● ")
+        terminal.press("n")
+        terminal.wait_for("Previewing")
+        terminal.type(TASK)
+        terminal.press("tab", "ctrl+e", "ctrl+u")
+        terminal.type("grep 'return a + b' calc.py")
+        terminal.press("tab")
+        terminal.press_until("down", "›worker")
+        terminal.press("enter")
+        terminal.wait_for("x abort")
+        # It has ended, or it asks something that a dictated edit gives no cause to ask.
+        terminal.wait_for("b follow up", "esc later", seconds=TRY_SECONDS)
+        if "✓ check passed" not in terminal.text:
+            return False
+        terminal.press("r")
+        terminal.wait_for("m merge")
+        terminal.press("m")
+        terminal.wait_for("Commit to main")
+        terminal.press("enter")
+        terminal.wait_for("Merged ")
+    return True
