@@ -95,7 +95,7 @@ async def test_experts_that_do_not_fit_are_one_key_away(council, staging):
     async with using(council) as user:
         await user.see("I am number 1.", "←→ 2 more", without="number 2")
         await user.press("left")
-        await user.see("I am number 3.")
+        await user.see("I am number 3.", "3 ▶ scout", "←→ 2 more")
         await user.press("2")
         await user.see("I am number 2.")
         await user.pilot.resize_terminal(*LARGE)

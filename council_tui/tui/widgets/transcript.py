@@ -27,7 +27,6 @@ class TranscriptPane(Reader):
         self._task_blocks, self._state = task_blocks(run), state_blocks(run)
 
     def on_mount(self) -> None:
-        self.update(self.run)
         self.read()
 
     def update(self, run: Run, number: int | None = None, place: str = "") -> None:
