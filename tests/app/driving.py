@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from rich.cells import cell_len
 from textual import events
+from textual._context import visible_screen_stack
 
 from council_tui.tui.app import CouncilApp
 from council_tui.tui.dialogs.question import Question
@@ -20,6 +21,8 @@ class User:
 
     @property
     def rows(self):
+        # Without this, Textual would draw nothing behind a dialog, and remember that.
+        visible_screen_stack.set(self.app._background_screens)
         return [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     @property
