@@ -134,3 +134,15 @@ async def test_no_text_moves_a_frame_on_screen(council, staging, texts, width):
             await user.press(key)
             assert {cell_len(row) for row in user.rows} == {width}
             assert "\x1b" not in user.text
+
+
+async def test_a_call_that_ends_just_before_its_expert_is_not_shown_as_stopped(council, staging):
+    staging.begin(run := staging.run("exec_1"))
+    staging.record(run, events.Check(status="running", command="pytest"))
+    async with using(council) as user:
+        await user.see("running")
+        staging.record(run, events.Check(status="failed", command="pytest"))
+        staging.close()
+        staging.end(run)
+        await user.see("✓ Done.", "✗ failed", without="stopped")
+        assert user.text.count("check pytest") == 1

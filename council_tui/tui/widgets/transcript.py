@@ -33,6 +33,9 @@ class TranscriptPane(Reader):
         """`place` says how many other experts there are, when some are out of sight."""
         if run is not self.run:
             self.run, earlier, self._state = run, self._state, state_blocks(run)
+            if self.caught_up and not run.live:
+                # Its last events come before its end, or a finished call would look cut short.
+                self.read()
             if earlier or self._state:
                 self._present()
         look = look_of(run)
