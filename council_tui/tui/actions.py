@@ -138,7 +138,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "Models": (
         Action("tick", "enter", "Tick or untick this model", "tick"),
         Action("tier", "ctrl+t", "Change this model's tier", "tier", priority=True),
-        Action("billing", "ctrl+b", "Change how the provider bills", "billing", priority=True),
+        Action("billing", "ctrl+l", "Change how the provider bills", "billing", priority=True),
         Action("test", "ctrl+r", "Send each ticked model one tiny request", "test", True),
         Action("save", "ctrl+s", "Save the ticked models", "save", priority=True),
         Action("move(-1)", "up", "Previous model"),

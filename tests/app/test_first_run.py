@@ -33,7 +33,7 @@ async def test_from_nothing_to_a_first_task_without_editing_a_file(
         await choose_url(user, f"{server.url}/v1", KEY)
         await user.see("0 of 2 ticked")
         await user.type("lar")
-        await user.press("enter", "ctrl+t", "ctrl+b", "ctrl+r")
+        await user.press("enter", "ctrl+t", "ctrl+l", "ctrl+r")
         await user.see("✓ works", "strong", "billing: subscription")
         await user.press("ctrl+s")
         await user.see("›1 Record live transcripts")

@@ -99,6 +99,9 @@ class Stage(Widget):
             self._chosen = None
         self._asking = asking
         runs = on_show(experts, room, self._chosen, set(self._shown))
+        if isinstance(focused, TranscriptPane) and all(focused.run.id != run.id for run in runs):
+            # Textual would hand the keyboard to the sidebar.
+            self.screen.set_focus(None)
         for id in self._panes.keys() - {run.id for run in experts}:
             self._panes.pop(id).remove()
         hidden = len(experts) - len(runs)
