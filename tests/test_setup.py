@@ -43,7 +43,7 @@ async def test_from_nothing_to_a_usable_roster(server, endpoint, format, path):
     ("changes", "cause"),
     [
         ({"api_key": "sk-wrong-key-123"}, r"\[redacted\]. The key was refused"),
-        ({"format": "anthropic"}, "404.*base_url, format"),
+        ({"format": "anthropic"}, "404.*base_url., format"),
         ({"base_url": "127.0.0.1:1"}, "starts with http"),
         ({"base_url": "dead"}, "server is running"),
     ],

@@ -32,7 +32,7 @@ def state_blocks(run: Run) -> list[Block]:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
     if run.result:
         look = look_of(run)
-        blocks.append(Paragraph(run.result.summary, "plain", look.sign, look.tone))
+        blocks.append(Paragraph(_summary(run.result), "plain", look.sign, look.tone))
         blocks += _remarks(run.result)
     return blocks
 
@@ -50,7 +50,7 @@ def result_blocks(result: Result) -> list[Block]:
     look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
     who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
     heading = Entry([*who, (f"  {look.sign} {look.word}", look.tone)])
-    return [heading, Paragraph(result.summary), *_remarks(result)]
+    return [heading, Paragraph(_summary(result)), *_remarks(result)]
 
 
 def check_block(check: Evidence | None, otherwise: str) -> Block:
@@ -60,6 +60,11 @@ def check_block(check: Evidence | None, otherwise: str) -> Block:
     outcome = [(f"{look.sign} {check.status}", look.tone)]
     output = "\n".join(filter(None, [check.output_tail, check.summary]))
     return Shaded("check", check.command or "", output, outcome, look.tone, look.tone == "bad")
+
+
+def _summary(result: Result) -> str:
+    """The tag is for programs. On screen, a sign and a word say the same."""
+    return result.summary.removeprefix("[Failure] ")
 
 
 def _no_check(run: Run) -> str:

@@ -46,7 +46,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("jump", "1 2 3 4 5 6 7 8 9", "Go to the expert with that number (1 to 9)"),
         _ZOOM,
         Action("history", "h", "Earlier jobs, with their transcripts and changes", "history"),
-        Action("undo", "u", "Take back the latest merge", "undo"),
+        Action("undo", "u", "Take back your latest merge or discard", "undo"),
         Action("add_models", "A", "Add a provider and its models"),
         Action("recording", "R", "Turn the recording of transcripts on or off"),
     ),
@@ -151,6 +151,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down", "Next action"),
         _CANCEL,
     ),
+    "Dialogs": (Action("app.quit", "ctrl+q", "Quit"),),
     "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
     "Anywhere": (
         Action("answer", "a", "Answer an expert that is waiting", "answer"),

@@ -11,18 +11,19 @@ from typing import Any, Literal
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.driver import Driver
 from textual.notifications import SeverityLevel
 
 from council_tui.core import Council, JobRequest
 from council_tui.core.domain.text import plural
 from council_tui.core.store.preferences import Preferences
-from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.attention import Attention
 from council_tui.tui.background import restart
 from council_tui.tui.context import Context
 from council_tui.tui.drafts import TaskDraft
+from council_tui.tui.keyboard import Keyboard
 from council_tui.tui.screens.home import HomeScreen
 from council_tui.tui.screens.page import Page
 from council_tui.tui.themes import THEMES, sheet
@@ -46,8 +47,10 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.animation_level = "none"
         self.context = Context(self, council, label)
         self.attention = Attention(self.context, self._set_terminal_title)
+        self.keyboard = Keyboard(self, super().on_event)
         self.home = HomeScreen(self.context)
         self._suggestion, self._dirty = suggestion, asyncio.Event()
+        self._cramped = False
         self._preferences = Preferences(council.data_directory)
         for theme in THEMES:
             self.register_theme(theme)
@@ -55,6 +58,13 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
 
     def get_default_screen(self) -> HomeScreen:
         return self.home
+
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32":
+            return super().get_driver_class()
+        from council_tui.tui.driver import OutlivingDriver
+
+        return OutlivingDriver
 
     def on_mount(self) -> None:
         if sys.platform != "win32" and not self.is_headless:
@@ -72,6 +82,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.context.attempt("Council cannot follow this workspace", self._follow())
         self.context.attempt("Council cannot finish setting up", self._welcome())
         restart(self, self._paint)
+        restart(self, self.keyboard.run)
         self.set_interval(1, self._tick)
 
     def on_unmount(self) -> None:
@@ -81,9 +92,16 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         restart(self, self.home.look_around)
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste):
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.attention.key_pressed()
-        await super().on_event(event)
+            self.keyboard.pending.put_nowait(event)
+        else:
+            await super().on_event(event)
+
+    def on_resize(self, event: events.Resize) -> None:
+        was_cramped, self._cramped = self._cramped, event.size.width < 60 or event.size.height < 20
+        if self._cramped and not was_cramped:
+            self.notify("Council needs 80x24 to show everything.", severity="warning")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "palette":
@@ -116,24 +134,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
                 self._preferences.set_theme("dark" if self.current_theme.dark else "light")
 
     async def action_quit(self) -> None:
-        from council_tui.tui.dialogs.choice import Choice, option
+        from council_tui.tui.flows.quitting import quit_or_ask
 
-        context = self.context
-        own = [run for run in context.board.live if run.id in context.council.owned_ids]
-        drafts = (context.review_drafts[run.id] for run in context.board.ready)
-        losses = []
-        if context.council.owned_ids:
-            losses.append(
-                f"Quitting aborts {plural(max(1, len(own)), 'live expert')}. Work so far is kept."
-            )
-        if comments := sum(len(draft.comments) for draft in drafts):
-            losses.append(f"Quitting drops {plural(comments, 'review comment')} not yet sent back.")
-        if not losses:
-            self.exit()
-            return
-        options = [option("", "Stay"), option("quit", "Quit")]
-        choice = Choice("Quit Council?", [Paragraph(loss) for loss in losses], options)
-        self.push_screen(choice, lambda answer: self.exit() if answer else None)
+        quit_or_ask(self.context)
 
     def notify(
         self, message: str, *, title: str = "", severity: SeverityLevel = "information", **_: Any

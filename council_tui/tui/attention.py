@@ -51,12 +51,16 @@ class Attention:
 
     def ask(self, run: Run) -> None:
         from council_tui.tui.dialogs.question import Question
+        from council_tui.tui.flows.supervising import send_message
 
         if (asked := run.pending_interaction) is None:
             return
 
-        def closed(answer: Answer | None) -> None:
-            if answer:
+        def closed(answer: Answer | str | None) -> None:
+            if answer and isinstance(answer, str):
+                sending = send_message(self._context, run, answer)
+                self._context.attempt("The message was not sent", sending)
+            elif isinstance(answer, Answer):
                 self._answered.add(_question(run))
                 self._context.attempt(
                     "The answer was not sent", self._send(run, answer, asked.round)

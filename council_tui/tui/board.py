@@ -15,7 +15,6 @@ class Board:
         # Live work, and what has ended since the latest of it began. Oldest first.
         self.current: list[Run | Job] = []
         self._opened = now()
-        self._fresh_merges: set[str] = set()
         self._ready: dict[str, Run] = {}
         self._seen: dict[str, Run] = {}
 
@@ -29,9 +28,6 @@ class Board:
             self._ready.pop(run.id, None)
             if run.awaits_review:
                 self._ready[run.id] = run
-            self._fresh_merges.discard(run.id)
-            if run.change and run.change.merge and run.change.merge.at >= self._opened:
-                self._fresh_merges.add(run.id)
             if (run.finished_at or self._opened) >= self._opened:
                 self._seen[run.id] = run
         standalone = [run for run in update.runs if run.job_id is None]
@@ -74,11 +70,6 @@ class Board:
     def seen(self) -> list[Run]:
         """Every execution that has been live since the app opened."""
         return list(self._seen.values())
-
-    @property
-    def has_fresh_merge(self) -> bool:
-        """One key takes back a merge made since the app opened. Older ones are in history."""
-        return bool(self._fresh_merges)
 
     def history(self) -> list[Run | Job]:
         """Newest first."""

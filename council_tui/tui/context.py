@@ -1,15 +1,15 @@
 """What every screen is given."""
 
-from collections import defaultdict
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 from textual.app import App
 from textual.signal import Signal
 
-from council_tui.core import Council, CouncilError
+from council_tui.core import Council, CouncilError, Run
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.board import Board
@@ -28,9 +28,22 @@ class Context:
         # Published at most ten times a second, and only if the board or a stream has changed.
         self.changed: Signal[None] = Signal(app, "changed")
         self.task_draft = TaskDraft()
-        self.review_drafts: defaultdict[str, ReviewDraft] = defaultdict(ReviewDraft)
+        self.review_drafts: dict[str, ReviewDraft] = {}
+        # What was typed in a prompt that then closed, by what the prompt was for.
+        self.unsent: dict[object, str] = {}
+        # The execution whose change was last merged or discarded here, until that is taken back.
+        self.last_decided: str | None = None
         # An editor or a shell has the terminal, so nothing may be written to it.
         self.away = False
+
+    def draft_of(self, run: Run) -> ReviewDraft:
+        """A follow-up takes over the draft of what it continues, whichever process started it."""
+        drafts, earlier = self.review_drafts, self.board.runs.get(run.follows or "")
+        while earlier and earlier.id not in drafts:
+            earlier = self.board.runs.get(earlier.follows or "")
+        if run.id not in drafts and earlier and run.previous_snapshot:
+            drafts[run.id] = replace(drafts.pop(earlier.id), message=None)
+        return drafts.setdefault(run.id, ReviewDraft())
 
     @contextmanager
     def refusals(self, title: str) -> Iterator[None]:

@@ -1,8 +1,9 @@
 """What the user has typed or chosen but not yet sent. Closing a screen loses none of it."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from council_tui.core import Diff, FileDiff, LeftOut, LineComment
+from council_tui.core import Diff, FileDiff, Hunk, LeftOut, LineComment
 
 
 @dataclass
@@ -11,6 +12,7 @@ class TaskDraft:
     check: str | None = None
     # "policy:NAME", "composition:NAME" or "role:NAME".
     team: str = "policy:balanced"
+    uncommitted: bool = False
 
 
 @dataclass
@@ -39,21 +41,34 @@ class ReviewDraft:
         if text.strip():
             self.comments.append(LineComment(path=path, line=line, quote=quote, text=text))
 
-    def move_to(self, diff: Diff) -> bool:
-        """Carry the choices over to a new version. False if a left-out hunk is no longer there."""
+    def move_to(self, diff: Diff) -> list[str]:
+        """Carry the choices over to a new version. Returns the files where that was not exact.
+
+        A hunk that holds a rejected edit stays out, even if a new edit has joined it.
+        """
         earlier, self.diff, chosen = self.diff, diff, self.left_out
         if earlier is None or (earlier.base, earlier.snapshot) == (diff.base, diff.snapshot):
-            return True
-        self.left_out, found_all = LeftOut(), True
+            return []
+        self.left_out, inexact = LeftOut(), []
         before = {file.path: file for file in earlier.files}
         for file in diff.files:
-            old = before.get(file.path, file)
-            unwanted = [_edits(old, number) for number in old.skipped_hunks(chosen)]
-            skipped = {n for n in range(len(file.hunks)) if _edits(file, n) in unwanted}
-            found_all &= len(skipped) >= len(unwanted)
-            whole = file.path in chosen.files or 0 < len(skipped) == len(file.hunks)
+            if (old := before.get(file.path)) is None:
+                continue
+            was_out, placed = old.is_left_out(chosen), old.old_blob == file.old_blob
+            out = range(len(old.hunks)) if was_out else old.skipped_hunks(chosen)
+            unwanted = [
+                edit for number in sorted(out) for edit in _edits(old.hunks[number], placed)
+            ]
+            edits = [_edits(hunk, placed) for hunk in file.hunks]
+            skipped = {n for n, each in enumerate(edits) if not set(each).isdisjoint(unwanted)}
+            whole = 0 < len(skipped) == len(edits) or (was_out and not file.divisible)
             self._leave_out(file, skipped, whole=whole)
-        return found_all
+            now_out = [
+                edit for n, each in enumerate(edits) if whole or n in skipped for edit in each
+            ]
+            if now_out != unwanted or (whole and file.binary and old.new_blob != file.new_blob):
+                inexact.append(file.path)
+        return inexact
 
     def _leave_out(self, file: FileDiff, hunks: set[int], *, whole: bool) -> None:
         """A file is either left out whole or has some hunks left out, never both."""
@@ -66,5 +81,12 @@ class ReviewDraft:
             left_out.hunks |= {(file.path, number) for number in hunks}
 
 
-def _edits(file: FileDiff, hunk: int) -> list[str]:
-    return [line for line in file.hunks[hunk].lines if line[0] != " "]
+def _edits(hunk: Hunk, placed: bool) -> list[tuple[int, str]]:
+    """Each run of changed lines. If `placed`, with the line of the old file where it starts."""
+    edits, number = [], hunk.old_start
+    for is_context, group in groupby(hunk.lines, lambda line: line[0] == " "):
+        lines = list(group)
+        if not is_context:
+            edits.append((number if placed else 0, "".join(lines)))
+        number += sum(line[0] != "+" for line in lines)
+    return edits

@@ -30,11 +30,14 @@ class User:
         return "\n".join(self.rows)
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        for key in keys:
+            await self.pilot.press(key)
+            await self._taken()
 
     async def type(self, text):
         self.app.post_message(events.Paste(text))
         await self.pilot.pause()
+        await self._taken()
 
     async def see(self, *texts, without=None):
         def holds(shown):
@@ -93,6 +96,11 @@ class User:
         """Long enough for the app to have painted anything that it was going to."""
         await asyncio.sleep(0.35)
         await self.pilot.pause()
+
+    async def _taken(self):
+        await until(
+            lambda: not (self.app.is_running and self.app.keyboard.pending._unfinished_tasks)
+        )
 
     async def _wait(self, holds, expected):
         try:

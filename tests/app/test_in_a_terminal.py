@@ -1,7 +1,6 @@
 """What only a real terminal shows: the bell, the title, lending it out, and giving it back."""
 
 import re
-import signal
 import sys
 
 from tests.conftest import KEY
@@ -76,7 +75,7 @@ def test_closing_the_terminal_stops_the_experts_and_keeps_their_work(staging, se
     with Terminal(COUNCIL, cwd=repo.path) as terminal:
         start_task(terminal)
         terminal.wait_for("▌begun")
-        terminal.process.send_signal(signal.SIGHUP)
+        terminal.hang_up()
         terminal.wait_for_exit()
     [run] = staging.store.runs.all()
     assert (run.status, run.change.files) == ("aborted", ["calc.py"])
@@ -100,3 +99,16 @@ def test_a_crash_gives_the_terminal_back_and_leaves_a_report_with_no_key(staging
     assert b"Traceback" not in farewell
     assert "RuntimeError: holding " in report.read_text()
     assert KEY not in report.read_text() + terminal.raw.decode()
+
+
+def test_keys_that_arrive_in_one_burst_go_where_they_would_have_gone(staging, server, repo):
+    server.script = by_role(in_order(FIX, finish()))
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        terminal.wait_for("● small")
+        terminal.type("nTidy calc\tgrep 'a + b' calc.py\r")
+        terminal.wait_for("b follow up")
+        terminal.type("bbut quietly, thanks\r")
+        terminal.wait_for("follow-up but quietly, thanks")
+    first, second = sorted(staging.store.runs.all(), key=lambda run: run.started_at)
+    assert (first.task, first.check) == ("Tidy calc", "grep 'a + b' calc.py")
+    assert second.instructions == "but quietly, thanks"

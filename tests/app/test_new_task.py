@@ -46,7 +46,7 @@ async def test_uncommitted_work_is_left_out_with_a_warning_until_it_is_asked_for
         await user.press("n")
         await user.type("Tidy draft")
         await user.see_prose("without 1 uncommitted file: draft.txt")
-        await user.press("ctrl+t")
+        await user.press("ctrl+t", "escape", "n")
         await user.see("starts from your 1 uncommitted file", without="without")
         await user.press("enter")
         await user.review()
@@ -58,3 +58,11 @@ async def test_uncommitted_work_is_left_out_with_a_warning_until_it_is_asked_for
         "all done\n",
         "?? draft.txt",
     )
+
+
+async def test_quitting_from_a_half_typed_task_asks_first(council):
+    async with using(council) as user:
+        await user.press("n", *"Tidy", "ctrl+q", "ctrl+q")
+        await user.see("did not send: Tidy")
+        await user.press("enter")
+        await user.see("┃ Tidy", without="Quit Council?")

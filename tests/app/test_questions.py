@@ -6,7 +6,7 @@ from council_tui.demo.stand_in.turns import call
 from council_tui.tui import attention
 from council_tui.tui.dialogs import question
 from tests.app.driving import using
-from tests.experts.driving import question_of, start
+from tests.experts.driving import Gate, question_of, start
 from tests.support.scripts import ASK, finish, in_order
 from tests.support.terminal import COUNCIL
 
@@ -110,3 +110,30 @@ async def test_escapes_and_markup_in_a_question_are_shown_and_not_obeyed(council
         await start(council, server, sly, role="scout")
         await user.see("[/b] go", "[red]A")
         assert not {"\x1b", "\u202e"} & set(user.text)
+
+
+async def test_an_answer_being_typed_when_its_question_ends_becomes_a_message(council, server):
+    gate = Gate(call("ls"))
+    async with using(council) as user:
+        handle = await start(council, server, ASK, gate, finish(), role="scout")
+        await user.see_question("Something else")
+        await user.press("3", *"but ")
+        await council.runs.respond(handle.id, Answer(kind="decision", choice="Tabs"))
+        await user.see("answered elsewhere", without="Spaces")
+        await user.press(*"quick", "enter")
+        await user.see("Sent.")
+        gate.open()
+        await handle
+    assert any("but quick" in said for said in server.requests[-1].said)
+
+
+async def test_a_long_question_leaves_its_options_and_the_field_on_screen(council, server):
+    options = [{"label": f"{'long ' * 20}end{n}", "description": "why " * 30} for n in range(4)]
+    long = call("request_decision", question="Which? " * 60, context="So. " * 99, options=options)
+    async with using(council) as user:
+        await start(council, server, long, role="scout")
+        await user.see_question("Which?")
+        await user.press("4")
+        await user.see("›4 long", "end3", "Which?")
+        await user.press("5", *"mine")
+        await user.see("›5 Something else", "┃ mine", "enter answer", "Which?")

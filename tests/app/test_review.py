@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from council_tui.core import FollowUp
 from council_tui.demo.stand_in.turns import call
 from tests.app.driving import LARGE, using
 from tests.experts.driving import change_by
@@ -56,6 +57,8 @@ async def test_only_what_is_shown_as_accepted_lands(council, server, repo):
         await user.see("Left out: 1 file and 1 hunk.")
         await user.press("enter")
         await user.see("Merged 2 files")
+        await user.press("h", "r")
+        await user.see("merged in part", "[~] M long.txt", "[ ] A notes.txt", without="keep/drop")
     assert repo.git("show", "--name-only", "--format=") == "calc.py\nlong.txt"
     assert repo.read("long.txt") == LONG.replace("line 2\n", "LINE 2\n").replace(
         "line 37", "LINE 37"
@@ -206,3 +209,71 @@ async def test_the_mouse_opens_the_review_leaves_out_a_file_and_merges(council, 
         await user.click("Commit to main", times=2)
         await user.see("Merged 1 file")
     assert repo.git("show", "--name-only", "--format=") == "calc.py"
+
+
+async def test_a_merge_never_lands_on_another_branch_than_the_one_shown(council, server, repo):
+    await change_by(council, server, FIX)
+    async with using(council) as user:
+        await user.review()
+        await user.press("m")
+        await user.see("Commit to main")
+        repo.git("switch", "--quiet", "--create", "release")
+        await user.press("enter")
+        await user.see("now on release, not main")
+        await user.press("escape", "escape")
+        await user.see("project  release")
+    assert repo.git("log", "--format=%s") == "First"
+
+
+async def test_undo_takes_back_only_the_last_thing_decided_here(council, server, repo):
+    await council.changes.merge(await change_by(council, server, NOTES, task="Add notes"))
+    id = await change_by(council, server, FIX)
+    async with using(council) as user:
+        await user.review()
+        await user.press("d", "enter")
+        await user.see("u undo", without="Ready for review")
+        await user.press("u", "u")
+        await user.review()
+        await user.merge()
+        await user.see("u undo", without="Ready for review")
+        await user.press("u", "u", "u")
+        await user.see("Ready for review:", without="u undo")
+    assert council.runs.get(id).change.fate == "ready"
+    assert repo.git("log", "--format=%s") == "Add notes\nFirst"
+
+
+async def test_choices_and_comments_pass_to_a_follow_up_started_elsewhere(council, server):
+    id = await change_by(council, server, FIX)
+    server.script = in_order(NOTES, finish())
+    async with using(council) as user:
+        await user.review()
+        await user.press("x", "end", "c", *"Why", "escape", "c", "?", "enter", "escape")
+        await (await council.follow_up(id, FollowUp(instructions="Add notes")))
+        await user.see("2 files")
+        await user.review()
+        await user.see("[ ] M calc.py", "[✓] A notes.txt", "▌Why?")
+
+
+async def test_a_follow_up_that_failed_offers_its_instructions_again(council, server):
+    await change_by(council, server, FIX)
+    server.key = "another"
+    async with using(council) as user:
+        await user.review()
+        await user.press("b", *"Redo", "enter")
+        await user.see("✗ worker", "b follow up")
+        await user.press("b")
+        await user.see("┃ Redo")
+
+
+async def test_r_opens_the_change_that_is_announced(council, staging):
+    for name in ("First", "Second"):
+        staging.change(run := staging.run(name, "debugger", task=name), {f"a/b/{name}.txt": "x"})
+        staging.end(run)
+    async with using(council, LARGE) as user:
+        for key, name in (("2", "Second"), ("1", "First")):
+            await user.see("2 ✓ debugger")
+            await user.press(key)
+            await user.see(f"Ready for review: {name}")
+            await user.press("r")
+            await user.see(f"A {name}.txt a/b")
+            await user.press("escape")

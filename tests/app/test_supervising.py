@@ -61,7 +61,7 @@ async def test_a_file_that_two_experts_and_the_user_all_change_is_pointed_out(
         for role in ("implementation-worker", "debugger"):
             await council.delegate(Assignment(role=role, task="Fix add"))
         repo.write({"calc.py": "mine\n"})
-        await user.see("! calc.py is being changed by the", "the worker", "the debugger", "and you")
+        await user.see("! calc.py is being changed by you, ", "worker 1", "debugger 2")
 
 
 async def test_quitting_with_a_live_expert_asks_first(council, server):

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import select
 import struct
 import subprocess
 import sys
@@ -25,7 +26,7 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         # Each read, with the time at which it arrived.
         self.chunks = []
-        self._fed = 0
+        self._fed, self._is_closed = 0, False
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         variables = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
@@ -54,6 +55,14 @@ class Terminal:
             self.process.wait(20)
         finally:
             self.process.kill()
+            self.hang_up()
+
+    def hang_up(self):
+        """As when its window is closed: the program gets SIGHUP, and its writes fail."""
+        if not self._is_closed:
+            self._is_closed = True
+            # A read that is under way would hold the terminal open.
+            self._reader.join()
             os.close(self._master)
 
     @property
@@ -102,5 +111,8 @@ class Terminal:
 
     def _read(self):
         with suppress(OSError):
-            while data := os.read(self._master, 1 << 16):
-                self.chunks.append((time.monotonic(), data))
+            while not self._is_closed:
+                if select.select([self._master], [], [], 0.05)[0]:
+                    if not (data := os.read(self._master, 1 << 16)):
+                        return
+                    self.chunks.append((time.monotonic(), data))

@@ -26,6 +26,13 @@ class Origin(Stored):
     conflicted: bool = False
 
 
+class LeftOut(Request):
+    """The parts of a change that a merge should skip. Hunks count from 0 within their file."""
+
+    files: set[str] = Field(default_factory=set)
+    hunks: set[tuple[str, int]] = Field(default_factory=set)
+
+
 class Merge(Stored):
     """What undo needs: the trees on either side of the merge."""
 
@@ -36,6 +43,8 @@ class Merge(Stored):
     commit: str | None = None
     branch: str | None = None
     files: list[str]
+    # Absent if the whole change landed.
+    left_out: LeftOut | None = None
 
 
 class Change(Stored):
@@ -56,13 +65,6 @@ class Change(Stored):
         return self.check if self.checked_snapshot == self.snapshot else None
 
 
-class LeftOut(Request):
-    """The parts of a change that a merge should skip. Hunks count from 0 within their file."""
-
-    files: set[str] = Field(default_factory=set)
-    hunks: set[tuple[str, int]] = Field(default_factory=set)
-
-
 class MergeRequest(Request):
     commit: bool = True
     message: str | None = None
@@ -70,6 +72,8 @@ class MergeRequest(Request):
     skip_check: bool = False
     # The snapshot that the caller reviewed. The merge is refused if it is no longer current.
     reviewed: str | None = None
+    # The branch that the caller means, or "HEAD" for none. The merge is refused on any other.
+    branch: str | None = None
 
 
 class MergeReply(Record):

@@ -17,6 +17,8 @@ from council_tui.core.store.registry import Owned
 
 POLL_SECONDS = 0.05
 
+_SCOPES = {"once": "Allowed once", "persistent": "Allowed for this run", "reject": "Rejected"}
+
 
 class Asker:
     def __init__(
@@ -65,5 +67,5 @@ def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> st
     if answer is None:
         return None
     if isinstance(request, ToolRequest):
-        return answer.scope
+        return _SCOPES.get(answer.scope or "")
     return (answer.other_text or "").strip() or request.label_for(answer.choice or "")

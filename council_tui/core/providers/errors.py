@@ -13,10 +13,10 @@ from council_tui.core.domain.text import one_line
 
 _RETRIED_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
 _ADVICE = {
-    401: "The key was refused. Check this model's api_key in the roster.",
+    401: "The key was refused. Check this model's key (api_key).",
     402: "The account is out of credit. Top it up or choose another model.",
     403: "This key may not use this model. Check the api_key and its plan.",
-    404: "Check this model's base_url, format and name in the roster.",
+    404: "Check this model's URL (base_url), format and name.",
     407: "The proxy wants a user name and password. Check this model's proxy setting.",
     429: "The provider is throttling requests. Wait, or choose another model.",
 }

@@ -172,14 +172,14 @@ class Transport:
             cause = str(error).rstrip(".") or "closed early"
             message = (
                 f"Connection error with {self._place}: {cause}. "
-                "Check that the server is running and that base_url is right."
+                "Check that the server is running and that its URL (base_url) is right."
             )
             raise ProviderError(message, retryable=True) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ProviderError(
                 f"{connection.host} sent a reply that is not in the {connection.format} format "
                 f"({one_line(self._redact(str(error)), 200)}). "
-                "Check this model's base_url and format."
+                "Check this model's URL (base_url) and format."
             ) from None
 
 

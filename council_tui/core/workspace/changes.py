@@ -79,6 +79,12 @@ class Changes:
         if request.reviewed not in (None, snapshot):
             raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
         planned = await self._prospect(run, request.left_out)
+        if request.branch not in (None, here := planned.branch or "HEAD"):
+            raise MergeRefusedError(
+                "state",
+                f"The checkout is now on {here}, not {one_line(request.branch or '', 200)}. "
+                "Switch back, or merge again to land it here.",
+            )
         check = None if request.skip_check else await self._check(run, planned.after)
         if check and check.status == "failed":
             raise MergeRefusedError(

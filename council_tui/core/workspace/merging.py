@@ -24,6 +24,7 @@ class Prospect:
     after: str
     files: list[str]
     into_files: bool
+    left_out: LeftOut | None
 
 
 def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Prospect:
@@ -58,7 +59,8 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
     # A rename counts once, as it does in the review.
     changed = git.names("diff-tree", "-r", "-z", "--name-only", "-M", before, combined.tree)
     files = [encodable(path) for path in changed]
-    return Prospect(head, current_branch(git), before, combined.tree, files, origin.uncommitted)
+    branch, omitted = current_branch(git), left_out if left_out.files or left_out.hunks else None
+    return Prospect(head, branch, before, combined.tree, files, origin.uncommitted, omitted)
 
 
 def land(git: Git, planned: Prospect, message: str | None) -> Merge:
@@ -82,6 +84,7 @@ def land(git: Git, planned: Prospect, message: str | None) -> Merge:
         commit=commit,
         branch=planned.branch,
         files=planned.files,
+        left_out=planned.left_out,
     )
 
 

@@ -38,7 +38,7 @@ class Composer(Dialog[str]):
         self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
         self._pins: dict[RoleId, str] = {}
         self._plan: Plan | None = None
-        self._uncommitted = self._starting = False
+        self._starting = False
 
     def body(self) -> ComposeResult:
         yield self._editor
@@ -69,7 +69,7 @@ class Composer(Dialog[str]):
         return action != "uncommitted" or bool(self._checkout.uncommitted)
 
     def action_uncommitted(self) -> None:
-        self._uncommitted = not self._uncommitted
+        self.context.task_draft.uncommitted ^= True
         self._changed()
 
     def action_start(self) -> None:
@@ -86,7 +86,7 @@ class Composer(Dialog[str]):
         kind, _, name = draft.team.partition(":")
         return JobRequest.model_validate(
             {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
-            | {"include_uncommitted": self._uncommitted, _FIELDS[kind]: name}
+            | {"include_uncommitted": draft.uncommitted, _FIELDS[kind]: name}
         )
 
     def _changed(self) -> None:
@@ -113,6 +113,7 @@ class Composer(Dialog[str]):
 
     async def _inspect_checkout(self) -> None:
         self._checkout = await self.context.council.checkout()
+        self.context.task_draft.uncommitted &= bool(self._checkout.uncommitted)
         self._notes.show(self._note_blocks())
         self.refresh_bindings()
 
@@ -120,7 +121,7 @@ class Composer(Dialog[str]):
         plan, dirty = self._plan, self._checkout.uncommitted
         warnings = [each for each in plan.warnings if each != plan.obstacle] if plan else []
         blocks: list[Block] = [Paragraph(warning, "warning", "!") for warning in warnings]
-        if self._uncommitted:
+        if self.context.task_draft.uncommitted and dirty:
             files = f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}"
             blocks.append(Paragraph(f"The writer starts from your {files}.", "good", "✓"))
         return blocks
@@ -140,7 +141,7 @@ class Composer(Dialog[str]):
         finally:
             self._starting = False
         self._editor.clear()
-        self.context.task_draft.task = ""
+        self.context.task_draft.task, self.context.task_draft.uncommitted = "", False
         self.close(handle.id)
 
     async def _swap(self, role: str) -> None:

@@ -8,6 +8,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 
 from council_tui.render.cells import span
+from council_tui.tui.actions import bindings
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 
@@ -18,6 +19,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
     """Escape closes it with None."""
 
     CSS_PATH = sheet("dialogs")
+    BINDINGS = bindings("Dialogs")
 
     def __init__(self, heading: str) -> None:
         super().__init__()

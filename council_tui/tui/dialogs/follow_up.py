@@ -1,13 +1,12 @@
 """Sending work back: new instructions, the review's comments, and who should do it."""
 
-from collections.abc import Sequence
-
 from textual.app import ComposeResult
 
-from council_tui.core import FollowUp, RosterEntry, Run
+from council_tui.core import FollowUp, Run
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.figures import price
 from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.widgets.editor import Editor
@@ -20,31 +19,31 @@ class FollowUpDialog(Dialog[str]):
 
     BINDINGS = bindings("Follow-up")
 
-    def __init__(
-        self, context: Context, run: Run, roster: Sequence[RosterEntry], *, resolve: bool
-    ) -> None:
+    def __init__(self, context: Context, run: Run, *, resolve: bool) -> None:
         super().__init__("Resolve the conflict" if resolve else "Follow up")
         self.context, self._run, self._resolve = context, run, resolve
-        self._draft, self._sending = context.review_drafts[run.id], False
+        self._draft, self._sending = context.draft_of(run), False
         comments = [
             Paragraph(f"{each.path}:{each.line}  {each.text}", "plain", "✎", "warning")
             for each in self._draft.comments
         ]
-        self._about = Pane(None, [Entry([(run.title, "muted")]), *comments], id="text")
+        again = "This work already has a follow-up. Another starts from here, without that one's."
+        fork = [Paragraph(again, "warning", "!")] if run.followed_by else []
+        self._about = Pane(None, [Entry([(run.title, "muted")]), *fork, *comments], id="text")
         hint = "Anything to add?" if resolve or comments else "What should be done next?"
-        self._editor = Editor("Instructions", self._draft.instructions, placeholder=hint)
-        models = [
-            Entry([(each.model.key, "plain")], [(price(each), "muted")], each.model.key)
-            for each in roster
-            if not each.problem
-        ]
-        self._models = Menu("Model", models, opens=False)
-        self._models.select(run.model)
+        # A follow-up that failed has yet to do what it was told.
+        undone = run.instructions if run.status == "failed" and not (resolve or comments) else ""
+        text = self._draft.instructions or undone or ""
+        self._editor = Editor("Instructions", text, placeholder=hint)
+        self._models = Menu("Model", opens=False)
 
     def body(self) -> ComposeResult:
         yield self._about
         yield self._editor
         yield self._models
+
+    def on_mount(self) -> None:
+        restart(self, self._list_models)
 
     def on_text_area_changed(self) -> None:
         self._draft.instructions = self._editor.text
@@ -53,6 +52,17 @@ class FollowUpDialog(Dialog[str]):
         if not self._sending:
             self._sending = True
             self.context.attempt("The follow-up did not start", self._send())
+
+    async def _list_models(self) -> None:
+        with self.context.refusals("No follow-up can start"):
+            usable = (each for each in await self.context.council.roster() if not each.problem)
+            self._models.show(
+                [
+                    Entry([(e.model.key, "plain")], [(price(e), "muted")], e.model.key)
+                    for e in usable
+                ]
+            )
+            self._models.select(self._run.model)
 
     async def _send(self) -> None:
         draft = self._draft
@@ -66,7 +76,5 @@ class FollowUpDialog(Dialog[str]):
             handle = await self.context.council.follow_up(self._run.id, request)
         finally:
             self._sending = False
-        # What was left out of this version stays left out of the next.
-        draft.comments, draft.instructions, draft.message = [], "", None
-        self.context.review_drafts[handle.id] = self.context.review_drafts.pop(self._run.id)
+        draft.comments, draft.instructions = [], ""
         self.close(handle.id)

@@ -25,7 +25,7 @@ class MergeDialog(Dialog[str]):
     def __init__(self, context: Context, run: Run) -> None:
         super().__init__("Merge")
         self.context, self._run = context, run
-        self._draft = context.review_drafts[run.id]
+        self._draft = context.draft_of(run)
         self.rehearsal: Rehearsal | None = None
         waiting = "Rehearsing: combining with your branch and running the check on the result…"
         self._outcome = Reader(None, [Paragraph(waiting, "accent", "▶")], id="text")

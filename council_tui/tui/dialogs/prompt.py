@@ -14,13 +14,29 @@ from council_tui.tui.widgets.pane import Pane
 class Prompt(Dialog[str]):
     BINDINGS = bindings("Prompt")
 
-    def __init__(self, heading: str, about: Sequence[Block], field: str, text: str = "") -> None:
+    def __init__(
+        self,
+        heading: str,
+        about: Sequence[Block],
+        field: str,
+        text: str = "",
+        keep: tuple[dict[object, str], object] | None = None,
+    ) -> None:
+        """`keep` is where, and under what key, text that is not accepted waits for next time."""
         super().__init__(heading)
-        self._about, self._editor = Pane(None, about, id="text"), Editor(field, text)
+        self._unsent, self._key, self._original = *(keep or ({}, None)), text
+        self._about = Pane(None, about, id="text")
+        self._editor = Editor(field, self._unsent.get(self._key, text))
 
     def body(self) -> ComposeResult:
         yield self._about
         yield self._editor
 
+    def on_text_area_changed(self) -> None:
+        self._unsent.pop(self._key, None)
+        if self._editor.text != self._original:
+            self._unsent[self._key] = self._editor.text
+
     def action_confirm(self) -> None:
+        self._unsent.pop(self._key, None)
         self.close(self._editor.text.strip())

@@ -8,11 +8,11 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from council_tui.core import Answer, DecisionRequest, Interaction, Run
-from council_tui.core.domain.interactions import Scope
+from council_tui.core.domain.interactions import Option, Scope
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import GRANTS, ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
-from council_tui.render.cells import revealed
+from council_tui.render.cells import revealed, width_of
 from council_tui.render.figures import clock, model_name
 from council_tui.tui.actions import bindings
 from council_tui.tui.context import Context
@@ -25,6 +25,9 @@ from council_tui.tui.widgets.reader import Reader
 # A key pressed this soon was meant for whatever was on screen before.
 DEAF_SECONDS = 0.3
 _OTHER = "other"
+_OVER = "That question was answered elsewhere, or its expert moved on."
+# From the style sheet: the text's width, and the rows of the frame and of the field.
+_WIDTH, _FRAME_ROWS, _EDITOR_ROWS = 72, 6, 5
 _SCOPES = (
     option("once", "Allow once", "For one call."),
     option("persistent", "Allow for this run", "Until this expert finishes."),
@@ -32,8 +35,11 @@ _SCOPES = (
 )
 
 
-class Question(Dialog[Answer]):
-    """Nothing is selected at first, so a stray Enter answers nothing."""
+class Question(Dialog[Answer | str]):
+    """Nothing is selected at first, so a stray Enter answers nothing.
+
+    Closes with an answer or, if the question ended while one was being typed, with that text.
+    """
 
     BINDINGS = bindings("Question")
     AUTO_FOCUS = "Menu"
@@ -48,10 +54,7 @@ class Question(Dialog[Answer]):
         if isinstance(request, DecisionRequest):
             text.append(Paragraph(revealed(request.question), "strong"))
             text += [Paragraph(revealed(request.context))] if request.context else []
-            options = [
-                option(str(index), revealed(each.label), revealed(each.description or ""))
-                for index, each in enumerate(request.options)
-            ]
+            options = [_option(str(index), each) for index, each in enumerate(request.options)]
             options += [option(_OTHER, "Something else…")] if request.allow_other else []
         else:
             gives = GRANTS.get(request.tool, "")
@@ -60,7 +63,8 @@ class Question(Dialog[Answer]):
             options = list(_SCOPES)
         self._text = Reader(None, text, id="text")
         self._menu = Menu(None, numbered(options), opens=False)
-        self._other = Editor("Your answer")
+        self._key, self._is_over = (run.id, asked.round), False
+        self._other = Editor("Your answer", context.unsent.get(self._key, ""))
         self._other.display = False
 
     @property
@@ -76,6 +80,17 @@ class Question(Dialog[Answer]):
         self._opened = time.monotonic()
         self.context.changed.subscribe(self, self._follow)
         self._follow(None)
+        self._share_height()
+
+    def on_resize(self) -> None:
+        self._share_height()
+
+    def on_text_area_changed(self) -> None:
+        self.context.unsent[self._key] = self._other.text
+
+    def on_unmount(self) -> None:
+        if self._is_over:
+            self.context.unsent.pop(self._key, None)
 
     def on_key(self, event: events.Key) -> None:
         if not self.listening:
@@ -93,7 +108,7 @@ class Question(Dialog[Answer]):
         self.action_confirm()
 
     def action_cancel(self) -> None:
-        if self._other.has_focus:
+        if self._other.has_focus and not self._is_over:
             self._menu.focus()
         else:
             self.close()
@@ -102,29 +117,58 @@ class Question(Dialog[Answer]):
         request, value = self.asked.request, self._menu.value
         if value is None or not self.listening:
             return
-        if not isinstance(request, DecisionRequest):
-            self.close(Answer(kind="tool_approval", scope=cast(Scope, value)))
+        if self._is_over:
+            self.close(self._other.text.strip())
+        elif not isinstance(request, DecisionRequest):
+            self._answer(Answer(kind="tool_approval", scope=cast(Scope, value)))
         elif value != _OTHER:
-            self.close(Answer(kind="decision", choice=request.options[int(value)].label))
+            self._answer(Answer(kind="decision", choice=request.options[int(value)].label))
         elif not (text := self._other.text.strip()):
             self._other.focus()
         else:
             with self.context.refusals("That answer cannot be sent"):
-                self.close(Answer(kind="decision", other_text=text))
+                self._answer(Answer(kind="decision", other_text=text))
+
+    def _answer(self, answer: Answer) -> None:
+        self._is_over = True
+        self.close(answer)
+
+    def _share_height(self) -> None:
+        """The question and its options scroll, so that neither pushes the other off screen."""
+        size = self.app.size
+        room = max(2, size.height - _FRAME_ROWS - _EDITOR_ROWS * self._other.display)
+        width = min(_WIDTH, size.width - 4)
+        text, menu = (p.get_content_height(size, size, width) for p in (self._text, self._menu))
+        self._menu.styles.max_height = menu = min(menu, max(room // 2, room - text))
+        self._text.styles.max_height = room - menu
 
     def _offer_text(self) -> None:
         self._other.display = self._menu.value == _OTHER
         if self._other.display:
             self.set_focus(self._other)
+        self._share_height()
 
     def _follow(self, _: None) -> None:
         board = self.context.board
         if board.runs[self.execution_id].pending_interaction != self.asked:
-            if self.is_active:
-                self.notify("That question was answered elsewhere, or its expert moved on.")
+            self._is_over = True
+            if self._menu.value == _OTHER:
+                # Closing now would lose the text, and turn the rest of it into commands.
+                late = f"{_OVER} Enter sends your text as a message instead."
+                self._text.show([Paragraph(late, "warning")])
+                self._menu.display, self.box.border_subtitle = False, ""
+                self.set_focus(self._other)
+            elif self.is_active:
+                self.notify(_OVER)
                 self.close()
             return
         left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
         others = len(board.waiting) - 1
         queue = f" · {others} more waiting" if others > 0 else ""
         self.box.border_subtitle = Content(f"{left} left{queue}")
+
+
+def _option(value: str, offered: Option) -> Entry:
+    """A label that one row would cut short is given again in full."""
+    label, note = revealed(offered.label), revealed(offered.description or "")
+    return option(value, label, f"{label} {note}" if width_of(label) > _WIDTH - 4 else note)

@@ -11,14 +11,14 @@ from council_tui.tui.dialogs.merge import MergeDialog
 
 async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
     """True if the change was merged or sent back."""
-    dialog, draft = MergeDialog(context, run), context.review_drafts[run.id]
+    dialog, draft = MergeDialog(context, run), context.draft_of(run)
     way = await context.app.push_screen_wait(dialog)
     check = dialog.rehearsal.check if dialog.rehearsal else None
     if way == "send back" and check and (report := check_report(check)) not in draft.instructions:
         draft.instructions = f"{draft.instructions}\n\n{report}".strip()
     if way in ("send back", "resolve"):
         return await send_back(context, run, resolve=way == "resolve")
-    if way is None:
+    if way is None or dialog.rehearsal is None:
         return False
     request = MergeRequest(
         commit=way == "commit",
@@ -26,14 +26,21 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
         left_out=draft.left_out.model_copy(deep=True),
         skip_check=check is not None and check.status == "failed",
         reviewed=reviewed.snapshot,
+        branch=dialog.rehearsal.branch or "HEAD",
     )
-    reply = await context.council.changes.merge(run.id, request)
+    working = "Merging. A commit hook or the check is still running…"
+    if_slow = context.app.set_timer(1, lambda: context.app.notify(working))
+    try:
+        reply = await context.council.changes.merge(run.id, request)
+    finally:
+        if_slow.stop()
+    context.last_decided = run.id
     context.app.notify(f"{reply.message} u takes it back.")
     return True
 
 
 async def send_back(context: Context, run: Run, *, resolve: bool = False) -> bool:
-    dialog = FollowUpDialog(context, run, await context.council.roster(), resolve=resolve)
+    dialog = FollowUpDialog(context, run, resolve=resolve)
     return await context.app.push_screen_wait(dialog) is not None
 
 
@@ -43,14 +50,18 @@ async def discard(context: Context, run: Run) -> bool:
     if not await context.app.push_screen_wait(Choice("Discard this change?", text, options)):
         return False
     await context.council.changes.discard(run.id)
-    context.app.notify("Discarded. History (h) can restore it.")
+    context.last_decided = run.id
+    context.app.notify("Discarded. u restores it, and so can history.")
     return True
 
 
-async def undo(context: Context, run: Run | None = None) -> None:
-    """Of `run`'s merge or discard, or else of the latest merge."""
-    if run and run.change and run.change.fate == "discarded":
-        await context.council.changes.restore(run.id)
+async def undo(context: Context, id: str) -> None:
+    """Of that execution's merge or discard."""
+    change = context.council.runs.get(id).change
+    if change and change.fate == "discarded":
+        await context.council.changes.restore(id)
         context.app.notify("Restored. It is ready for review again.")
     else:
-        context.app.notify((await context.council.changes.undo(run.id if run else None)).message)
+        context.app.notify((await context.council.changes.undo(id)).message)
+    if context.last_decided == id:
+        context.last_decided = None

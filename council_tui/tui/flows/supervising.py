@@ -10,14 +10,18 @@ from council_tui.tui.dialogs.prompt import Prompt
 
 async def steer(context: Context, run: Run) -> None:
     about = [Paragraph("It reads your message before its next step.", "muted")]
-    prompt = Prompt(f"Steer the {ROLES[run.role].short}", about, "Message")
-    if not (text := await context.app.push_screen_wait(prompt)):
-        return
+    heading, keep = f"Steer the {ROLES[run.role].short}", (context.unsent, run.id)
+    if text := await context.app.push_screen_wait(Prompt(heading, about, "Message", keep=keep)):
+        await send_message(context, run, text)
+
+
+async def send_message(context: Context, run: Run, text: str) -> None:
     if (await context.council.runs.steer(run.id, text)).status == "queued":
         context.app.notify("Sent. It reads this before its next step.")
     else:
-        context.review_drafts[run.id].instructions = text
-        context.app.notify("It has finished. Your message is kept for a follow-up: press b.")
+        draft = context.draft_of(run)
+        draft.instructions = f"{draft.instructions}\n\n{text}".strip()
+        context.app.notify("It has finished. Your message is kept for a follow-up.")
 
 
 async def abort(context: Context, run: Run) -> None:

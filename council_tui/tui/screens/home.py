@@ -5,7 +5,7 @@ from pathlib import Path
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from council_tui.core import CouncilError, Overlap
+from council_tui.core import CouncilError, Overlap, Run
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import Context
@@ -33,6 +33,7 @@ class HomeScreen(Page):
         self._stage, self._notices = Stage(context), Menu(id="notices")
         self._notices.can_focus = False
         self._can: dict[str, bool] = {}
+        self._undoing = False
 
     def compose(self) -> ComposeResult:
         yield self.top_bar
@@ -60,7 +61,6 @@ class HomeScreen(Page):
         if found.roster is not None:
             self._roster.show(roster_blocks(found.roster, self.board))
         self._seats.show(council_blocks(self.board))
-        self._notices.show(notice_blocks(self.board, self._overlaps, found.problem))
         self._stage.seat()
         self._offer_actions()
 
@@ -70,7 +70,16 @@ class HomeScreen(Page):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._can.get(action, True)
 
+    def on_screen_resume(self) -> None:
+        if self.found.roster is not None:
+            # The branch may have changed meanwhile, and not every terminal reports focus.
+            restart(self, self.look_around)
+        self._offer_actions()
+
     def on_descendant_focus(self) -> None:
+        for menu in (self._roster, self._seats):
+            if menu is not self.focused:
+                menu.select(None)
         self._offer_actions()
 
     def on_menu_chosen(self, event: Menu.Chosen) -> None:
@@ -97,9 +106,8 @@ class HomeScreen(Page):
             self.app.push_screen(Composer(self.context), lambda _: self._stage.go_to(None))
 
     def action_review(self) -> None:
-        expert = self._stage.expert
-        own = self.board.writer_of(expert) if expert else None
-        self.open_review(own if own and own in self.board.ready else self.board.ready[0])
+        if ready := self._ready():
+            self.open_review(ready[0])
 
     def action_steer(self) -> None:
         from council_tui.tui.flows.supervising import steer
@@ -136,7 +144,16 @@ class HomeScreen(Page):
     def action_undo(self) -> None:
         from council_tui.tui.flows.deciding import undo
 
-        self.context.attempt("Nothing was taken back", undo(self.context))
+        async def take_back(id: str) -> None:
+            try:
+                await undo(self.context, id)
+            finally:
+                self._undoing = False
+                self._offer_actions()
+
+        if (id := self.context.last_decided) and not self._undoing:
+            self._undoing = True
+            self.context.attempt("Nothing was taken back", take_back(id))
 
     def action_add_models(self) -> None:
         async def add() -> None:
@@ -152,14 +169,20 @@ class HomeScreen(Page):
 
         self.context.attempt("The choice was not saved", ask_about_recording(self.context))
 
+    def _ready(self) -> list[Run]:
+        """The changes to review, the focused expert's first."""
+        own = self.board.writer_of(expert) if (expert := self._stage.expert) else None
+        return sorted(self.board.ready, key=lambda run: run is not own)
+
     def _offer_actions(self) -> None:
-        expert, board = self._stage.expert, self.board
-        live = expert is not None and expert.live
-        can = {"steer": live, "abort": live, "review": bool(board.ready)}
+        expert, board, ready = self._stage.expert, self.board, self._ready()
+        self._notices.show(notice_blocks(board, ready, self._overlaps, self.found.problem))
+        can = {"abort": expert is not None and expert.live, "review": bool(ready)}
+        can["steer"] = expert is not None and expert.live and expert.phase != "checking"
         can["send_back"] = expert is not None and not board.work_of(expert).live
         can["turn"] = len(board.experts) > 1
         can["zoom"] = expert is not None or self.has_class("-zoomed")
-        can["undo"] = board.has_fresh_merge
+        can["undo"] = self.context.last_decided is not None
         if can != self._can:
             self._can = can
             self.refresh_bindings()

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
-from council_tui.core.domain.text import plural
+from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.cells import revealed
 from council_tui.render.diff import (
@@ -45,11 +45,13 @@ class ReviewScreen(Page):
 
     def __init__(self, context: Context, run: Run) -> None:
         super().__init__(context)
-        self.run, self._draft = run, context.review_drafts[run.id]
+        self.run, self._draft = run, context.draft_of(run)
         # The whole change, and the part of it on show.
         self.diff: Diff | None = None
         self._shown: Diff | None = None
-        self._split, self._since = context.app.size.width >= _SPLIT_FROM_COLUMNS, False
+        # Whether it is side by side, and whether the user said so or the width did.
+        self._split, self._split_chosen = context.app.size.width >= _SPLIT_FROM_COLUMNS, False
+        self._since = False
         self._deciding, self._standing = False, _standing(run)
         self._files, self._report = Menu("Files", id="files"), Reader("Report", id="report")
         self._side, self._pane = Container(self._files, self._report, id="side"), DiffPane()
@@ -63,6 +65,11 @@ class ReviewScreen(Page):
 
     def on_mount(self) -> None:
         self._reload()
+
+    def on_resize(self) -> None:
+        if not self._split_chosen and self._split != (self.size.width >= _SPLIT_FROM_COLUMNS):
+            self._split = not self._split
+            self._draw_diff()
 
     def board_changed(self) -> None:
         facts = change_facts(self.run.change, rejected=self.board.is_rejected(self.run))
@@ -81,7 +88,7 @@ class ReviewScreen(Page):
             return False
         fate = self.run.change.fate if self.run.change else None
         if action in ("toggle_hunk", "toggle_file"):
-            return self._left_out is not None
+            return fate == "ready" and self._shown is self.diff
         if action in _NEED_AN_OPEN_CHANGE:
             return fate == "ready"
         if action == "since":
@@ -114,7 +121,7 @@ class ReviewScreen(Page):
         self._toggle(whole=True)
 
     def action_split(self) -> None:
-        self._split = not self._split
+        self._split, self._split_chosen = not self._split, True
         self._draw_diff()
 
     def action_since(self) -> None:
@@ -146,9 +153,8 @@ class ReviewScreen(Page):
                     self._draft.comment(*place, text)
                 self._draw_diff()
 
-        self.app.push_screen(
-            Prompt(f"{place[0]}:{place[1]}", about, "Comment", next(said, "")), keep
-        )
+        heading, unsent = f"{place[0]}:{place[1]}", (self.context.unsent, (self.run.id, place))
+        self.app.push_screen(Prompt(heading, about, "Comment", next(said, ""), unsent), keep)
 
     def action_merge(self) -> None:
         if self.diff:
@@ -161,7 +167,7 @@ class ReviewScreen(Page):
         self._decide("Nothing was discarded", deciding.discard(self.context, self.run))
 
     def action_undo(self) -> None:
-        self._decide("Nothing was taken back", deciding.undo(self.context, self.run))
+        self._decide("Nothing was taken back", deciding.undo(self.context, self.run.id))
 
     def action_editor(self) -> None:
         path = part.file.path if (part := self._pane.part) else "."
@@ -172,9 +178,12 @@ class ReviewScreen(Page):
 
     @property
     def _left_out(self) -> LeftOut | None:
-        """None where nothing can be chosen."""
-        is_open = self.run.change is not None and self.run.change.fate == "ready"
-        return self._draft.left_out if is_open and self._shown is self.diff else None
+        """What is being left out, or what a merge did leave out. None where that means nothing."""
+        if (change := self.run.change) is None or self._shown is not self.diff:
+            return None
+        if change.fate == "ready":
+            return self._draft.left_out
+        return change.merge.left_out if change.merge else None
 
     def _decide(self, title: str, step: Awaitable[bool | None]) -> None:
         """Keys are off until `step` ends. If it settles the change, the review is over."""
@@ -206,8 +215,9 @@ class ReviewScreen(Page):
             since = run.previous_snapshot if self._since else None
             self._shown = await changes.diff(run.id, since) if since else diff
             self.run, self.diff = run, diff
-            if not self._draft.move_to(diff):
-                self.notify("A hunk that you left out has changed, and is accepted again.")
+            if files := self._draft.move_to(diff):
+                said = f"What you left out of {listing(files, 3)} has changed. Look at it again."
+                self.notify(said, severity="warning")
             team = self.board.runs_of(self.board.work_of(run))
             self._report.show(review_blocks(run, [each for each in team if each.id != run.id]))
             self._draw_diff()
@@ -240,7 +250,9 @@ class ReviewScreen(Page):
                 [
                     *file_box(file, self._left_out),
                     (f"{_LETTERS[file.status]} ", "muted"),
-                    (file.path, "plain"),
+                    # The name comes first, since a narrow list cuts the end off.
+                    (file.path.rpartition("/")[2], "plain"),
+                    (f" {file.path.rpartition('/')[0]}", "muted"),
                 ],
                 file_counts(file) or [("binary" if file.binary else "", "muted")],
                 file.path,
@@ -256,5 +268,6 @@ def _standing(run: Run) -> object:
 
 def _fate(run: Run) -> str:
     if run.change and run.change.fate != "ready":
-        return f" · {run.change.fate}"
+        in_part = " in part" if run.change.merge and run.change.merge.left_out else ""
+        return f" · {run.change.fate}{in_part}"
     return " · a follow-up continues this" if run.followed_by else ""

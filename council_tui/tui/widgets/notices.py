@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from council_tui.core import Overlap
+from council_tui.core import Overlap, Run
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.text import listing
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import change_facts
 from council_tui.tui.actions import PLACES
@@ -11,23 +12,25 @@ from council_tui.tui.board import Board
 from council_tui.tui.surroundings import Surroundings
 
 
-def notice_blocks(board: Board, overlaps: Sequence[Overlap], problem: str | None) -> list[Block]:
+def notice_blocks(
+    board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], problem: str | None
+) -> list[Block]:
     """One row for each kind. Items are valued "answer:" or "review:ID"."""
     blocks: list[Block] = []
     if waiting := board.waiting:
-        who = ", ".join(ROLES[run.role].short for run in waiting)
+        who = listing([_name(run, board) for run in waiting], 2)
         asked = waiting[0].pending_interaction
         question = asked.request.headline if asked else ""
         left: Phrase = [(f"◆ Waiting on you: {who}  ", "warning"), (question, "plain")]
         blocks.append(Entry(left, [("a answers", "accent")], "answer:"))
     if overlaps:
         first, runs = overlaps[0], board.runs
-        names = [f"the {ROLES[runs[id].role].short}" for id in first.execution_ids if id in runs]
-        both = " and ".join(names + ["you"] * first.with_user)
+        names = [_name(runs[id], board) for id in first.execution_ids if id in runs]
+        both = listing(["you"] * first.with_user + names, 3)
         blocks.append(
             Entry([(f"! {first.path} is being changed by {both}", "warning")], _more(overlaps))
         )
-    if ready := board.ready:
+    if ready:
         run = ready[0]
         facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
         title: Phrase = [("Ready for review: ", "accent"), (run.title, "plain")]
@@ -48,6 +51,10 @@ def idle_blocks(found: Surroundings) -> list[Block]:
     wanted = ("new_task", "history", "add_models", "help")
     hints = (each for each in (*PLACES["Council"], *PLACES["Anywhere"]) if each.name in wanted)
     return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
+
+
+def _name(run: Run, board: Board) -> str:
+    return f"{ROLES[run.role].short} {board.numbers.get(run.id, '')}".strip()
 
 
 def _more(items: Sequence[object]) -> Phrase:

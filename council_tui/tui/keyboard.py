@@ -1,0 +1,56 @@
+"""Handing keys over one at a time.
+
+Textual gives a key to whatever has the focus when the key arrives, though an earlier key may be
+about to move it. Over a slow link, "s" and a sentence would be read as a string of commands.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.message_pump import MessagePump
+from textual.widgets import Input, TextArea
+
+# A widget that closes with a key still in its queue never reports back.
+_PATIENCE_SECONDS = 0.5
+
+
+class Keyboard:
+    def __init__(self, app: App[Any], deliver: Callable[[events.Event], Awaitable[None]]) -> None:
+        self._app, self._deliver = app, deliver
+        self.pending: asyncio.Queue[events.Key | events.Paste] = asyncio.Queue()
+
+    async def run(self) -> None:
+        was_text = False
+        while event := await self.pending.get():
+            # Letters for one field stay in order by themselves, so fast typing waits for nothing.
+            is_letter = isinstance(event, events.Key) and event.is_printable
+            is_text = is_letter and isinstance(self._app.focused, Input | TextArea)
+            if was_text and not is_text:
+                await self._settle()
+            self._app.call_later(self._deliver, event)
+            if not (was_text := is_text):
+                await self._settle()
+            self.pending.task_done()
+
+    async def _settle(self) -> None:
+        """Until a key has had its effect, and the focus has come to rest."""
+        app, places = self._app, list[object]()
+        while len(places) < 3 or places[-1] != places[-3]:
+            await _drained(app)
+            if not app.screen_stack:
+                return
+            places.append((app.screen, app.focused))
+            for node in (app.focused or app.screen).ancestors_with_self[:-1]:
+                await _drained(node)
+
+
+async def _drained(node: MessagePump) -> None:
+    reached = asyncio.Event()
+    if node.call_later(reached.set):
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await reached.wait()
