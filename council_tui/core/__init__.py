@@ -9,7 +9,6 @@ from council_tui.core.domain.changes import (
     Overlap,
     Rehearsal,
 )
-from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.diffs import Diff, FileDiff, Hunk
 from council_tui.core.domain.errors import (
     ConfigError,
@@ -23,9 +22,10 @@ from council_tui.core.domain.interactions import Answer, DecisionRequest, Intera
 from council_tui.core.domain.models import Model, RosterEntry, Usage
 from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, LineComment
 from council_tui.core.domain.results import Evidence, Result
+from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import Job, JobResult, Run
 from council_tui.core.domain.status import AbortReply, RespondReply, StatusReport, SteerReply
-from council_tui.core.domain.team import Plan
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.setup import Endpoint, ModelChoice
 from council_tui.core.store.feed import Update

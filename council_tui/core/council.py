@@ -11,8 +11,8 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Model, RosterEntry
 from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest
 from council_tui.core.domain.results import Result
+from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import JobResult
-from council_tui.core.domain.team import Plan
 from council_tui.core.experts.supervision import Runs
 from council_tui.core.jobs import delegation
 from council_tui.core.jobs.dispatch import Dispatcher, Handle

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import BillingType, Tier
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.providers.presets import Preset
 from council_tui.core.providers.roster import Member, WireFormat
 from council_tui.core.providers.roster_parser import Fields, parse_roster

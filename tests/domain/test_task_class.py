@@ -2,7 +2,7 @@ import pytest
 
 from council_tui.core.domain.config import TaskClassification
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.task_class import classify_task, team_for
+from council_tui.core.domain.routing.task_class import classify_task, team_for
 
 
 @pytest.mark.parametrize(

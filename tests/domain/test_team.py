@@ -1,9 +1,9 @@
-from council_tui.core.domain.candidates import candidate_for
-from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.domain.team import plan_team
+from council_tui.core.domain.routing.candidates import candidate_for
+from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.team import plan_team
 
 WORKER = "implementation-worker"
 COMPLEX = "Refactor the distributed cache"

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.errors import ConfigError, NotFoundError
+from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.store.compositions_file import CompositionsFile
 
 

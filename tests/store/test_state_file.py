@@ -2,7 +2,7 @@ import json
 
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.domain.team import plan_team
+from council_tui.core.domain.routing.team import plan_team
 from council_tui.core.store.state_file import StateFile
 
 PLAN = plan_team(JobRequest(task="A private task"), [], Routing())

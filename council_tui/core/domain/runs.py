@@ -13,7 +13,7 @@ from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Attempt, ExecutionMetadata, Outcome, Result
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.task_class import TaskClass
+from council_tui.core.domain.routing.task_class import TaskClass
 from council_tui.core.domain.text import clean, clip, one_line
 
 Status = Literal["running", Outcome]

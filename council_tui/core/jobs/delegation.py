@@ -8,10 +8,10 @@ from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import Assignment, FollowUp
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.scoring import Criteria, rank
+from council_tui.core.domain.routing.task_class import classify_task
+from council_tui.core.domain.routing.team import choose, reasoning_level, why_empty
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.domain.scoring import Criteria, rank
-from council_tui.core.domain.task_class import classify_task
-from council_tui.core.domain.team import choose, reasoning_level, why_empty
 from council_tui.core.experts.briefing import account_of, check_report, continuation
 from council_tui.core.jobs.dispatch import Dispatcher, Handle
 from council_tui.core.jobs.staffing import Bench

@@ -11,8 +11,8 @@ from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Outcome, Result
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import Job, JobResult, Run, Seat
-from council_tui.core.domain.team import Plan
 from council_tui.core.domain.text import encodable
 from council_tui.core.experts.briefing import account_of, evidence_of
 from council_tui.core.jobs.dispatch import Dispatcher, Handle

@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass
 
-from council_tui.core.domain.candidates import Candidate, candidate_for
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.team import Plan, plan_team
+from council_tui.core.domain.routing.candidates import Candidate, candidate_for
+from council_tui.core.domain.routing.team import Plan, plan_team
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.experts.briefing import Brief
 from council_tui.core.providers.catalog import describe

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from council_tui.core.domain.compositions import MAX_COMPOSITIONS, Composition, Compositions
 from council_tui.core.domain.errors import ConfigError, NotFoundError
 from council_tui.core.domain.record import problems, spelling_in
+from council_tui.core.domain.routing.compositions import MAX_COMPOSITIONS, Composition, Compositions
 from council_tui.core.domain.text import listing
 from council_tui.core.store.files import assign, editing, part, read_object
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.status import ExecutionView, PlanView
-from council_tui.core.domain.team import Plan
 from council_tui.core.store.files import editing, read_object
 
 _PLANS_KEPT = 200

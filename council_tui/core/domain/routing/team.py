@@ -7,15 +7,15 @@ from datetime import datetime
 
 from pydantic import Field
 
-from council_tui.core.domain.candidates import Candidate
-from council_tui.core.domain.compositions import Composition
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record, new_id, now, spelling_in
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.scoring import CostPolicy, Criteria, Ranking, Scored, rank
-from council_tui.core.domain.task_class import TaskClass, classify_task, team_for
+from council_tui.core.domain.routing.candidates import Candidate
+from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.scoring import CostPolicy, Criteria, Ranking, Scored, rank
+from council_tui.core.domain.routing.task_class import TaskClass, classify_task, team_for
 from council_tui.core.domain.text import listing
 
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from council_tui.core.domain.candidates import Candidate
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
+from council_tui.core.domain.routing.candidates import Candidate
 
 CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 

@@ -1,0 +1,1 @@
+"""What stops the spending: budgets, token caps, availability markers and guardrails."""

@@ -1,0 +1,1 @@
+"""Who sits: ratings, billing, policy, learning and the ranking that follows from them."""
