@@ -34,7 +34,7 @@ def is_merged_this_time(repo):
         terminal.type(TASK)
         terminal.press("tab", "ctrl+e", "ctrl+u")
         terminal.type("grep 'return a + b' calc.py")
-        terminal.press("tab")
+        terminal.press("tab", "tab")
         terminal.press_until("down", "›worker")
         terminal.press("enter")
         terminal.wait_for("x abort")

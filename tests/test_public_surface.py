@@ -13,11 +13,14 @@ from tests.support.scripts import FIX, by_role, finish, in_order
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "library.md").read_text()
 NAMES = """
-    AbortReply Answer Assignment Change Checkout Composition ConfigError Council CouncilError
-    DecisionRequest Diff Endpoint Event Evidence FileDiff FollowUp Handle Hunk Interaction Job
-    JobRequest JobResult LeftOut LineComment MergeRefusedError MergeReply MergeRequest Model
-    ModelChoice NotFoundError Overlap Plan Rehearsal RespondReply Result RosterEntry Run
-    StatusReport SteerReply ToolRequest Update Usage WorkspaceError
+    AbortReply Answer Assessment AssessmentReply Assignment CalibrationQuote CalibrationResult
+    Change Checkout CleanupReply Composition ConfigError Council CouncilError DecisionRequest Diff
+    Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff FollowUp Grade
+    Handle Hunk Inspection Interaction Job JobRequest JobResult LeftOut LineComment
+    MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError Overlap Plan
+    PreviousFailure Progress Rehearsal ResetReply RespondReply Result RosterEntry Run Standing
+    StatusReport SteerReply Today ToolRequest Update Usage UsageReport VerifyReply VerifyRequest
+    WorkspaceError
 """
 
 

@@ -9,10 +9,18 @@ from council_tui.cli import streams
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    _main(sys.argv[1:], "council")
+
+
+def main_without_app() -> None:
+    """`expert-council`, for scripts: with no command it prints usage."""
+    _main(sys.argv[1:] or ["help"], "expert-council")
+
+
+def _main(arguments: list[str], program: str) -> None:
     streams.prepare()
     try:
-        _dispatch(arguments)
+        _dispatch(arguments, program)
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
@@ -21,7 +29,7 @@ def main() -> None:
         fail(error, as_json="--json" in takewhile(lambda word: word != "--", arguments))
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _dispatch(arguments: list[str], program: str) -> None:
     # The two commonest uses need no parser, and should not wait for one to load.
     if arguments == ["--version"]:
         streams.say(__version__)
@@ -31,7 +39,7 @@ def _dispatch(arguments: list[str]) -> None:
     if arguments:
         from council_tui.cli.program import run
 
-        run(arguments)
+        run(arguments, program)
     else:
         from council_tui.cli.invocation import Invocation
         from council_tui.cli.launch import open_app

@@ -13,7 +13,7 @@ from council_tui.core.domain.record import Record, problems
 _R = TypeVar("_R", bound=Record)
 
 
-def request_from(context: typer.Context, kind: type[_R]) -> _R:
+def request_from(context: typer.Context, kind: type[_R], **parsed: object) -> _R:
     """Each parameter fills the field of the same name. Loose words are joined."""
     fields = {
         name: " ".join(value) if isinstance(value, list | tuple) else value
@@ -21,7 +21,7 @@ def request_from(context: typer.Context, kind: type[_R]) -> _R:
         if name in kind.model_fields and value not in (None, [], ())
     }
     try:
-        return kind.model_validate(fields)
+        return kind.model_validate(fields | parsed)
     except ValidationError as error:
         typed = {
             each.name: each.opts[0] if isinstance(each, TyperOption) else each.metavar

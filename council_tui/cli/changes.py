@@ -1,12 +1,21 @@
-"""The commands on a change: diff, merge, undo, discard and restore."""
+"""The commands on a change: diff, merge, undo, discard, restore, verify and cleanup."""
 
+import json
 from typing import Annotated
 
 import typer
 
 from council_tui.cli import output, streams, views
+from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
-from council_tui.core import Council, CouncilError, MergeRefusedError, MergeRequest, Run
+from council_tui.core import (
+    Council,
+    CouncilError,
+    MergeRefusedError,
+    MergeRequest,
+    Run,
+    VerifyRequest,
+)
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.record import Record
 
@@ -102,6 +111,37 @@ def restore(context: typer.Context, id: Id) -> None:
     """Bring back a discarded change."""
     run = context.obj.call(lambda council: council.changes.restore(id))
     _report(context.obj, run, "Restored. It is ready for review again.")
+
+
+@commands.command()
+def verify(
+    context: typer.Context,
+    command: Annotated[str, typer.Option(metavar="JSON", help='Such as ["pytest","-q"].')],
+    execution_id: Annotated[
+        str | None, typer.Option("--exec", metavar="ID", help="In its worktree.")
+    ] = None,
+    workspace: Annotated[str | None, typer.Option(metavar="DIR", help="In this folder.")] = None,
+    timeout_ms: Annotated[int, typer.Option(metavar="MS", help="Its time limit.")] = 120_000,
+) -> None:
+    """Run a command, with no shell, in a writer's worktree or in a workspace."""
+    invocation: Invocation = context.obj
+    try:
+        words = json.loads(command)
+    except (ValueError, RecursionError):
+        words = None
+    if not isinstance(words, list):
+        raise CouncilError("""--command takes a JSON array, such as '["pytest","-q"]'.""")
+    request = request_from(context, VerifyRequest, command=words)
+    reply = invocation.call(lambda council: council.verify(request))
+    ending = reply.message or f"Exit code {reply.exit_code}."
+    said = "\n".join(filter(None, [reply.output_tail, ending]))
+    output.reply(invocation, reply, lambda: output.say(said))
+
+
+@commands.command()
+def cleanup(context: typer.Context, id: Id) -> None:
+    """Remove an execution's worktree. Its change is kept."""
+    views.report(context.obj, context.obj.call(lambda council: council.cleanup(id)))
 
 
 def _report(invocation: Invocation, run: Run, said: str) -> None:

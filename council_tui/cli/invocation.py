@@ -21,13 +21,22 @@ class Invocation:
     cwd: str | None = None
     config: str | None = None
     state: str | None = None
+    telemetry: str | None = None
+    session_key: str = "default"
 
     @property
     def for_people(self) -> bool:
         return not self.json and sys.stdout.isatty()
 
     def council(self, host: str) -> Council:
-        council = Council(self.cwd, config=self.config, state=self.state, host=host)
+        council = Council(
+            self.cwd,
+            config=self.config,
+            state=self.state,
+            telemetry=self.telemetry,
+            session_key=self.session_key,
+            host=host,
+        )
         failure.redactors.append(council.redact)
         return council
 

@@ -33,4 +33,6 @@ async def _shown(app: CouncilApp) -> CouncilApp:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CouncilError("The app needs a terminal. `council --help` lists what works without.")
     await app.run_async()
+    # Quitting has said that it aborts the experts, whatever `expertLifetime` is.
+    await app.context.council.aclose()
     return app

@@ -34,17 +34,38 @@ def say(text: str, *, aside: bool = False) -> None:
     (streams.aside if aside else streams.say)(clean(text))
 
 
-def show(blocks: "Iterable[Block]") -> None:
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"! {warning}", aside=True)
+
+
+def show(
+    blocks: "Iterable[Block]",
+    width: int | None = None,
+    color: bool | None = None,
+    *,
+    shaded: bool = False,
+) -> None:
+    """Unless `color` is given, there is none for a pipe, NO_COLOR or a dumb terminal."""
     from rich.console import Console
+    from rich.style import Style
     from rich.text import Text
 
     from council_tui.render.palette import TERMINAL, Palette
 
     console, palette = Console(), Palette(TERMINAL)
+    if color:
+        console = Console(force_terminal=True, color_system="256", no_color=False)
+    elif color is False or console.no_color:
+        console = Console(color_system=None)
+    if shaded:
+        # Both are set, since the terminal's own colours are unknown.
+        palette.shade = Style(color="grey85", bgcolor="grey15")
     for block in blocks:
-        for row in block.rows(console.width, palette):
+        for row in block.rows(width or console.width, palette):
             line = Text.assemble(*((text, style or "") for text, style, _ in row.segments))
-            line.rstrip()
+            if not (shaded and console.color_system):
+                line.rstrip()
             console.print(line, soft_wrap=True)
 
 

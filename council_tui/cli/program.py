@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
-from council_tui.cli import changes, output, staffing, supervising
+from council_tui.cli import changes, output, routing, staffing, supervising, watch
 from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
@@ -43,6 +43,12 @@ def start(
         str | None, _global("--config", "Use this council-config.json.", "FILE")
     ] = None,
     state: Annotated[str | None, _global("--state", "Use this state.json.", "FILE")] = None,
+    telemetry: Annotated[
+        str | None, _global("--telemetry", "Use this telemetry.jsonl.", "FILE")
+    ] = None,
+    session_key: Annotated[
+        str | None, _global("--session-key", "Whose policy and binding apply.", "KEY")
+    ] = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Staff a coding task with the cheapest models that can do it, then review and merge.
@@ -52,7 +58,9 @@ def start(
     if show_version:
         version(context)
         raise typer.Exit
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand is None and context.info_name != "council":
+        output.say(context.get_help())
+    elif context.invoked_subcommand is None:
         from council_tui.cli.launch import open_app
 
         open_app(context.obj)
@@ -90,11 +98,12 @@ def usage(
         raise CouncilError(f"No such command '{name}'. See `council --help`.")
 
 
-for commands in (staffing.commands, supervising.commands, changes.commands, _general):
-    app.add_typer(commands)
+for module in (staffing, supervising, watch, changes, routing):
+    app.add_typer(module.commands)
+app.add_typer(_general)
 
 
-def run(arguments: list[str]) -> None:
+def run(arguments: list[str], program: str) -> None:
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     shared = [flag for flag in group.params if not flag.expose_value]
@@ -106,7 +115,7 @@ def run(arguments: list[str]) -> None:
         command.params += shared
     require_values(group, arguments)
     try:
-        code = group.main(arguments, "council", standalone_mode=False, obj=Invocation())
+        code = group.main(arguments, program, standalone_mode=False, obj=Invocation())
     except typer.TyperException as error:
         raise usage_error(error, group, arguments) from None
     if code:

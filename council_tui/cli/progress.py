@@ -61,6 +61,8 @@ def _news(invocation: Invocation, run: Run) -> str:
         return question_text(invocation, run.id, role, run.pending_interaction)
     if not invocation.for_people or not run.live or run.phase == "preparing":
         return ""
-    if run.phase == "checking":
-        return "▶ Running the check"
+    if run.phase != "working":
+        return "▶ Running the check" if run.phase == "checking" else "▶ Installing dependencies"
+    if run.attention:
+        return f"! The {role}: {run.attention[-1].detail}"
     return f"▶ The {role} is at work on {run.model} ({run.id})"

@@ -26,11 +26,10 @@ commands = typer.Typer()
 Task = Annotated[list[str], typer.Argument(metavar="TASK")]
 Check = Annotated[str | None, typer.Option(metavar="CMD", help="The project's test command.")]
 Composition = Annotated[str | None, typer.Option(metavar="NAME", help="A saved composition.")]
-CostPolicy = Annotated[
-    str | None, typer.Option(metavar="NAME", help="economy, balanced, speed or quality.")
-]
+CostPolicy = Annotated[str | None, typer.Option(metavar="NAME", help="economy, balanced or speed.")]
 MaxExperts = Annotated[int | None, typer.Option(metavar="N", help="Seat at most this many.")]
 Model = Annotated[str | None, typer.Option(metavar="KEY", help="Use this provider/model.")]
+Budget = Annotated[str | None, typer.Option("--budget", metavar="USD", help="Spend at most this.")]
 _TIMEOUT = typer.Option(metavar="MS", help="Each expert's time limit.")
 
 
@@ -46,6 +45,7 @@ def run(
     include_uncommitted: Annotated[
         bool, typer.Option("--include-uncommitted", help="Start from your uncommitted work.")
     ] = False,
+    budget_usd: Budget = None,
 ) -> None:
     """Carry a task through a council, without the app."""
     invocation: Invocation = context.obj
@@ -55,8 +55,7 @@ def run(
     async def work(council: Council) -> JobResult:
         handle = await council.run(request)
         announced.extend(council.runs.job(handle.id).warnings)
-        for warning in announced:
-            output.say(f"! {warning}", aside=True)
+        output.warn(announced)
         return await attend(invocation, council, handle)
 
     job = invocation.call(work)
@@ -74,10 +73,14 @@ def delegate(
         str | None, typer.Option(metavar="LEVEL", help="How hard to think, such as low or high.")
     ] = None,
     workspace: Annotated[
-        str | None, typer.Option(metavar="DIR", help="Start in this subfolder.")
+        str | None, typer.Option(metavar="DIR", help="Work in this folder.")
     ] = None,
     model: Model = None,
     check: Check = None,
+    council_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="Try this plan's model first.")
+    ] = None,
+    budget_usd: Budget = None,
 ) -> None:
     """Give one expert one task, and wait for the result.
 
@@ -98,6 +101,7 @@ def follow_up(
     resolve_conflicts: Annotated[
         bool, typer.Option("--resolve-conflicts", help="Combine it with the branch as it is now.")
     ] = False,
+    budget_usd: Budget = None,
 ) -> None:
     """Continue an execution that has ended.
 
@@ -128,8 +132,7 @@ def models(context: typer.Context) -> None:
     invocation: Invocation = context.obj
 
     async def work(council: Council) -> list[RosterEntry]:
-        for warning in council.setup.roster_warnings():
-            output.say(f"! {warning}", aside=True)
+        output.warn(council.setup.roster_warnings())
         return await council.roster()
 
     roster = invocation.call(work)

@@ -7,21 +7,11 @@ import typer
 from council_tui.cli import output, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
-from council_tui.core import AbortReply, Answer, RespondReply, SteerReply
+from council_tui.core import Answer
 
 commands = typer.Typer()
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
-
-_OUTCOMES = {
-    "resolved": "Answered.",
-    "no-pending": "It has no open question.",
-    "kind-mismatch": "That does not answer it.",
-    "not-found": "This workspace has no such execution. `council status` lists them.",
-    "abort-requested": "Aborting. Its work so far is kept.",
-    "already-finished": "It has already finished.",
-    "queued": "Sent. It reads this before its next step.",
-}
 
 
 @commands.command()
@@ -54,7 +44,7 @@ def respond(
     """Answer an expert's question."""
     invocation: Invocation = context.obj
     answer = request_from(context, Answer)
-    _report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
+    views.report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
 
 
 @commands.command()
@@ -63,7 +53,9 @@ def steer(
 ) -> None:
     """Send a live expert a message."""
     invocation: Invocation = context.obj
-    _report(invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text))))
+    views.report(
+        invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text)))
+    )
 
 
 @commands.command()
@@ -74,10 +66,4 @@ def abort(
 ) -> None:
     """Stop an execution or a job. Its work so far is kept."""
     invocation: Invocation = context.obj
-    _report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))
-
-
-def _report(invocation: Invocation, reply: RespondReply | SteerReply | AbortReply) -> None:
-    detail = reply.message if isinstance(reply, RespondReply) else None
-    said = " ".join(filter(None, [_OUTCOMES[reply.status], detail]))
-    output.reply(invocation, reply, lambda: output.say(said))
+    views.report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))

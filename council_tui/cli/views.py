@@ -3,18 +3,107 @@
 from collections.abc import Sequence
 
 from council_tui.cli.invocation import Invocation
-from council_tui.cli.output import say, show, table
+from council_tui.cli.output import reply, say, show, table
 from council_tui.cli.progress import question_text
-from council_tui.core import Diff, JobResult, Plan, Result, RosterEntry, StatusReport
+from council_tui.core import (
+    AbortReply,
+    CleanupReply,
+    Diff,
+    FeedbackReply,
+    Inspection,
+    JobResult,
+    Plan,
+    RespondReply,
+    Result,
+    RosterEntry,
+    StatusReport,
+    SteerReply,
+)
+from council_tui.core.domain.inspection import CompositionsView
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.status import ExecutionView, RunningView
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.text import listing, money
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
-from council_tui.render.figures import STATUSES, check_look, money, price
+from council_tui.render.figures import STATUSES, check_look, count, price, spent_today
 from council_tui.render.reports import result_blocks
 
 _LISTED = 20
+_OUTCOMES = {
+    "resolved": "Answered.",
+    "no-pending": "It has no open question.",
+    "kind-mismatch": "That does not answer it.",
+    "not-found": "There is no such execution. `council status` lists them.",
+    "abort-requested": "Aborting. Its work so far is kept.",
+    "already-finished": "It has already finished.",
+    "queued": "Sent. It reads this before its next step.",
+    "recorded": "Recorded. Routing will take it into account.",
+    "running": "It is still running.",
+    "cleaned": "Its worktree is gone. Any change is kept.",
+    "not-required": "It had no worktree.",
+    "failed": "Its worktree was kept.",
+}
+
+
+def report(
+    invocation: Invocation,
+    data: RespondReply | SteerReply | AbortReply | FeedbackReply | CleanupReply,
+) -> None:
+    detail = None if isinstance(data, SteerReply | AbortReply) else data.message
+    reply(invocation, data, lambda: say(" ".join(filter(None, [_OUTCOMES[data.status], detail]))))
+
+
+def show_compositions(saved: CompositionsView) -> None:
+    rows: list[Phrase] = [
+        [
+            (each.name, "strong"),
+            ("bound" if each.name == saved.session_binding else "", "accent"),
+            (
+                ", ".join(f"{ROLES[r].short} {n}" for r, n in (each.roles_summary or {}).items()),
+                "plain",
+            ),
+        ]
+        for each in saved.compositions
+    ]
+    if rows:
+        table(["Name", "", "Models by role"], rows)
+    else:
+        say(f"None is saved. Save one in the app, or write {saved.compositions_path}.")
+
+
+def show_inspection(found: Inspection) -> None:
+    rows: list[Phrase] = [
+        [
+            (each.provider, "strong"),
+            (f"{each.in_flight} of {each.max_concurrency or 'any'}", "plain"),
+            (f"{count(each.used_today)} of {count(each.daily_token_cap)}", "plain"),
+            (f"{count(each.used_week)} of {count(each.weekly_token_cap)}", "plain"),
+        ]
+        for each in found.provider_limits
+    ]
+    table(["Provider", "At work", "Tokens today", "This week"], rows)
+    policy, abilities = found.route_policy.effective, found.runtime_capabilities
+    allowed = "every model" if policy.allow is None else listing(policy.allow) or "nothing"
+    facts = {
+        "Settings": found.operator_config.path,
+        "Spent": spent_today(found.today) or "nothing today",
+        "Policy": f"allows {allowed}" + (f"; denies {listing(policy.deny)}" if policy.deny else ""),
+        "Assessment": found.model_assessment_status.reason,
+        "Composition": found.compositions.session_binding or "none is bound",
+        "Writers": abilities.workspace_isolation,
+        "Installs": abilities.workspace_provisioning.mode,
+        "Recording": abilities.event_stream.dir if abilities.event_stream.enabled else "off",
+        "Skills": listing([skill.name for skill in found.skills if skill.enabled]) or "none",
+    }
+    show(
+        [
+            Paragraph(),
+            *(Paragraph(t, "plain", n.ljust(12), "muted") for n, t in facts.items()),
+            Paragraph(),
+        ]
+    )
+    show(Paragraph(each, "muted", "·") for each in abilities.limitations)
+    show(Paragraph(each, "warning", "!") for each in found.warnings)
 
 
 def show_roster(roster: Sequence[RosterEntry]) -> None:
@@ -47,12 +136,16 @@ def show_plan(plan: Plan) -> None:
     ]
     if rows:
         table(["Seat", "Model", "Score", "Why"], rows)
+    barred = {f"{key}: {why}" for seat in plan.experts for key, why in seat.excluded.items()}
+    show(Paragraph(line, "muted", "✗") for line in sorted(barred)[:_LISTED])
     show(Paragraph(warning, "warning", "!") for warning in plan.warnings)
 
 
 def show_result(invocation: Invocation, result: Result) -> None:
     _show_account(result)
-    if result.files_changed:
+    if result.files_changed and not result.execution_metadata.isolated:
+        say(f"\nChanged: {listing(result.files_changed)}")
+    elif result.files_changed:
         _show_next_steps(invocation, result.execution_metadata.execution_id, result.files_changed)
 
 
@@ -63,7 +156,10 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
     show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
     for result in job.executions:
-        if job.change == result.execution_metadata.execution_id:
+        if (
+            job.change == result.execution_metadata.execution_id
+            and result.execution_metadata.isolated
+        ):
             _show_next_steps(invocation, job.change, result.files_changed or [])
 
 
@@ -101,7 +197,11 @@ def _show_account(result: Result) -> None:
     show([Paragraph(), *result_blocks(result)])
     for check in result.execution_metadata.verification or ():
         look = check_look(check)
-        blocks = [Paragraph(f"{look.word}: {check.command}", "plain", look.sign, look.tone)]
+        blocks = [
+            Paragraph(
+                f"{look.word}: {check.command or check.summary}", "plain", look.sign, look.tone
+            )
+        ]
         if check.status == "failed":
             ending = filter(None, [check.output_tail, check.summary])
             blocks += [Paragraph(text, "muted", " ") for text in ending]

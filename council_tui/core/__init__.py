@@ -1,5 +1,7 @@
 """The Council library. The names below are its public surface; the modules behind them are not."""
 
+from council_tui.core.calibration.calibrating import CalibrationQuote, CalibrationResult
+from council_tui.core.calibration.trials import Grade
 from council_tui.core.council import Council
 from council_tui.core.domain.changes import (
     Change,
@@ -18,14 +20,40 @@ from council_tui.core.domain.errors import (
     WorkspaceError,
 )
 from council_tui.core.domain.events import Event
+from council_tui.core.domain.inspection import Inspection
 from council_tui.core.domain.interactions import Answer, DecisionRequest, Interaction, ToolRequest
-from council_tui.core.domain.models import Model, RosterEntry, Usage
-from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, LineComment
+from council_tui.core.domain.limits.spending import Today, UsageReport
+from council_tui.core.domain.models import Model, Usage
+from council_tui.core.domain.requests import (
+    Assignment,
+    FollowUp,
+    JobRequest,
+    LineComment,
+    VerifyRequest,
+)
 from council_tui.core.domain.results import Evidence, Result
+from council_tui.core.domain.routing.assessment import Assessment, AssessmentReply
+from council_tui.core.domain.routing.candidates import RosterEntry
 from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.escalation import (
+    Escalation,
+    EscalationRequest,
+    PreviousFailure,
+)
+from council_tui.core.domain.routing.standing import Standing
 from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import Job, JobResult, Run
-from council_tui.core.domain.status import AbortReply, RespondReply, StatusReport, SteerReply
+from council_tui.core.domain.status import (
+    AbortReply,
+    CleanupReply,
+    FeedbackReply,
+    Progress,
+    ResetReply,
+    RespondReply,
+    StatusReport,
+    SteerReply,
+    VerifyReply,
+)
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.setup import Endpoint, ModelChoice
 from council_tui.core.store.feed import Update
@@ -34,9 +62,14 @@ from council_tui.core.workspace.checkout import Checkout
 __all__ = [
     "AbortReply",
     "Answer",
+    "Assessment",
+    "AssessmentReply",
     "Assignment",
+    "CalibrationQuote",
+    "CalibrationResult",
     "Change",
     "Checkout",
+    "CleanupReply",
     "Composition",
     "ConfigError",
     "Council",
@@ -44,12 +77,17 @@ __all__ = [
     "DecisionRequest",
     "Diff",
     "Endpoint",
+    "Escalation",
+    "EscalationRequest",
     "Event",
     "Evidence",
+    "FeedbackReply",
     "FileDiff",
     "FollowUp",
+    "Grade",
     "Handle",
     "Hunk",
+    "Inspection",
     "Interaction",
     "Job",
     "JobRequest",
@@ -64,15 +102,23 @@ __all__ = [
     "NotFoundError",
     "Overlap",
     "Plan",
+    "PreviousFailure",
+    "Progress",
     "Rehearsal",
+    "ResetReply",
     "RespondReply",
     "Result",
     "RosterEntry",
     "Run",
+    "Standing",
     "StatusReport",
     "SteerReply",
+    "Today",
     "ToolRequest",
     "Update",
     "Usage",
+    "UsageReport",
+    "VerifyReply",
+    "VerifyRequest",
     "WorkspaceError",
 ]

@@ -1,37 +1,41 @@
 """The one facade that every face calls. It wires and delegates."""
 
+import asyncio
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from council_tui.core.calibration.calibrating import Calibrator
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Model, RosterEntry
-from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest
+from council_tui.core.domain.models import Model
+from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
 from council_tui.core.domain.results import Result
+from council_tui.core.domain.routing.candidates import RosterEntry
 from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import JobResult
+from council_tui.core.domain.status import CleanupReply, VerifyReply
 from council_tui.core.experts.supervision import Runs
-from council_tui.core.jobs import delegation
-from council_tui.core.jobs.dispatch import Dispatcher, Handle
+from council_tui.core.jobs import delegation, upkeep
+from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.job import start_job
-from council_tui.core.jobs.staffing import Staffing
+from council_tui.core.jobs.workplace import Workplaces
 from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.routes import Routes
 from council_tui.core.setup import Setup
+from council_tui.core.spending import Spending
 from council_tui.core.store.paths import locate
-from council_tui.core.store.store import Store
-from council_tui.core.workspace.changes import Changes
 from council_tui.core.workspace.checkout import Checkout
-from council_tui.core.workspace.repository import Repository
 
 
 class Council:
     """Council in one workspace. Leaving its `async with` aborts what it started, and saves it.
 
     A broken roster or configuration does not stop it being made: the calls that need them raise
-    ConfigError, and work again once the file is mended.
+    ConfigError, and work again once the file is mended. One that breaks later is warned of,
+    and its last good version stays in force.
     """
 
     def __init__(
@@ -40,78 +44,87 @@ class Council:
         *,
         config: str | Path | None = None,
         state: str | Path | None = None,
+        telemetry: str | Path | None = None,
+        session_key: str = "default",
         environ: Mapping[str, str] | None = None,
         host: str = "library",
     ) -> None:
         variables = dict(os.environ if environ is None else environ)
-        paths = locate(variables, cwd, config, state)
+        paths = locate(variables, cwd, config, state, telemetry)
         self._guard = KeyGuard(environ=variables)
         source = RosterSource(variables, self._guard)
         with suppress(ConfigError):
             # Teaches the guard the roster's keys before any child process can start.
             source.load()
-        self._store = Store(paths, variables)
-        self._repository = Repository(paths, variables, self._guard)
-        self._staffing = Staffing(self._store, source, self._repository)
-        self._dispatcher = Dispatcher(self._store, self._repository, host)
+        self._workplaces = Workplaces(paths, variables, self._guard, source, host, session_key)
+        self._home = home = self._workplaces.home
         self.workspace: Path = paths.top
         self.data_directory: Path = paths.data
-        self.runs = Runs(self._store, self._guard)
-        self.changes = Changes(self._store, self._repository)
-        self.setup = Setup(self._store, source, self._guard)
+        self.runs = Runs(home.store, self._guard)
+        self.changes = home.changes
+        self.setup = Setup(home.store, source, self._guard)
+        self.routing = Routes(home, self.setup)
+        self.spending = Spending(home)
+        self.calibration = Calibrator(self._workplaces)
 
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
+    async def __aexit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure and self.owned_ids and self.setup.config().security.is_detached:
+                for dispatcher in self._workplaces.dispatchers:
+                    await dispatcher.see_out()
+        finally:
+            await self.aclose()
 
     async def aclose(self) -> None:
-        await self._dispatcher.abort_all("Council was shut down.")
+        dispatchers = self._workplaces.dispatchers
+        await asyncio.gather(*(each.abort_all("Council was shut down.") for each in dispatchers))
 
     @property
     def owned_ids(self) -> list[str]:
         """The live executions and jobs that would end with this process."""
-        return self._dispatcher.live_ids
+        return [id for dispatcher in self._workplaces.dispatchers for id in dispatcher.live_ids]
 
     def redact(self, text: str) -> str:
         """`text` without any key that Council knows."""
         return self._guard.redact(text)
 
     async def checkout(self) -> Checkout:
-        return await self._repository.checkout()
+        return await self._home.repository.checkout()
 
     async def models(self) -> list[Model]:
         return [entry.model for entry in await self.roster()]
 
     async def roster(self) -> list[RosterEntry]:
-        """Each model with its billing and whether routing may use it."""
-        return [candidate.entry for candidate in await self._staffing.candidates()]
+        """Each model with its billing, its limits and whether routing may use it."""
+        return [each.entry for each in (await self._home.staffing.bench(Checkout())).candidates]
 
     async def preview(self, request: JobRequest) -> Plan:
-        """Who would sit and why. It calls no model and saves nothing."""
-        return self._staffing.plan(request, await self._staffing.bench())
+        """Who would sit in a job, and why. It calls no model and saves nothing."""
+        staffing = self._home.staffing
+        return staffing.plan(request, await staffing.bench(), may_wait=True)
 
     async def build(self, request: JobRequest) -> Plan:
-        """As `preview`, and the plan is recorded in the workspace's state."""
-        plan = await self.preview(request)
-        self._store.state.add_plan(plan)
-        return plan
+        """Who could sit now. The plan is recorded, and the session keeps its composition."""
+        return await self._home.staffing.build(request)
 
     async def run(self, request: JobRequest) -> Handle[JobResult]:
         """Start a job. Raises CouncilError if nobody can do its main work."""
-        await self._dispatcher.warm_up()
-        bench = await self._staffing.bench()
-        plan = self._staffing.plan(request, bench)
-        return start_job(self._dispatcher, bench, self.changes, request, plan)
+        return await start_job(self._home, request)
 
     async def delegate(self, assignment: Assignment) -> Handle[Result]:
         """Start one expert. If nobody can sit, the result is an ordinary failed one."""
-        await self._dispatcher.warm_up()
-        return await delegation.delegate(self._dispatcher, await self._staffing.bench(), assignment)
+        return await delegation.delegate(self._workplaces, assignment)
 
     async def follow_up(self, id: str, request: FollowUp) -> Handle[Result]:
         """Continue an execution that has ended, from the work that it left."""
-        await self._dispatcher.warm_up()
-        bench = await self._staffing.bench()
-        return await delegation.follow_up(self._dispatcher, bench, self.changes, id, request)
+        return await delegation.follow_up(self._workplaces.holding(id), id, request)
+
+    async def verify(self, request: VerifyRequest) -> VerifyReply:
+        return await upkeep.verify(self._workplaces, request)
+
+    async def cleanup(self, id: str) -> CleanupReply:
+        """Remove an execution's worktree, aborting it first if it is live."""
+        return await upkeep.clean_up(self._workplaces.holding(id), id)

@@ -47,15 +47,16 @@ class Setup:
         return self._store.config.load()
 
     def roster_warnings(self) -> list[str]:
-        """What was ignored or taken another way, in the roster and the variables."""
-        warnings = (*self._source.load().warnings, *self._store.config.warnings())
+        """What was ignored or taken another way, in the roster, the settings and the variables."""
+        roster = (*self._source.load().warnings, self._source.problem)
+        warnings = (*filter(None, roster), *self._store.warnings())
         return [self._guard.redact(warning) for warning in warnings]
 
     def set_recording(self, on: bool) -> None:
         self._store.config.set_recording(on)
 
     def compositions(self) -> list[Composition]:
-        return self._store.compositions.load()
+        return self._store.compositions.load().compositions
 
     def save_composition(self, composition: Composition) -> None:
         if composition.name.casefold() == "auto":

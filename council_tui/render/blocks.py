@@ -11,7 +11,7 @@ from council_tui.render.palette import Palette, Tone
 # Outside text is welcome in a phrase: it is made safe when it is drawn.
 Phrase = Sequence[tuple[str, Tone]]
 
-_GLIMPSE_LINES = 3
+_ROWS_A_LINE = 3
 
 
 class Block:
@@ -89,7 +89,10 @@ class Shaded(Block):
     tone: Tone = "accent"
     # Whether the end of the output shows even when folded.
     glimpse: bool = False
+    glimpse_lines: int = 3
     unfolded: bool = False
+    # Whether to show that it can be unfolded, which a printed block cannot.
+    folds: bool = True
 
     @property
     def revision(self) -> object:
@@ -102,7 +105,7 @@ class Shaded(Block):
     def rows(self, width: int, palette: Palette) -> list[Row]:
         bar, fill = Segment("▌", palette[self.tone]), palette.shade
         title = [span(self.name, palette.strong), span(f" {self.subject}")]
-        fold = ("▾" if self.unfolded else "▸") if self.output.strip() else " "
+        fold = ("▾" if self.unfolded else "▸") if self.folds and self.output.strip() else " "
         right = [*inked(self.outcome, palette), Segment(f" {fold}", palette.muted)]
         rows = [Row(fit([bar, *title], width, right, fill), text_of(title), 1)]
         if self.unfolded:
@@ -111,8 +114,10 @@ class Shaded(Block):
             for line in displayable(self.output).rstrip().split("\n") if fold != " " else ():
                 rows += wrap([Segment(line)], width, [bar], [bar], fill=fill, words=False)
         elif self.glimpse:
-            lines = [line for line in displayable(self.output[-2000:]).split("\n") if line.strip()]
-            for line in lines[-_GLIMPSE_LINES:]:
+            ending = displayable(self.output[-700 * self.glimpse_lines :])
+            for line in [line for line in ending.split("\n") if line.strip()][
+                -self.glimpse_lines :
+            ]:
                 shown = [Segment(line, palette.muted)]
-                rows += wrap(shown, width, [bar], [bar], fill=fill)[:_GLIMPSE_LINES]
+                rows += wrap(shown, width, [bar], [bar], fill=fill)[:_ROWS_A_LINE]
         return rows

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from council_tui.core import Change, Evidence, Job, RosterEntry, Run, Usage
-from council_tui.core.domain.text import plural
+from council_tui.core import Change, Evidence, Job, RosterEntry, Run, Today
+from council_tui.core.domain.models import BY_THE_TOKEN
+from council_tui.core.domain.text import money, plural
 from council_tui.render.blocks import Phrase
 from council_tui.render.palette import Tone
 
@@ -22,6 +23,11 @@ STATUSES: dict[str, Look] = {
     "failed": Look("✗", "failed", "bad"),
     "aborted": Look("■", "aborted", "muted"),
 }
+CHECKS = {
+    "passed": Look("✓", "check passed", "good"),
+    "failed": Look("✗", "check failed", "bad"),
+    "not-run": Look("○", "unchecked", "warning"),
+}
 
 
 def look_of(work: Run | Job) -> Look:
@@ -33,30 +39,55 @@ def look_of(work: Run | Job) -> Look:
 
 
 def check_look(check: Evidence | None) -> Look:
-    if check is None or check.status == "not-run":
-        return Look("○", "unchecked", "warning")
-    if check.status == "passed":
-        return Look("✓", "check passed", "good")
-    return Look("✗", "check failed", "bad")
+    return CHECKS[check.status if check else "not-run"]
 
 
-def money(dollars: float) -> str:
-    return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
-
-
-def cost(usages: Iterable[Usage]) -> str:
+def cost(runs: Iterable[Run]) -> str:
     """Empty before any tokens are spent. A price that nobody knows is never shown as zero."""
-    costs = [usage.estimated_cost for usage in usages if usage.tokens]
-    known = [each for each in costs if each is not None]
-    if len(known) == len(costs):
-        return money(sum(known)) if known else ""
-    return f"{money(sum(known))} + $?" if known else "$?"
+    spenders = [run for run in runs if run.usage.tokens]
+    charges = [run.charge for run in spenders if run.billing in BY_THE_TOKEN]
+    if not charges:
+        return "" if not spenders else "free" if spenders[0].billing == "free" else "plan"
+    return _sum(sum(each or 0 for each in charges), unpriced=None in charges)
+
+
+def cost_within(runs: Iterable[Run], budget: float | None) -> str:
+    runs = list(runs)
+    if budget is None:
+        return cost(runs)
+    return f"{money(sum(run.charge or 0 for run in runs))} of {money(budget)}"
+
+
+def spent_today(today: Today) -> str:
+    if not (today.spent_usd or today.unpriced or today.budget_usd):
+        return ""
+    limit = f" of {money(today.budget_usd)}" if today.budget_usd else ""
+    return f"{_sum(today.spent_usd, unpriced=today.unpriced)}{limit} today"
+
+
+def _sum(known: float, *, unpriced: bool) -> str:
+    if not unpriced:
+        return money(known)
+    return f"{money(known)} + $?" if known else "$?"
+
+
+def count(number: float) -> str:
+    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return (
+                f"{number / size:.3g}{unit}"
+                if number < size * 999
+                else f"{number / size:.0f}{unit}"
+            )
+    return f"{number:.0f}"
 
 
 def price(entry: RosterEntry) -> str:
-    """The way it is billed or, where that is by the token, its mean price per million."""
-    if entry.billing_type in ("free", "subscription", "quota"):
-        return "plan" if entry.billing_type == "subscription" else entry.billing_type
+    """Its mean price per million tokens or, on a plan, the share of the cap that is used."""
+    if entry.billing_type == "free":
+        return "free"
+    if entry.billing_type not in BY_THE_TOKEN:
+        return f"{'quota' if entry.billing_type == 'quota' else 'plan'} {entry.limits.share:.0%}"
     typical = entry.model.api_cost.typical if entry.model.api_cost else None
     return "$?" if typical is None else f"{money(typical)}/M"
 

@@ -8,6 +8,7 @@ from council_tui.core.domain.runs import UNASSIGNED
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
+from council_tui.render.transcript import warning_block
 
 _VERDICTS = {"approve": Look("✓", "approves", "good"), "reject": Look("✗", "rejects", "bad")}
 
@@ -28,6 +29,7 @@ def state_blocks(run: Run) -> list[Block]:
         counts = f"{plural(run.message_count, 'message')}, {plural(run.tool_calls, 'tool call')}"
         blocks.append(Paragraph(f"{counts}, {run.usage.tokens:,} tokens"))
         blocks.append(Paragraph("Not recorded. R turns recording on for later runs.", "muted"))
+        blocks += [warning_block(each.detail, each.nudged_expert) for each in run.attention]
         if run.pending_interaction:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
     if run.result:

@@ -6,7 +6,7 @@ from council_tui.core import Event
 from council_tui.core.domain import events
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph, Shaded
-from council_tui.render.figures import line_counts
+from council_tui.render.figures import CHECKS, line_counts
 from council_tui.render.narration import FENCE, Narration
 from council_tui.render.palette import Tone
 
@@ -21,6 +21,10 @@ _NOTES: dict[str, tuple[str, Tone]] = {
 }
 
 
+def warning_block(detail: str, nudged: bool | None) -> Block:
+    return Paragraph(detail + " Council has nudged it." * bool(nudged), "warning", "!")
+
+
 class Transcript:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
@@ -28,7 +32,14 @@ class Transcript:
         self.unfolded = False
         self._line: Narration | None = None
         self._language: str | None = None
-        self._running: Shaded | None = None
+        self.running: Shaded | None = None
+
+    @property
+    def settled(self) -> int:
+        """How many blocks are there to stay. Only a running call among them can still change."""
+        last = self.blocks[-1] if self.blocks else None
+        is_open = isinstance(last, Narration) and (last is self._line or not last.text)
+        return len(self.blocks) - is_open
 
     def add(self, batch: Iterable[Event]) -> None:
         for event in batch:
@@ -49,6 +60,8 @@ class Transcript:
                     self._tool(event)
                 case events.Check():
                     self._check(event)
+                case events.Warned():
+                    self.blocks.append(warning_block(event.text, event.nudged_expert))
                 case events.Note():
                     sign, tone = _NOTES[event.kind]
                     text = event.text or event.kind.replace("_", " ").capitalize()
@@ -56,8 +69,8 @@ class Transcript:
 
     def end(self) -> None:
         """The execution is over, so whatever was running no longer is."""
-        if block := self._running:
-            block.outcome, block.tone, self._running = [("stopped", "muted")], "muted", None
+        if block := self.running:
+            block.outcome, block.tone, self.running = [("stopped", "muted")], "muted", None
 
     def _narrate(self, text: str, reasoning: bool) -> None:
         if self._line and self._line.reasoning != reasoning:
@@ -91,19 +104,19 @@ class Transcript:
     def _open(self, tool: str, subject: str | None) -> Shaded:
         name, runs = ("$" if tool == "bash" and subject else tool), tool in ("bash", "check")
         block = Shaded(name, subject or "", outcome=[("running", "accent")], glimpse=runs)
-        block.unfolded, self._running = self.unfolded, block
+        block.unfolded, self.running = self.unfolded, block
         self.blocks.append(block)
         return block
 
     def _tool(self, event: events.ToolOutput | events.ToolFinished) -> None:
-        block = self._running or self._open(event.tool, None)
+        block = self.running or self._open(event.tool, None)
         if isinstance(event, events.ToolOutput):
             if event.streaming:
                 block.output += event.text
                 return
             block.subject = block.subject or event.args_summary or ""
             block.output = event.text.removesuffix("[exit code 0]").rstrip()
-        self._running, block.tone = None, "muted"
+        self.running, block.tone = None, "muted"
         if event.ok is False:
             block.outcome, block.tone, block.glimpse = [("✗ failed", "bad")], "bad", True
         elif event.added is not None:
@@ -116,9 +129,8 @@ class Transcript:
             block.output = f"{event.args_text}\n{block.output}"
 
     def _check(self, event: events.Check) -> None:
-        block = self._running or self._open("check", event.command)
+        block = self.running or self._open("check", event.command)
         if event.status != "running":
-            block.tone = "good" if event.status == "passed" else "bad"
-            sign = "✓" if event.status == "passed" else "✗"
+            sign, _, block.tone = CHECKS[event.status]
             block.output, block.outcome = event.text or "", [(f"{sign} {event.status}", block.tone)]
-            self._running = None
+            self.running = None

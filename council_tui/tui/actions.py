@@ -32,6 +32,7 @@ _BACK = Action("leave", "escape q", "Go back", "back")
 _CANCEL = Action("cancel", "escape", "Close this", "close")
 _ZOOM = Action("zoom", "z", "Give one pane the whole screen, or stop", "zoom")
 _FOLLOW_UP = Action("send_back", "b", "Continue this expert's work in a follow-up", "follow up")
+_WHY = Action("why", "w", "Why this model has the seat, and why not the others", "why")
 
 # The order here is the order on screen.
 PLACES: dict[str, tuple[Action, ...]] = {
@@ -41,13 +42,16 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("steer", "s", "Send the focused expert a message", "steer"),
         Action("abort", "x", "Abort the focused expert or its job", "abort"),
         _FOLLOW_UP,
+        _WHY,
         Action("turn(1)", "right", "Next expert"),
         Action("turn(-1)", "left", "Previous expert"),
         Action("jump", "1 2 3 4 5 6 7 8 9", "Go to the expert with that number (1 to 9)"),
         _ZOOM,
         Action("history", "h", "Earlier jobs, with their transcripts and changes", "history"),
+        Action("usage", "U", "What was spent, by day, model and role", "usage"),
         Action("undo", "u", "Take back your latest merge or discard", "undo"),
         Action("add_models", "A", "Add a provider and its models"),
+        Action("warnings", "W", "Show what is wrong with the files that you edit"),
         Action("recording", "R", "Turn the recording of transcripts on or off"),
     ),
     "Review": (
@@ -72,9 +76,11 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "History": (
         Action("review", "r", "Open this job's change", "change"),
         _FOLLOW_UP,
+        _WHY,
         _ZOOM,
         _BACK,
     ),
+    "Usage": (Action("period", "d", "Cover 30, 7 or 90 days", "days"), _BACK),
     "Transcripts and diffs": (
         Action("move(-1)", "up k", "Up a row"),
         Action("move(1)", "down j", "Down a row"),

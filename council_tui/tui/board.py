@@ -66,11 +66,6 @@ class Board:
         runs = (run for run in self._ready.values() if not self.work_of(run).live)
         return sorted(runs, key=lambda run: run.started_at, reverse=True)
 
-    @property
-    def seen(self) -> list[Run]:
-        """Every execution that has been live since the app opened."""
-        return list(self._seen.values())
-
     def history(self) -> list[Run | Job]:
         """Newest first."""
         standalone = (run for run in self.runs.values() if run.job_id not in self.jobs)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from textual.app import App
 from textual.signal import Signal
 
-from council_tui.core import Council, CouncilError, Run
+from council_tui.core import Council, CouncilError, Run, Today
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.board import Board
@@ -27,6 +27,9 @@ class Context:
         self.board = Board()
         # Published at most ten times a second, and only if the board or a stream has changed.
         self.changed: Signal[None] = Signal(app, "changed")
+        self.today = Today()
+        # How far each model's calibration has come, in words.
+        self.calibrating: dict[str, str] = {}
         self.task_draft = TaskDraft()
         self.review_drafts: dict[str, ReviewDraft] = {}
         # What was typed in a prompt that then closed, by what the prompt was for.

@@ -11,7 +11,8 @@ class TaskDraft:
     task: str = ""
     check: str | None = None
     # "policy:NAME", "composition:NAME" or "role:NAME".
-    team: str = "policy:balanced"
+    team: str | None = None
+    budget: str = ""
     uncommitted: bool = False
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from council_tui.core import Checkout, Council, CouncilError, RosterEntry
+from council_tui.core import Checkout, Council, CouncilError, RosterEntry, Today
 
 
 @dataclass
@@ -12,18 +12,21 @@ class Surroundings:
     roster: list[RosterEntry] | None = None
     # Why no job can start.
     problem: str | None = None
+    write_obstacle: str | None = None
     warnings: list[str] = field(default_factory=list)
     recording_chosen: bool = True
+    today: Today = field(default_factory=Today)
 
 
-async def survey(council: Council) -> Surroundings:
-    found = Surroundings(await council.checkout())
-    if found.checkout.obstacle:
-        found.warnings.append(f"Experts can only read: {found.checkout.obstacle}")
+async def survey(council: Council, checkout: Checkout | None = None) -> Surroundings:
+    """Without a `checkout`, git is asked too."""
+    found = Surroundings(checkout or await council.checkout())
     try:
-        found.recording_chosen = council.setup.config().security.observability.chosen
-        found.roster = await council.roster()
-        found.warnings += council.setup.roster_warnings()
+        security = council.setup.config().security
+        found.recording_chosen = security.observability.chosen
+        found.roster, found.today = await council.roster(), await council.spending.today()
+        found.warnings = council.setup.roster_warnings()
+        found.write_obstacle = council.routing.write_obstacle(found.checkout)
     except (CouncilError, OSError) as error:
         found.problem = council.redact(str(error))
     return found

@@ -28,10 +28,11 @@ async def test_without_a_repository_or_a_commit_no_writer_starts(
     assert server.requests == []
 
 
-async def test_a_broken_roster_is_named_and_mending_it_needs_no_restart(council, roster):
+async def test_a_broken_roster_is_named_and_mending_it_needs_no_restart(repo, roster):
     sound = roster.read_text()
+    Council(repo.path).setup.set_recording(True)
     roster.write_text(sound[:-1])
-    async with using(council, LARGE) as user:
+    async with Council(repo.path) as council, using(council, LARGE) as user:
         await user.see("roster.json", "line 1")
         await user.press("n")
         await user.see("No task can start")

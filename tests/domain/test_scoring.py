@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from council_tui.core.domain.config import Config, Routing
 from council_tui.core.domain.models import ApiCost, Model
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.routing.candidates import candidate_for
+from council_tui.core.domain.routing.candidates import Conditions, candidates_for
 from council_tui.core.domain.routing.scoring import CostPolicy, Criteria, rank, weights_for
 
 WORKER = "implementation-worker"
@@ -20,7 +20,9 @@ def candidate(key="a/m", profile=None, billing=None, **fields):
         "billing": {"providers": billing or {}},
     }
     provider, name = key.split("/")
-    return candidate_for(Model(provider=provider, id=name, **fields), Config(**settings))
+    return candidates_for(
+        [Model(provider=provider, id=name, **fields)], Conditions(Config(**settings))
+    )[0]
 
 
 @pytest.mark.parametrize("role", ROLES.values(), ids=ROLES)
@@ -58,7 +60,7 @@ def test_a_profile_or_billing_entry_in_another_letter_case_still_applies():
         profiles={"models": {"OpenAI/GPT-5": {"disabled": True}}},
         billing={"providers": {"OpenAI": {"billingType": "Quota", "marginalCostClass": "scarce"}}},
     )
-    entry = candidate_for(Model(provider="openai", id="gpt-5"), config).entry
+    entry = candidates_for([Model(provider="openai", id="gpt-5")], Conditions(config))[0].entry
     assert (entry.billing_type, entry.cost_multiplier) == ("quota", 5)
     assert entry.problem == "its profile is disabled"
 

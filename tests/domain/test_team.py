@@ -1,8 +1,9 @@
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.domain.routing.candidates import candidate_for
+from council_tui.core.domain.routing.candidates import Conditions, candidates_for
 from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import plan_team
 
 WORKER = "implementation-worker"
@@ -16,10 +17,17 @@ MODELS = [
 
 def plan(task="Implement login", models=MODELS, config=None, roles=None, obstacle=None, **request):
     config = Config.model_validate(config or {})
-    candidates = [candidate_for(model, config) for model in models]
+    candidates = candidates_for(models, Conditions(config))
     composition = roles and Composition(name="saved", roles=roles)
     request = JobRequest(task=task, **request)
-    return plan_team(request, candidates, config.routing, composition, obstacle)
+    keys = [model.key for model in models]
+
+    def criteria(role):
+        pool = composition.pool(role, keys) if composition else {}
+        policy, pin = request.cost_policy or "balanced", request.pins.get(role)
+        return Criteria(role, config.routing, policy, pool, write_obstacle=obstacle, pin=pin)
+
+    return plan_team(request, candidates, criteria)
 
 
 def seats(plan):
@@ -30,7 +38,7 @@ def test_the_best_model_sits_with_the_rest_as_alternatives():
     worker, verifier = plan().experts
     assert (worker.role, worker.model, worker.read_only) == (WORKER, "a/big", False)
     assert [each.model for each in worker.alternatives] == ["b/mid", "c/small"]
-    assert worker.eligible == ["a/big", "b/mid", "c/small"] and "eligible" not in worker.to_data()
+    assert [each.model for each in worker.standings()] == ["a/big", "b/mid", "c/small"]
     assert verifier.read_only and verifier.tools == ["read", "grep", "find", "ls"]
     assert verifier.reason[-1] == "already has a seat (−0.35)"
 

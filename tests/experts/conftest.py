@@ -9,6 +9,7 @@ from council_tui.core.experts.tools.base import Site
 from council_tui.core.experts.tools.confinement import Confinement
 from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.store.paths import locate
+from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
 from tests.conftest import KEY
 
@@ -18,7 +19,9 @@ def tools_at():
     """Calls a writer's tools in a folder, with no model."""
 
     def at(folder):
-        repository = Repository(locate(os.environ, folder), os.environ, KeyGuard([KEY]))
+        repository = Repository(
+            Store(locate(os.environ, folder), os.environ), os.environ, KeyGuard([KEY])
+        )
         site = Site(Confinement(repository.git, folder), repository, None, lambda text: None)
         toolbox = Toolbox(ROLES["debugger"], site, ["git_history"])
         return lambda name, **arguments: toolbox.run(ToolCall("call", name, arguments))

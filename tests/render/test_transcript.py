@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core import Usage
+from council_tui.core import Run, Usage
 from council_tui.core.domain import events
 from council_tui.render.cells import text_of
 from council_tui.render.figures import clock, cost
@@ -81,13 +81,14 @@ def test_a_running_command_shows_its_latest_lines_and_a_failure_says_so():
 
 
 def test_a_price_that_nobody_knows_is_never_shown_as_zero():
-    known, unknown = Usage(input_tokens=5, estimated_cost=0.004), Usage(input_tokens=5)
-    assert [cost(each) for each in ([], [known], [unknown], [known, unknown])] == [
-        "",
-        "$0.0040",
-        "$?",
-        "$0.0040 + $?",
-    ]
+    def run(price, billing="metered"):
+        return Run.model_construct(
+            usage=Usage(input_tokens=5, estimated_cost=price), billing=billing
+        )
+
+    known, unknown, prepaid = run(0.004), run(None), run(3, "subscription")
+    groups = [], [known], [unknown], [known, unknown], [prepaid], [known, prepaid]
+    assert list(map(cost, groups)) == ["", "$0.0040", "$?", "$0.0040 + $?", "plan", "$0.0040"]
 
 
 def test_the_clock():

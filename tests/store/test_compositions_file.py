@@ -15,7 +15,7 @@ def file(tmp_path):
 def test_what_is_saved_is_loaded(file):
     roles = {"scout": ["a/b", {"model": "c/d", "reasoningLevel": "high"}]}
     file.save(Composition(name="便宜", roles=roles))
-    assert file.load() == [Composition(name="便宜", roles=roles)]
+    assert file.load().compositions == [Composition(name="便宜", roles=roles)]
     saved = json.loads(file.path.read_bytes())
     assert saved == {"version": 1, "compositions": [{"name": "便宜", "roles": roles}]}
 
@@ -68,4 +68,4 @@ def test_one_past_the_limit_is_refused_with_a_way_out(file):
     with pytest.raises(ConfigError, match="Reuse a name"):
         file.save(Composition(name="new"))
     file.save(Composition(name="7", roles={"scout": ["a/b"]}))
-    assert len(file.load()) == 32 and file.named("7").roles
+    assert len(file.load().compositions) == 32 and file.named("7").roles

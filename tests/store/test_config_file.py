@@ -72,9 +72,9 @@ def test_the_file_is_read_again_when_it_changes(config):
     file = config({"routing": {"maxExperts": 3}})
     before = file.load()
     file.path.write_text("{")
-    with pytest.raises(ConfigError):
-        file.load()
+    assert file.load() is before and f"{file.path}, line 1" in file.warnings()[0]
     file.path.write_text('{"routing": {"maxExperts": 1}}\n')
+    assert file.warnings() == []
     assert (before.routing.max_experts, file.load().routing.max_experts) == (3, 1)
 
 

@@ -2,10 +2,11 @@ import json
 
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.requests import JobRequest
+from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import plan_team
 from council_tui.core.store.state_file import StateFile
 
-PLAN = plan_team(JobRequest(task="A private task"), [], Routing())
+PLAN = plan_team(JobRequest(task="A private task"), [], lambda role: Criteria(role, Routing()))
 
 
 def test_a_plan_is_recorded_without_its_task(store):

@@ -150,7 +150,7 @@ async def test_a_writer_started_in_a_subfolder_works_there(repo, server, roster)
 
 
 async def test_overlaps_name_who_else_has_changed_a_file(council, server, repo, monkeypatch):
-    monkeypatch.setattr(execution, "_FILES_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(execution, "_TRACK_SECONDS", 0.01)
     waiting = await change_by(council, server, FIX, bash("echo x > unshared"))
     gate = Gate(finish())
     # It commits, and only after the tracker has looked at least once during the call.

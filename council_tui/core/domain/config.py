@@ -1,6 +1,7 @@
 """The shape of `council-config.json`. Every key is optional."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
@@ -21,6 +22,16 @@ RoleName = Annotated[RoleId, AnyCase]
 ReasoningLevel = Annotated[str | None, AnyCase]
 _FactorName = Annotated[Factor, BeforeValidator(lambda name: spelling_in(get_args(Factor), name))]
 _Rating = Annotated[float | None, Field(ge=0, le=10)]
+Milliseconds = Annotated[int, Field(ge=1000, le=21_600_000)]
+Argv = Annotated[
+    list[Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]],
+    Field(min_length=1, max_length=12),
+]
+Dollars = Annotated[
+    float,
+    Field(gt=0, le=1_000_000),
+    BeforeValidator(lambda v: v.strip().removeprefix("$") if isinstance(v, str) else v),
+]
 _COST_CLASSES = {"very-low": 0.1, "low": 0.5, "normal": 1.0, "high": 3.0, "scarce": 5.0}
 
 
@@ -41,7 +52,7 @@ class BillingSection(HandEdited):
     providers: dict[str, BillingEntry] = Field(default_factory=dict)
 
 
-class ModelProfile(HandEdited):
+class Ratings(HandEdited):
     reasoning: _Rating = None
     planning: _Rating = None
     architecture: _Rating = None
@@ -53,15 +64,20 @@ class ModelProfile(HandEdited):
     bash_reliability: _Rating = None
     autonomous_execution: _Rating = None
     speed: _Rating = None
-    disabled: bool = False
-    billing_profile: str | None = None
-    preferred_reasoning_by_role: dict[RoleName, ReasoningLevel] = Field(default_factory=dict)
-    incompatible_roles: list[RoleName] = Field(default_factory=list)
 
+    @cached_property
     def ratings(self) -> Mapping[Dimension, float | None]:
         """The dimensions that the file names. None is an explicit reset."""
         given = self.model_dump(by_alias=True, exclude_unset=True)
         return {name: given[name] for name in DIMENSIONS if name in given}
+
+
+class ModelProfile(Ratings):
+    disabled: bool = False
+    billing_profile: str | None = None
+    preferred_reasoning_by_role: dict[RoleName, ReasoningLevel] = Field(default_factory=dict)
+    incompatible_roles: list[RoleName] = Field(default_factory=list)
+    override_unavailable_marker: bool = False
 
 
 class ProfilesSection(HandEdited):
@@ -85,12 +101,25 @@ class TaskClassification(HandEdited):
 class Routing(HandEdited):
     max_experts: int = Field(default=4, ge=1, le=8)
     minimum_worker_tool_reliability: float = Field(default=4, ge=0, le=10)
+    local_learning_max_adjustment: float = Field(default=1, ge=0, le=2)
     api_price_weight: float = Field(default=0.35, ge=0, le=1)
     role_weights: dict[RoleName, dict[_FactorName, Annotated[float, Field(ge=0, le=1e9)]]] = Field(
         default_factory=dict
     )
     diversity: Diversity = Field(default_factory=Diversity)
     task_classification: TaskClassification = Field(default_factory=TaskClassification)
+
+
+class Retry(HandEdited):
+    """Read for advice only: a delegation makes one attempt, whatever these say."""
+
+    max_attempts: int = Field(default=1, ge=1, le=8)
+    max_escalations: int = Field(default=0, ge=0, le=5)
+    corrected_retries_per_model: int = Field(default=0, ge=0, le=2)
+
+
+class Budget(HandEdited):
+    daily_usd: Dollars | None = None
 
 
 class Observability(HandEdited):
@@ -132,26 +161,58 @@ class Observability(HandEdited):
         return self.content_by_role.get(role, self.content_stream)
 
 
-class Provisioning(HandEdited):
-    timeout_ms: int = Field(default=600_000, ge=30_000, le=1_800_000)
-    verify_command: list[Annotated[str, Field(min_length=1, max_length=500)]] | None = Field(
-        default=None, min_length=1, max_length=12
+class Guardrails(HandEdited):
+    warn_host: bool = True
+    nudge_expert: bool = True
+    consecutive_tool_failures: int = Field(default=3, ge=2, le=50)
+    min_calls_for_ratio: int = Field(default=8, ge=4, le=200)
+    failure_ratio: float = Field(default=0.5, ge=0.2, le=0.95)
+    budget_fractions: list[Annotated[float, Field(ge=0.1, le=0.99)]] = Field(
+        default=[0.6, 0.85], min_length=1, max_length=4
     )
+    # Accepted, with no effect: there is only ever one attempt to time.
+    max_total_wall_ms: Milliseconds | None = None
+
+
+class Provisioning(HandEdited):
+    mode: Annotated[Literal["none", "auto", "custom"], AnyCase] = "none"
+    strategy: Annotated[Literal["auto", "drivers", "as-code", "in-place"], AnyCase] = "auto"
+    runtime_env: Annotated[Literal["isolated", "host-env"], AnyCase] = "isolated"
+    timeout_ms: int = Field(default=600_000, ge=30_000, le=1_800_000)
+    removal_timeout_ms: int = Field(default=300_000, ge=30_000, le=1_800_000)
+    max_concurrent: int = Field(default=1, ge=1, le=4)
+    scrub_env: bool = True
+    command: Argv | None = None
+    verify_command: Argv | None = None
 
 
 class Security(HandEdited):
     workspace_strategy: Annotated[
         Literal["auto", "git-worktree", "bounded-in-place", "read-only"], AnyCase
     ] = "auto"
+    allow_in_place_mutations: bool = False
+    allowed_workspace_roots: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = Field(
+        default_factory=list
+    )
+    trusted_skills: list[Annotated[str, AnyCase]] = Field(default_factory=list)
+    worktree_retention_ms: int = Field(default=86_400_000, ge=60_000, le=2_592_000_000)
+    expert_lifetime: Annotated[Literal["host-bound", "detached"], AnyCase] = "host-bound"
     tool_grants: dict[RoleName, Annotated[list[Annotated[str, AnyCase]], Field(max_length=20)]] = (
         Field(default_factory=dict)
     )
     observability: Observability = Field(default_factory=Observability)
+    guardrails: Guardrails = Field(default_factory=Guardrails)
     workspace_provisioning: Provisioning = Field(default_factory=Provisioning)
+
+    @property
+    def is_detached(self) -> bool:
+        return self.expert_lifetime == "detached"
 
 
 class Config(HandEdited):
     billing: BillingSection = Field(default_factory=BillingSection)
     profiles: ProfilesSection = Field(default_factory=ProfilesSection)
     routing: Routing = Field(default_factory=Routing)
+    retry: Retry = Field(default_factory=Retry)
+    budget: Budget = Field(default_factory=Budget)
     security: Security = Field(default_factory=Security)

@@ -21,6 +21,12 @@ class BaseEvent(Record):
     attempt: int | None = None
 
 
+class AnyEvent(BaseEvent):
+    """A line of a kind, or a shape, that this release does not know."""
+
+    kind: str
+
+
 class Started(BaseEvent):
     kind: Literal["started"] = "started"
     reasoning_level: str | None = None
@@ -76,6 +82,16 @@ class Note(BaseEvent):
     tool: str | None = None
 
 
+class Warned(BaseEvent):
+    kind: Literal["attention"] = "attention"
+    code: str = ""
+    text: str = ""
+    tool_calls: int = 0
+    tool_errors: int = 0
+    budget_fraction_used: float | None = None
+    nudged_expert: bool | None = None
+
+
 class UsageReported(BaseEvent):
     """The execution's running total, after each reply. It also ends that reply's narration."""
 
@@ -109,6 +125,7 @@ Event = Annotated[
     | ToolFinished
     | ToolOutput
     | Note
+    | Warned
     | UsageReported
     | Check
     | Ended

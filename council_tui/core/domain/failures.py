@@ -66,6 +66,7 @@ _OTHERS: tuple[tuple[FailureType, str], ...] = (
     ("missing_context", "context|missing file|missing information"),
 )
 _ERROR_WORDS = "error|failed|failure|exception|timed out|timeout|unavailable|denied|reject"
+_ERROR_OPENING = r"\s*(\[failure\]|\d{3}\b|(error|http|provider|connection|quota)\b)"
 
 
 def outage_in(text: str) -> Outage | None:
@@ -89,3 +90,9 @@ def classify_summary(summary: str) -> FailureType:
     )
     kind = classify_error(summary) if error_shaped else "unknown"
     return "reasoning_failure" if kind == "unknown" else kind
+
+
+def outage_reported(summary: str) -> Outage | None:
+    """Some gateways deliver their error as the model's reply."""
+    is_error = len(summary) <= 200 or re.match(_ERROR_OPENING, summary.lower())
+    return outage_in(summary) if is_error else None

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.limits.budget import dollars_in
 from council_tui.core.domain.record import Record
 
 MAX_ROUNDS = 3
@@ -26,6 +27,8 @@ class DecisionRequest(Record):
     options: list[Option]
     allow_other: bool = True
     context: str | None = None
+    # Council asks this itself, about money. `other_text` is then an amount.
+    about_budget: bool | None = None
 
     @property
     def headline(self) -> str:
@@ -70,6 +73,8 @@ def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | No
     if isinstance(request, ToolRequest):
         return None if answer.scope else "Give a scope: once, persistent or reject."
     if answer.other_text and answer.other_text.strip():
+        if request.about_budget and dollars_in(answer.other_text) is None:
+            return "Give an amount in dollars, such as 2.50."
         if request.allow_other:
             return None
     elif answer.choice and request.label_for(answer.choice):

@@ -3,10 +3,14 @@
 import re
 from typing import Literal
 
+from pydantic import Field
+
 from council_tui.core.domain.record import Record
 
 Tier = Literal["strong", "standard", "fast"]
 BillingType = Literal["subscription", "metered", "quota", "free", "unknown"]
+# The others are paid for in advance, or not at all, so a request costs no money.
+BY_THE_TOKEN: tuple[BillingType, ...] = ("metered", "unknown")
 
 
 class ApiCost(Record):
@@ -16,6 +20,15 @@ class ApiCost(Record):
     output_per_million: float | None = None
     cache_read_per_million: float | None = None
     cache_write_per_million: float | None = None
+    # Rates for the whole of a request whose input passes that many tokens, in rising order.
+    steps: "list[tuple[int, ApiCost]]" = Field(default_factory=list, exclude=True)
+
+    @property
+    def known(self) -> bool:
+        return self.input_per_million is not None and self.output_per_million is not None
+
+    def at(self, input_tokens: int) -> "ApiCost":
+        return next((cost for start, cost in self.steps[::-1] if input_tokens > start), self)
 
     @property
     def typical(self) -> float | None:
@@ -41,21 +54,29 @@ class Usage(Record):
     approximate: bool | None = None
 
     @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    @property
     def tokens(self) -> int:
-        cached = self.cache_read_tokens + self.cache_write_tokens
-        return self.input_tokens + self.output_tokens + cached
+        return self.prompt_tokens + self.output_tokens
 
     def plus(self, other: "Usage") -> "Usage":
+        """The sum's cost is known only if that of each part is."""
+        costs = [each.estimated_cost for each in (self, other) if each.tokens]
+        known = [cost for cost in costs if cost is not None]
         return Usage(
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             cache_read_tokens=self.cache_read_tokens + other.cache_read_tokens,
             cache_write_tokens=self.cache_write_tokens + other.cache_write_tokens,
+            estimated_cost=round(sum(known), 8) if known and known == costs else None,
             approximate=self.approximate or other.approximate,
         )
 
     def priced(self, cost: ApiCost | None) -> "Usage":
-        """With `estimated_cost` filled in, or left absent when the price is unknown."""
+        """One request, with `estimated_cost` filled in unless the price is unknown."""
+        cost = cost and cost.at(self.prompt_tokens)
         if cost is None or cost.input_per_million is None or cost.output_per_million is None:
             return self
         read, write = (
@@ -69,6 +90,10 @@ class Usage(Record):
             + self.cache_write_tokens * write
         )
         return self.model_copy(update={"estimated_cost": round(micro / 1e6, 8)})
+
+    def charge(self, billing: BillingType) -> float | None:
+        """The money that it cost, or None if nobody knows."""
+        return self.estimated_cost if billing in BY_THE_TOKEN and self.tokens else 0.0
 
 
 class Model(Record):
@@ -89,14 +114,6 @@ class Model(Record):
     @property
     def key(self) -> str:
         return f"{self.provider}/{self.id}"
-
-
-class RosterEntry(Record):
-    model: Model
-    billing_type: BillingType
-    cost_multiplier: float
-    # Why routing will never choose it, if so.
-    problem: str | None = None
 
 
 def family_of(model_id: str) -> str:

@@ -4,11 +4,11 @@ import json
 import re
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from council_tui.core.domain.text import encodable, one_line
@@ -16,6 +16,9 @@ from council_tui.core.domain.text import encodable, one_line
 ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
 # The deepest nesting accepted in JSON from outside.
 MAX_DEPTH = 32
+# A time that someone may have typed. Without an offset it is UTC.
+Moment = Annotated[datetime, AfterValidator(lambda t: t if t.tzinfo else t.replace(tzinfo=UTC))]
+_T = TypeVar("_T")
 
 
 class Record(BaseModel):
@@ -66,11 +69,25 @@ class HandEdited(Record):
 
 def spelling_in(names: Iterable[str], name: str) -> str:
     """`name` as `names` spells it, letter case and underscores aside; unchanged if it is absent."""
-    alike = [each for each in names if _folded(each) == _folded(name)]
+    wanted = folded(name)
+    alike = [each for each in names if folded(each) == wanted]
     return alike[0] if alike and name not in alike else name
 
 
-def _folded(name: str) -> str:
+class Spellings(Generic[_T]):
+    """A typed map, looked up by the rule of `spelling_in` without a scan for each name."""
+
+    def __init__(self, entries: Mapping[str, _T]) -> None:
+        self._exact = entries
+        self._loose = {folded(name): entries[name] for name in reversed(list(entries))}
+
+    def get(self, name: str) -> _T | None:
+        if name in self._exact:
+            return self._exact[name]
+        return self._loose.get(folded(name)) if self._loose else None
+
+
+def folded(name: str) -> str:
     return name.strip().casefold().replace("_", "")
 
 

@@ -9,7 +9,13 @@ from itertools import islice
 from typing import Any, TypeVar, get_args
 
 from council_tui.core.domain.config import fold_case
-from council_tui.core.domain.failures import FAILURE_PREFIX, FailureType, classify_summary
+from council_tui.core.domain.failures import (
+    FAILURE_PREFIX,
+    FailureType,
+    Outage,
+    classify_summary,
+    outage_reported,
+)
 from council_tui.core.domain.results import CheckStatus, Evidence, Outcome, Verdict
 from council_tui.core.domain.text import clean, clip
 
@@ -33,10 +39,13 @@ class Report:
     is_bare: bool = False
     # What Council observed. Never read from the model.
     verification: list[Evidence] = field(default_factory=list)
+    stopped_at_budget: bool = False
+    # What is wrong with the route to the model, if that is why it ended.
+    outage: Outage | None = None
 
 
-def failure(kind: FailureType, summary: str) -> Report:
-    return Report("failed", f"{FAILURE_PREFIX} {summary}", failure_type=kind)
+def failure(kind: FailureType, summary: str, outage: Outage | None = None) -> Report:
+    return Report("failed", f"{FAILURE_PREFIX} {summary}", failure_type=kind, outage=outage)
 
 
 def report_from_fields(data: Mapping[str, Any]) -> Report | None:
@@ -62,6 +71,8 @@ def report_from_fields(data: Mapping[str, Any]) -> Report | None:
             or ("test_failure" if any(test.status == "failed" for test in report.tests) else None)
             or classify_summary(report.summary)
         )
+    if report.failure_type == "provider_error":
+        report.outage = outage_reported(report.summary)
     return report
 
 
@@ -71,7 +82,9 @@ def report_from_text(text: str) -> Report:
     if data and (report := report_from_fields(data)):
         return report
     summary = _text(text, 4000) or "The model ended its turn without a word."
-    return Report("partial", summary, failure_type=classify_summary(summary), is_bare=True)
+    kind = classify_summary(summary)
+    outage = outage_reported(summary) if kind == "provider_error" else None
+    return Report("partial", summary, failure_type=kind, is_bare=True, outage=outage)
 
 
 def stop_report(reason: str, next_action: str, findings: object, risks: object) -> Report:

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from council_tui.core.domain.config import AnyCase, RoleName
+from council_tui.core.domain.config import AnyCase, Argv, Dollars, Milliseconds, RoleName
 from council_tui.core.domain.record import Record, Request
 from council_tui.core.domain.routing.scoring import CostPolicy
 from council_tui.core.domain.text import encodable
@@ -26,7 +26,6 @@ Words = Annotated[
     BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value),
     AfterValidator(_said),
 ]
-Milliseconds = Annotated[int, Field(ge=1000, le=21_600_000)]
 
 
 class Assignment(Request):
@@ -40,6 +39,9 @@ class Assignment(Request):
     task_description: str | None = Field(default=None, max_length=500)
     workspace: Words | None = None
     check: Words | None = None
+    # A plan from `build`, whose model for this role goes first.
+    council_id: str | None = Field(default=None, max_length=200)
+    budget_usd: Dollars | None = None
 
 
 class JobRequest(Request):
@@ -53,6 +55,7 @@ class JobRequest(Request):
     minimum_context_window: int | None = Field(default=None, gt=0)
     timeout_ms: Milliseconds = SEAT_TIMEOUT_MS
     include_uncommitted: bool = False
+    budget_usd: Dollars | None = None
     # Seat this one role instead of the team that the task calls for.
     role: RoleName | None = None
     # The model to seat in a role, whatever the scores say.
@@ -74,6 +77,8 @@ class FollowUp(Request):
     comments: list[LineComment] = Field(default_factory=list, max_length=500)
     model: str | None = Field(default=None, max_length=200)
     timeout_ms: Milliseconds | None = None
+    # By default the earlier work's budget, afresh.
+    budget_usd: Dollars | None = None
     # Combine the change with the branch as it is now, and have the expert settle the conflicts.
     resolve_conflicts: bool = False
 
@@ -90,3 +95,12 @@ class FollowUp(Request):
             for each in self.comments
         )
         return encodable("\n\n".join(filter(None, [self.instructions, *remarks])))
+
+
+class VerifyRequest(Request):
+    """A command to run, with no shell, in a writer's worktree or else in a workspace."""
+
+    command: Argv
+    execution_id: str | None = Field(default=None, max_length=200)
+    workspace: Words | None = None
+    timeout_ms: int = Field(default=120_000, ge=1000, le=600_000)

@@ -1,5 +1,6 @@
 """How an execution ended."""
 
+from datetime import datetime
 from typing import Literal
 
 from council_tui.core.domain.failures import FailureType
@@ -36,6 +37,35 @@ class Attempt(Stored):
     summary: str | None = None
 
 
+class Provisioned(Stored):
+    """What was installed in a writer's worktree before it began."""
+
+    status: Literal["ready", "skipped", "failed"]
+    package_manager: str | None = None
+    command: str | None = None
+    duration_ms: int | None = None
+    detail: str | None = None
+    script_suppression: Literal["flag", "env", "unavailable", "unverified"] | None = None
+
+
+class Attention(Stored):
+    """A guardrail's warning."""
+
+    code: str
+    at: datetime
+    detail: str
+    tool_calls: int
+    tool_errors: int
+    consecutive_tool_errors: int | None = None
+    budget_fraction_used: float | None = None
+    nudged_expert: bool | None = None
+
+
+class PersistenceError(Stored):
+    model: str
+    detail: str
+
+
 class ExecutionMetadata(Stored):
     execution_id: str
     attempts: int
@@ -45,14 +75,21 @@ class ExecutionMetadata(Stored):
     isolated: bool
     failure_type: FailureType | None = None
     stopped_by_expert: bool | None = None
+    stopped_at_budget: bool | None = None
     interrupted: bool | None = None
     usage: Usage | None = None
+    provisioning: Provisioned | None = None
     verification: list[Evidence] | None = None
     tool_calls: int = 0
     tool_errors: int = 0
+    attention: list[Attention] | None = None
     interaction_rounds: int | None = None
     attempt_history: list[Attempt]
+    unavailable_models: list[str] | None = None
     files_changed_error: str | None = None
+    persistence_errors: list[PersistenceError] | None = None
+    # The rescue patches of old worktrees that were removed to make room for this one.
+    discarded_changes: list[str] | None = None
 
 
 class Result(Stored):

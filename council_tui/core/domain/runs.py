@@ -8,11 +8,19 @@ from pydantic import Field
 
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report
-from council_tui.core.domain.results import Attempt, ExecutionMetadata, Outcome, Result
+from council_tui.core.domain.results import (
+    Attempt,
+    Attention,
+    ExecutionMetadata,
+    Outcome,
+    Provisioned,
+    Result,
+)
 from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.routing.standing import Standing
 from council_tui.core.domain.routing.task_class import TaskClass
 from council_tui.core.domain.text import clean, clip, one_line
 
@@ -35,6 +43,7 @@ class Work(Stored):
     interrupted: bool | None = None
     check: str | None = None
     task_class: TaskClass | None = None
+    budget_usd: float | None = None
 
     @property
     def live(self) -> bool:
@@ -62,7 +71,20 @@ class Run(Work):
     workspace: str
     # That folder, relative to the repository's top level.
     subfolder: str = "."
-    phase: Literal["preparing", "working", "checking"] = "preparing"
+    # The top level of its repository, and that of the workspace that sent it there, if another.
+    repository: str | None = None
+    sent_from: str | None = None
+    # A writer that edits the checkout itself.
+    in_place: bool | None = None
+    phase: Literal["preparing", "installing", "working", "checking"] = "preparing"
+    # When its time limit began to run.
+    working_since: datetime | None = None
+    billing: BillingType = "unknown"
+    # Why this model sits, and why its nearest rivals do not.
+    standings: list[Standing] = Field(default_factory=list)
+    provisioning: Provisioned | None = None
+    attention: list[Attention] = Field(default_factory=list)
+    last_text: str | None = None
     task_description: str | None = None
     reasoning_level: str | None = None
     job_id: str | None = None
@@ -99,6 +121,21 @@ class Run(Work):
         return self.job_id is not None or self.follows is not None
 
     @property
+    def worked_ms(self) -> int:
+        """How much of its time limit has gone."""
+        if self.working_since is None:
+            return 0
+        asked = self.pending_interaction if self.clock_pauses else None
+        until = self.finished_at or (asked.opened_at if asked else now())
+        spent = int((until - self.working_since).total_seconds() * 1000)
+        return max(0, spent - self.waited_ms * self.clock_pauses)
+
+    @property
+    def charge(self) -> float | None:
+        """The money that it has cost, or None if nobody knows."""
+        return self.usage.charge(self.billing)
+
+    @property
     def commit_message(self) -> str:
         """The task as the subject, and the expert's account as the body if it succeeded."""
         body = self.result.summary if self.result and self.status == "success" else ""
@@ -131,7 +168,7 @@ class Run(Work):
             duration_ms=self.elapsed_ms,
             summary=clip(summary, 300),
         )
-        attempts = [attempt] if self.phase != "preparing" else []
+        attempts = [attempt] if self.phase in ("working", "checking") else []
         files = self.change.files[:1000] if self.change else []
         self.result = Result(
             status=report.status,
@@ -149,11 +186,14 @@ class Run(Work):
                 attempts=len(attempts),
                 duration_ms=self.elapsed_ms,
                 workspace=self.workspace,
-                isolated=self.origin is not None,
+                isolated=self.origin is not None and not self.in_place,
                 failure_type=report.failure_type,
                 stopped_by_expert=report.stopped_by_expert or None,
+                stopped_at_budget=report.stopped_at_budget or None,
                 interrupted=self.interrupted,
-                usage=self.usage if self.message_count else None,
+                usage=self.usage if self.usage.tokens else None,
+                provisioning=self.provisioning or Provisioned(status="skipped"),
+                attention=self.attention or None,
                 verification=report.verification or None,
                 tool_calls=self.tool_calls,
                 tool_errors=self.tool_errors,
@@ -176,6 +216,8 @@ class Seat(Stored):
     reasoning_level: str | None = None
     # Absent until its turn comes, and for good if the job ends first.
     execution_id: str | None = None
+    # Its turn has come, but its provider has no free slot.
+    waiting: bool | None = None
 
 
 class Job(Work):
@@ -185,6 +227,8 @@ class Job(Work):
     warnings: list[str] = Field(default_factory=list)
     # The execution whose change is the job's outcome.
     change: str | None = None
+    # It has reached a budget, and a person is being asked.
+    paused: bool | None = None
 
 
 class JobResult(Record):

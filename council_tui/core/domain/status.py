@@ -1,26 +1,49 @@
 """Replies about executions: the three status views, and the outcomes of supervising one."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.config import Observability
 from council_tui.core.domain.interactions import Interaction, InteractionKind
-from council_tui.core.domain.record import Record, now
-from council_tui.core.domain.results import Attempt
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.results import Attempt, Attention
 from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.routing.assessment import AssessmentFile
+from council_tui.core.domain.routing.learning import TrackRecord
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import one_line
 
 StatusView = Literal["running", "summary", "full"]
 
 
-class Progress(Record):
+class Activity(Record):
     message_count: int
+    last_activity: str | None = None
     tool_calls: int
     tool_errors: int
     budget_fraction_used: float
+
+
+class Progress(Record):
+    """All that is known about a live execution."""
+
+    execution_id: str
+    status: Literal["running"] = "running"
+    role: RoleId
+    model: str
+    started_at: datetime
+    elapsed_ms: int
+    message_count: int
+    last_assistant_text: str | None = None
+    workspace: str
+    isolated: bool
+    tool_calls: int
+    tool_errors: int
+    budget_fraction_used: float
+    files_changed_so_far: list[str] | None = None
+    attention: list[Attention] | None = None
+    pending_interaction: Interaction | None = None
 
 
 class RunningView(Record):
@@ -31,7 +54,8 @@ class RunningView(Record):
     elapsed_ms: int
     remaining_ms: int
     pending_interaction: Interaction | None = None
-    progress: Progress | None = None
+    attention: list[Attention] | None = None
+    progress: Activity | None = None
     job_id: str | None = None
     title: str | None = None
 
@@ -69,27 +93,22 @@ class PlanView(Record):
     created_at: datetime
 
 
-class TrackRecord(Record):
-    """How one model has done in one role."""
-
-    model: str
+class ProviderSlots(Record):
     provider: str
-    role: RoleId
-    samples: int
-    success_rate: float
-    first_pass_success_rate: float
-    tool_error_rate: float
-    # A delegation makes exactly one attempt.
-    retry_rate: float = 0
-    average_attempts: float = 1
+    in_flight: int
+    max_concurrency: int
+    # Absent where there is no limit.
+    remaining: int | None = None
 
 
 class StatusReport(Record):
     running: list[RunningView] | None = None
     recent_completed: list[ExecutionView] | None = None
+    provider_slots: list[ProviderSlots] | None = None
     plans: list[PlanView] | None = None
     executions: list[ExecutionView] | None = None
     telemetry: list[TrackRecord] | None = None
+    model_assessment: AssessmentFile | None = None
 
 
 class RespondReply(Record):
@@ -103,6 +122,38 @@ class AbortReply(Record):
     execution_id: str
     status: Literal["abort-requested", "already-finished", "not-found"]
     reason: str | None = None
+    progress: Progress | None = None
+
+
+class FeedbackReply(Record):
+    execution_id: str
+    status: Literal["recorded", "running", "not-found"]
+    verification_passed: bool | None = None
+    message: str | None = None
+
+
+class CleanupReply(Record):
+    execution_id: str
+    status: Literal["cleaned", "not-required", "not-found", "failed"]
+    workspace: str | None = None
+    workspaces: list[str] | None = None
+    removed_count: int | None = None
+    message: str | None = None
+
+
+class VerifyReply(Record):
+    # Null if the command was refused or timed out.
+    exit_code: int | None = None
+    output_tail: str | None = None
+    duration_ms: int = 0
+    message: str | None = None
+
+    def to_data(self) -> dict[str, Any]:
+        return {"exitCode": None} | super().to_data()
+
+
+class ResetReply(Record):
+    cleared: list[str]
 
 
 class SteerReply(Record):
@@ -110,18 +161,37 @@ class SteerReply(Record):
     status: Literal["queued", "already-finished", "not-found"]
 
 
-def running_view(run: Run, observability: Observability) -> RunningView:
-    spent = run.elapsed_ms
-    if run.clock_pauses:
-        asked = run.pending_interaction
-        spent -= run.waited_ms + int(
-            (now() - asked.opened_at).total_seconds() * 1000 if asked else 0
-        )
-    progress = Progress(
+def progress_of(run: Run) -> Progress:
+    return Progress(
+        execution_id=run.id,
+        role=run.role,
+        model=run.model,
+        started_at=run.started_at,
+        elapsed_ms=run.elapsed_ms,
         message_count=run.message_count,
+        last_assistant_text=run.last_text,
+        workspace=run.workspace,
+        isolated=run.origin is not None and not run.in_place,
         tool_calls=run.tool_calls,
         tool_errors=run.tool_errors,
-        budget_fraction_used=round(min(1, max(0, spent) / run.timeout_ms), 2),
+        budget_fraction_used=_time_used(run),
+        files_changed_so_far=run.files_changed_so_far,
+        attention=run.attention or None,
+        pending_interaction=run.pending_interaction,
+    )
+
+
+def _time_used(run: Run) -> float:
+    return round(min(1, run.worked_ms / run.timeout_ms), 2)
+
+
+def running_view(run: Run, observability: Observability) -> RunningView:
+    progress = Activity(
+        message_count=run.message_count,
+        last_activity=run.last_text and one_line(run.last_text, 400),
+        tool_calls=run.tool_calls,
+        tool_errors=run.tool_errors,
+        budget_fraction_used=_time_used(run),
     )
     shared = observability.expert_window != "off" and observability.stream_to_host
     return RunningView(
@@ -130,7 +200,8 @@ def running_view(run: Run, observability: Observability) -> RunningView:
         status=run.status,
         model=run.model,
         elapsed_ms=run.elapsed_ms,
-        remaining_ms=max(0, run.timeout_ms - spent),
+        remaining_ms=max(0, run.timeout_ms - run.worked_ms),
+        attention=run.attention or None,
         pending_interaction=run.pending_interaction,
         progress=progress if shared else None,
         job_id=run.job_id,
@@ -159,32 +230,3 @@ def execution_view(run: Run) -> ExecutionView:
         title=run.title,
         change=run.change.fate if run.change else None,
     )
-
-
-def track_records(runs: Iterable[Run]) -> list[TrackRecord]:
-    """Outages and aborts say nothing about a model, so they are left out."""
-    groups: dict[tuple[str, RoleId], list[Run]] = defaultdict(list)
-    for run in runs:
-        metadata = run.result.execution_metadata if run.result else None
-        if (
-            metadata
-            and metadata.attempts
-            and metadata.failure_type not in ("provider_error", "aborted")
-        ):
-            groups[run.model, run.role].append(run)
-    records = []
-    for (key, role), group in sorted(groups.items()):
-        provider, _, model = key.partition("/")
-        success = round(sum(run.status == "success" for run in group) / len(group), 4)
-        records.append(
-            TrackRecord(
-                model=model,
-                provider=provider,
-                role=role,
-                samples=len(group),
-                success_rate=success,
-                first_pass_success_rate=success,
-                tool_error_rate=round(sum(run.tool_errors for run in group) / len(group), 4),
-            )
-        )
-    return records

@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
 from council_tui.core.domain import interactions
@@ -29,16 +29,28 @@ class Asker:
         waiting: Callable[[], AbstractContextManager[float | None]],
     ) -> None:
         self._owned, self._recorder, self._waiting = owned, recorder, waiting
+        self._asked = 0
 
     async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
         """None if nobody answered in time, or if the execution has used all its rounds."""
-        run, inbox = self._owned.work, self._owned.inbox
-        if run.interaction_rounds >= interactions.MAX_ROUNDS:
+        if self._owned.work.interaction_rounds >= interactions.MAX_ROUNDS:
             return None
-        run.interaction_rounds += 1
-        number, opened = run.interaction_rounds, time.monotonic()
+        self._owned.work.interaction_rounds += 1
+        return await self.ask_for_council(request)
+
+    async def wait_while(self, is_asked: Callable[[], bool]) -> None:
+        """For the answer to another seat's question."""
+        with self._timed():
+            while is_asked():
+                await asyncio.sleep(POLL_SECONDS)
+
+    async def ask_for_council(self, request: DecisionRequest | ToolRequest) -> Answer | None:
+        """A question that takes none of the expert's rounds."""
+        run, inbox = self._owned.work, self._owned.inbox
+        self._asked += 1
+        number, opened = self._asked, time.monotonic()
         tool = request.tool if isinstance(request, ToolRequest) else None
-        with self._waiting() as seconds_left:
+        with self._timed() as seconds_left:
             patience = interactions.ROUND_TIMEOUT_MS / 1000
             expiry = now() + timedelta(seconds=min(patience, seconds_left or patience))
             run.pending_interaction = Interaction(
@@ -54,13 +66,21 @@ class Asker:
             finally:
                 # Giving up competes for the same name as an answer, so only one of them counts.
                 inbox.answer(number, None)
-                run.waited_ms += int((time.monotonic() - opened) * 1000)
                 run.pending_interaction = None
-                self._owned.save()
         answer = inbox.answer_to(number)
         text = one_line(wording(request, answer) or "No answer came in time.", 4000)
         self._recorder.write(Note(kind="interaction_answered", text=text, tool=tool))
         return answer
+
+    @contextmanager
+    def _timed(self) -> Iterator[float | None]:
+        began = time.monotonic()
+        try:
+            with self._waiting() as seconds_left:
+                yield seconds_left
+        finally:
+            self._owned.work.waited_ms += int((time.monotonic() - began) * 1000)
+            self._owned.save()
 
 
 def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> str | None:

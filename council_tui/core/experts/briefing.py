@@ -1,16 +1,19 @@
 """What an expert is told: its system prompt, and the earlier work that it is handed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from council_tui.core.domain.config import Config
-from council_tui.core.domain.models import ApiCost
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.routing.candidates import Candidate
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, listing
-from council_tui.core.providers.roster import Member
+from council_tui.core.experts.purse import Purse
+from council_tui.core.providers.roster import Roster
+from council_tui.core.store.slots import Slot
 
 _DIFF_BYTES = 60_000
 
@@ -19,19 +22,38 @@ _DIFF_BYTES = 60_000
 class Brief:
     """What an execution needs beyond its `Run`."""
 
-    member: Member
-    price: ApiCost | None
+    roster: Roster
+    candidate: Candidate
     config: Config
+    # Its place at the provider, which the execution gives up when it ends.
+    slot: Slot
+    purse: Purse
+    # The text of the role's skills, by name.
+    skills: Mapping[str, str]
     # Added to the task: earlier findings, a diff to judge, review comments.
     handover: str = ""
     # For a reader that looks at a writer's worktree instead of the checkout.
     root: Path | None = None
-    # Something that the caller should know about how it started. It joins the result's risks.
-    caveat: str | None = None
+    # What the caller should know about how it started. They join the result's risks.
+    caveats: Sequence[str] = ()
+    # A calibration: nobody answers its questions, and it teaches nothing about a role.
+    is_trial: bool = False
+
+
+def system_prompt(run: Run, skills: Mapping[str, str]) -> str:
+    parts = [_role_prompt(run.role)]
+    if ROLES[run.role].writes:
+        where = "the user's own folder, beside their edits" if run.in_place else "a private copy"
+        parts.append(f"You work in {where}.")
+    if (installed := run.provisioning) and installed.status == "ready":
+        parts.append("Its dependencies are installed.")
+    elif installed and installed.detail:
+        parts.append(f"No dependencies were installed. {installed.detail}")
+    return "\n\n".join([*parts, *(f"## Skill: {name}\n{text}" for name, text in skills.items())])
 
 
 @cache
-def system_prompt(role: RoleId) -> str:
+def _role_prompt(role: RoleId) -> str:
     """Kept short: small models follow it better, and it is paid for on every turn."""
     parts = (role, "writing" if ROLES[role].writes else "read-only", "shared")
     folder = Path(__file__).parent / "prompts"
@@ -52,7 +74,7 @@ def evidence_of(patch: str, check: Evidence | None) -> str:
 
 
 def check_report(check: Evidence | None) -> str:
-    if check is None:
+    if check is None or check.status == "not-run":
         return "## The check\nNone was run."
     output = check.output_tail or ""
     return f"## The check, run by Council\n$ {check.command}\n{output}\n{check.summary}"

@@ -3,32 +3,43 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import CouncilError, WorkspaceError
 from council_tui.core.domain.events import Started
+from council_tui.core.domain.limits.budget import BudgetReachedError, output_limit
+from council_tui.core.domain.limits.guardrails import Lookout
+from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report, failure
-from council_tui.core.domain.results import Result
+from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.asking import Asker
+from council_tui.core.experts.bookkeeping import Books
 from council_tui.core.experts.briefing import Brief, system_prompt
 from council_tui.core.experts.loop import AgentLoop
+from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.tools.base import Site
 from council_tui.core.experts.tools.confinement import Confinement
 from council_tui.core.experts.tools.toolbox import Toolbox
+from council_tui.core.experts.window import open_window
 from council_tui.core.providers.client import ModelClient
 from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.roster import Member
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.desk import Desk
-from council_tui.core.workspace.repository import CheckCommand, Repository
+from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.check import Check, overall
+from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.retention import Retention
 
 _ABORT_POLL_SECONDS = 0.1
-_FILES_POLL_SECONDS = 2.0
+_TRACK_SECONDS = 2.0
 
 
 class Execution:
@@ -36,12 +47,18 @@ class Execution:
         observability = brief.config.security.observability
         run.recorded = observability.recording
         self.run, self._brief, self._repository = run, brief, repository
-        self._guard = repository.git.guard
+        self._store, self._guard = store, repository.git.guard
         # Registered before any slow step, so that an abort can always find it.
         self._owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
-        self._check = CheckCommand.resolve(run.check, brief.config)
-        self._desk = Desk(repository, run) if ROLES[run.role].writes else None
+        self._books = Books(store, run, brief)
+        self._lookout = Lookout(brief.config.security.guardrails, run)
+        self._caveats = list(brief.caveats)
+        self._desk: Desk | None = None
+        if run.in_place:
+            self._desk = CheckoutDesk(repository, run)
+        elif ROLES[run.role].writes:
+            self._desk = WorktreeDesk(repository, run, Retention(store, repository))
         self._clock: asyncio.Timeout | None = None
         self._loop: AgentLoop | None = None
         # The expert's summary, once it has finished and only the check remains.
@@ -64,24 +81,35 @@ class Execution:
             except (WorkspaceError, OSError) as error:
                 files_error = str(error)
             finally:
-                report.risks[:0] = self._caveats()
+                report.risks[:0] = self._risks()
                 result = self.run.conclude(report, files_error)
-                self._recorder.close(self.run)
-                try:
-                    self._owned.release()
-                except OSError as error:
-                    result.risks = [f"This result was not saved: {error}", *(result.risks or ())]
+                await self._close(report, result)
         return result
 
+    async def _close(self, report: Report, result: Result) -> None:
+        """The records come first, so that whoever sees the run end also sees what it taught."""
+        if self._desk:
+            result.execution_metadata.discarded_changes = self._desk.reclaimed.patches or None
+        try:
+            await to_completion(self._books.close, report, result)
+        finally:
+            self._recorder.close(self.run)
+            self._brief.slot.release()
+            try:
+                self._owned.release()
+            except OSError as error:
+                result.risks = [f"This result was not saved: {error}", *(result.risks or ())]
+
     async def _supervised(self) -> Report:
-        """Do the work, watching for an abort and for the files that it changes."""
+        """Do the work, watching for an abort, and keeping other processes informed."""
         work = asyncio.create_task(self._work())
-        tracker = asyncio.create_task(self._track_files())
+        tracker = asyncio.create_task(self._track())
         try:
             while not work.done():
                 if (reason := self._owned.inbox.abort_reason()) is not None:
                     self.run.abort_requested, self.run.abort_reason = True, reason or None
                     break
+                self._watch_the_clock()
                 await asyncio.wait([work], timeout=_ABORT_POLL_SECONDS)
         finally:
             work.cancel()
@@ -91,17 +119,25 @@ class Execution:
 
     async def _work(self) -> Report:
         try:
-            root = await self._desk.prepare() if self._desk else self._brief.root
-            report = await self._converse(root or self._repository.top)
-            if self._desk and self._check:
-                await self._run_check(self._desk, self._check, report)
+            security = self._brief.config.security
+            if security.observability.auto_open_window and self.run.host != "app":
+                self._open_window()
+            desk = self._desk
+            root = await desk.prepare(security, self._owned.save) if desk else self._brief.root
+            check = Check.of(self.run, self._brief.config)
+            report = await self._converse(root or self._repository.top, check)
+            if desk and not (report.stopped_by_expert or report.status == "failed"):
+                await self._run_check(desk, check, report)
             return report
         except TimeoutError:
             limit = f"{self.run.timeout_ms / 1000:g} s"
             advice = "A follow-up can continue its work."
             return self._cut_short(failure("timeout", f"No result within {limit}. {advice}"))
         except ProviderError as error:
-            return self._cut_short(failure(error.failure_type, str(error)))
+            return self._cut_short(failure(error.failure_type, str(error), error.outage))
+        except BudgetReachedError as error:
+            report = Report("partial", str(error), failure_type="aborted", stopped_at_budget=True)
+            return self._cut_short(report)
         except CouncilError as error:
             return self._cut_short(failure("permission_error", str(error)))
         except Exception as error:
@@ -109,47 +145,81 @@ class Execution:
             fault = self._guard.redact(f"Council failed: {type(error).__name__}: {error}")
             return self._cut_short(failure("unknown", fault))
 
-    async def _converse(self, root: Path) -> Report:
+    async def _converse(self, root: Path, check: Check | None) -> Report:
         run, brief, recorder = self.run, self._brief, self._recorder
         files = Confinement(self._repository.git.at(root), root / run.subfolder)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
+        run.working_since = now()
         self._owned.save()
-        site = Site(files, self._repository, self._check, recorder.tool_output)
-        toolbox = Toolbox(
-            ROLES[run.role], site, brief.config.security.tool_grants.get(run.role, ())
+        installed = run.origin.installed if run.origin else ()
+        site = Site(files, self._repository, check, recorder.tool_output, installed)
+        grants = brief.config.security.tool_grants.get(run.role, ())
+        toolbox, asker = (
+            Toolbox(ROLES[run.role], site, grants),
+            Asker(self._owned, recorder, self._waiting),
         )
-        asker = Asker(self._owned, recorder, self._waiting)
-        self._loop = AgentLoop(self._owned, toolbox, recorder, asker, self._guard, brief.price)
+        self._loop = AgentLoop(self._owned, toolbox, recorder, asker, self._guard, self._lookout)
+        self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
+        system = self._guard.redact(system_prompt(run, brief.skills))
         conversation = Conversation(
-            system_prompt(run.role), [UserMessage(task)], reasoning_level=run.reasoning_level
+            system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
+        meter = Meter(
+            run,
+            brief.candidate.model.api_cost,
+            brief.purse,
+            self._store.spending,
+            brief.config.budget.daily_usd,
+            asker if run.host == "app" and not brief.is_trial else None,
+            self._books.note_unsaved,
+        )
+        member = brief.roster.member(run.model)
         async with (
-            ModelClient(brief.member, self._guard) as client,
+            ModelClient(
+                _limited(member) if meter.is_budgeted else member, self._guard, meter
+            ) as client,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
             return await self._loop.converse(client, conversation)
 
-    async def _run_check(self, desk: Desk, check: CheckCommand, report: Report) -> None:
-        if report.stopped_by_expert or report.status == "failed":
+    async def _run_check(self, desk: Desk, check: Check | None, report: Report) -> None:
+        if check is None:
+            report.verification = [Evidence(status="not-run", summary="No check is set.")]
             return
         self.run.phase, self._account = "checking", report.summary
         self._owned.save()
         self._recorder.checking(str(check))
-        evidence = await desk.check(check)
-        self._recorder.checked(evidence)
-        report.verification = [evidence]
+        report.verification = await desk.check(check)
+        self._recorder.checked(evidence := overall(report.verification))
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
 
-    async def _track_files(self) -> None:
-        calls_seen = 0
-        while self._desk:
-            await asyncio.sleep(_FILES_POLL_SECONDS)
-            if self.run.phase == "working" and self._loop and self._loop.calls_done != calls_seen:
-                calls_seen = self._loop.calls_done
+    def _open_window(self) -> None:
+        variables, streams = self._repository.launcher.environment(), self._store.paths.streams
+        settings = self._brief.config.security.observability
+        if limitation := open_window(variables, self.run, streams, settings):
+            self._caveats.append(limitation)
+
+    def _watch_the_clock(self) -> None:
+        deadline = self._clock.when() if self._clock and self.run.phase == "working" else None
+        if deadline is not None:
+            left_ms = (deadline - asyncio.get_running_loop().time()) * 1000
+            for warning in self._lookout.at(1 - left_ms / self.run.timeout_ms):
+                self._recorder.warned(warning)
+                self._owned.save_soon()
+
+    async def _track(self) -> None:
+        calls_seen, run = 0, self.run
+        while True:
+            await asyncio.sleep(_TRACK_SECONDS)
+            if self._books.unbooked:
+                await to_completion(self._books.book_tokens)
+            calls = self._loop.calls_done if self._loop else 0
+            if self._desk and run.phase == "working" and calls != calls_seen:
+                calls_seen = calls
                 with suppress(WorkspaceError, OSError):
-                    self.run.files_changed_so_far = (await self._desk.files_so_far())[:200]
+                    run.files_changed_so_far = (await self._desk.files_so_far())[:200]
                     self._owned.save_soon()
 
     @contextmanager
@@ -167,8 +237,8 @@ class Execution:
         finally:
             clock.reschedule(time() + left)
 
-    def _caveats(self) -> list[str]:
-        caveats = [self._brief.caveat] if self._brief.caveat else []
+    def _risks(self) -> list[str]:
+        caveats = [*self._caveats, *(self._desk.risks if self._desk else ())]
         with suppress(OSError):
             for text in self._owned.inbox.take_steering():
                 caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")
@@ -183,3 +253,11 @@ class Execution:
         if words := self._account or (self._loop and self._loop.last_text):
             report.summary += f"\n\nIts last words: {clip(words, 2000)}"
         return report
+
+
+def _limited(member: Member) -> Member:
+    limit = output_limit(bool(member.reasoning))
+    connections = (
+        replace(each, max_tokens=each.max_tokens or limit) for each in member.connections
+    )
+    return replace(member, connections=tuple(connections))

@@ -13,7 +13,7 @@ from council_tui.core.domain.conversation import (
 )
 from council_tui.core.domain.interactions import ToolRequest
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import ApiCost
+from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.reports import (
     Report,
     failure,
@@ -46,13 +46,14 @@ class AgentLoop:
         recorder: Recorder,
         asker: Asker,
         guard: KeyGuard,
-        price: ApiCost | None,
+        lookout: Lookout,
     ) -> None:
         self._owned, self._run = owned, owned.work
         self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
-        self._guard, self._price = guard, price
+        self._guard, self._lookout = guard, lookout
         self._sent_back: set[str] = set()
         self._asked_this_turn = self._failed_this_turn = False
+        self.may_ask = True
         self._ending: Report | None = None
         # Kept for a run that is cut short.
         self.last_text = ""
@@ -69,6 +70,7 @@ class AgentLoop:
                 note = f"The user says, while you work:\n{self._guard.redact(text)}"
                 conversation.messages.append(UserMessage(note))
                 repeats = 0
+            conversation.messages += map(UserMessage, self._lookout.take_nudges())
             conversation.tools = self._toolbox.specs()
             reply = await client.complete(conversation, self._recorder.delta)
             self._account_for(reply)
@@ -96,8 +98,8 @@ class AgentLoop:
     def _account_for(self, reply: Reply) -> None:
         run = self._run
         run.message_count += 1
-        run.usage = run.usage.plus(reply.usage).priced(self._price)
         self.last_text = self._guard.redact(reply.message.text).strip() or self.last_text
+        run.last_text = clip(clean(self.last_text), 2000) or None
         self._recorder.replied(reply.message.text, run.usage)
         self._owned.save_soon()
 
@@ -134,6 +136,8 @@ class AgentLoop:
         self._failed_this_turn |= not outcome.ok
         self.calls_done += 1
         self._recorder.tool_finished(call, outcome)
+        for warning in self._lookout.after_tool(outcome.ok):
+            self._recorder.warned(warning)
         self._owned.save_soon()
         return ToolResult(call.id, outcome.text, outcome.ok)
 
@@ -184,7 +188,7 @@ class AgentLoop:
     def _may_ask(self) -> bool:
         """One question a turn: a second was written without knowing the first one's answer."""
         asked, self._asked_this_turn = self._asked_this_turn, True
-        return not asked
+        return self.may_ask and not asked
 
     def _first_time(self, reason: str) -> bool:
         """A report is sent back once for each reason, never in a loop."""

@@ -12,7 +12,7 @@ from council_tui.core.domain.config import ContentLevel, Observability
 from council_tui.core.domain.conversation import Delta, Restart, ToolCall
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
-from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
 from council_tui.core.experts.tools.base import Outcome
@@ -131,6 +131,9 @@ class Recorder:
     def steered(self, text: str) -> None:
         shown = keep_ends(clean(self._guard.redact(text)), 4000)[0] if self._level else ""
         self.write(events.Note(kind="steered", text=shown))
+
+    def warned(self, warning: Attention) -> None:
+        self.write(events.Warned.model_validate(warning.to_data() | {"text": warning.detail}))
 
     def close(self, run: Run) -> None:
         self._output.flush()

@@ -7,16 +7,21 @@ from collections.abc import AsyncGenerator
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.limits.ledger import slot_group
+from council_tui.core.domain.routing.learning import track_records
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.status import (
     AbortReply,
+    FeedbackReply,
+    Progress,
+    ProviderSlots,
     RespondReply,
     StatusReport,
     StatusView,
     SteerReply,
     execution_view,
+    progress_of,
     running_view,
-    track_records,
 )
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.feed import Update, follow
@@ -32,7 +37,12 @@ class Runs:
         self._store, self._guard = store, guard
 
     def get(self, execution_id: str) -> Run:
-        return self._store.runs.get(execution_id)
+        return self._store.runs_holding(execution_id).get(execution_id)
+
+    def progress(self, execution_id: str) -> Progress | None:
+        """None once it has ended."""
+        run = self.get(execution_id)
+        return progress_of(run) if run.live else None
 
     def job(self, job_id: str) -> Job:
         return self._store.jobs.get(job_id)
@@ -48,24 +58,17 @@ class Runs:
         return StreamReader(self._store.paths.stream(self.get(execution_id).id))
 
     async def status(self, view: StatusView = "summary") -> StatusReport:
-        runs, observability = await self.all(), self._store.config.load().security.observability
-        running = [running_view(run, observability) for run in runs if run.live]
-        if view == "running":
-            return StatusReport(running=running)
-        executions = [*self._store.state.executions(), *map(execution_view, runs)]
-        if view == "summary":
-            ended = {each.id: each.finished_at for each in executions if each.finished_at}
-            recent = [each for each in executions if each.id in ended]
-            recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
-            return StatusReport(running=running, recent_completed=[e.brief for e in recent[:20]])
-        plans = self._store.state.plans()
-        return StatusReport(plans=plans, executions=executions, telemetry=track_records(runs))
+        return await asyncio.to_thread(self._status, view)
+
+    async def feedback(self, execution_id: str, passed: bool) -> FeedbackReply:
+        """Tell routing whether the work held up."""
+        return await asyncio.to_thread(self._feedback, execution_id, passed)
 
     async def respond(
         self, execution_id: str, answer: Answer, round: int | None = None
     ) -> RespondReply:
         """The first answer wins. With `round`, only that question can be the one answered."""
-        runs = self._store.runs
+        runs = self._store.runs_holding(execution_id)
         reply = RespondReply(execution_id=execution_id, status="no-pending")
         if (run := runs.find(execution_id)) is None:
             return RespondReply(execution_id=execution_id, status="not-found")
@@ -98,21 +101,68 @@ class Runs:
     async def abort(self, id: str, reason: str | None = None) -> AbortReply:
         """Stop an execution or a whole job. Work done so far is kept."""
         reason = reason and clip(clean(self._guard.redact(reason)), 1000)
-        for registry in (self._store.runs, self._store.jobs):
+        for registry in (self._store.runs_holding(id), self._store.jobs):
             if work := registry.find(id):
                 if not work.live:
                     return AbortReply(execution_id=id, status="already-finished")
                 registry.inbox(id).abort(reason or "")
-                return AbortReply(execution_id=id, status="abort-requested", reason=reason)
+                progress = progress_of(work) if isinstance(work, Run) else None
+                return AbortReply(
+                    execution_id=id, status="abort-requested", reason=reason, progress=progress
+                )
         return AbortReply(execution_id=id, status="not-found")
 
     async def steer(self, execution_id: str, text: str) -> SteerReply:
         """The expert reads the message before its next request."""
         if not text.strip() or len(text) > MAX_STEERING_CHARACTERS:
             raise CouncilError("A steering message needs 1 to 100,000 characters.")
-        if (run := self._store.runs.find(execution_id)) is None:
+        runs = self._store.runs_holding(execution_id)
+        if (run := runs.find(execution_id)) is None:
             return SteerReply(execution_id=execution_id, status="not-found")
         if not run.live or run.phase == "checking":
             return SteerReply(execution_id=execution_id, status="already-finished")
-        self._store.runs.inbox(run.id).steer(self._guard.redact(text).strip())
+        runs.inbox(run.id).steer(self._guard.redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")
+
+    def _feedback(self, id: str, passed: bool) -> FeedbackReply:
+        run = self._store.runs_holding(id).find(id)
+        if run and run.live:
+            return FeedbackReply(execution_id=id, status="running", message="Wait for it to end.")
+        if self._store.telemetry.judge(id, run, passed):
+            return FeedbackReply(execution_id=id, status="recorded", verification_passed=passed)
+        message = "It ended before any model was called." if run else None
+        return FeedbackReply(execution_id=id, status="not-found", message=message)
+
+    def _status(self, view: StatusView) -> StatusReport:
+        store, holders = self._store, self._store.slots.holders()
+        runs, observability = store.runs.all(), store.config.load().security.observability
+        for id in holders.keys() - {run.id for run in runs}:
+            # Live work that this workspace has sent to another.
+            sent = store.runs_holding(id).readable([id])
+            runs += [run for run in sent if run.sent_from == str(store.paths.top)]
+        running = [running_view(run, observability) for run in runs if run.live]
+        if view == "running":
+            return StatusReport(running=running)
+        executions = [*store.state.executions(), *map(execution_view, runs)]
+        if view == "full":
+            return StatusReport(
+                plans=store.state.plans(),
+                executions=executions,
+                telemetry=track_records(store.telemetry.tallies()),
+                model_assessment=store.assessment.load().if_any(),
+            )
+        ended = {each.id: each.finished_at for each in executions if each.finished_at}
+        recent = [each for each in executions if each.id in ended]
+        recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
+        slots = []
+        for provider, caps in sorted(store.policy.load().providers.items()):
+            busy, most = list(holders.values()).count(slot_group(provider)), caps.max_concurrency
+            left = max(0, most - busy) if most else None
+            slots.append(
+                ProviderSlots(
+                    provider=provider, in_flight=busy, max_concurrency=most, remaining=left
+                )
+            )
+        return StatusReport(
+            running=running, recent_completed=[e.brief for e in recent[:20]], provider_slots=slots
+        )

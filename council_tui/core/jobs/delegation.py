@@ -8,53 +8,68 @@ from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import Assignment, FollowUp
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.routing.scoring import Criteria, rank
+from council_tui.core.domain.routing.scoring import Ranking
 from council_tui.core.domain.routing.task_class import classify_task
-from council_tui.core.domain.routing.team import choose, reasoning_level, why_empty
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import account_of, check_report, continuation
-from council_tui.core.jobs.dispatch import Dispatcher, Handle
-from council_tui.core.jobs.staffing import Bench
-from council_tui.core.workspace.changes import Changes
-from council_tui.core.workspace.origins import continued_origin, fresh_origin
+from council_tui.core.experts.purse import Purse
+from council_tui.core.jobs.dispatch import Handle
+from council_tui.core.jobs.seating import place, refusal, take_seat
+from council_tui.core.jobs.workplace import Workplace, Workplaces
+from council_tui.core.store.paths import expand_home
+from council_tui.core.workspace.origins import continued_origin
+from council_tui.core.workspace.placement import trespass
 
 
-async def delegate(dispatcher: Dispatcher, bench: Bench, assignment: Assignment) -> Handle[Result]:
-    run = dispatcher.new_run(assignment.role, UNASSIGNED, assignment.task, assignment.timeout_ms)
-    run.task_description = dispatcher.redacted(assignment.task_description)
-    run.check = dispatcher.redacted(assignment.check)
-    refusal = _seat(run, bench, assignment.model, assignment.reasoning_level)
-    if assignment.workspace:
-        paths = dispatcher.store.paths
-        folder = (paths.cwd / assignment.workspace).resolve()
-        if folder.is_dir() and folder.is_relative_to(paths.top):
-            run.workspace, run.subfolder = str(folder), folder.relative_to(paths.top).as_posix()
-        else:
-            summary = f"The workspace {folder} is not a folder inside {paths.top}."
-            refusal = Report("failed", summary, failure_type="permission_error")
-    if refusal:
-        return dispatcher.refuse(run, refusal)
-    brief = bench.brief(run.model)
-    if ROLES[run.role].writes:
-        run.origin = await asyncio.to_thread(fresh_origin, dispatcher.repository.git, False)
-        brief = replace(brief, caveat=bench.left_behind)
-    return dispatcher.start(run, brief)
+async def delegate(workplaces: Workplaces, assignment: Assignment) -> Handle[Result]:
+    home, role = workplaces.home, assignment.role
+    start = home.store.paths
+    folder = (start.cwd / expand_home(assignment.workspace or ".")).resolve()
+    barred = trespass(home.store.config.load().security, start, folder)
+    elsewhere = start if barred else start.moved_to(folder)
+    here = home if elsewhere.top == start.top else workplaces.at(elsewhere)
+    await here.dispatcher.warm_up()
+    bench = await here.staffing.bench()
+    run = here.dispatcher.new_run(role, assignment.task, assignment.timeout_ms)
+    run.task_description = here.dispatcher.redacted(assignment.task_description)
+    run.check = here.dispatcher.redacted(assignment.check)
+    run.task_class = classify_task(run.task, bench.config.routing.task_classification)
+    if barred:
+        return here.dispatcher.refuse(
+            run, Report("failed", barred, failure_type="permission_error")
+        )
+    run.workspace, run.subfolder = str(folder), folder.relative_to(elsewhere.top).as_posix()
+    run.sent_from = None if here is home else str(start.top)
+    caveats = [bench.left_behind] if bench.left_behind and ROLES[role].writes else []
+    criteria = bench.criteria(role, home.staffing.bound(), assignment.model, assignment.budget_usd)
+    if plan_id := assignment.council_id:
+        criteria = replace(criteria, planned=home.store.state.planned_model(plan_id, role))
+        caveats += [] if criteria.planned else [f"The plan {plan_id} has no seat for {role}."]
+    await place(here.repository.git, bench, run, include_uncommitted=False)
+    purse, level = Purse(assignment.budget_usd), assignment.reasoning_level
+    brief = await take_seat(here.store.slots, bench, run, criteria, purse, level)
+    if isinstance(brief, Ranking):
+        return here.dispatcher.refuse(run, refusal(run, brief))
+    return here.dispatcher.start(
+        run, replace(brief, caveats=[*brief.caveats, *caveats, *bench.advice])
+    )
 
 
-async def follow_up(
-    dispatcher: Dispatcher, bench: Bench, changes: Changes, earlier_id: str, request: FollowUp
-) -> Handle[Result]:
+async def follow_up(here: Workplace, earlier_id: str, request: FollowUp) -> Handle[Result]:
     """A fresh conversation that starts from the earlier change and keeps its base."""
-    git = dispatcher.repository.git
-    earlier = await changes.sync(earlier_id)
-    timeout_ms = request.timeout_ms or earlier.timeout_ms
-    run = dispatcher.new_run(earlier.role, UNASSIGNED, earlier.task, timeout_ms)
+    await here.dispatcher.warm_up()
+    git, bench = here.repository.git, await here.staffing.bench()
+    earlier = await here.changes.sync(earlier_id)
+    run = here.dispatcher.new_run(
+        earlier.role, earlier.task, request.timeout_ms or earlier.timeout_ms
+    )
     run.task_description, run.check = earlier.task_description, earlier.check
     run.subfolder, run.follows = earlier.subfolder, earlier.id
+    run.task_class = classify_task(run.task, bench.config.routing.task_classification)
     run.instructions = git.guard.redact(request.text) or "Resolve the conflicts."
-    pin = request.model or (None if earlier.model == UNASSIGNED else earlier.model)
-    if refusal := _seat(run, bench, pin, earlier.reasoning_level):
-        raise CouncilError(refusal.summary)
+    paths = here.store.paths
+    if barred := trespass(bench.config.security, paths, paths.top / run.subfolder, exists=False):
+        raise CouncilError(barred)
     change, conflicts = earlier.change, list[str]()
     # Merged work is in the branch already, so going on from it means starting from the branch.
     if change and change.fate != "merged" and earlier.origin:
@@ -64,43 +79,30 @@ async def follow_up(
         run.previous_snapshot = run.origin.start
     elif not request.text:
         raise CouncilError(f"{earlier.id} has no open change to resolve. Give instructions.")
-    elif ROLES[run.role].writes:
+    else:
         in_files = bool(change and change.merge and change.merge.landing != "commit")
         uncommitted = in_files or bool(earlier.origin and earlier.origin.uncommitted)
-        run.origin = await asyncio.to_thread(fresh_origin, git, uncommitted)
+        await place(git, bench, run, include_uncommitted=uncommitted)
     handover = [account_of(earlier.result)] if earlier.result else []
     if change and change.current_check and change.current_check.status == "failed":
         handover.append(check_report(change.current_check))
-    handover += _earlier_instructions(dispatcher, earlier)
+    handover += _earlier_instructions(here, earlier)
     handover.append(continuation(run.instructions, conflicts))
-    handle = dispatcher.start(run, replace(bench.brief(run.model), handover="\n\n".join(handover)))
-    await changes.supersede(earlier.id, run.id)
+    pin = request.model or (None if earlier.model == UNASSIGNED else earlier.model)
+    budget = request.budget_usd or earlier.budget_usd
+    criteria, level = bench.criteria(run.role, None, pin, budget), earlier.reasoning_level
+    brief = await take_seat(here.store.slots, bench, run, criteria, Purse(budget), level)
+    if isinstance(brief, Ranking):
+        raise CouncilError(brief.why_empty())
+    handle = here.dispatcher.start(run, replace(brief, handover="\n\n".join(handover)))
+    await here.changes.supersede(earlier.id, run.id)
     return handle
 
 
-def _earlier_instructions(dispatcher: Dispatcher, earlier: Run | None) -> list[str]:
+def _earlier_instructions(here: Workplace, earlier: Run | None) -> list[str]:
     """What was asked in earlier rounds still holds."""
     said: list[str] = []
     while earlier and earlier.instructions and len(said) < 20:
         said.insert(0, earlier.instructions)
-        earlier = dispatcher.store.runs.find(earlier.follows or "")
+        earlier = here.store.runs.find(earlier.follows or "")
     return ["## Asked for earlier\n" + "\n\n".join(said)] if said else []
-
-
-def _seat(run: Run, bench: Bench, pin: str | None, level: str | None) -> Report | None:
-    """Fill in the run's model, or say why nobody can do it."""
-    routing = bench.config.routing
-    run.task_class = classify_task(run.task, routing.task_classification)
-    ranking = rank(
-        bench.candidates, Criteria(run.role, routing, write_obstacle=bench.write_obstacle)
-    )
-    if chosen := choose(ranking, pin):
-        run.model = chosen.candidate.model.key
-        run.reasoning_level = reasoning_level(chosen.candidate, run.role, level)
-        return None
-    is_unknown = pin is not None and pin not in ranking.excluded
-    run.model = UNASSIGNED if is_unknown or pin is None else pin
-    summary = why_empty(run.role, ranking, pin)
-    return Report(
-        "failed", summary, failure_type="missing_context" if is_unknown else "permission_error"
-    )

@@ -11,9 +11,10 @@ from council_tui.core.domain.record import new_id
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
-from council_tui.core.domain.runs import Run
+from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import Brief
 from council_tui.core.store.store import Store
+from council_tui.core.store.streams import prune_streams
 from council_tui.core.workspace.repository import Repository
 
 _T = TypeVar("_T")
@@ -37,31 +38,38 @@ class Dispatcher:
     def __init__(self, store: Store, repository: Repository, host: str) -> None:
         self.store, self.repository, self.host = store, repository, host
         self._live: dict[str, tuple[asyncio.Task[Any], Callable[[str], None]]] = {}
+        self._is_warm = False
 
     @property
     def live_ids(self) -> list[str]:
         return list(self._live)
 
     async def warm_up(self) -> None:
-        """Load the engine off the event loop. Commands that only read never pay for it."""
+        """Load the engine and make room for streams. Commands that only read never pay for it."""
 
         def load() -> None:
             import_module("council_tui.core.experts.execution")
             import_module("council_tui.core.providers.transport").ssl_context()
+            limit = store.config.load().security.observability.content_total_bytes
+            prune_streams(store.paths.streams, limit, store.slots.holders)
 
-        await asyncio.to_thread(load)
+        store = self.store
+        if not self._is_warm:
+            await asyncio.to_thread(load)
+            self._is_warm = True
 
     def redacted(self, text: str | None) -> str | None:
         return text and self.repository.git.guard.redact(text)
 
-    def new_run(self, role: RoleId, model: str, task: str, timeout_ms: int) -> Run:
+    def new_run(self, role: RoleId, task: str, timeout_ms: int) -> Run:
         paths = self.store.paths
         return Run(
             id=new_id("exec"),
             host=self.host,
             task=self.repository.git.guard.redact(task),
             role=role,
-            model=model,
+            model=UNASSIGNED,
+            repository=str(paths.top),
             timeout_ms=timeout_ms,
             workspace=str(paths.cwd),
             subfolder=paths.cwd.relative_to(paths.top).as_posix(),
@@ -70,12 +78,14 @@ class Dispatcher:
     def start(self, run: Run, brief: Brief) -> Handle[Result]:
         from council_tui.core.experts.execution import Execution
 
-        execution = Execution(self.store, self.repository, run, brief)
+        with brief.slot.released_on_failure():
+            execution = Execution(self.store, self.repository, run, brief)
         return self.adopt(run.id, execution.carry_out(), execution.abort)
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:
         """An execution that fails before its first attempt. It is on record like any other."""
         report.summary = self.repository.git.guard.redact(report.summary)
+        run.origin = run.in_place = None
         owned = self.store.runs.claim(run)
         outcome: asyncio.Future[Result] = asyncio.Future()
         outcome.set_result(run.conclude(report))
@@ -89,6 +99,10 @@ class Dispatcher:
         self._live[work_id] = task, abort
         task.add_done_callback(lambda _: self._live.pop(work_id))
         return Handle(work_id, task)
+
+    async def see_out(self) -> None:
+        while self._live:
+            await asyncio.wait([task for task, _ in self._live.values()])
 
     async def abort_all(self, reason: str) -> None:
         while self._live:

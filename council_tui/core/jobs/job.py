@@ -8,27 +8,34 @@ from pathlib import Path
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
+from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Outcome, Result
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.scoring import Ranking
 from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.runs import Job, JobResult, Run, Seat
 from council_tui.core.domain.text import encodable
 from council_tui.core.experts.briefing import account_of, evidence_of
-from council_tui.core.jobs.dispatch import Dispatcher, Handle
-from council_tui.core.jobs.staffing import Bench
-from council_tui.core.workspace.changes import Changes
+from council_tui.core.experts.purse import Purse
+from council_tui.core.jobs.dispatch import Handle
+from council_tui.core.jobs.seating import place, refusal, take_seat
+from council_tui.core.jobs.workplace import Workplace
+from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.diffing import read_text_patch
-from council_tui.core.workspace.origins import fresh_origin
+from council_tui.core.workspace.placement import trespass
+
+_POLL_SECONDS = 0.1
 
 
-def start_job(
-    dispatcher: Dispatcher, bench: Bench, changes: Changes, request: JobRequest, plan: Plan
-) -> Handle[JobResult]:
-    if obstacle := plan.obstacle:
+async def start_job(here: Workplace, request: JobRequest) -> Handle[JobResult]:
+    await here.dispatcher.warm_up()
+    bench, paths = await here.staffing.bench(), here.store.paths
+    plan = here.staffing.plan(request, bench, may_wait=True)
+    if obstacle := trespass(bench.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
-    relay = _Relay(dispatcher, bench, request, plan)
-    return dispatcher.adopt(relay.job.id, relay.carry_out(changes), relay.abort)
+    relay = _Relay(here, bench.checkout, request, plan)
+    return here.dispatcher.adopt(relay.job.id, relay.carry_out(), relay.abort)
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
@@ -47,16 +54,19 @@ def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
 
 class _Relay:
     def __init__(
-        self, dispatcher: Dispatcher, bench: Bench, request: JobRequest, plan: Plan
+        self, here: Workplace, checkout: Checkout, request: JobRequest, plan: Plan
     ) -> None:
-        self._dispatcher, self._bench, self._request = dispatcher, bench, request
-        self._git = dispatcher.repository.git
+        self._here, self._checkout, self._request = here, checkout, request
+        self._git, dispatcher = here.repository.git, here.dispatcher
+        self._composition = here.staffing.composition_for(request)
+        self._purse = Purse(request.budget_usd, self._note_pause)
         self.job = Job(
             id=new_id("job"),
             host=dispatcher.host,
             task=self._git.guard.redact(request.task),
             check=dispatcher.redacted(request.check),
             task_class=plan.task_class,
+            budget_usd=request.budget_usd,
             warnings=list(plan.warnings),
             seats=[
                 Seat(role=seat.role, model=seat.model, reasoning_level=seat.reasoning_level)
@@ -64,13 +74,15 @@ class _Relay:
             ],
         )
         self._owned = dispatcher.store.jobs.claim(self.job)
+        self._runs: list[Run] = []
         self._results: list[Result] = []
         self._writer: Run | None = None
+        self._is_aborted = False
 
     def abort(self, reason: str) -> None:
         self._owned.inbox.abort(reason)
 
-    async def carry_out(self, changes: Changes) -> JobResult:
+    async def carry_out(self) -> JobResult:
         job = self.job
         status: Outcome = "aborted"
         try:
@@ -91,51 +103,81 @@ class _Relay:
             self._owned.release()
         if job.change:
             with suppress(CouncilError):
-                await changes.tidy(job.change)
-        usages = [r.execution_metadata.usage for r in self._results if r.execution_metadata.usage]
-        costs = [usage.estimated_cost for usage in usages if usage.estimated_cost is not None]
+                await self._here.changes.tidy(job.change)
+        charges = [run.charge for run in self._runs if run.usage.tokens]
+        known = [charge for charge in charges if charge is not None]
         return JobResult(
             id=job.id,
             status=status,
             executions=self._results,
             change=job.change,
-            cost_usd=round(sum(costs), 8) if usages and len(costs) == len(usages) else None,
+            cost_usd=round(sum(known), 8) if known and known == charges else None,
             warnings=job.warnings or None,
         )
 
-    async def _run_stage(self, stage: list[Seat]) -> None:
-        handover = await self._handover()
-        runs = [await self._new_run(seat) for seat in stage]
-        worktree = self._writer.worktree if self._writer else None
-        handles = []
-        for seat, run in zip(stage, runs, strict=True):
-            root = Path(worktree) if worktree else None
-            brief = replace(self._bench.brief(seat.model), handover=handover, root=root)
-            handles.append(self._dispatcher.start(run, brief))
-            seat.execution_id = run.id
+    def _note_pause(self) -> None:
+        self.job.paused = self._purse.is_paused or None
+        self.job.budget_usd = self._purse.limit
         self._owned.save()
-        results = asyncio.gather(*handles)
-        while not results.done():
+
+    async def _run_stage(self, stage: list[Seat]) -> None:
+        handover, unseated = await self._handover(), list(stage)
+        started: list[tuple[Run, asyncio.Future[Result]]] = []
+        while True:
             if (reason := self._owned.inbox.abort_reason()) is not None:
-                for run in runs:
-                    self._dispatcher.store.runs.inbox(run.id).abort(reason)
-            await asyncio.wait([results], timeout=0.1)
-        self._results += results.result()
-        if ROLES[stage[0].role].writes:
-            self._writer = runs[0]
-            self.job.change = runs[0].id if runs[0].change else None
+                self._is_aborted |= bool(unseated)
+                unseated.clear()
+                for run, _ in started:
+                    self._here.store.runs.inbox(run.id).abort(reason)
+            for seat in list(unseated):
+                if seated := await self._seat(seat, handover):
+                    started.append((seated[0], asyncio.ensure_future(seated[1])))
+                    seat.model, seat.reasoning_level = seated[0].model, seated[0].reasoning_level
+                    seat.execution_id, seat.waiting = seated[0].id, None
+                    unseated.remove(seat)
+                    self._owned.save()
+                elif not seat.waiting:
+                    seat.waiting = True
+                    self._owned.save()
+            if working := [outcome for _, outcome in started if not outcome.done()]:
+                await asyncio.wait(working, timeout=_POLL_SECONDS)
+            elif unseated:
+                await asyncio.sleep(_POLL_SECONDS)
+            else:
+                break
+        self._runs += [run for run, _ in started]
+        self._results += [outcome.result() for _, outcome in started]
+        self._is_aborted |= any(run.status == "aborted" for run in self._runs)
+        if started and ROLES[stage[0].role].writes:
+            self._writer = writer = started[0][0]
+            self.job.change = writer.id if writer.change else None
             self._owned.save()
 
-    async def _new_run(self, seat: Seat) -> Run:
-        job, request = self.job, self._request
-        run = self._dispatcher.new_run(seat.role, seat.model, job.task, request.timeout_ms)
+    async def _seat(self, seat: Seat, handover: str) -> tuple[Run, Handle[Result]] | None:
+        """Ranked afresh, since limits may have been reached meanwhile. None while it must wait."""
+        here, job, request = self._here, self.job, self._request
+        run = here.dispatcher.new_run(seat.role, job.task, request.timeout_ms)
         run.job_id, run.check, run.task_class = job.id, job.check, job.task_class
-        run.reasoning_level = seat.reasoning_level
-        if ROLES[seat.role].writes:
-            run.origin = await asyncio.to_thread(
-                fresh_origin, self._git, request.include_uncommitted
+        try:
+            bench = await here.staffing.bench(self._checkout)
+            earlier = {each.model for each in job.seats[: job.seats.index(seat)]}
+            criteria = replace(
+                bench.seat_criteria(seat.role, request, self._composition),
+                seated=[each.model for each in bench.candidates if each.key in earlier],
+                planned=seat.model,
             )
-        return run
+            brief = await take_seat(here.store.slots, bench, run, criteria, self._purse)
+            if isinstance(brief, Ranking):
+                if brief.in_order(queued=True):
+                    return None
+                return run, here.dispatcher.refuse(run, refusal(run, brief))
+            with brief.slot.released_on_failure():
+                await place(self._git, bench, run, include_uncommitted=request.include_uncommitted)
+        except CouncilError as error:
+            report = Report("failed", str(error), failure_type="permission_error")
+            return run, here.dispatcher.refuse(run, report)
+        root = Path(self._writer.worktree) if self._writer and self._writer.worktree else None
+        return run, here.dispatcher.start(run, replace(brief, handover=handover, root=root))
 
     async def _handover(self) -> str:
         parts = [account_of(result) for result in self._results if result.status != "failed"]
@@ -148,23 +190,31 @@ class _Relay:
 
     def _goes_on(self) -> bool:
         """A failed scout or planner leaves the writer to manage. Judges need finished work."""
-        if any(result.status == "aborted" for result in self._results):
+        if self._is_aborted or self._is_out_of_money():
             return False
         writer = self._writer
         if writer is None:
             has_writer = any(ROLES[seat.role].writes for seat in self.job.seats)
             return has_writer or self._results[-1].status != "failed"
         stopped = writer.result and writer.result.execution_metadata.stopped_by_expert
-        return writer.change is not None and writer.status != "failed" and not stopped
+        # Outside git, nobody can tell whether a writer in place has changed anything.
+        has_work = writer.change is not None or writer.origin is None
+        return has_work and writer.status != "failed" and not stopped
+
+    def _is_out_of_money(self) -> bool:
+        return any(result.execution_metadata.stopped_at_budget for result in self._results)
 
     def _status(self) -> Outcome:
         results = self._results
-        if any(result.status == "aborted" for result in results):
+        if self._is_aborted:
             return "aborted"
+        if self._is_out_of_money():
+            self.job.warnings.append("The job stopped at its budget. Its work so far is kept.")
+            return "partial"
         lead = next((result for result in results if ROLES[result.role].writes), results[0])
         if lead.status != "success":
             return lead.status
-        if self._writer and not self._writer.change:
+        if self._writer and self._writer.origin and not self._writer.change:
             self.job.warnings.append("The writer reported success but changed no files.")
         judges = [result for result in results if ROLES[result.role].judges]
         objects = any(each.verdict == "reject" or each.status != "success" for each in judges)

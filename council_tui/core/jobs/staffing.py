@@ -1,78 +1,171 @@
 """Gathering what routing needs, and asking it who should sit."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from council_tui.core.domain.config import Config
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.inspection import Skill
+from council_tui.core.domain.models import Model
+from council_tui.core.domain.record import now, spelling_in
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.routing.candidates import Candidate, candidate_for
+from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.routing.assessment import AssessmentStatus, assessment_status
+from council_tui.core.domain.routing.candidates import Candidate, Conditions, candidates_for
+from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import Plan, plan_team
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.experts.briefing import Brief
 from council_tui.core.providers.catalog import describe
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.store.skills import find_skills
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout
+from council_tui.core.workspace.placement import Placement, placement
 from council_tui.core.workspace.repository import Repository
 
 
 @dataclass(frozen=True)
 class Bench:
-    """The models and settings at one moment. Work keeps the bench that it started with."""
+    """The models and settings at one moment. An execution keeps the bench that it started with."""
 
     roster: Roster
-    config: Config
+    conditions: Conditions
     candidates: list[Candidate]
     checkout: Checkout
+    skills: list[Skill]
+    # What is wrong with the files that all this was read from.
+    warnings: list[str]
 
     @property
-    def write_obstacle(self) -> str | None:
-        strategy = self.config.security.workspace_strategy
-        if strategy in ("read-only", "bounded-in-place"):
-            return f'writers need a worktree, and security.workspaceStrategy is "{strategy}".'
-        return self.checkout.obstacle
+    def config(self) -> Config:
+        return self.conditions.config
+
+    @cached_property
+    def placement(self) -> Placement:
+        return placement(self.config.security, self.checkout)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [candidate.key for candidate in self.candidates]
+
+    @property
+    def assessment_status(self) -> AssessmentStatus:
+        callable_keys = [each.key for each in self.candidates if each.model.available]
+        return assessment_status(self.conditions.assessment, callable_keys, self.conditions.at)
+
+    @property
+    def advice(self) -> list[str]:
+        """For every plan and delegation. With no assessment, tiers are rating enough."""
+        usable = [each for each in self.candidates if each.model.available]
+        if not self.conditions.assessment.models and all(each.is_rated for each in usable):
+            return self.warnings
+        return [*self.warnings, *filter(None, [self.assessment_status.advice])]
 
     @property
     def left_behind(self) -> str | None:
         """What a writer that starts from the last commit does not see."""
-        if not (dirty := self.checkout.uncommitted):
+        if not (dirty := self.checkout.uncommitted) or self.placement.isolation != "git-worktree":
             return None
         return (
             "The writer starts from your last commit, without "
             f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
         )
 
-    def brief(self, key: str) -> Brief:
-        model = next(each.model for each in self.candidates if each.model.key == key)
-        return Brief(self.roster.member(key), model.api_cost, self.config)
+    def criteria(
+        self,
+        role: RoleId,
+        composition: Composition | None = None,
+        pin: str | None = None,
+        budget_usd: float | None = None,
+    ) -> Criteria:
+        return Criteria(
+            role,
+            self.config.routing,
+            pool=composition.pool(role, self.keys) if composition else {},
+            write_obstacle=self.placement.obstacle,
+            budgeted=bool(budget_usd or self.config.budget.daily_usd),
+            pin=pin and spelling_in(self.keys, pin),
+        )
+
+    def seat_criteria(
+        self, role: RoleId, request: JobRequest, composition: Composition | None
+    ) -> Criteria:
+        return replace(
+            self.criteria(role, composition, request.pins.get(role), request.budget_usd),
+            cost_policy=request.cost_policy or "balanced",
+            minimum_context_window=request.minimum_context_window or 0,
+        )
 
 
 class Staffing:
-    def __init__(self, store: Store, source: RosterSource, repository: Repository) -> None:
+    def __init__(
+        self, store: Store, source: RosterSource, repository: Repository, session_key: str
+    ) -> None:
         self._store, self._source, self._repository = store, source, repository
+        self.session_key = session_key
+        self._described: tuple[Roster, list[Model]] | None = None
 
-    async def candidates(self) -> list[Candidate]:
-        config = self._store.config.load()
-        models = await asyncio.to_thread(describe, self._source.load())
-        return [candidate_for(model, config) for model in models]
+    async def bench(self, checkout: Checkout | None = None) -> Bench:
+        """The checkout is looked at afresh unless it is given."""
+        reading = asyncio.to_thread(self._read, checkout or Checkout())
+        if checkout:
+            return await reading
+        bench, checkout = await asyncio.gather(reading, self._repository.checkout())
+        return replace(bench, checkout=checkout)
 
-    async def bench(self) -> Bench:
-        roster, config = self._source.load(), self._store.config.load()
-        models, checkout = await asyncio.gather(
-            asyncio.to_thread(describe, roster), self._repository.checkout()
-        )
-        return Bench(roster, config, [candidate_for(each, config) for each in models], checkout)
+    def bound(self) -> Composition | None:
+        return self._store.compositions.load().bound_to(self.session_key, now())
 
-    def plan(self, request: JobRequest, bench: Bench) -> Plan:
-        name = request.composition
-        composition = self._store.compositions.named(name) if name and name != "auto" else None
+    def composition_for(self, request: JobRequest) -> Composition | None:
+        """The one that is named. A request that makes no choice gets the session's."""
+        if (name := request.composition) and name.casefold() != "auto":
+            return self._store.compositions.named(name)
+        return None if name or request.cost_policy else self.bound()
+
+    def plan(self, request: JobRequest, bench: Bench, *, may_wait: bool) -> Plan:
+        composition = self.composition_for(request)
         plan = plan_team(
-            request, bench.candidates, bench.config.routing, composition, bench.write_obstacle
+            request,
+            bench.candidates,
+            lambda role: bench.seat_criteria(role, request, composition),
+            [skill.name for skill in bench.skills if skill.enabled],
+            may_wait=may_wait,
         )
         plan.task = self._repository.git.guard.redact(plan.task)
+        plan.composition = composition.name if composition else None
+        if not (composition or request.composition or request.cost_policy):
+            plan.composition_menu = self._store.compositions.load().menu
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
         if bench.left_behind and writes and not request.include_uncommitted:
             plan.warnings.append(bench.left_behind)
+        plan.warnings += bench.advice
         return plan
+
+    async def build(self, request: JobRequest) -> Plan:
+        bench = await self.bench()
+        plan = self.plan(request, bench, may_wait=False)
+        states = {each.state for each in bench.candidates if each.model.available}
+        if states == {"denied"}:
+            raise CouncilError(f"The route policy admits no model. Edit {self._store.policy.path}.")
+        if plan.composition and not plan.experts:
+            raise CouncilError(
+                f'The composition "{plan.composition}" seats nobody. {plan.obstacle}'
+            )
+        if request.composition or request.cost_policy:
+            self._store.compositions.bind(self.session_key, plan.composition)
+        self._store.state.add_plan(plan)
+        return plan
+
+    def _read(self, checkout: Checkout) -> Bench:
+        store, roster = self._store, self._source.load()
+        conditions = store.conditions(self.session_key)
+        if (described := self._described) is None or described[0] is not roster:
+            self._described = described = roster, describe(roster)
+        skills = find_skills(store.paths.top, conditions.config.security.trusted_skills)
+        warnings = [*filter(None, [self._source.problem]), *store.warnings()]
+        warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
+        candidates = candidates_for(described[1], conditions)
+        return Bench(roster, conditions, candidates, checkout, skills, warnings)

@@ -19,8 +19,7 @@ class _Listed:
 
 def describe(roster: Roster) -> list[Model]:
     """Sorted by key. Blocks while the price list loads; calls no model."""
-    keys = sorted({member.key for member in roster.members})
-    return [_model(roster.member(key)) for key in keys]
+    return [_model(roster.member(key)) for key in sorted(roster.by_key)]
 
 
 def _model(member: Member) -> Model:
@@ -55,11 +54,17 @@ def _look_up(model: str, base_url: str) -> _Listed:
     except LookupError:
         return _Listed()
     prices = info.get_prices(now())
-
-    def rate(name: str) -> float | None:
-        price: Any = getattr(prices, f"{name}_mtok", None)
-        return None if price is None else float(getattr(price, "base", price))
-
     names = ("input", "output", "cache_read", "cache_write")
-    cost = ApiCost(**{f"{name}_per_million": rate(name) for name in names})
+    rates: dict[str, Any] = {name: getattr(prices, f"{name}_mtok", None) for name in names}
+
+    def cost_above(tokens: int) -> ApiCost:
+        def rate(price: Any) -> float | None:
+            passed = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= tokens]
+            return None if price is None else float([getattr(price, "base", price), *passed][-1])
+
+        return ApiCost.model_validate({f"{name}_per_million": rate(rates[name]) for name in names})
+
+    starts = {tier.start for price in rates.values() for tier in getattr(price, "tiers", ())}
+    cost = cost_above(0)
+    cost.steps = [(start, cost_above(start)) for start in sorted(starts)]
     return _Listed(info.context_window, cost if cost.typical is not None else None)

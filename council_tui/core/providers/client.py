@@ -10,6 +10,7 @@ from council_tui.core.domain.conversation import Conversation, Delta, Reply, Res
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster import Connection, Member
+from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.transport import Transport
 
 _LONGEST_WAIT = 30.0
@@ -20,8 +21,8 @@ OnDelta = Callable[[Delta], None]
 class ModelClient:
     """Serves one conversation. Its errors hold no key."""
 
-    def __init__(self, member: Member, guard: KeyGuard) -> None:
-        self._member, self._guard = member, guard
+    def __init__(self, member: Member, guard: KeyGuard, toll: Toll | None = None) -> None:
+        self._member, self._guard, self._toll = member, guard, toll or Toll()
         self._transports: dict[int, Transport] = {}
 
     async def __aenter__(self) -> Self:
@@ -53,6 +54,8 @@ class ModelClient:
             self._guard.redact("\n".join(causes)),
             failure_type=last.failure_type,
             status=last.status,
+            # A marker is about the member's own route, not that of a backup.
+            outage=failures[0][1].outage if last.failure_type == "provider_error" else None,
         )
 
     async def _with_retries(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
@@ -77,7 +80,7 @@ class ModelClient:
             reraise=True,
         )
         try:
-            return await retrying(self._transports[place].complete, conversation, on)
+            return await retrying(self._transports[place].complete, conversation, on, self._toll)
         except ProviderError as error:
             if (error.retry_after or 0) > _LONGEST_WAIT:
                 error.args = (f"{error} It asks for a wait of {error.retry_after:.0f} s.",)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.failures import FailureType, is_overflow, outage_in
+from council_tui.core.domain.failures import FailureType, Outage, is_overflow, outage_in
 from council_tui.core.domain.record import now
 from council_tui.core.domain.text import one_line
 
@@ -43,12 +43,17 @@ class ProviderError(CouncilError):
         retry_after: float | None = None,
         failure_type: FailureType = "provider_error",
         status: int | None = None,
+        outage: Outage | None = None,
+        sent: bool = True,
     ) -> None:
         super().__init__(message)
         self.retryable = retryable
         self.retry_after = retry_after
         self.failure_type = failure_type
         self.status = status
+        self.outage = outage
+        # False if the request is known not to have reached a model, which then cost nothing.
+        self.sent = sent and status is None
 
 
 def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
@@ -58,10 +63,12 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
         return overflow(said, status)
     wait = _retry_after(headers, body)
     if wait is None and (outage_in(body) == "quota-exhausted" or _NO_FUNDS.search(body)):
-        return ProviderError(f"{said} {_ADVICE[402]}", status=status)
+        return ProviderError(f"{said} {_ADVICE[402]}", status=status, outage="quota-exhausted")
     retryable = status in _RETRIED_STATUSES and headers.get("x-should-retry") != "false"
     message = f"{said} {_advice(status)}"
-    return ProviderError(message, retryable=retryable, retry_after=wait, status=status)
+    return ProviderError(
+        message, retryable=retryable, retry_after=wait, status=status, outage=_outage(status, body)
+    )
 
 
 def embedded_error(error: object, redact: Callable[[str], str]) -> ProviderError:
@@ -75,12 +82,24 @@ def embedded_error(error: object, redact: Callable[[str], str]) -> ProviderError
     passing = outage_in(body) in ("rate-limited", "transport-unstable")
     if is_overflow(body) and not passing:
         return overflow(said)
-    return ProviderError(f"{said} {_advice(500)}", retryable=passing)
+    return ProviderError(
+        f"{said} {_advice(500)}", retryable=passing, outage=outage_in(body), sent=False
+    )
 
 
 def overflow(said: str = "The model stopped early.", status: int | None = None) -> ProviderError:
     advice = "The conversation outgrew this model's window. Use a larger model or a smaller task."
     return ProviderError(f"{said} {advice}", failure_type="missing_context", status=status)
+
+
+def _outage(status: int, body: str) -> Outage | None:
+    if status == 402:
+        return "quota-exhausted"
+    if status == 429:
+        # An empty balance has been ruled out by now.
+        return "rate-limited"
+    is_unstable = status >= 500 and status in _RETRIED_STATUSES
+    return outage_in(body) or ("transport-unstable" if is_unstable else None)
 
 
 def _advice(status: int) -> str:

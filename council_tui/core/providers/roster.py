@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
@@ -84,10 +85,14 @@ class Roster:
     # Every key and password that it mentions, whether or not a member uses it.
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
-    def member(self, key: str) -> Member:
+    @cached_property
+    def by_key(self) -> Mapping[str, Member]:
         """Several members may share a key. The first usable one answers to it."""
-        sharing = (member for member in self.members if member.key == key)
-        return min(sharing, key=lambda member: member.problem is not None)
+        usable_first = sorted(self.members, key=lambda member: member.problem is not None)
+        return {member.key: member for member in reversed(usable_first)}
+
+    def member(self, key: str) -> Member:
+        return self.by_key[key]
 
 
 def is_loopback(url: str) -> bool:

@@ -12,6 +12,7 @@ from council_tui.core.domain.text import listing
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_parser import Fields, parse_roster
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
+from council_tui.core.store.last_good import LastGood
 from council_tui.core.store.paths import expand_home
 
 FREE = {"input": 0, "output": 0}
@@ -29,7 +30,7 @@ _PRESETS: Mapping[str, Fields] = {
 class RosterSource:
     def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
         self._environ, self._guard = environ, guard
-        self._cached: tuple[object, Roster] | None = None
+        self._last = LastGood[Roster]()
 
     def variables(self) -> Mapping[str, str]:
         """The environment over the dotenv file. The file's values reach no child process."""
@@ -53,11 +54,14 @@ class RosterSource:
         variables = self.variables()
         path = self._file(variables)
         seen = path and fingerprint(path), dict(variables)
-        if self._cached is None or self._cached[0] != seen:
-            roster = self._read(path, variables)
-            self._guard.learn(roster.secrets)
-            self._cached = seen, roster
-        return self._cached[1]
+        roster = self._last.load(seen, lambda: self._read(path, variables))
+        self._guard.learn(roster.secrets)
+        return roster
+
+    @property
+    def problem(self) -> str | None:
+        """What is wrong with the file, while an earlier version of it is in force."""
+        return self._last.problem
 
     def add(self, provider: str, fields: Fields, members: list[Fields]) -> Path:
         """Save a provider and members of it. Those already there are updated in place."""

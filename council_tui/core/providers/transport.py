@@ -22,6 +22,7 @@ from council_tui.core.providers.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.chat_completions import ChatCompletions
 from council_tui.core.providers.errors import ProviderError, embedded_error, http_error
 from council_tui.core.providers.roster import Connection, WireFormat, is_loopback
+from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
@@ -75,18 +76,30 @@ class Transport:
         await self._client.aclose()
 
     async def complete(
-        self, conversation: Conversation, on_text: Callable[[TextDelta], None]
+        self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
     ) -> Reply:
         connection, wire = self._connection, self._wire
         body = wire.body(conversation, connection)
         content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
         reader, written = wire.reader(connection.origin), 0
-        async with aclosing(self._deltas(content, reader)) as deltas:
-            async for delta in deltas:
-                written += len(encodable(delta.text).encode())
-                on_text(delta)
-        with self._explained():
-            return _with_usage(reader.finish(), len(content), written)
+        await toll.admit(len(content), body.get("max_tokens") or connection.max_tokens)
+        try:
+            async with aclosing(self._deltas(content, reader)) as deltas:
+                async for delta in deltas:
+                    written += len(encodable(delta.text).encode())
+                    on_text(delta)
+            with self._explained():
+                reply = reader.finish()
+        except BaseException as error:
+            # A reply that broke off, or that Council hung up on, is billed all the same.
+            is_free = isinstance(error, ProviderError) and not (error.sent or written)
+            toll.settle(Usage() if is_free else _estimate(len(content), written))
+            raise
+        if not reply.usage.tokens:
+            arguments = encodable("".join(str(call.arguments) for call in reply.message.calls))
+            reply = replace(reply, usage=_estimate(len(content), written + len(arguments.encode())))
+        toll.settle(reply.usage)
+        return reply
 
     async def list_models(self) -> list[str]:
         with self._explained():
@@ -120,7 +133,7 @@ class Transport:
                     if not reader.ended:
                         raise
             if not reader.ended:
-                raise ProviderError("The stream disconnected mid-reply. Try again.", retryable=True)
+                raise _unstable("The stream disconnected mid-reply. Try again.")
 
     async def _events(self, reply: httpx.Response) -> AsyncGenerator[Json, None]:
         reply.encoding = "utf-8-sig"
@@ -161,20 +174,21 @@ class Transport:
             yield
         except httpx.ConnectTimeout:
             message = f"Network timeout: {self._place} accepted no connection. Check that it is up."
-            raise ProviderError(message, retryable=True) from None
+            raise _unstable(message, sent=False) from None
         except (httpx.TimeoutException, TimeoutError):
             message = (
                 f"Network timeout: {self._place} was silent for {connection.timeout:g} s. "
                 "Check that it is up, or raise this model's timeout."
             )
-            raise ProviderError(message, retryable=True) from None
+            raise _unstable(message) from None
         except (httpx.RequestError, httpx.InvalidURL, ssl.SSLError) as error:
             cause = str(error).rstrip(".") or "closed early"
             message = (
                 f"Connection error with {self._place}: {cause}. "
                 "Check that the server is running and that its URL (base_url) is right."
             )
-            raise ProviderError(message, retryable=True) from None
+            unsent = httpx.ConnectError | httpx.ProxyError | httpx.UnsupportedProtocol
+            raise _unstable(message, sent=not isinstance(error, unsent)) from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise ProviderError(
                 f"{connection.host} sent a reply that is not in the {connection.format} format "
@@ -203,14 +217,12 @@ async def _limit_size(reply: httpx.Response) -> None:
     reply.stream = _Limited(reply.stream)
 
 
-def _with_usage(reply: Reply, request_bytes: int, text_bytes: int) -> Reply:
-    """A provider that reports no usage still bills it, so estimate four bytes a token."""
-    if reply.usage.tokens:
-        return reply
-    arguments = "".join(str(call.arguments) for call in reply.message.calls)
-    usage = Usage(
-        input_tokens=request_bytes // 4 + 1,
-        output_tokens=(text_bytes + len(encodable(arguments).encode())) // 4 + 1,
-        approximate=True,
+def _unstable(message: str, *, sent: bool = True) -> ProviderError:
+    return ProviderError(message, retryable=True, outage="transport-unstable", sent=sent)
+
+
+def _estimate(request_bytes: int, reply_bytes: int) -> Usage:
+    """A provider that reports no usage still bills it, so reckon four bytes a token."""
+    return Usage(
+        input_tokens=request_bytes // 4 + 1, output_tokens=reply_bytes // 4 + 1, approximate=True
     )
-    return replace(reply, usage=usage)

@@ -1,16 +1,14 @@
 """`council-config.json`."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import get_args
 
-from pydantic import ValidationError
-
-from council_tui.core.domain.config import Config, ContentLevel, fold_case
+from council_tui.core.domain.config import Config, ContentLevel, Retry, fold_case
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import BillingType
-from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import one_line
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
+from council_tui.core.store.last_good import LastGood, parsed
 from council_tui.core.store.paths import Paths
 
 _RECORDING_ON = {
@@ -33,46 +31,46 @@ class ConfigFile:
         self._must_exist = paths.config_is_named
         self._environ = environ
         self._content_variable = fold_case(environ.get("EXPERT_COUNCIL_CONTENT", ""))
-        self._cached: tuple[object, Config] | None = None
+        self._last = LastGood[Config]()
 
     def load(self) -> Config:
         """The settings as they are now: the file is read again whenever it has changed."""
-        seen = fingerprint(self.path)
-        if seen is None and self._must_exist:
-            raise ConfigError(
-                f"The configuration file {self.path} does not exist. "
-                "Create it, or correct --config or EXPERT_COUNCIL_CONFIG."
-            )
-        if self._cached is None or self._cached[0] != seen:
-            self._cached = seen, self._with_variables(self._parse(read_object(self.path)))
-        return self._cached[1]
+        return self._last.load(fingerprint(self.path), self._read)
 
     def warnings(self) -> list[str]:
-        if self._content_variable in ("", *get_args(ContentLevel)):
-            return []
-        return [
-            f'EXPERT_COUNCIL_CONTENT is ignored: "{one_line(self._content_variable, 40)}" '
-            f"is not one of {', '.join(get_args(ContentLevel))}."
-        ]
+        config = self.load()
+        found = [self._last.problem] if self._last.problem else []
+        if self._content_variable not in ("", *get_args(ContentLevel)):
+            found.append(
+                f'EXPERT_COUNCIL_CONTENT is ignored: "{one_line(self._content_variable, 40)}" '
+                f"is not one of {', '.join(get_args(ContentLevel))}."
+            )
+        if config.retry.to_data() != Retry().to_data():
+            found.append(f"The retry settings in {self.path} add no attempts: a run makes one.")
+        provisioning = config.security.workspace_provisioning
+        if provisioning.mode == "custom" and not provisioning.command:
+            found.append(f"{self.path}: security.workspaceProvisioning.command is missing.")
+        return found
 
     def set_recording(self, on: bool) -> None:
-        self.load()
+        self._read()
         with editing(self.path) as data:
             section = part(part(data, "security", {}), "observability", {})
             assign(section, _RECORDING_ON if on else _RECORDING_OFF)
 
     def set_billing(self, name: str, billing: BillingType) -> None:
-        self.load()
+        self._read()
         with editing(self.path) as data:
             entries = part(part(data, "billing", {}), "providers", {})
             assign(part(entries, name, {}), {"billingType": billing})
 
-    def _parse(self, data: dict[str, Any]) -> Config:
-        try:
-            return Config.model_validate(data)
-        except ValidationError as error:
-            faults = "".join(f"\n  {line}" for line in problems(error)[:20])
-            raise ConfigError(f"Correct these settings in {self.path}:{faults}") from None
+    def _read(self) -> Config:
+        if self._must_exist and fingerprint(self.path) is None:
+            raise ConfigError(
+                f"The configuration file {self.path} does not exist. "
+                "Create it, or correct --config or EXPERT_COUNCIL_CONFIG."
+            )
+        return self._with_variables(parsed(Config, read_object(self.path), self.path))
 
     def _with_variables(self, config: Config) -> Config:
         observability = config.security.observability

@@ -26,6 +26,12 @@ def lock_at(path: Path, timeout: float) -> "BaseFileLock":
     return FileLock(path, timeout=timeout, mode=0o600, thread_local=False)
 
 
+def lock_beside(path: Path) -> "BaseFileLock":
+    """Held by whoever rewrites `path`, under any of its names."""
+    path = path.resolve()
+    return lock_at(path.with_name(f".{path.name}.lock"), timeout=30)
+
+
 def make_folder(folder: Path) -> None:
     """Every level that is made is private; `parents=True` would leave the upper ones open."""
     if not folder.parent.exists():
@@ -45,12 +51,12 @@ def using(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def write_private(path: Path, text: str) -> None:
+def write_private(path: Path, text: str | bytes) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(text if isinstance(text, bytes) else text.encode(errors="backslashreplace"))
 
 
-def write_atomically(path: Path, text: str, draft: Path | None = None) -> None:
+def write_atomically(path: Path, text: str | bytes, draft: Path | None = None) -> None:
     draft = draft or path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         write_private(draft, text)
@@ -113,7 +119,7 @@ def editing(path: Path, max_mib: int = 1) -> Iterator[dict[str, Any]]:
     """Change a file's object in place, keeping its other keys and any symlink to it."""
     path = path.resolve()
     try:
-        with lock_at(path.with_name(f".{path.name}.lock"), timeout=10):
+        with lock_beside(path):
             data = read_object(path, max_mib)
             yield data
             write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
@@ -21,6 +21,10 @@ class Paths:
     config: Path
     config_is_named: bool
     compositions: Path
+    policy: Path
+    assessment: Path
+    ledger: Path
+    telemetry: Path
     state: Path
     worktrees: Path
 
@@ -30,6 +34,20 @@ class Paths:
 
     def stream(self, execution_id: str) -> Path:
         return self.streams / f"{execution_id}.jsonl"
+
+    def moved_to(self, folder: str | Path) -> "Paths":
+        """Another workspace that shares this data directory."""
+        top = _top_of(folder := Path(folder))
+        home = _home_of(top, self.data)
+        return replace(self, cwd=folder, top=top, home=home, state=home / "state.json")
+
+
+def _top_of(folder: Path) -> Path:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+def _home_of(top: Path, data: Path) -> Path:
+    return data / "workspaces" / hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
 
 
 def expand_home(path: str | Path) -> Path:
@@ -44,6 +62,7 @@ def locate(
     cwd: str | Path | None = None,
     config: str | Path | None = None,
     state: str | Path | None = None,
+    telemetry: str | Path | None = None,
 ) -> Paths:
     """Arguments beat variables, which beat defaults."""
 
@@ -56,7 +75,7 @@ def locate(
         start = start.resolve()
         if not start.is_dir():
             raise WorkspaceError(f"{start} is not a folder. {advice}")
-        top = next((each for each in (start, *start.parents) if (each / ".git").exists()), start)
+        top = _top_of(start)
     except (OSError, RuntimeError) as error:
         raise WorkspaceError(f"The folder {start} cannot be opened: {error}. {advice}") from None
 
@@ -64,8 +83,7 @@ def locate(
         return start / expand_home(given) if given else default
 
     data = path(variable("DATA_DIR"), platform.data_directory())
-    digest = hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
-    home = data / "workspaces" / digest
+    home = _home_of(top, data)
     config = config or variable("CONFIG")
     worktrees = path(variable("WORKTREES"), platform.temporary_directory())
     return Paths(
@@ -76,6 +94,10 @@ def locate(
         config=path(config, data / "council-config.json"),
         config_is_named=bool(config),
         compositions=path(variable("COMPOSITIONS"), data / "council-compositions.json"),
+        policy=path(variable("ROUTE_POLICY"), data / "route-policy.json"),
+        assessment=path(variable("MODEL_ASSESSMENT"), data / "model-assessment.json"),
+        ledger=path(variable("USAGE_LEDGER"), data / "usage-ledger.json"),
+        telemetry=path(telemetry or variable("TELEMETRY"), data / "telemetry.jsonl"),
         state=path(state or variable("STATE"), home / "state.json"),
         worktrees=worktrees / f"expert-council-worktrees-{platform.user_tag()}",
     )

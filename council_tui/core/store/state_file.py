@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.routing.team import Plan
@@ -17,15 +17,36 @@ _MAX_MIB = 64
 _Entry = TypeVar("_Entry", bound=Record)
 
 
+class _SavedSeat(Record):
+    role: str
+    model: str
+
+
+class _SavedPlan(PlanView):
+    experts: list[_SavedSeat] = Field(default_factory=list)
+
+
 class StateFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def plans(self) -> list[PlanView]:
-        return self._entries("plans", PlanView)
+        return [
+            PlanView.model_validate(plan.to_data() | {"expertCount": len(plan.experts)})
+            for plan in self._entries("plans", _SavedPlan)
+        ]
+
+    def planned_model(self, plan_id: str, role: str) -> str | None:
+        plans = (plan for plan in self._entries("plans", _SavedPlan) if plan.id == plan_id)
+        return next((seat.model for p in plans for seat in p.experts if seat.role == role), None)
 
     def executions(self) -> list[ExecutionView]:
-        return self._entries("executions", ExecutionView)
+        """Only `runs/` holds live work, so whatever was running here has died."""
+        dead = {"status": "failed", "interrupted": True}
+        entries = self._entries("executions", ExecutionView)
+        return [
+            each.model_copy(update=dead) if each.status == "running" else each for each in entries
+        ]
 
     def add_plan(self, plan: Plan) -> None:
         entry = PlanView(

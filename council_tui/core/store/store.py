@@ -1,13 +1,21 @@
-"""The files of one workspace, opened together."""
+"""The files of one workspace, and those that every workspace shares, opened together."""
 
 from collections.abc import Mapping
 
+from council_tui.core.domain.record import ID_PATTERN
+from council_tui.core.domain.routing.candidates import Conditions
 from council_tui.core.domain.runs import Job, Run
+from council_tui.core.store.assessment_file import Assessments
 from council_tui.core.store.compositions_file import CompositionsFile
 from council_tui.core.store.config_file import ConfigFile
+from council_tui.core.store.ledger_file import LedgerFile
 from council_tui.core.store.paths import Paths
+from council_tui.core.store.policy_file import PolicyFile
 from council_tui.core.store.registry import Registry
+from council_tui.core.store.slots import Slots
+from council_tui.core.store.spending_log import SpendingLog
 from council_tui.core.store.state_file import StateFile
+from council_tui.core.store.telemetry_file import TelemetryFile
 
 
 class Store:
@@ -15,6 +23,36 @@ class Store:
         self.paths = paths
         self.config = ConfigFile(paths, environ)
         self.compositions = CompositionsFile(paths.compositions)
+        self.policy = PolicyFile(paths.policy, paths.data)
+        self.assessment = Assessments(paths.assessment)
+        self.ledger = LedgerFile(paths.ledger)
+        self.telemetry = TelemetryFile(paths.telemetry)
+        self.slots = Slots(paths.data / "slots")
+        self.spending = SpendingLog(paths.data / "spending", self.slots)
         self.state = StateFile(paths.state)
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
+
+    def conditions(self, session_key: str) -> Conditions:
+        """Blocks on first use, while the telemetry is read."""
+        return Conditions(
+            self.config.load(),
+            self.assessment.load(),
+            self.policy.load(),
+            session_key,
+            self.ledger.load(),
+            self.slots.counts(),
+            self.telemetry.tallies(),
+        )
+
+    def warnings(self) -> list[str]:
+        """What is wrong with the files that people edit."""
+        files = self.config, self.compositions, self.policy, self.assessment, self.ledger
+        return [warning for file in files for warning in file.warnings()]
+
+    def runs_holding(self, execution_id: str) -> Registry[Run]:
+        """An id is unique in the data directory, so it is good from any workspace."""
+        if ID_PATTERN.fullmatch(execution_id) and not (self.runs.folder / execution_id).exists():
+            for folder in self.paths.data.glob(f"workspaces/*/runs/{execution_id}"):
+                return Registry(folder.parent.parent, "run", Run)
+        return self.runs

@@ -1,16 +1,29 @@
 """`observability/ID.jsonl`: appending to an event stream, and following one."""
 
 import os
+import time
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from council_tui.core.domain.events import AssistantText, Ended, Event, Final, Note, ToolOutput
+from council_tui.core.domain.events import (
+    AnyEvent,
+    AssistantText,
+    Ended,
+    Event,
+    Final,
+    Note,
+    ToolOutput,
+)
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import make_folder
+from council_tui.core.store.lines import LineReader
+
+_KEPT_SECONDS = 7 * 86_400
 
 
 class StreamWriter:
@@ -54,35 +67,36 @@ class StreamWriter:
         return event.model_copy(update=stamp | extra).to_json().encode() + b"\n"
 
 
-class StreamReader:
-    """Each `read` returns the events that have been written since the last."""
+class StreamReader(LineReader[Event]):
+    """Damaged lines and unknown kinds are skipped."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._offset = 0
+        super().__init__(path, _adapter().validator.validate_json)
 
-    def read(self, max_bytes: int | None = None) -> list[Event]:
-        """Unfinished lines wait; damaged lines and unknown kinds are skipped.
 
-        A file that has shrunk is read again from its start.
-        With `max_bytes`, stop at the first line end after that many, and call again for more.
-        """
-        events: list[Event] = []
-        validate = _adapter().validator.validate_json
-        with suppress(OSError), self._path.open("rb") as file:
-            if os.fstat(file.fileno()).st_size < self._offset:
-                self._offset = 0
-            file.seek(self._offset)
-            while not events and (lines := file.readlines(max_bytes or -1)):
-                for line in lines:
-                    if not line.endswith(b"\n"):
-                        return events
-                    self._offset += len(line)
-                    try:
-                        events.append(validate(line))
-                    except ValidationError:
-                        continue
-        return events
+def any_event(line: bytes) -> Event | AnyEvent:
+    try:
+        return _adapter().validate_json(line)
+    except ValidationError:
+        return AnyEvent.model_validate_json(line)
+
+
+def prune_streams(folder: Path, total_bytes: int, live: Callable[[], Collection[str]]) -> None:
+    """Delete the old, then the oldest until the rest fit. Live streams are spared."""
+    streams = []
+    for path in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            stat = path.stat()
+            streams.append((stat.st_mtime, stat.st_size, path))
+    size, spared = sum(size for _, size, _ in streams), None
+    for changed, length, path in sorted(streams):
+        if size <= total_bytes and time.time() - changed <= _KEPT_SECONDS:
+            return
+        spared = live() if spared is None else spared
+        if path.stem not in spared:
+            with suppress(OSError):
+                path.unlink()
+                size -= length
 
 
 @cache

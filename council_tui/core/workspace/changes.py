@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,17 +24,17 @@ from council_tui.core.domain.errors import (
     WorkspaceError,
 )
 from council_tui.core.domain.results import Evidence
-from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.check import Check, overall, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.diffing import read_diff, read_patch
-from council_tui.core.workspace.repository import CheckCommand, Repository
-from council_tui.core.workspace.snapshots import save_work
+from council_tui.core.workspace.keeping import Keeper, is_worktree
+from council_tui.core.workspace.repository import Repository
 
 
 class Changes:
@@ -42,12 +42,13 @@ class Changes:
 
     def __init__(self, store: Store, repository: Repository) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
+        self._keeper = Keeper(store, repository)
         # Rehearsing and then merging checks the same tree once.
         self._checked: dict[tuple[str, str], Evidence] = {}
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
-        return await to_completion(self._sync, id)
+        return await to_completion(self._keeper.sync, id)
 
     async def diff(self, id: str, since: str | None = None) -> Diff:
         """The whole change, or only what differs from the snapshot `since`."""
@@ -114,47 +115,49 @@ class Changes:
 
         def discard(run: Run) -> None:
             _ready(run).fate = "discarded"
-            self._free_worktree(run)
+            self._learn(run)
+            self._keeper.free_worktree(run)
 
-        return await to_completion(self._amend, id, discard)
+        return await to_completion(self._keeper.amend, id, discard)
 
     async def restore(self, id: str) -> Run:
         def restore(run: Run) -> None:
             if (change := _parts(run)[1]).fate != "discarded":
                 raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
             change.fate = "ready"
+            self._learn(run)
 
-        return await to_completion(self._amend, id, restore)
+        return await to_completion(self._keeper.amend, id, restore)
 
     async def worktree(self, id: str) -> Path:
         """A folder that holds the change, made again if need be. Edits there join the change."""
 
         def reopen(run: Run) -> None:
             snapshot = _ready(run).snapshot
-            if not _is_worktree(run.worktree):
+            if not is_worktree(run.worktree):
                 path = self._repository.worktrees.create(_parts(run)[0].base, run.id)
                 self._repository.worktrees.restore(path, snapshot)
                 run.worktree = str(path)
 
-        return Path((await to_completion(self._amend, id, reopen)).worktree or "")
+        return Path((await to_completion(self._keeper.amend, id, reopen)).worktree or "")
 
     async def supersede(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""
 
         def supersede(run: Run) -> None:
             run.followed_by = follow_up_id
-            self._free_worktree(run)
+            self._keeper.free_worktree(run)
 
-        await to_completion(self._amend, id, supersede)
+        await to_completion(self._keeper.amend, id, supersede)
 
     async def tidy(self, id: str) -> None:
         """Free the worktree of a change that was settled while its job still ran."""
 
         def tidy(run: Run) -> None:
             if not run.awaits_review:
-                self._free_worktree(run)
+                self._keeper.free_worktree(run)
 
-        await to_completion(self._amend, id, tidy)
+        await to_completion(self._keeper.amend, id, tidy)
 
     def shell_environment(self) -> dict[str, str]:
         """The variables to give an editor or shell opened in a worktree: all but the keys."""
@@ -182,54 +185,12 @@ class Changes:
             return set(paths_changed_since(self._git, run.origin.base if run.origin else "HEAD"))
         return set()
 
-    def _candidates(self, id: str) -> list[Run]:
-        """The run itself, or a job's writer and then each of its follow-ups."""
-        if (job := self._store.jobs.find(id)) is None:
-            return [self._store.runs.get(id)]
-        seated = (seat.execution_id for seat in job.seats if ROLES[seat.role].writes)
-        runs, following = [], job.change or next(seated, None)
-        while following and (run := self._store.runs.find(following)):
-            runs.append(run)
-            following = run.followed_by
-        if not runs:
-            raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
-        return runs
-
-    def _execution_id(self, id: str) -> str:
-        runs = self._candidates(id)
-        holding = [run for run in runs if run.change or run.live or run.awaits_review]
-        return (holding or runs)[-1].id
-
-    def _sync(self, id: str) -> Run:
-        return self._amend(id, lambda run: None)
-
-    def _amend(self, id: str, action: Callable[[Run], None]) -> Run:
-        with self._store.runs.amending(self._execution_id(id)) as run:
-            before = run.model_copy(deep=True)
-            if run.origin and (run.change is None or run.change.fate == "ready"):
-                self._absorb_edits(run, run.origin)
-            if run != before:
-                # Saved now, since the action may be refused.
-                self._store.runs.write(run)
-            action(run)
-        return run
-
-    def _absorb_edits(self, run: Run, origin: Origin) -> None:
-        if run.worktree and not Path(run.worktree).exists():
-            # Temporary folders do not survive a restart. Git's record of this one goes too.
-            self._repository.worktrees.remove(Path(run.worktree))
-            run.worktree = None
-        if run.worktree is None or _is_worktree(run.worktree):
-            save_work(self._git, run, origin)
-            if run.change is None:
-                self._free_worktree(run)
-
     async def _prospect(self, run: Run, left_out: LeftOut) -> merging.Prospect:
         origin, snapshot = _parts(run)[0], _ready(run).snapshot
         return await asyncio.to_thread(merging.prospect, self._git, origin, snapshot, left_out)
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:
-        check = CheckCommand.resolve(run.check, self._store.config.load())
+        check = Check.of(run, self._store.config.load())
         if check is None:
             return None
         change = _parts(run)[1]
@@ -239,7 +200,7 @@ class Changes:
                 return change.current_check
         if known := self._checked.get((str(check), tree)):
             return known
-        evidence = await self._repository.check_tree(check, tree, Path(run.subfolder))
+        evidence = overall(await run_check_on_tree(self._repository, check, tree, run.subfolder))
         if evidence.status == "passed":
             self._checked[str(check), tree] = evidence
         return evidence
@@ -256,16 +217,17 @@ class Changes:
                 kept = self._git.commit_of(planned.after, self._git.commit_of(planned.before))
                 self._git("update-ref", f"refs/council/{id}-undo", kept)
             change.merge, change.fate = merging.land(self._git, planned, text), "merged"
-            self._free_worktree(run)
+            self._learn(run)
+            self._keeper.free_worktree(run)
 
         with self._checkout_lock():
-            merge = _parts(self._amend(id, land))[1].merge
+            merge = _parts(self._keeper.amend(id, land))[1].merge
         assert merge
         return merge
 
     def _undo(self, id: str | None) -> MergeReply:
         with self._checkout_lock():
-            runs = self._store.runs.all() if id is None else self._candidates(id)
+            runs = self._store.runs.all() if id is None else self._keeper.candidates(id)
             merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
             if not merges:
                 raise NotFoundError("There is no merge to take back.")
@@ -275,17 +237,16 @@ class Changes:
                 revert = merging.take_back(self._git, merge)
                 change = _parts(run)[1]
                 change.merge, change.fate = None, "ready"
+                self._learn(run)
         how = f" with the revert commit {revert[:8]}" if revert else ""
         said = f"Took back “{run.title}”{how}. The change is ready for review again."
         return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
 
-    def _free_worktree(self, run: Run) -> None:
-        """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
-        job = self._store.jobs.find(run.job_id or "")
-        unsaved = run.change.incomplete if run.change else not _is_worktree(run.worktree)
-        if run.worktree and not unsaved and not (job and job.live):
-            self._repository.worktrees.remove(Path(run.worktree))
-            run.worktree = None
+    def _learn(self, run: Run) -> None:
+        """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
+        verdicts = {"merged": True, "discarded": False, "ready": None}
+        with suppress(CouncilError):
+            self._store.telemetry.judge(run.id, run, verdicts[_parts(run)[1].fate])
 
     @contextmanager
     def _checkout_lock(self) -> Iterator[None]:
@@ -293,13 +254,9 @@ class Changes:
             yield
 
 
-def _is_worktree(folder: str | None) -> bool:
-    return folder is not None and Path(folder, ".git").exists()
-
-
 def _parts(run: Run) -> tuple[Origin, Change]:
     if run.origin is None or run.change is None:
-        if run.worktree and not _is_worktree(run.worktree):
+        if run.worktree and not is_worktree(run.worktree):
             raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
         raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
     return run.origin, run.change

@@ -1,6 +1,7 @@
 """What can be asked about a checkout without changing it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from council_tui.core.domain.errors import WorkspaceError
@@ -47,12 +48,16 @@ def _uncommitted_paths(git: Git) -> list[str]:
     return [encodable(entry[3:]) for entry in entries]
 
 
-def paths_changed_since(git: Git, base: str) -> list[str]:
+def paths_changed_since(git: Git, base: str, skip: Sequence[str] = ()) -> list[str]:
     """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
     with git.scratch_index() as scratch:
-        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
+        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors", *all_but(skip))
         options = ("--name-only", "-z", "--no-renames", "--no-ext-diff")
         return [encodable(name) for name in scratch.names("diff", *options, base, "--")]
+
+
+def all_but(paths: Sequence[str]) -> list[str]:
+    return ["--", ".", *(f":(exclude,literal){path}" for path in paths)] if paths else []
 
 
 def current_branch(git: Git) -> str | None:

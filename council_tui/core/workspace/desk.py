@@ -1,63 +1,145 @@
-"""A writer's own worktree, from its making to the snapshot that outlives it."""
+"""Where a writer works, from its preparation to the snapshot that outlives it."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
-from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.changes import Merge
+from council_tui.core.domain.config import Security
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.record import now
+from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.check import Check, overall, run_check
 from council_tui.core.workspace.checkout import paths_changed_since
-from council_tui.core.workspace.repository import CheckCommand, Repository
-from council_tui.core.workspace.snapshots import save_work
+from council_tui.core.workspace.provisioning import risks_of
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.retention import Reclaimed, Retention
+from council_tui.core.workspace.snapshots import capture, record_change, save_work
 
 
 class Desk:
-    """Keeps `run.worktree` and `run.change` up to date."""
+    """Keeps `run.change` up to date."""
 
     def __init__(self, repository: Repository, run: Run) -> None:
-        assert run.origin
-        self._repository, self._run, self._origin = repository, run, run.origin
-        self._git = repository.git
+        self._repository, self._run, self._git = repository, run, repository.git
+        self._path = repository.top
         # What the check leaves behind is not the expert's work, so no snapshot follows it.
         self._checked = False
+        self.reclaimed = Reclaimed()
 
     @property
-    def _path(self) -> Path:
-        return Path(self._run.worktree or "")
+    def risks(self) -> list[str]:
+        raise NotImplementedError
 
-    async def prepare(self) -> Path:
-        await to_completion(self._create)
+    async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
+        """`publish` is called when the run has news for other processes."""
         return self._path
 
     async def files_so_far(self) -> list[str]:
+        if (origin := self._run.origin) is None:
+            return []
         git = self._git.at(self._path)
-        return await asyncio.to_thread(paths_changed_since, git, self._origin.base)
+        return await asyncio.to_thread(paths_changed_since, git, origin.base, origin.installed)
 
-    async def check(self, check: CheckCommand) -> Evidence:
-        await to_completion(save_work, self._git, self._run, self._origin)
+    async def check(self, check: Check) -> list[Evidence]:
+        await to_completion(self._snapshot)
         self._checked = True
-        evidence = await self._repository.check(check, self._path / self._run.subfolder)
+        steps = await run_check(self._repository, check, self._path / self._run.subfolder)
         if change := self._run.change:
-            change.check, change.checked_snapshot = evidence, change.snapshot
-        return evidence
+            change.check, change.checked_snapshot = overall(steps), change.snapshot
+        return steps
 
     async def put_away(self) -> None:
-        """Snapshot the work. A worktree that holds none is removed."""
         await to_completion(self._put_away)
 
-    def _create(self) -> None:
-        self._run.worktree = str(
-            self._repository.worktrees.create(self._origin.start, self._run.id)
-        )
+    def _snapshot(self) -> None:
+        raise NotImplementedError
+
+    def _put_away(self) -> None:
+        raise NotImplementedError
+
+
+class WorktreeDesk(Desk):
+    def __init__(self, repository: Repository, run: Run, retention: Retention) -> None:
+        super().__init__(repository, run)
+        assert run.origin
+        self._origin, self._retention = run.origin, retention
+
+    @property
+    def risks(self) -> list[str]:
+        installed = self._run.provisioning
+        saved = [
+            f"An old worktree was removed. Its work is in {p}." for p in self.reclaimed.patches
+        ]
+        return [*(risks_of(installed) if installed else ()), *(saved + self.reclaimed.warnings)[:5]]
+
+    async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
+        run, settings = self._run, security.workspace_provisioning
+        await to_completion(self._create, security.worktree_retention_ms)
+        if settings.mode != "none":
+            run.phase = "installing"
+            publish()
+            run.provisioning = Provisioned(status="failed", detail="The install was cut short.")
+            try:
+                run.provisioning = await self._repository.provisioner.provision(
+                    self._path, settings
+                )
+            finally:
+                await to_completion(self._set_install_aside)
+        return self._path
+
+    def _create(self, retention_ms: int) -> None:
+        self.reclaimed = self._retention.reclaim(retention_ms)
+        self._path = self._repository.worktrees.create(self._origin.start, self._run.id)
+        self._run.worktree = str(self._path)
         # The user's folder may hold nothing that is committed.
         (self._path / self._run.subfolder).mkdir(parents=True, exist_ok=True)
 
+    def _set_install_aside(self) -> None:
+        git = self._git.at(self._path)
+        git("read-tree", "--reset", "-u", self._origin.start)
+        options = ("-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+        self._origin.installed = [name.rstrip("/") for name in git.names("ls-files", *options)]
+
+    def _snapshot(self) -> None:
+        save_work(self._git, self._run, self._origin)
+
     def _put_away(self) -> None:
-        run = self._run
+        """A worktree that holds no work is removed."""
+        run, worktrees = self._run, self._repository.worktrees
         if not self._checked:
-            save_work(self._git, run, self._origin)
+            self._snapshot()
         elif run.change and not run.change.incomplete:
-            self._repository.worktrees.restore(self._path, run.change.snapshot)
+            worktrees.restore(self._path, run.change.snapshot, self._origin.installed)
         if run.worktree and run.change is None:
-            self._repository.worktrees.remove(self._path)
+            worktrees.remove(self._path)
             run.worktree = None
+
+
+class CheckoutDesk(Desk):
+    """The user's own folder. What is done there is on record as a merge, so it can be undone."""
+
+    @property
+    def risks(self) -> list[str]:
+        edited = "It edited your checkout itself. Undo takes that back, as it would a merge."
+        return [edited] if self._run.change else []
+
+    def _snapshot(self) -> None:
+        run, git = self._run, self._git
+        if (origin := run.origin) is None:
+            return
+        run.change = record_change(git, run.id, origin, capture(git, origin.start), None)
+        if change := run.change:
+            before, after = git.tree_of(origin.base), git.tree_of(change.snapshot)
+            change.fate, change.incomplete = "merged", None
+            change.merge = Merge(
+                at=now(), landing="files", before=before, after=after, files=change.files
+            )
+
+    def _put_away(self) -> None:
+        if self._run.origin is None:
+            raise WorkspaceError("this folder has no git history to compare it with.")
+        if not self._checked:
+            self._snapshot()

@@ -58,9 +58,15 @@ class Git:
         """For commands given `-z`."""
         return self.raw(*args).split("\0")[:-1]
 
-    def attempt(self, *args: str, stdin: str = "", hooks: bool = False) -> Output:
+    def attempt(
+        self, *args: str, stdin: str = "", hooks: bool = False, timeout: float | None = None
+    ) -> Output:
         process = self.start(*args, hooks=hooks)
-        out, err = process.communicate(stdin.encode(errors="surrogateescape"))
+        try:
+            out, err = process.communicate(stdin.encode(errors="surrogateescape"), timeout)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            out, err = process.communicate()
         stderr = self.guard.redact(err.decode(errors="replace"))
         return Output(process.returncode, out.decode(errors="surrogateescape"), stderr)
 

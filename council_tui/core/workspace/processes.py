@@ -21,6 +21,11 @@ _END_CHARACTERS = 12_000
 # A command that prints more than this is stopped: nothing could read it, and it burns a core.
 MAX_OUTPUT_BYTES = 256 * 1024 * 1024
 _GRACE_SECONDS = 1.0
+_SCRUBBED_KEEPS = frozenset(
+    {"PATH", "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "SYSTEMROOT"}
+    | {"SYSTEMDRIVE", "COMSPEC", "PROGRAMFILES", "PROGRAMDATA"}
+    | {"NPM_CONFIG_REGISTRY", "NPM_CONFIG_CACHE"}
+)
 _NON_INTERACTIVE = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_EDITOR": "true",
@@ -45,12 +50,13 @@ class Launcher:
     def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
         self._environ, self._guard = environ, guard
 
-    def environment(self) -> dict[str, str]:
+    def environment(self, *, scrubbed: bool = False) -> dict[str, str]:
         """What a child process may see."""
         return {
             name: value
             for name, value in self._environ.items()
             if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
+            if not scrubbed or name.upper() in _SCRUBBED_KEEPS or name.upper().startswith("GIT_")
         }
 
     async def run(
@@ -59,16 +65,21 @@ class Launcher:
         cwd: Path,
         timeout: float,
         on_output: Callable[[str], None] | None = None,
+        *,
+        environment: Mapping[str, str] | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
         argv = platform.shell_argv(command) if isinstance(command, str) else command
-        started = time.monotonic()
+        started, variables = (
+            time.monotonic(),
+            self.environment() if environment is None else environment,
+        )
         try:
             transport, output = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Output(self._guard, on_output),
                 *argv,
                 cwd=cwd,
-                env=self.environment() | _NON_INTERACTIVE | {"PWD": str(cwd)},
+                env={**variables, **_NON_INTERACTIVE, "PWD": str(cwd)},
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.STDOUT,
                 # Also takes away the terminal, where a password prompt would steal keys.

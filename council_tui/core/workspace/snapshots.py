@@ -1,5 +1,6 @@
 """Saving the files of a worktree or checkout as git objects, without touching its index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
+from council_tui.core.workspace.checkout import all_but
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.worktrees import submodules
 
@@ -19,12 +21,12 @@ class Capture:
     incomplete: str | None = None
 
 
-def capture(git: Git, start: str) -> Capture:
+def capture(git: Git, start: str, skip: Sequence[str] = ()) -> Capture:
     """Everything but ignored files. Submodules stay as they are in `start`."""
     if not (git.cwd / ".git").exists():
         raise WorkspaceError(f"{git.cwd} is no longer a git worktree.")
     with git.scratch_index() as scratch:
-        added = scratch.attempt("add", "--all", "--ignore-errors")
+        added = scratch.attempt("add", "--all", "--ignore-errors", *all_but(skip))
         tree = scratch("write-tree")
         links = [
             file
@@ -52,16 +54,16 @@ def capture(git: Git, start: str) -> Capture:
 def save_work(git: Git, run: Run, origin: Origin) -> None:
     """Bring `run.change` up to date with the run's worktree."""
     if run.worktree:
-        captured = capture(git.at(Path(run.worktree)), origin.start)
+        captured = capture(git.at(Path(run.worktree)), origin.start, origin.installed)
     elif run.change is None and origin.start != origin.base:
         # A follow-up that never had a worktree still carries the work that it started from.
         captured = Capture(git.tree_of(origin.start))
     else:
         return
-    run.change = _record(git, run.id, origin, captured, run.change)
+    run.change = record_change(git, run.id, origin, captured, run.change)
 
 
-def _record(
+def record_change(
     git: Git, execution_id: str, origin: Origin, captured: Capture, earlier: Change | None
 ) -> Change | None:
     """Keep the tree at `refs/council/ID`. None if there is nothing to keep."""

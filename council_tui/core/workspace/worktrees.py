@@ -1,10 +1,12 @@
 """Making and removing the detached worktrees that experts and checks work in."""
 
+import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE
@@ -14,10 +16,31 @@ from council_tui.core.store.files import lock_at, make_folder
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git import Git
 
+_NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
+
+
+@dataclass(frozen=True)
+class Worktree:
+    path: Path
+    owner_id: str
+    age_ms: int
+
 
 class Worktrees:
-    def __init__(self, git: Git, paths: Paths) -> None:
-        self._git, self._paths = git, paths
+    def __init__(self, git: Git, paths: Paths, removal_seconds: Callable[[], float]) -> None:
+        self._git, self._paths, self._removal_seconds = git, paths, removal_seconds
+
+    def on_disk(self) -> list[Worktree]:
+        """Going by their names, which another repository's may share."""
+        base, stamp = self._paths.worktrees, time.time_ns() // 1_000_000
+        pattern = re.compile(re.escape(self._paths.top.name[:80]) + _NAME_ENDING)
+        folders = self._base().iterdir() if base.is_dir() else ()
+        named = ((path, pattern.fullmatch(path.name)) for path in folders)
+        return [Worktree(path, name[2], stamp - int(name[1])) for path, name in named if name]
+
+    def registered(self) -> set[Path]:
+        lines = self._git.names("worktree", "list", "--porcelain", "-z")
+        return {Path(line[9:]) for line in lines if line.startswith("worktree ")}
 
     def create(self, commit: str, owner_id: str) -> Path:
         stamp = time.time_ns() // 1_000_000
@@ -35,19 +58,20 @@ class Worktrees:
         """Callers save whatever matters in it first."""
         with self._turn():
             command = ("worktree", "remove", "--force", "--force", str(path))
-            if self._git.attempt(*command).code and path.parent == self._paths.worktrees.resolve():
+            failed = self._git.attempt(*command, timeout=self._removal_seconds()).code
+            if failed and path.parent == self._paths.worktrees.resolve():
                 shutil.rmtree(path, ignore_errors=True)
                 # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
                 self._git.attempt(*command)
 
-    def restore(self, path: Path, tree: str) -> None:
+    def restore(self, path: Path, tree: str, keep: Sequence[str] = ()) -> None:
         """Put the files back as in `tree`. Ignored files and nested repositories stay.
 
         The index keeps `tree`, since it decides which ignored files the next snapshot holds.
         """
         git = self._git.at(path)
         git("read-tree", "--reset", "-u", tree)
-        git("clean", "-d", "--force", "--quiet")
+        git("clean", "-d", "--force", "--quiet", *(f"--exclude=/{_literal(name)}" for name in keep))
 
     def _base(self) -> Path:
         base = self._paths.worktrees
@@ -69,6 +93,10 @@ class Worktrees:
         # Git does not guard its list of worktrees against simultaneous changes.
         with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
             yield
+
+
+def _literal(name: str) -> str:
+    return re.sub(r"([*?\[\\ ])", r"\\\1", name)
 
 
 def submodules(git: Git, tree: str) -> dict[str, str]:

@@ -18,7 +18,13 @@ def option(value: str, label: str, note: str = "") -> Entry:
 
 def numbered(options: Sequence[Entry]) -> list[Entry]:
     return [
-        replace(each, left=[(f"{number} " if number < 10 else "  ", "accent"), *each.left])
+        replace(
+            each,
+            left=[
+                (f"{number} " if number < 10 and each.value is not None else "  ", "accent"),
+                *each.left,
+            ],
+        )
         for number, each in enumerate(options, 1)
     ]
 

@@ -3,11 +3,13 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from council_tui.core import Checkout, Composition, JobRequest, Plan
+from council_tui.core import Checkout, Composition, CouncilError, JobRequest, Plan
+from council_tui.core.domain.limits.budget import dollars_in
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import model_name
+from council_tui.render.routing import standing_entry
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
@@ -18,7 +20,7 @@ from council_tui.tui.widgets.editor import Editor, Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
-_POLICIES = ("economy", "balanced", "speed", "quality")
+_POLICIES = ("economy", "balanced", "speed")
 _FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
 
 
@@ -33,8 +35,12 @@ class Composer(Dialog[str]):
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         check = context.board.last_check() if draft.check is None else draft.check
         self._check = Field("Check", check or "", "Your test command, such as: pytest -q")
+        self._budget = Field("Budget", draft.budget, "$, if any")
+        self._budget.id = "budget"
         self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
-        self._teams.select(draft.team if draft.team in self._teams.values else "policy:balanced")
+        bound = context.council.routing.compositions().session_binding
+        wanted = draft.team or f"composition:{bound}"
+        self._teams.select(wanted if wanted in self._teams.values else "policy:balanced")
         self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
         self._pins: dict[RoleId, str] = {}
         self._plan: Plan | None = None
@@ -42,7 +48,7 @@ class Composer(Dialog[str]):
 
     def body(self) -> ComposeResult:
         yield self._editor
-        yield self._check
+        yield Horizontal(self._check, self._budget, id="fields")
         yield Horizontal(self._teams, self._seats)
         yield self._notes
 
@@ -83,15 +89,19 @@ class Composer(Dialog[str]):
 
     def _request(self) -> JobRequest:
         draft = self.context.task_draft
-        kind, _, name = draft.team.partition(":")
+        kind, _, name = (draft.team or "").partition(":")
+        if draft.budget and dollars_in(draft.budget) is None:
+            raise CouncilError("The budget is an amount in dollars, such as 2.50, or empty.")
         return JobRequest.model_validate(
             {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
-            | {"include_uncommitted": draft.uncommitted, _FIELDS[kind]: name}
+            | {"include_uncommitted": draft.uncommitted, "budget_usd": draft.budget or None}
+            | {"composition": "auto", _FIELDS[kind]: name}
         )
 
     def _changed(self) -> None:
         draft = self.context.task_draft
         draft.task, draft.check = self._editor.text, self._check.value
+        draft.budget = self._budget.value.strip()
         draft.team = self._teams.value or draft.team
         restart(self, self._preview)
 
@@ -106,7 +116,7 @@ class Composer(Dialog[str]):
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
         kind = f" · {self._plan.task_class} task" if self._plan else ""
         self._seats.label(
-            [("Who would sit", "strong"), (kind, "muted")], [("enter swaps a seat", "muted")]
+            [("Who would sit", "strong"), (kind, "muted")], [("enter: why, and swap", "muted")]
         )
         self._seats.show(blocks)
         self._notes.show(self._note_blocks())
@@ -148,13 +158,11 @@ class Composer(Dialog[str]):
         seat = next((s for s in self._plan.experts if s.role == role), None) if self._plan else None
         if seat is None:
             return
-        scores = {each.model: each.score for each in seat.alternatives} | {seat.model: seat.score}
         models = [
-            Entry([(key, "plain")], [(f"{scores[key]:.2f}" if key in scores else "", "muted")], key)
-            for key in seat.eligible
+            standing_entry(each, is_seated=each.model == seat.model, value=each.model)
+            for each in seat.standings()
         ]
-        why = Paragraph(f"{model_name(seat.model)}: {'; '.join(seat.reason)}.", "muted")
-        choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [why], models, seat.model)
+        choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [], models, seat.model)
         if chosen := await self.app.push_screen_wait(choice):
             self._pins[seat.role] = chosen
             self._changed()
@@ -180,12 +188,14 @@ def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
             else ", ".join(seat.reason[:2]).replace(" contributed ", " +")
         )
         others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
+        why += f"; next: {others}" if others else ""
+        why += f"; {len(seat.excluded)} cannot sit" if seat.excluded else ""
         blocks.append(
             Entry(
                 [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
                 [(f"{seat.score:.1f}", "muted")],
                 seat.role,
-                f"{why}; next: {others}" if others else why,
+                why,
             )
         )
     return blocks

@@ -63,6 +63,10 @@ class FollowUpDialog(Dialog[str]):
                 ]
             )
             self._models.select(self._run.model)
+            if advice := await self.context.council.routing.advice_on(self._run.id):
+                self._about.show(
+                    [*self._about.viewport.blocks, Paragraph(advice.reason, "plain", "→", "accent")]
+                )
 
     async def _send(self) -> None:
         draft = self._draft

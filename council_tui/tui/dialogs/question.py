@@ -7,8 +7,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.content import Content
 
-from council_tui.core import Answer, DecisionRequest, Interaction, Run
-from council_tui.core.domain.interactions import Option, Scope
+from council_tui.core import Answer, CouncilError, DecisionRequest, Interaction, Run
+from council_tui.core.domain.interactions import Option, Scope, mismatch
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import GRANTS, ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
@@ -47,6 +47,8 @@ class Question(Dialog[Answer | str]):
     def __init__(self, context: Context, run: Run, asked: Interaction) -> None:
         request = asked.request
         what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
+        about_budget = isinstance(request, DecisionRequest) and request.about_budget
+        what = "is paused" if about_budget else what
         super().__init__(f"◆ {ROLES[run.role].short} · {model_name(run.model)} {what}")
         self.context, self.execution_id, self.asked = context, run.id, asked
         self._opened = time.monotonic()
@@ -55,7 +57,8 @@ class Question(Dialog[Answer | str]):
             text.append(Paragraph(revealed(request.question), "strong"))
             text += [Paragraph(revealed(request.context))] if request.context else []
             options = [_option(str(index), each) for index, each in enumerate(request.options)]
-            options += [option(_OTHER, "Something else…")] if request.allow_other else []
+            other = "Another amount…" if about_budget else "Something else…"
+            options += [option(_OTHER, other)] if request.allow_other else []
         else:
             gives = GRANTS.get(request.tool, "")
             text.append(Paragraph(f"{revealed(request.tool)}: {gives}", "strong"))
@@ -64,7 +67,10 @@ class Question(Dialog[Answer | str]):
         self._text = Reader(None, text, id="text")
         self._menu = Menu(None, numbered(options), opens=False)
         self._key, self._is_over = (run.id, asked.round), False
-        self._other = Editor("Your answer", context.unsent.get(self._key, ""))
+        self._other = Editor(
+            "The new budget, in dollars" if about_budget else "Your answer",
+            context.unsent.get(self._key, ""),
+        )
         self._other.display = False
 
     @property
@@ -127,7 +133,10 @@ class Question(Dialog[Answer | str]):
             self._other.focus()
         else:
             with self.context.refusals("That answer cannot be sent"):
-                self._answer(Answer(kind="decision", other_text=text))
+                answer = Answer(kind="decision", other_text=text)
+                if fault := mismatch(request, answer):
+                    raise CouncilError(fault)
+                self._answer(answer)
 
     def _answer(self, answer: Answer) -> None:
         self._is_over = True

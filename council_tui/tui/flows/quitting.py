@@ -21,7 +21,9 @@ def quit_or_ask(context: Context) -> None:
 
 def _losses(context: Context) -> list[str]:
     board, owned, losses = context.board, context.council.owned_ids, []
-    if owned:
+    if context.calibrating:
+        losses.append("Quitting stops a calibration, and saves nothing of it.")
+    if any(id in board.runs or id in board.jobs for id in owned) or (owned and not losses):
         experts = plural(max(1, sum(run.id in owned for run in board.live)), "live expert")
         losses.append(f"Quitting aborts {experts}. Work so far is kept.")
     settled = {id for id, run in board.runs.items() if run.change and run.change.fate != "ready"}

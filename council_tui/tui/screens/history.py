@@ -51,6 +51,8 @@ class HistoryScreen(Page):
                 and (writer := self.board.writer_of(run)) is not None
                 and not writer.live
             )
+        if action == "why":
+            return run is not None and bool(run.standings)
         if action == "send_back":
             return run is not None and not self.board.work_of(run).live
         return action != "zoom" or run is not None
@@ -69,6 +71,10 @@ class HistoryScreen(Page):
     def action_send_back(self) -> None:
         if self._pane:
             self.follow_up(self.board.writer_of(self._pane.run) or self._pane.run)
+
+    def action_why(self) -> None:
+        if self._pane:
+            self.explain_seat(self._pane.run)
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")
@@ -91,7 +97,7 @@ class HistoryScreen(Page):
         fate = changed.change.fate if changed and changed.change else look.word
         fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
         when = work.started_at.astimezone().strftime("%b %d %H:%M")
-        spent: Phrase = [(cost(run.usage for run in runs), "muted")]
+        spent: Phrase = [(cost(runs), "muted")]
         return [
             Entry([(f"{look.sign} ", look.tone), (work.title, "strong")], spent),
             Entry([(f"  {when} ", "muted"), (fate, look.tone)]),

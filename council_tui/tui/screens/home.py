@@ -1,11 +1,13 @@
 """The main screen: the roster, the council, and the experts at work."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
-from council_tui.core import CouncilError, Overlap, Run
+from council_tui.core import Checkout, CouncilError, Overlap, Run
+from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import Context
@@ -14,7 +16,7 @@ from council_tui.tui.surroundings import Surroundings, survey
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.notices import idle_blocks, notice_blocks
-from council_tui.tui.widgets.sidebar import council_blocks, model_details, roster_blocks
+from council_tui.tui.widgets.sidebar import council_blocks, roster_blocks
 from council_tui.tui.widgets.stage import Stage
 
 _RECHECK_SECONDS = 2
@@ -46,11 +48,19 @@ class HomeScreen(Page):
     def on_mount(self) -> None:
         self.set_interval(_RECHECK_SECONDS, self._schedule_recheck)
 
-    async def look_around(self) -> Surroundings:
-        self.found = await survey(self.context.council)
-        self._stage.empty.show(idle_blocks(self.found))
+    async def look_around(self, checkout: Checkout | None = None) -> Surroundings:
+        found = await survey(self.context.council, checkout)
+        if checkout:
+            # A newer one may have been read meanwhile.
+            found = replace(found, checkout=self.found.checkout)
+        self.found, context = found, self.context
+        self._stage.empty.show(idle_blocks(found))
+        if found.today != context.today and not context.away:
+            context.today = found.today
+            self.board.revision += 1
+            context.changed.publish(None)
         self.board_changed()
-        return self.found
+        return found
 
     def board_changed(self) -> None:
         found, folder = self.found, self.context.council.workspace
@@ -59,7 +69,7 @@ class HomeScreen(Page):
         branch = found.checkout.branch or (found.checkout.head or "")[:8]
         self.top_bar.show([(f"{place}  ", "muted"), (branch, "accent")], self.tally())
         if found.roster is not None:
-            self._roster.show(roster_blocks(found.roster, self.board))
+            self._roster.show(roster_blocks(found.roster, self.board, self.context.calibrating))
         self._seats.show(council_blocks(self.board))
         self._stage.seat()
         self._offer_actions()
@@ -83,12 +93,14 @@ class HomeScreen(Page):
         self._offer_actions()
 
     def on_menu_chosen(self, event: Menu.Chosen) -> None:
-        from council_tui.tui.dialogs.choice import Choice
+        from council_tui.tui.flows.model_care import open_model
 
         kind, _, id = event.value.partition(":")
         if event.menu is self._roster:
             entry = next(e for e in self.found.roster or () if e.model.key == event.value)
-            self.app.push_screen(Choice(event.value, model_details(entry, self.board)))
+            self.context.attempt(entry.model.key, open_model(self.context, entry))
+        elif kind == "warnings":
+            self.action_warnings()
         elif kind == "expert":
             self._stage.go_to(id)
         elif kind == "review":
@@ -124,6 +136,23 @@ class HomeScreen(Page):
     def action_send_back(self) -> None:
         if expert := self._stage.expert:
             self.follow_up(self.board.writer_of(expert) or expert)
+
+    def action_why(self) -> None:
+        if expert := self._stage.expert:
+            self.explain_seat(expert)
+
+    def action_usage(self) -> None:
+        from council_tui.tui.screens.usage import UsageScreen
+
+        self.app.push_screen(UsageScreen(self.context))
+
+    def action_warnings(self) -> None:
+        from council_tui.tui.dialogs.choice import Choice
+
+        texts = filter(None, [self.found.problem, *self.found.warnings])
+        self.app.push_screen(
+            Choice("Warnings", [Paragraph(t, "plain", "!", "warning") for t in texts])
+        )
 
     def action_turn(self, step: int) -> None:
         self._stage.turn(step)
@@ -176,10 +205,12 @@ class HomeScreen(Page):
 
     def _offer_actions(self) -> None:
         expert, board, ready = self._stage.expert, self.board, self._ready()
-        self._notices.show(notice_blocks(board, ready, self._overlaps, self.found.problem))
+        self._notices.show(notice_blocks(board, ready, self._overlaps, self.found))
         can = {"abort": expert is not None and expert.live, "review": bool(ready)}
         can["steer"] = expert is not None and expert.live and expert.phase != "checking"
         can["send_back"] = expert is not None and not board.work_of(expert).live
+        can["why"] = expert is not None and bool(expert.standings)
+        can["warnings"] = bool(self.found.problem or self.found.warnings)
         can["turn"] = len(board.experts) > 1
         can["zoom"] = expert is not None or self.has_class("-zoomed")
         can["undo"] = self.context.last_decided is not None
@@ -188,15 +219,13 @@ class HomeScreen(Page):
             self.refresh_bindings()
 
     def _schedule_recheck(self) -> None:
-        editing = any(run.files_changed_so_far for run in self.board.live)
-        is_due = self.found.problem or editing or self._overlaps
-        if is_due and not any(worker.name == "_recheck" for worker in self.workers):
+        is_surveyed = self.found.roster is not None or self.found.problem
+        if is_surveyed and not any(worker.name == "_recheck" for worker in self.workers):
             restart(self, self._recheck)
 
     async def _recheck(self) -> None:
-        """Neither a mended file nor the user's own edit sends Council an event."""
-        runs = [*self.board.live, *self.board.ready]
-        self._overlaps = await self.context.council.changes.overlaps(runs)
-        if self.found.problem:
-            await self.look_around()
-        self.board_changed()
+        """Edited files, other workspaces' spending and lapsed markers send Council no event."""
+        if self._overlaps or any(run.files_changed_so_far for run in self.board.live):
+            runs = [*self.board.live, *self.board.ready]
+            self._overlaps = await self.context.council.changes.overlaps(runs)
+        await self.look_around(self.found.checkout)

@@ -5,8 +5,9 @@ from typing import ClassVar
 from textual.screen import Screen
 
 from council_tui.core import Run
+from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Phrase
-from council_tui.render.figures import cost
+from council_tui.render.figures import model_name, spent_today
 from council_tui.tui.context import Context
 from council_tui.tui.widgets.bars import TopBar
 
@@ -38,7 +39,7 @@ class Page(Screen[None]):
         return [
             (f"{working} working  " if working else "", "accent"),
             (f"◆ {waiting} waiting  " if waiting else "", "warning"),
-            (cost(run.usage for run in self.board.seen), "plain"),
+            (spent_today(self.context.today), "plain"),
         ]
 
     def open_review(self, run: Run) -> None:
@@ -54,6 +55,13 @@ class Page(Screen[None]):
                 self.go_home()
 
         self.context.attempt("The follow-up did not start", send())
+
+    def explain_seat(self, run: Run) -> None:
+        from council_tui.render.routing import standing_blocks
+        from council_tui.tui.dialogs.choice import Choice
+
+        heading = f"Why {model_name(run.model)} sits as {ROLES[run.role].short}"
+        self.app.push_screen(Choice(heading, standing_blocks(run.standings)))
 
     def go_home(self) -> None:
         while self.app.screen is not self.app.screen_stack[0]:

@@ -13,9 +13,9 @@ from council_tui.tui.surroundings import Surroundings
 
 
 def notice_blocks(
-    board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], problem: str | None
+    board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], found: Surroundings
 ) -> list[Block]:
-    """One row for each kind. Items are valued "answer:" or "review:ID"."""
+    """One row for each kind. Items are valued "answer:", "warnings:" or "review:ID"."""
     blocks: list[Block] = []
     if waiting := board.waiting:
         who = listing([_name(run, board) for run in waiting], 2)
@@ -35,8 +35,11 @@ def notice_blocks(
         facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
         title: Phrase = [("Ready for review: ", "accent"), (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
-    if problem and board.experts:
-        blocks.append(Entry([(f"✗ {problem}", "bad")]))
+    if found.problem and board.experts:
+        blocks.append(Entry([(f"✗ {found.problem}", "bad")], value="warnings:"))
+    elif found.warnings and board.experts:
+        left = [(f"! {' '.join(found.warnings[0].split())}", "warning")]
+        blocks.append(Entry(left, [*_more(found.warnings), (" W shows", "accent")], "warnings:"))
     return blocks
 
 
@@ -46,9 +49,10 @@ def idle_blocks(found: Surroundings) -> list[Block]:
         mend = "Council carries on as soon as this is mended."
         blocks += [Paragraph(found.problem, "plain", "✗", "bad"), Paragraph(mend, "muted", " ")]
         blocks.append(Paragraph())
-    for warning in found.warnings:
+    cannot_write = [f"Experts can only read: {found.write_obstacle}"] * bool(found.write_obstacle)
+    for warning in (*cannot_write, *found.warnings):
         blocks += [Paragraph(warning, "plain", "!", "warning"), Paragraph()]
-    wanted = ("new_task", "history", "add_models", "help")
+    wanted = ("new_task", "history", "usage", "add_models", "help")
     hints = (each for each in (*PLACES["Council"], *PLACES["Anywhere"]) if each.name in wanted)
     return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
 

@@ -1,52 +1,44 @@
 """The roster pane and the council pane."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from council_tui.core import Job, RosterEntry, Run
+from council_tui.core.domain.limits.markers import span_of
+from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.status import track_records
-from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import check_look, look_of, model_name, money, price
+from council_tui.render.figures import check_look, cost_within, look_of, model_name, price
 from council_tui.tui.board import Board
 
 _READY_LISTED = 50
 
 
-def roster_blocks(roster: Sequence[RosterEntry], board: Board) -> list[Block]:
+def roster_blocks(
+    roster: Sequence[RosterEntry], board: Board, calibrating: Mapping[str, str]
+) -> list[Block]:
     busy = {run.model for run in board.live}
     names = [model_name(entry.model.key) for entry in roster]
+    counts = Counter(names)
     blocks: list[Block] = []
     for entry, name in zip(roster, names, strict=True):
         key = entry.model.key
         sign: Phrase = [("▶ ", "accent") if key in busy else ("● ", "good")]
-        left: Phrase = [(key if names.count(name) > 1 else name, "plain")]
-        if entry.problem:
+        left: Phrase = [(key if counts[name] > 1 else name, "plain")]
+        if entry.state == "limited":
+            left_over = entry.marker and span_of(entry.marker.left(now()))
+            state: Phrase = [(f"limited {left_over}" if left_over else "at its cap", "warning")]
+            blocks.append(Entry([("◌ ", "warning"), *left], state, key))
+        elif entry.state in ("denied", "disabled"):
+            blocks.append(Entry([("⊘ ", "muted"), *left], [(entry.state, "muted")], key))
+        elif entry.problem:
             problem = entry.problem.removeprefix("not callable: ")
             blocks.append(Entry([("✗ ", "bad"), *left], [], key, problem))
         else:
-            blocks.append(Entry([*sign, *left], [(price(entry), "muted")], key))
+            blocks.append(
+                Entry([*sign, *left], [(price(entry), "muted")], key, calibrating.get(key, ""))
+            )
     return blocks or [Paragraph("No models. A adds one.", "muted")]
-
-
-def model_details(entry: RosterEntry, board: Board) -> list[Block]:
-    model, rates = entry.model, entry.model.api_cost
-    paid = (rates.input_per_million, rates.output_per_million) if rates else (None, None)
-    facts = {
-        "State": entry.problem or "ready",
-        "Tier": model.tier or "not set",
-        "Billing": f"{entry.billing_type} ×{entry.cost_multiplier:g}",
-        "Price": "unknown"
-        if paid[0] is None or paid[1] is None
-        else f"{money(paid[0])} in, {money(paid[1])} out, per million tokens",
-        "Window": f"{model.context_window:,} tokens" if model.context_window else "unknown",
-        "Record": "\n".join(
-            f"{ROLES[each.role].short}: {each.success_rate:.0%} of {plural(each.samples, 'run')}"
-            for each in track_records(run for run in board.runs.values() if run.model == model.key)
-        )
-        or "no runs in this workspace yet",
-    }
-    return [Paragraph(text, "plain", name.ljust(8), "muted") for name, text in facts.items()]
 
 
 def council_blocks(board: Board) -> list[Block]:
@@ -54,7 +46,13 @@ def council_blocks(board: Board) -> list[Block]:
     numbers = board.numbers
     blocks: list[Block] = []
     for work in board.current:
-        blocks += [Entry([(work.title, "strong")]), *_seats(work, board, numbers), Paragraph()]
+        blocks += [Entry([(work.title, "strong")]), *_seats(work, board, numbers)]
+        if (isinstance(work, Job) or work.budget_usd) and (
+            spent := cost_within(board.runs_of(work), work.budget_usd)
+        ):
+            is_paused = isinstance(work, Job) and work.live and work.paused
+            blocks.append(Entry([("  paused" if is_paused else "", "warning")], [(spent, "muted")]))
+        blocks.append(Paragraph())
     if ready := board.ready:
         blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
     for run in ready[:_READY_LISTED]:
@@ -78,7 +76,10 @@ def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Bl
     ]
     if isinstance(work, Job):
         blocks += [
-            Entry([(f"  · {ROLES[seat.role].short:<9}{model_name(seat.model)}", "muted")])
+            Entry(
+                [(f"  · {ROLES[seat.role].short:<9}{model_name(seat.model)}", "muted")],
+                note="waiting for a slot" if seat.waiting and work.live else "",
+            )
             for seat in work.seats
             if seat.execution_id not in board.runs
         ]

@@ -4,7 +4,7 @@ import time
 
 from council_tui.core import Council, Run
 from council_tui.core.domain.roles import ROLES
-from council_tui.render.blocks import Phrase, Shaded
+from council_tui.render.blocks import Paragraph, Phrase, Shaded
 from council_tui.render.figures import clock, cost, look_of, model_name
 from council_tui.render.reports import state_blocks, task_blocks
 from council_tui.render.transcript import Transcript
@@ -22,7 +22,7 @@ class TranscriptPane(Reader):
         super().__init__("")
         self.run = run
         # Whether all that has been written so far has been read.
-        self.caught_up = False
+        self.caught_up = self._has_stream = False
         self._stream, self._transcript = council.runs.transcript(run.id), Transcript()
         self._task_blocks, self._state = task_blocks(run), state_blocks(run)
 
@@ -39,7 +39,7 @@ class TranscriptPane(Reader):
             if earlier or self._state:
                 self._present()
         look = look_of(run)
-        facts = [model_name(run.model), clock(run.elapsed_ms), cost([run.usage])]
+        facts = [model_name(run.model), clock(run.elapsed_ms), cost([run])]
         state = [] if look.word == "working" else [(f" · {look.word}", look.tone)]
         heading: Phrase = [
             (f"{number} " if number else "", "muted"),
@@ -57,7 +57,7 @@ class TranscriptPane(Reader):
         deadline, grew = time.monotonic() + _SLICE_SECONDS, not self.caught_up
         while events := self._stream.read(_SLICE_BYTES):
             self._transcript.add(events)
-            grew = True
+            grew = self._has_stream = True
             if time.monotonic() > deadline:
                 self.caught_up = False
                 self.set_timer(0.001, self.read)
@@ -74,4 +74,6 @@ class TranscriptPane(Reader):
     def _present(self) -> None:
         if not self.run.live and self.caught_up:
             self._transcript.end()
-        self.show([*self._task_blocks, *self._transcript.blocks, *self._state])
+        is_gone = self.caught_up and self.run.recorded and not (self.run.live or self._has_stream)
+        gone = [Paragraph("Its transcript is no longer kept.", "muted")] * is_gone
+        self.show([*self._task_blocks, *gone, *self._transcript.blocks, *self._state])

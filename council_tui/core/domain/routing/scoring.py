@@ -1,13 +1,15 @@
 """Ranking candidates for one role. The same inputs always give the same order."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
 from council_tui.core.domain.routing.candidates import Candidate
+from council_tui.core.domain.routing.standing import Standing
+from council_tui.core.domain.text import listing
 
 CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 
@@ -26,19 +28,25 @@ class Criteria:
     role: RoleId
     routing: Routing
     cost_policy: CostPolicy = "balanced"
-    pool: Collection[str] = ()
+    # A composition's models for the role, each with the reasoning level that it pins.
+    pool: Mapping[str, str | None] = field(default_factory=dict)
     seated: Sequence[Model] = ()
     minimum_context_window: int = 0
     # Why nobody can write in this workspace, if so.
     write_obstacle: str | None = None
+    budgeted: bool = False
+    # This model and no other; or this model first, if it may sit.
+    pin: str | None = None
+    planned: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Scored:
     candidate: Candidate
     score: float
     weights: Mapping[Factor, float]
     penalties: Mapping[str, float]
+    learning: float
 
     def reasons(self) -> list[str]:
         values, billing = self.candidate.values, self.candidate.billing
@@ -48,29 +56,106 @@ class Scored:
         reasons.append(f"{billing.billing_type} ×{billing.multiplier:g} billing")
         if self.candidate.price is not None:
             reasons.append(f"listed at ${self.candidate.price:.2f} per million tokens")
-        return reasons + [f"{why} (−{cost:g})" for why, cost in self.penalties.items()]
+        reasons += [f"{why} (−{cost:g})" for why, cost in self.penalties.items()]
+        if round(self.learning, 2):
+            reasons.append(f"its local record ({self.learning:+.2f})".replace("-", "−"))
+        return reasons
+
+    def gap_to(self, winner: "Scored") -> str:
+        """What counts most against it, beside the model that has the seat."""
+        if self.score >= winner.score:
+            return "ties, and comes later by name" if self.score == winner.score else "scores more"
+        ours, theirs = self.candidate.values, winner.candidate.values
+        losses = {
+            f"{name} {ours[name]:.1f} against {theirs[name]:.1f}": w * (theirs[name] - ours[name])
+            for name, w in self.weights.items()
+        }
+        losses |= {why: cost for why, cost in self.penalties.items() if why not in winner.penalties}
+        losses["a weaker local record"] = winner.learning - self.learning
+        largest = sorted((why for why in losses if losses[why] > 0), key=lambda why: -losses[why])
+        return f"{winner.score - self.score:.2f} behind: {', '.join(largest[:2])}"
 
 
 @dataclass(frozen=True)
 class Ranking:
-    eligible: list[Scored]
+    criteria: Criteria
+    # Best first.
+    eligible: list[Scored] = field(default_factory=list)
     # Model key to the reason it cannot sit.
-    excluded: dict[str, str]
+    excluded: dict[str, str] = field(default_factory=dict)
+    # Those of the excluded that lack only a free slot at their provider, best first.
+    queued: list[Scored] = field(default_factory=list)
+
+    def in_order(self, *, queued: bool = False) -> list[Scored]:
+        """Whom to offer the seat to. Nobody stands in for a pinned model."""
+        pin, planned = self.criteria.pin, self.criteria.planned
+        among = self.queued if queued else self.eligible
+        if pin:
+            return [each for each in among if each.candidate.key == pin]
+        return sorted(among, key=lambda each: each.candidate.key != planned) if planned else among
+
+    @property
+    def pin_is_unknown(self) -> bool:
+        pin = self.criteria.pin
+        return pin is not None and pin not in self.excluded and not self.in_order()
+
+    def why_empty(self) -> str:
+        role, pin = self.criteria.role, self.criteria.pin
+        known = [*self.excluded, *(scored.candidate.key for scored in self.eligible)]
+        if not known:
+            return f"Nobody can sit as {role}: the roster is empty. Run `council` to add a model."
+        if self.pin_is_unknown:
+            return f"{pin} is not on the roster. Name one of: {listing(sorted(known))}."
+        if pin:
+            return f"{pin} cannot sit as {role}: {self.excluded[pin]}"
+        reasons = set(self.excluded.values())
+        if len(reasons) == 1:
+            return f"Nobody can sit as {role}: {reasons.pop()}"
+        each = [f"{key} ({reason})" for key, reason in self.excluded.items()]
+        return f"Nobody can sit as {role}: {listing(each, 4)}"
+
+    def standings(self, chosen: Scored, limit: int | None = None) -> list[Standing]:
+        """The chosen model, then up to `limit` rivals, and as many that cannot sit."""
+        key = chosen.candidate.key
+        found = [Standing(model=key, score=chosen.score, reasons=chosen.reasons())]
+        if key == self.criteria.pin:
+            found[0].reasons.insert(0, "it was asked for by name")
+        elif key == self.criteria.planned and self.eligible[:1] != [chosen]:
+            found[0].reasons.insert(0, "it is the planned model")
+        for rival in [each for each in self.eligible if each is not chosen][:limit]:
+            gap = [rival.gap_to(chosen)]
+            found.append(Standing(model=rival.candidate.key, score=rival.score, reasons=gap))
+        barred = [item for item in self.excluded.items() if item[0] != key][:limit]
+        return found + [Standing(model=other, reasons=[why]) for other, why in barred]
 
 
 def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
     weights = weights_for(criteria.role, criteria.routing, criteria.cost_policy)
-    ranking = Ranking([], {})
+    most = criteria.routing.local_learning_max_adjustment
+    floor = ROLES[criteria.role].min_tool_reliability
+    if criteria.role == "implementation-worker":
+        floor = max(floor, criteria.routing.minimum_worker_tool_reliability)
+    ranking, penalties_of = Ranking(criteria), _Diversity(criteria).penalties
     for candidate in candidates:
-        if reason := _exclusion(candidate, criteria):
-            ranking.excluded[candidate.model.key] = reason
+        if reason := _exclusion(candidate, criteria, floor):
+            ranking.excluded[candidate.key] = reason
             continue
-        penalties = _penalties(candidate.model, criteria)
-        merit = sum(weight * candidate.values[name] for name, weight in weights.items())
-        score = round(merit - sum(penalties.values()), 4)
-        ranking.eligible.append(Scored(candidate, score, weights, penalties))
-    ranking.eligible.sort(key=lambda scored: (-scored.score, scored.candidate.model.key))
+        values, tally = candidate.values, candidate.tallies.get(criteria.role)
+        penalties, learning = penalties_of(candidate), tally.adjustment(most) if tally else 0.0
+        merit = sum([weight * values[name] for name, weight in weights.items()])
+        score = round(merit + learning - sum(penalties.values()), 4)
+        scored, limits = Scored(candidate, score, weights, penalties, learning), candidate.limits
+        if limits.is_full:
+            ranking.excluded[candidate.key] = no_slot(candidate)
+        (ranking.queued if limits.is_full else ranking.eligible).append(scored)
+    for among in (ranking.eligible, ranking.queued):
+        among.sort(key=lambda scored: (-scored.score, scored.candidate.key))
     return ranking
+
+
+def no_slot(candidate: Candidate) -> str:
+    limits = candidate.limits
+    return f"{limits.provider} is at its concurrency limit of {limits.max_concurrency}"
 
 
 def weights_for(role: RoleId, routing: Routing, policy: CostPolicy) -> dict[Factor, float]:
@@ -82,34 +167,45 @@ def weights_for(role: RoleId, routing: Routing, policy: CostPolicy) -> dict[Fact
     return {name: weight / total for name, weight in weights.items()}
 
 
-def _exclusion(candidate: Candidate, criteria: Criteria) -> str | None:
-    model, role = candidate.model, ROLES[criteria.role]
-    floor = role.min_tool_reliability
-    if role.id == "implementation-worker":
-        floor = max(floor, criteria.routing.minimum_worker_tool_reliability)
+def reasoning_level(chosen: Candidate, criteria: Criteria, asked: str | None = None) -> str | None:
+    """The level to send. One that the model lacks leaves its default in force."""
+    preferred = chosen.profile.preferred_reasoning_by_role.get(criteria.role)
+    level = criteria.pool.get(chosen.key) or asked or preferred
+    return level if level in (chosen.model.supported_reasoning_levels or ()) else None
+
+
+def _exclusion(candidate: Candidate, criteria: Criteria, floor: float) -> str | None:
     if candidate.problem:
         return candidate.problem
-    if criteria.pool and model.key not in criteria.pool:
+    if criteria.pool and candidate.key not in criteria.pool:
         return "outside the composition's pool"
-    if role.id in candidate.profile.incompatible_roles:
-        return f"its profile lists {role.id} in incompatibleRoles"
-    if role.writes and criteria.write_obstacle:
+    if criteria.role in candidate.profile.incompatible_roles:
+        return f"its profile lists {criteria.role} in incompatibleRoles"
+    if criteria.write_obstacle and ROLES[criteria.role].writes:
         return criteria.write_obstacle
     if (reliability := candidate.values["toolReliability"]) < floor:
         return f"toolReliability {reliability:g} is below {floor:g}"
-    if (model.context_window or 0) < criteria.minimum_context_window:
+    if (candidate.model.context_window or 0) < criteria.minimum_context_window:
         return f"its context window is unknown or below {criteria.minimum_context_window}"
+    if criteria.budgeted and not candidate.fits_a_budget:
+        return "its price is unknown, so no budget can hold it; give it a price or billingType"
     return None
 
 
-def _penalties(model: Model, criteria: Criteria) -> dict[str, float]:
-    diversity, seated = criteria.routing.diversity, criteria.seated
-    penalties = {}
-    if any(other.key == model.key for other in seated):
-        penalties["already has a seat"] = diversity.repeated_model_penalty
-    if criteria.role == "reviewer":
-        if any(other.provider == model.provider for other in seated):
-            penalties["shares a provider with the team"] = diversity.reviewer_same_provider_penalty
-        if model.family and any(other.family == model.family for other in seated):
-            penalties["shares a family with the team"] = diversity.reviewer_same_family_penalty
-    return {why: cost for why, cost in penalties.items() if cost}
+class _Diversity:
+    def __init__(self, criteria: Criteria) -> None:
+        peers = criteria.seated if criteria.role == "reviewer" else ()
+        self._costs = criteria.routing.diversity
+        self._keys = {model.key for model in criteria.seated}
+        self._providers = {model.provider for model in peers}
+        self._families = {model.family for model in peers if model.family}
+
+    def penalties(self, candidate: Candidate) -> dict[str, float]:
+        model, costs, found = candidate.model, self._costs, {}
+        if candidate.key in self._keys and costs.repeated_model_penalty:
+            found["already has a seat"] = costs.repeated_model_penalty
+        if model.provider in self._providers and costs.reviewer_same_provider_penalty:
+            found["shares a provider with the team"] = costs.reviewer_same_provider_penalty
+        if model.family in self._families and costs.reviewer_same_family_penalty:
+            found["shares a family with the team"] = costs.reviewer_same_family_penalty
+        return found

@@ -1,6 +1,6 @@
 """What a tool is."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
@@ -10,7 +10,8 @@ from pydantic import ConfigDict, ValidationError
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
-from council_tui.core.workspace.repository import CheckCommand, Repository
+from council_tui.core.workspace.check import Check
+from council_tui.core.workspace.repository import Repository
 
 # What one result may add to the conversation.
 MAX_RESULT_CHARACTERS = 40_000
@@ -29,8 +30,10 @@ class Site:
 
     files: Confinement
     repository: Repository
-    check: CheckCommand | None
+    check: Check | None
     on_output: Callable[[str], None]
+    # What provisioning put there, which is no part of the work.
+    installed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

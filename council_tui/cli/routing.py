@@ -1,0 +1,118 @@
+"""The commands on routing and money: inspect, compositions, feedback, reset, usage, calibrate."""
+
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from council_tui.cli import output, views
+from council_tui.cli.invocation import Invocation
+from council_tui.core import Council, CouncilError, Grade
+from council_tui.core.domain.inspection import CompositionsView
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.text import listing, money
+from council_tui.render.routing import grade_line, measured, quote_blocks
+from council_tui.render.usage import usage_blocks
+
+commands = typer.Typer()
+
+
+class ForgottenReply(Record):
+    model: str
+    status: Literal["forgotten"] = "forgotten"
+
+
+@commands.command()
+def inspect(context: typer.Context) -> None:
+    """Show the models, policy, limits and settings in force. Calls no model."""
+    invocation: Invocation = context.obj
+    found = invocation.call(lambda council: council.routing.inspect())
+    output.reply(invocation, found, lambda: views.show_inspection(found))
+
+
+@commands.command()
+def compositions(context: typer.Context) -> None:
+    """List the saved compositions."""
+    invocation: Invocation = context.obj
+
+    async def work(council: Council) -> CompositionsView:
+        output.warn(council.setup.roster_warnings())
+        return council.routing.compositions()
+
+    saved = invocation.call(work)
+    output.reply(invocation, saved, lambda: views.show_compositions(saved))
+
+
+@commands.command()
+def feedback(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID")],
+    verification: Annotated[
+        Literal["passed", "failed"],
+        typer.Option(case_sensitive=False, metavar="NAME", help="passed or failed."),
+    ],
+) -> None:
+    """Tell routing whether an execution's work held up."""
+    invocation: Invocation = context.obj
+    reply = invocation.call(lambda council: council.runs.feedback(id, verification == "passed"))
+    views.report(invocation, reply)
+
+
+@commands.command()
+def reset(context: typer.Context, scope: Annotated[str, typer.Argument(metavar="SCOPE")]) -> None:
+    """Let models that are marked unavailable be tried again.
+
+    SCOPE is '*', a provider or a provider/model.
+    """
+    invocation: Invocation = context.obj
+    reply = invocation.call(lambda council: council.routing.reset(scope))
+    said = f"Cleared {listing(reply.cleared)}." if reply.cleared else "Nothing there was marked."
+    output.reply(invocation, reply, lambda: output.say(said))
+
+
+@commands.command()
+def usage(
+    context: typer.Context,
+    days: Annotated[int, typer.Option(metavar="N", help="Cover this many days.")] = 30,
+) -> None:
+    """Show what was spent, by day, model and role."""
+    invocation: Invocation = context.obj
+    report = invocation.call(lambda council: council.spending.report(days))
+    output.reply(invocation, report, lambda: output.show(usage_blocks(report)))
+
+
+@commands.command()
+def calibrate(
+    context: typer.Context,
+    model: Annotated[str, typer.Argument(metavar="KEY")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking.")] = False,
+    forget: Annotated[bool, typer.Option("--forget", help="Drop its measurements.")] = False,
+) -> None:
+    """Measure a model on a few small tasks, and route by the result.
+
+    KEY is its provider/model. The expected cost is shown first.
+    """
+    invocation: Invocation = context.obj
+    if forget:
+        invocation.call(lambda council: council.calibration.forget(model))
+        output.reply(invocation, ForgottenReply(model=model), lambda: output.say("Forgotten."))
+        return
+    for block in quote_blocks(invocation.call(lambda council: council.calibration.quote(model))):
+        output.say(block.searchable, aside=True)
+    if not (yes or _agrees()):
+        raise CouncilError("Nothing was run. Add --yes to start without being asked.")
+
+    def announce(grade: Grade) -> None:
+        output.say(grade_line(grade), aside=True)
+
+    result = invocation.call(lambda council: council.calibration.run(model, announce))
+    spent = f" It cost {money(result.cost_usd)}." if result.cost_usd else ""
+    said = f"Saved, out of 10: {measured(result.ratings)}.{spent}"
+    output.reply(invocation, result, lambda: output.say(said))
+
+
+def _agrees() -> bool:
+    if not sys.stdin.isatty():
+        return False
+    print("Start? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,1 @@
+"""Measuring a model on small tasks that grade themselves."""

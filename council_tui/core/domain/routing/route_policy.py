@@ -1,0 +1,92 @@
+"""The shape of `route-policy.json`: which models may be used, and how much of each provider."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from council_tui.core.domain.models import Model, is_model_key
+from council_tui.core.domain.record import HandEdited, Moment, Record, spelling_in
+from council_tui.core.domain.text import clean
+
+# For what belongs to one conversation, which nobody will come back to delete.
+SESSION_LIFETIME = timedelta(days=30)
+
+
+def _names(given: Any) -> Any:
+    items = [given] if isinstance(given, str) else given
+    if not isinstance(items, list):
+        return items
+    names = (clean(item).strip() for item in items if isinstance(item, str))
+    return [name for name in names if is_model_key(name if "/" in name else f"{name}/-")] or None
+
+
+_Names = Annotated[list[str] | None, BeforeValidator(_names)]
+
+
+class _Part(HandEdited):
+    # Unknown keys are kept so that they can be pointed out: "denny" denies nothing.
+    model_config = ConfigDict(extra="allow")
+
+
+class PolicyEntry(_Part):
+    allow: _Names = None
+    deny: _Names = None
+    updated_at: Moment | None = None
+    note: str | None = Field(default=None, max_length=500)
+    workspace: str | None = Field(default=None, max_length=500)
+
+    def objection(self, model: Model) -> str | None:
+        if self.deny and _covers(self.deny, model.key):
+            return "denies it"
+        return "does not allow it" if self.allow and not _covers(self.allow, model.key) else None
+
+
+class ProviderCaps(_Part):
+    # 0 is no limit.
+    max_concurrency: int = Field(default=0, ge=0)
+    daily_token_cap: int = Field(default=20_000_000, gt=0)
+    weekly_token_cap: int = Field(default=150_000_000, gt=0)
+
+
+class EffectivePolicy(Record):
+    # Present and empty when two allow lists have nothing in common.
+    allow: list[str] | None = None
+    deny: list[str] | None = None
+
+
+class RoutePolicy(_Part):
+    version: Literal[1, "1"] = 1
+    system: PolicyEntry | None = None
+    sessions: dict[str, PolicyEntry] = Field(default_factory=dict)
+    providers: dict[str, ProviderCaps] = Field(default_factory=dict)
+
+    def session(self, key: str, at: datetime) -> PolicyEntry | None:
+        entry = self.sessions.get(spelling_in(self.sessions, key))
+        lapsed = entry and entry.updated_at and at - entry.updated_at > SESSION_LIFETIME
+        return None if lapsed else entry
+
+    def caps(self, provider: str) -> ProviderCaps:
+        return self.providers.get(spelling_in(self.providers, provider)) or ProviderCaps()
+
+    def effective(self, key: str, at: datetime) -> EffectivePolicy:
+        entries = [entry for entry in (self.system, self.session(key, at)) if entry]
+        lists = [entry.allow for entry in entries if entry.allow]
+        named = dict.fromkeys(name for names in lists for name in names)
+        allow = [name for name in named if all(_covers(names, name) for names in lists)]
+        deny = list(dict.fromkeys(name for entry in entries for name in entry.deny or ()))
+        return EffectivePolicy(allow=allow if lists else None, deny=deny or None)
+
+    def unknown_keys(self) -> Iterator[str]:
+        parts: dict[str, _Part | None] = {"": self, "system.": self.system}
+        parts |= {f"sessions.{key}.": entry for key, entry in self.sessions.items()}
+        parts |= {f"providers.{name}.": caps for name, caps in self.providers.items()}
+        for path, part in parts.items():
+            names = (part.model_extra if part else None) or ()
+            yield from (path + name for name in names if not name.startswith("$"))
+
+
+def _covers(names: Sequence[str], name: str) -> bool:
+    wanted = name.casefold(), name.partition("/")[0].casefold()
+    return any(each.casefold() in wanted for each in names)

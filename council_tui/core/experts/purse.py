@@ -1,0 +1,43 @@
+"""The budget that the seats of one job share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from council_tui.core.domain.limits.budget import Account
+
+
+class Purse:
+    def __init__(self, limit: float | None, on_pause: Callable[[], None] = lambda: None) -> None:
+        """`on_pause` is called when a pause begins and when it ends."""
+        self.account = Account("job", limit) if limit else None
+        self._on_pause = on_pause
+        # A person is being asked for more, or has said no.
+        self.is_paused = self.is_closed = False
+
+    @property
+    def limit(self) -> float | None:
+        return self.account.limit if self.account else None
+
+    def reserve(self, amount: float) -> Account | None:
+        """None if it is reserved. Otherwise the account, which has no room for it."""
+        if self.account:
+            if not self.account.has_room(amount):
+                return self.account
+            self.account.reserved += amount
+        return None
+
+    def settle(self, reserved: float, spent: float) -> None:
+        if self.account:
+            # Rounded, or a remainder too small to see would stay reserved for good.
+            self.account.reserved = max(0.0, round(self.account.reserved - reserved, 10))
+            self.account.spent += spent
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self.is_paused = True
+        self._on_pause()
+        try:
+            yield
+        finally:
+            self.is_paused = False
+            self._on_pause()

@@ -1,0 +1,131 @@
+"""Putting together the reply of `inspect`."""
+
+from collections import defaultdict
+
+from council_tui.core.domain import inspection
+from council_tui.core.domain.config import BillingEntry
+from council_tui.core.domain.inspection import CompositionsView, Inspection
+from council_tui.core.domain.record import folded
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.candidates import BILLING_REASONS, Candidate
+from council_tui.core.domain.routing.scoring import weights_for
+from council_tui.core.domain.text import listing
+from council_tui.core.experts.window import NO_WINDOW, terminal_in
+from council_tui.core.jobs.staffing import Bench
+from council_tui.core.jobs.workplace import Workplace
+
+_MANY_MODELS = 5
+
+
+def compositions_view(here: Workplace) -> CompositionsView:
+    file, bound = here.store.compositions, here.staffing.bound()
+    return CompositionsView(
+        compositions_path=str(file.path),
+        compositions=[each.summary for each in file.load().compositions],
+        session_binding=bound.name if bound else None,
+    )
+
+
+def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspection:
+    conditions, security, store = bench.conditions, bench.config.security, here.store
+    policy, session = conditions.policy, (conditions.session_key, conditions.at)
+    limits = {each.model.provider: each.limits for each in bench.candidates}
+    return Inspection(
+        models=[each.model for each in bench.candidates],
+        skills=bench.skills,
+        roles=[
+            inspection.RoleView(
+                role=role.id,
+                description=role.purpose,
+                read_only=not role.writes,
+                tools=list(role.tools),
+                skills=list(role.skills),
+                weights=weights_for(role.id, bench.config.routing, "balanced"),
+            )
+            for role in ROLES.values()
+        ],
+        billing={
+            each.key: BillingEntry(
+                billing_type=each.billing.billing_type,
+                cost_multiplier=each.billing.multiplier,
+                disabled=each.billing.disabled,
+            )
+            for each in bench.candidates
+        },
+        billing_sources={
+            each.key: inspection.BillingOrigin(
+                source=each.billing_source, reason=BILLING_REASONS[each.billing_source]
+            )
+            for each in bench.candidates
+        },
+        model_assessment=conditions.assessment.if_any(),
+        model_assessment_status=bench.assessment_status,
+        route_policy=inspection.PolicyView(
+            session_key=conditions.session_key,
+            effective=policy.effective(*session),
+            system=policy.system,
+            session=policy.session(*session),
+            source_path=str(store.policy.path),
+        ),
+        compositions=compositions_view(here),
+        operator_config=inspection.OperatorConfig(
+            path=str(store.config.path),
+            provisioning_mode=security.workspace_provisioning.mode,
+            observability=security.observability,
+            guardrails=security.guardrails,
+        ),
+        provider_limits=list(limits.values()),
+        today=store.spending.today(bench.config.budget.daily_usd),
+        runtime_capabilities=_capabilities(here, bench),
+        warnings=list(dict.fromkeys([*roster_warnings, *bench.warnings, *_doubts(bench)])),
+    )
+
+
+def _capabilities(here: Workplace, bench: Bench) -> inspection.Capabilities:
+    security, placement = bench.config.security, bench.placement
+    recording = security.observability
+    limitations = ["Experts' commands and the check are not sandboxed."]
+    if placement.obstacle:
+        limitations.append(f"No expert can write: {placement.obstacle}")
+    if recording.recording and recording.record_reasoning:
+        limitations.append("Models' reasoning is written to disk, from the level assistant up.")
+    if recording.auto_open_window and not terminal_in(here.repository.launcher.environment()):
+        limitations.append(NO_WINDOW)
+    return inspection.Capabilities(
+        host_type=here.dispatcher.host,
+        mutation=placement.obstacle is None,
+        workspace_isolation=placement.isolation,
+        source_workspace_dirty=bool(bench.checkout.uncommitted) if bench.checkout.head else None,
+        workspace_provisioning=inspection.ProvisioningView(
+            mode=security.workspace_provisioning.mode
+        ),
+        event_stream=inspection.EventStreamView(
+            enabled=recording.recording,
+            dir=str(here.store.paths.streams),
+            redact_tool_args=recording.redact_tool_args,
+        ),
+        limitations=limitations,
+    )
+
+
+def _doubts(bench: Bench) -> list[str]:
+    config, present = bench.config, set(map(folded, bench.keys))
+    found = []
+    if absent := [key for key in config.profiles.models if folded(key) not in present]:
+        found.append(f"These profiles match no model on the roster: {listing(absent)}.")
+    if vague := [each.key for each in bench.candidates if each.billing.billing_type == "unknown"]:
+        found.append(f"Nothing says how these are billed: {listing(vague)}. Set a billingType.")
+    plans: dict[str, list[Candidate]] = defaultdict(list)
+    for each in bench.candidates:
+        if each.marker:
+            how = each.marker.describe(bench.conditions.at)
+            found.append(f"{each.key} is marked {how} more: {each.marker.reason}")
+        if each.billing.billing_type == "subscription":
+            plans[each.model.provider].append(each)
+    for provider, models in plans.items():
+        if len(models) >= _MANY_MODELS and all(m.billing is models[0].billing for m in models):
+            found.append(
+                f"The {len(models)} models of {provider} share one costMultiplier, though plans "
+                "seldom count them alike. Give each a billing entry."
+            )
+    return found

@@ -1,0 +1,72 @@
+"""Giving one run its model, its slot and its place to work."""
+
+import asyncio
+
+from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.failures import FailureType
+from council_tui.core.domain.reports import Report
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.scoring import Criteria, Ranking, rank, reasoning_level
+from council_tui.core.domain.runs import UNASSIGNED, Run
+from council_tui.core.experts.briefing import Brief
+from council_tui.core.experts.purse import Purse
+from council_tui.core.jobs.staffing import Bench
+from council_tui.core.store.skills import skill_text
+from council_tui.core.store.slots import Slots
+from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.origins import fresh_origin
+
+# How many rivals, and how many excluded models, a run's record explains.
+_EXPLAINED = 8
+
+
+async def take_seat(
+    slots: Slots, bench: Bench, run: Run, criteria: Criteria, purse: Purse, level: str | None = None
+) -> Brief | Ranking:
+    """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
+    while order := (ranking := rank(bench.candidates, criteria)).in_order():
+        chosen, limits = order[0].candidate, order[0].candidate.limits
+        slot = await asyncio.to_thread(slots.claim, limits.provider, run.id, limits.max_concurrency)
+        if slot is None:
+            # Someone took the last since the bench was read. The provider's models share this.
+            limits.in_flight = limits.max_concurrency
+            continue
+        run.model, run.billing = chosen.key, chosen.billing.billing_type
+        run.reasoning_level = reasoning_level(chosen, criteria, level)
+        run.standings = ranking.standings(order[0], _EXPLAINED)
+        run.budget_usd = purse.limit
+        skills, caveats = _skills(bench, run)
+        if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
+            why = ranking.excluded.get(planned or "", "it has left the roster")
+            caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
+        return Brief(bench.roster, chosen, bench.config, slot, purse, skills, caveats=caveats)
+    return ranking
+
+
+def refusal(run: Run, ranking: Ranking) -> Report:
+    is_unknown = ranking.pin_is_unknown
+    run.model = UNASSIGNED if is_unknown else ranking.criteria.pin or UNASSIGNED
+    kind: FailureType = "missing_context" if is_unknown else "permission_error"
+    return Report("failed", ranking.why_empty(), failure_type=kind)
+
+
+async def place(git: Git, bench: Bench, run: Run, *, include_uncommitted: bool) -> None:
+    """Say what a writer starts from."""
+    if not ROLES[run.role].writes or bench.placement.isolation == "none":
+        return
+    run.in_place = bench.placement.isolation == "bounded-workspace" or None
+    if bench.checkout.obstacle is None:
+        uncommitted = include_uncommitted or bool(run.in_place)
+        run.origin = await asyncio.to_thread(fresh_origin, git, uncommitted)
+
+
+def _skills(bench: Bench, run: Run) -> tuple[dict[str, str], list[str]]:
+    texts: dict[str, str] = {}
+    faults = []
+    for skill in bench.skills:
+        if skill.enabled and skill.name in ROLES[run.role].skills and skill.name not in texts:
+            try:
+                texts[skill.name] = skill_text(skill)
+            except ConfigError as error:
+                faults.append(str(error))
+    return texts, faults

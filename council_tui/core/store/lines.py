@@ -1,0 +1,67 @@
+"""Files of JSON lines, which any process may append to while others follow."""
+
+import codecs
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from council_tui.core.domain.record import Record
+from council_tui.core.store.files import make_folder
+
+_T = TypeVar("_T")
+
+
+def append_line(path: Path, record: Record) -> None:
+    """One write in append mode, so lines from several processes never mix."""
+    make_folder(path.parent)
+    flags = os.O_RDWR | os.O_CREAT | os.O_APPEND
+    with os.fdopen(os.open(path, flags, 0o600), "r+b", buffering=0) as file:
+        line = record.to_json().encode() + b"\n"
+        if size := os.fstat(file.fileno()).st_size:
+            file.seek(size - 1)
+            # A line that a full disk cut short must not take this one with it.
+            line = line if file.read(1) == b"\n" else b"\n" + line
+        if file.write(line) != len(line):
+            raise OSError(f"{path} took only part of a line. Is the disk full?")
+
+
+class LineReader(Generic[_T]):
+    """Each `read` returns the records that have been written since the last."""
+
+    def __init__(
+        self,
+        path: Path,
+        parse: Callable[[bytes], _T],
+        on_restart: Callable[[], None] = lambda: None,
+    ) -> None:
+        """A file that has shrunk or been replaced is read from its start, after `on_restart`."""
+        self._path, self._parse, self._on_restart = path, parse, on_restart
+        self._offset = self._inode = 0
+        # How many lines `parse` has refused.
+        self.skipped = 0
+
+    def read(self, max_bytes: int | None = None) -> list[_T]:
+        """Unfinished lines wait.
+
+        With `max_bytes`, stop at the first line end after that many, and call again for more.
+        """
+        records: list[_T] = []
+        with suppress(OSError), self._path.open("rb") as file:
+            stat = os.fstat(file.fileno())
+            if self._offset and (stat.st_size < self._offset or stat.st_ino != self._inode):
+                self._offset = 0
+                self._on_restart()
+            self._inode = stat.st_ino
+            file.seek(self._offset)
+            while not records and (lines := file.readlines(max_bytes or -1)):
+                for line in lines:
+                    if not line.endswith(b"\n"):
+                        return records
+                    self._offset += len(line)
+                    try:
+                        records.append(self._parse(line.removeprefix(codecs.BOM_UTF8)))
+                    except ValueError:
+                        self.skipped += bool(line.strip())
+        return records

@@ -1,0 +1,89 @@
+"""`telemetry.jsonl`: one row for each execution that has ended, and a copy for its feedback."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from council_tui.core.domain.record import now
+from council_tui.core.domain.routing.learning import Experience, Tallies, TelemetryRow
+from council_tui.core.domain.runs import Run
+from council_tui.core.store.files import using
+from council_tui.core.store.lines import LineReader, append_line
+
+_SLICE_BYTES = 1 << 18
+
+
+class TelemetryFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._experience = Experience()
+        self._reader = LineReader(path, TelemetryRow.model_validate_json, self._forget)
+        self._turn = threading.Lock()
+
+    def tallies(self) -> Tallies:
+        """Only the rows that are new since the last call are read."""
+        with self._turn:
+            if not self.path.exists():
+                return {}
+            while rows := self._reader.read(_SLICE_BYTES):
+                for row in rows:
+                    self._experience.add(row)
+            return dict(self._experience.tallies)
+
+    def rows(self) -> Iterator[TelemetryRow]:
+        reader = LineReader(self.path, TelemetryRow.model_validate_json)
+        while rows := reader.read(_SLICE_BYTES):
+            yield from rows
+
+    def last_row(self, execution_id: str) -> TelemetryRow | None:
+        def parse(line: bytes) -> TelemetryRow | None:
+            return TelemetryRow.model_validate_json(line) if wanted in line else None
+
+        wanted, found = execution_id.encode(errors="replace"), None
+        reader = LineReader(self.path, parse)
+        while rows := reader.read(_SLICE_BYTES):
+            found = next((r for r in rows[::-1] if r and r.execution_id == execution_id), found)
+        return found
+
+    def add(self, row: TelemetryRow) -> None:
+        with using(self.path.parent):
+            append_line(self.path, row)
+
+    def judge(self, execution_id: str, run: Run | None, passed: bool | None) -> bool:
+        """Record feedback, or withdraw it with None. False if no attempt is on record."""
+        if (row := self.last_row(execution_id) or (row_for(run) if run else None)) is None:
+            return False
+        row.verification_passed = passed
+        if run:
+            row.merged = bool(run.change and run.change.fate == "merged") or None
+        self.add(row)
+        return True
+
+    def _forget(self) -> None:
+        self._experience = Experience()
+
+
+def row_for(run: Run) -> TelemetryRow | None:
+    if run.result is None or not (metadata := run.result.execution_metadata).attempts:
+        return None
+    provider, _, model = run.model.partition("/")
+    return TelemetryRow(
+        execution_id=run.id,
+        timestamp=run.finished_at or now(),
+        model=model,
+        provider=provider,
+        role=run.role,
+        task_category=run.task_class,
+        success=run.status == "success",
+        first_pass=run.status == "success" and run.follows is None,
+        tool_errors=run.tool_errors,
+        timed_out=metadata.failure_type == "timeout",
+        host_type=run.host,
+        aborted=run.status == "aborted" or None,
+        failure_type=metadata.failure_type,
+        tool_calls=run.tool_calls,
+        tool_errors_observed=run.tool_errors,
+        interaction_rounds=metadata.interaction_rounds,
+        attention_codes=[each.code for each in run.attention] or None,
+        approximate_usage=metadata.usage,
+    )

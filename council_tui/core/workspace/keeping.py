@@ -1,0 +1,73 @@
+"""Keeping an ended run's record in step with its worktree."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from council_tui.core.domain.changes import Origin
+from council_tui.core.domain.errors import NotFoundError
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Run
+from council_tui.core.store.store import Store
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.snapshots import save_work
+
+
+class Keeper:
+    """Every call blocks."""
+
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store, self._repository, self._git = store, repository, repository.git
+
+    def candidates(self, id: str) -> list[Run]:
+        """The run itself, or a job's writer and then each of its follow-ups."""
+        if (job := self._store.jobs.find(id)) is None:
+            return [self._store.runs.get(id)]
+        seated = (seat.execution_id for seat in job.seats if ROLES[seat.role].writes)
+        runs, following = [], job.change or next(seated, None)
+        while following and (run := self._store.runs.find(following)):
+            runs.append(run)
+            following = run.followed_by
+        if not runs:
+            raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
+        return runs
+
+    def _execution_id(self, id: str) -> str:
+        runs = self.candidates(id)
+        holding = [run for run in runs if run.change or run.live or run.awaits_review]
+        return (holding or runs)[-1].id
+
+    def sync(self, id: str) -> Run:
+        return self.amend(id, lambda run: None)
+
+    def amend(self, id: str, action: Callable[[Run], None]) -> Run:
+        with self._store.runs.amending(self._execution_id(id)) as run:
+            before = run.model_copy(deep=True)
+            if run.origin and (run.change is None or run.change.fate == "ready"):
+                self._absorb_edits(run, run.origin)
+            if run != before:
+                # Saved now, since the action may be refused.
+                self._store.runs.write(run)
+            action(run)
+        return run
+
+    def _absorb_edits(self, run: Run, origin: Origin) -> None:
+        if run.worktree and not Path(run.worktree).exists():
+            # Temporary folders do not survive a restart. Git's record of this one goes too.
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+        if run.worktree is None or is_worktree(run.worktree):
+            save_work(self._git, run, origin)
+            if run.change is None:
+                self.free_worktree(run)
+
+    def free_worktree(self, run: Run) -> None:
+        """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
+        job = self._store.jobs.find(run.job_id or "")
+        unsaved = run.change.incomplete if run.change else not is_worktree(run.worktree)
+        if run.worktree and not unsaved and not (job and job.live):
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+
+
+def is_worktree(folder: str | None) -> bool:
+    return folder is not None and Path(folder, ".git").exists()

@@ -1,0 +1,86 @@
+"""Installing a project's dependencies in a fresh worktree."""
+
+import asyncio
+import shlex
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from council_tui.core.domain.config import Provisioning
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.results import Provisioned
+from council_tui.core.domain.text import clean
+from council_tui.core.store.slots import Slots
+from council_tui.core.workspace import drivers
+from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.processes import Launcher
+
+# Download caches may be shared between worktrees. What these name may not.
+_BUILD_FOLDERS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", "MIX_BUILD_PATH")
+
+
+class Provisioner:
+    def __init__(self, git: Git, launcher: Launcher, data_directory: Path) -> None:
+        self._git, self._launcher = git, launcher
+        self._slots = Slots(data_directory / "slots" / "installs")
+
+    async def provision(self, folder: Path, settings: Provisioning) -> Provisioned:
+        """A failure is part of the record, never raised: the expert may manage without."""
+        if settings.mode == "none" or settings.strategy == "in-place":
+            return Provisioned(status="skipped")
+        if settings.mode == "custom":
+            if not settings.command:
+                return Provisioned(status="failed", detail="The custom mode has no command.")
+            return await self._install(folder, settings, settings.command, {})
+        if settings.strategy == "as-code" and (advice := drivers.as_code_advice(folder)):
+            return Provisioned(status="skipped", detail=advice)
+        if (driver := drivers.driver_for(folder)) is None:
+            return Provisioned(status="skipped", detail=drivers.advice_for(folder, self._git.cwd))
+        record = await self._install(folder, settings, driver.command.split(), driver.variables)
+        record.package_manager = driver.package_manager
+        record.script_suppression = driver.script_suppression
+        return record
+
+    async def _install(
+        self, folder: Path, settings: Provisioning, argv: Sequence[str], extra: Mapping[str, str]
+    ) -> Provisioned:
+        scrubbed = settings.scrub_env and settings.runtime_env == "isolated"
+        own = self._launcher.environment(scrubbed=scrubbed)
+        variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS} | dict(extra)
+        record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
+        try:
+            async with self._turn(settings.max_concurrent):
+                seconds = settings.timeout_ms / 1000
+                ended = await self._launcher.run(argv, folder, seconds, environment=variables)
+        except WorkspaceError as error:
+            record.detail = f"{error}."
+            return record
+        record.duration_ms = ended.duration_ms
+        if ended.exit_code == 0:
+            record.status = "ready"
+        else:
+            how = ended.stopped or f"exited with {ended.exit_code}"
+            record.detail = (
+                f"`{record.command}` {how}. {clean(ended.output).strip()[-500:]}".strip()
+            )
+        return record
+
+    @asynccontextmanager
+    async def _turn(self, limit: int) -> AsyncIterator[None]:
+        while (slot := self._slots.claim("install", new_id("install"), limit)) is None:
+            await asyncio.sleep(0.1)
+        try:
+            yield
+        finally:
+            slot.release()
+
+
+def risks_of(record: Provisioned) -> list[str]:
+    risks = [f"Dependencies were not installed: {record.detail}"] * (record.status == "failed")
+    if record.duration_ms is not None and record.script_suppression in (
+        "unavailable",
+        "unverified",
+    ):
+        risks.append(f"Code from packages may have run during `{record.command}`.")
+    return risks

@@ -1,0 +1,90 @@
+"""What routing knows about a model, and why a seat went as it did."""
+
+import re
+from collections.abc import Sequence
+
+from council_tui.core import CalibrationQuote, Grade, RosterEntry, Standing
+from council_tui.core.domain.record import now
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.routing.assessment import Calibration
+from council_tui.core.domain.routing.candidates import BILLING_REASONS
+from council_tui.core.domain.text import money, plural
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.figures import count
+
+_SHORT_ROLES: dict[str, str] = {role.id: role.short for role in ROLES.values()}
+
+
+def standing_entry(standing: Standing, *, is_seated: bool, value: str | None = None) -> Entry:
+    note = "; ".join(standing.reasons)
+    if standing.score is None:
+        return Entry(
+            [("✗ ", "bad"), (standing.model, "plain")], [("cannot sit", "muted")], note=note
+        )
+    sign, score = "✓ " if is_seated else "  ", f"{standing.score:.2f}"
+    return Entry([(sign, "good"), (standing.model, "plain")], [(score, "muted")], value, note)
+
+
+def standing_blocks(standings: Sequence[Standing]) -> list[Block]:
+    return [standing_entry(each, is_seated=not n) for n, each in enumerate(standings)]
+
+
+def model_details(entry: RosterEntry) -> list[Block]:
+    model, rates, limits = entry.model, entry.model.api_cost, entry.limits
+    paid = (rates.input_per_million, rates.output_per_million) if rates else (None, None)
+    slots = f" of {limits.max_concurrency}" if limits.max_concurrency else ""
+    marker = entry.marker
+    facts = {
+        "State": entry.problem or "ready",
+        "Marked": f"{marker.describe(now())} more: {marker.reason}" if marker else "",
+        "Billing": f"{entry.billing_type} ×{entry.cost_multiplier:g}: "
+        f"{BILLING_REASONS[entry.billing_source]}",
+        "Price": "unknown"
+        if paid[0] is None or paid[1] is None
+        else f"{money(paid[0])} in, {money(paid[1])} out, per million tokens",
+        "Window": f"{model.context_window:,} tokens" if model.context_window else "unknown",
+        "Caps": f"{count(limits.used_today)} of {count(limits.daily_token_cap)} tokens today, "
+        f"{count(limits.used_week)} of {count(limits.weekly_token_cap)} this week, "
+        f"{limits.in_flight}{slots} at work",
+        "Tier": model.tier or "not set",
+        "Ratings": ", ".join(f"{_words(n)} {round(r, 1):g}" for n, r in entry.ratings.items()),
+        "Measured": measured(entry.calibration) if entry.calibration else "",
+        "Record": "\n".join(
+            f"{_SHORT_ROLES.get(each.role, each.role)}: {each.success_rate:.0%} of "
+            + plural(each.samples, "run")
+            + ("" if (kept := each.verification_pass_rate) is None else f", {kept:.0%} held up")
+            for each in entry.records
+        )
+        or "no runs yet",
+    }
+    return [
+        Paragraph(text, "plain", name.ljust(8), "muted") for name, text in facts.items() if text
+    ]
+
+
+def measured(calibration: Calibration) -> str:
+    given = ((name, rating) for name, rating in calibration.ratings.items() if rating is not None)
+    return ", ".join(f"{_words(name)} {rating:g}" for name, rating in given)
+
+
+def quote_blocks(quote: CalibrationQuote) -> list[Block]:
+    cost = "Its price is unknown, so nothing limits the cost."
+    if quote.expected_usd is not None:
+        cost = "That costs no money on its plan."
+    if quote.expected_usd and quote.limit_usd:
+        cost = (
+            f"That should cost {money(quote.expected_usd)}. It stops at {money(quote.limit_usd)}."
+        )
+    work = f"{plural(len(quote.trials), 'small task')}, about {count(quote.expected_tokens)} tokens"
+    return [
+        Paragraph(f"{quote.model} gets {work}. {cost}"),
+        Paragraph("It runs shell commands, as you, in a temporary folder.", "muted"),
+    ]
+
+
+def grade_line(grade: Grade) -> str:
+    return f"{'✓' if grade.passed else '✗'} {grade.name}"
+
+
+def _words(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f" {capital[0].lower()}", name)
