@@ -28,7 +28,10 @@ def request_from(context: typer.Context, kind: type[_R], **parsed: object) -> _R
             for each in context.command.params
         }
         faults = (line.partition(": ") for line in problems(error))
-        said = "; ".join(f"{typed.get(field, field)}{colon}{why}" for field, colon, why in faults)
+        said = "; ".join(
+            f"{typed.get(field.partition('.')[0], field)}{colon}{why}"
+            for field, colon, why in faults
+        )
         raise CouncilError(f"{said}. See `{context.command_path} --help`.") from None
 
 

@@ -43,7 +43,7 @@ async def _announce(invocation: Invocation, council: Council, id: str) -> None:
     # The round is part of it, since an expert may ask the same thing twice.
     said: set[tuple[str, int]] = set()
     try:
-        async with aclosing(council.runs.watch()) as updates:
+        async with aclosing(council.runs.watch(id)) as updates:
             async for update in updates:
                 for run in (run for run in update.runs if id in (run.id, run.job_id)):
                     asked = run.pending_interaction

@@ -143,7 +143,11 @@ def _see_through(
     invocation: Invocation, start: Callable[[Council], Awaitable[Handle[Result]]]
 ) -> None:
     async def work(council: Council) -> Result:
-        return await attend(invocation, council, await start(council))
+        handle = await start(council)
+        if (sent := council.runs.get(handle.id)).repository != str(council.workspace):
+            # The commands that are suggested have to reach that repository.
+            invocation.cwd = sent.repository
+        return await attend(invocation, council, handle)
 
     result = invocation.call(work)
     output.reply(invocation, result, lambda: views.show_result(invocation, result))

@@ -42,7 +42,9 @@ class Routes:
 
     def write_obstacle(self, checkout: Checkout) -> str | None:
         """Why no expert could write there, if so."""
-        return placement(self._setup.config().security, checkout).obstacle
+        return placement(
+            self._setup.config().security, checkout, self._here.repository.worktrees
+        ).obstacle
 
     async def reset(self, scope: str) -> ResetReply:
         """Drop the availability markers of `*`, a provider or one model."""

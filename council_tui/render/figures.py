@@ -34,6 +34,8 @@ def look_of(work: Run | Job) -> Look:
     if isinstance(work, Run) and work.live:
         if work.pending_interaction:
             return Look("◆", "waiting on you", "warning")
+        if work.awaits_budget:
+            return Look("◌", "waiting for budget", "warning")
         return Look("▶", work.phase, "accent")
     return Look("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
 
@@ -45,7 +47,7 @@ def check_look(check: Evidence | None) -> Look:
 def cost(runs: Iterable[Run]) -> str:
     """Empty before any tokens are spent. A price that nobody knows is never shown as zero."""
     spenders = [run for run in runs if run.usage.tokens]
-    charges = [run.charge for run in spenders if run.billing in BY_THE_TOKEN]
+    charges = [run.charge for run in spenders if run.metered.tokens]
     if not charges:
         return "" if not spenders else "free" if spenders[0].billing == "free" else "plan"
     return _sum(sum(each or 0 for each in charges), unpriced=None in charges)

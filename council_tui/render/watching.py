@@ -32,7 +32,9 @@ def plain_lines(event: Event | AnyEvent, max_lines: int, max_chars: int) -> list
     shown = [clip(line, max_chars) for line in lines[-max_lines:]]
     if hidden := len(lines) - len(shown):
         shown.insert(0, f"… {plural(hidden, 'earlier line')} hidden")
-    time = f"{event.t.astimezone():%H:%M:%S}" if event.t else "--:--:--"
+    time = (
+        f"{event.t.astimezone():%H:%M:%S}" if event.t and 1970 < event.t.year < 9999 else "--:--:--"
+    )
     attempt = f"#{event.attempt}" if (event.attempt or 1) > 1 else None
     who = " ".join(filter(None, [event.role, event.model, attempt]))
     heading = displayable(f"{time} [{who}] {said}").replace("\n", " ")

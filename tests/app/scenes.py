@@ -2,8 +2,19 @@
 
 from datetime import UTC, datetime, timedelta
 
-from council_tui.core import DecisionRequest, Evidence, Interaction, Job, ToolRequest
+from council_tui.core import (
+    DecisionRequest,
+    Evidence,
+    Interaction,
+    Job,
+    Standing,
+    ToolRequest,
+    Usage,
+)
 from council_tui.core.domain import events
+from council_tui.core.domain.limits.ledger import day_key
+from council_tui.core.domain.limits.spending import SpendRow
+from council_tui.core.domain.routing.learning import TelemetryRow
 from council_tui.core.domain.runs import Seat
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
@@ -16,6 +27,13 @@ DECISION = DecisionRequest(
         {"label": "The order's", "description": "Finer, but one more lock"},
         {"label": "全局锁"},
     ],
+)
+BUDGET = DecisionRequest(
+    question="The budget is reached. Spend more?",
+    context="This task's budget is $0.50. $0.41 is spent, "
+    "and the next request could cost up to $0.15.",
+    options=[{"label": "Raise it to $1.00"}, {"label": "Stop here"}],
+    about_budget=True,
 )
 TOOL = ToolRequest(tool="git_history", reason="To see when the retry was added.")
 _CART = """\
@@ -74,13 +92,40 @@ def job_at_work(staging, request=None):
         "exec_3", "debugger", "claude/large", "Find the race", host="cli", started_at=ago(61)
     )
     staging.record(other, events.AssistantText(text="The race is in the retry path."))
+    worker.standings = [
+        Standing(
+            model="open/small", score=7.4, reasons=["coding contributed 2.00", "quota ×5 billing"]
+        ),
+        Standing(model="open/tiny", score=6.1, reasons=["1.30 behind: coding 5.5 against 8.0"]),
+        Standing(model="claude/large", reasons=["the route policy denies it"]),
+    ]
     if request:
         other.pending_interaction = Interaction(
             request=request, opened_at=ago(20), expires_at=ago(-880), round=1
         )
     job = Job(id="job_1", task="Add refunds", host="app", seats=seats, started_at=ago(200))
+    job.budget_usd = 2
     for work in (job, worker, other):
         staging.begin(work)
+
+
+def spending(staging, until=NOW):
+    """Three weeks of runs, each of one request."""
+    models = [("open", "small", 1.25), ("claude", "large", 9), ("open", "small", 1.25)]
+    roles = ["implementation-worker", "reviewer", "scout", "debugger"]
+    for number in range(60):
+        at = until - timedelta(days=number * number % 23)
+        (provider, model, price), role = models[number % 3], roles[number % 4]
+        usage = Usage(input_tokens=20_000 + number * 1000)
+        names = {"execution_id": f"exec_old{number}", "role": role}
+        request = SpendRow(kind="settled", model=f"{provider}/{model}", usage=usage, **names)
+        request.usd = usage.tokens * price / 1e6
+        staging.store.spending.add(day_key(at), request)
+        run = TelemetryRow(
+            timestamp=at, provider=provider, model=model, success=number % 5 > 0, **names
+        )
+        run.merged = run.success and role in (roles[0], roles[3])
+        staging.store.telemetry.add(run)
 
 
 def _fixing():

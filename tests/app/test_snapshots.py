@@ -12,6 +12,7 @@ from council_tui.tui.dialogs import question
 from tests.app import scenes
 from tests.app.driving import LARGE, SMALL, User
 from tests.conftest import KEY
+from tests.support.settings import configure
 
 # A step is a key to press, or a list of what must be on screen before the next.
 AT_WORK = {
@@ -20,6 +21,8 @@ AT_WORK = {
     "zoomed": ["z", "f"],
     "search": ["/", "c", "u", "t"],
     "model": ["1", "shift+tab", "shift+tab", "enter", ["per million"]],
+    "why": ["2", "w", ["cannot sit"]],
+    "calibrate": ["1", "shift+tab", "shift+tab", "enter", ["per million"], "enter", ["Not now"]],
     "steer": ["s", ["Steer the"]],
     "abort": ["x", ["Abort?"]],
     "help": ["?", ["Keys"]],
@@ -95,9 +98,11 @@ def test_at_work(name, matches, staging):
     assert matches([["$9.00", "ruff check"], *AT_WORK[name]])
 
 
-@pytest.mark.parametrize("name", ["decision", "tool", "pending"])
+@pytest.mark.parametrize("name", ["decision", "tool", "budget", "pending"])
 def test_asking(name, matches, staging):
-    scenes.job_at_work(staging, scenes.TOOL if name == "tool" else scenes.DECISION)
+    scenes.job_at_work(
+        staging, {"tool": scenes.TOOL, "budget": scenes.BUDGET}.get(name, scenes.DECISION)
+    )
     assert matches([["esc later"], "escape" if name == "pending" else "1"])
 
 
@@ -105,6 +110,13 @@ def test_asking(name, matches, staging):
 def test_at_rest(name, matches, staging):
     scenes.finished_change(staging)
     assert matches([["● large", "r review"], *AT_REST[name]])
+
+
+def test_usage(matches, staging):
+    configure(budget={"dailyUsd": 5}, billing={"providers": {"open": {"billingType": "quota"}}})
+    scenes.spending(staging)
+    staging.store.ledger.add("open", 6_200_000)
+    assert matches([["quota 31%"], "U", ["By model"]])
 
 
 def test_conflict(matches, staging, repo):

@@ -65,4 +65,4 @@ async def test_each_view_of_the_status_has_its_own_fields(cli, council, server):
     ended = {"id": change, "role": "implementation-worker", "status": "success"}
     ended |= {"model": "claude/large", "title": "Fix add", "change": "ready"}
     ended |= {"finishedAt": full["executions"][0]["finishedAt"]}
-    assert summary == {"running": [], "recentCompleted": [ended]}
+    assert summary == {"running": [], "recentCompleted": [ended], "providerSlots": []}

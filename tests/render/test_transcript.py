@@ -82,9 +82,9 @@ def test_a_running_command_shows_its_latest_lines_and_a_failure_says_so():
 
 def test_a_price_that_nobody_knows_is_never_shown_as_zero():
     def run(price, billing="metered"):
-        return Run.model_construct(
-            usage=Usage(input_tokens=5, estimated_cost=price), billing=billing
-        )
+        usage = Usage(input_tokens=5, estimated_cost=price)
+        metered = usage if billing == "metered" else Usage()
+        return Run.model_construct(usage=usage, metered=metered, billing=billing)
 
     known, unknown, prepaid = run(0.004), run(None), run(3, "subscription")
     groups = [], [known], [unknown], [known, unknown], [prepaid], [known, prepaid]

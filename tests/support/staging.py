@@ -27,7 +27,13 @@ class Staging:
 
     def run(self, id, role="scout", model="open/small", task="Look around", **fields):
         usage = Usage(input_tokens=9000, output_tokens=800, estimated_cost=0.11)
-        fields = {"host": "app", "recorded": True, "phase": "working", "usage": usage} | fields
+        fields = {
+            "host": "app",
+            "recorded": True,
+            "phase": "working",
+            "usage": usage,
+            "metered": usage,
+        } | fields
         return Run(
             id=id, role=role, model=model, task=task, timeout_ms=1_200_000, workspace=".", **fields
         )

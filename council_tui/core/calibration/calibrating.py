@@ -67,11 +67,11 @@ class Calibrator:
             for number, trial in enumerate(trials(random.Random())):
                 run, grade = await self._try(trial, quote.model, purse, Path(scratch, str(number)))
                 grades.append(grade)
-                usage = usage.plus(run.usage)
+                usage = usage.plus(run.metered)
                 on_grade(grade)
         ratings = ratings_from(grades)
         await asyncio.to_thread(self._home.store.assessment.calibrate, quote.model, ratings)
-        cost = usage.charge(run.billing)
+        cost = usage.estimated_cost if usage.tokens else 0
         return CalibrationResult(model=quote.model, ratings=ratings, grades=grades, cost_usd=cost)
 
     async def forget(self, model: str) -> None:

@@ -24,8 +24,6 @@ class Origin(Stored):
     uncommitted: bool = False
     # A follow-up has written conflict markers into `start`, for the expert to resolve.
     conflicted: bool = False
-    # What provisioning added that git does not ignore. It stays out of the change.
-    installed: list[str] = Field(default_factory=list)
 
 
 class LeftOut(Request):

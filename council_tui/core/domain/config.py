@@ -119,7 +119,17 @@ class Retry(HandEdited):
 
 
 class Budget(HandEdited):
+    # A misspelt key here would silently mean no budget.
+    model_config = ConfigDict(extra="forbid")
+
     daily_usd: Dollars | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_comments(cls, data: Any) -> Any:
+        return (
+            {k: data[k] for k in data if not k.startswith("$")} if isinstance(data, dict) else data
+        )
 
 
 class Observability(HandEdited):
@@ -216,3 +226,10 @@ class Config(HandEdited):
     retry: Retry = Field(default_factory=Retry)
     budget: Budget = Field(default_factory=Budget)
     security: Security = Field(default_factory=Security)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _budget_is_in_its_place(cls, data: Any) -> Any:
+        if isinstance(data, dict) and spelling_in(data, "dailyUsd") in data:
+            raise ValueError('dailyUsd belongs under "budget"')
+        return data

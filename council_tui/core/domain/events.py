@@ -7,7 +7,7 @@ from pydantic import Field
 
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.models import Usage
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import Count, Record
 from council_tui.core.domain.results import CheckStatus, Outcome
 
 
@@ -111,7 +111,7 @@ class Ended(BaseEvent):
     kind: Literal["completed", "failed", "stopped"]
     status: Outcome
     failure_type: FailureType | None = None
-    duration_ms: int
+    duration_ms: Count
 
 
 class Final(BaseEvent):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import Count, Record
 
 Tier = Literal["strong", "standard", "fast"]
 BillingType = Literal["subscription", "metered", "quota", "free", "unknown"]
@@ -46,10 +46,10 @@ class ApiCost(Record):
 class Usage(Record):
     """Token counts. `input_tokens` excludes cached tokens in every wire format."""
 
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
     estimated_cost: float | None = None
     approximate: bool | None = None
 

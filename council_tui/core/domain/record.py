@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from council_tui.core.domain.text import encodable, one_line
@@ -18,6 +18,8 @@ ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
 MAX_DEPTH = 32
 # A time that someone may have typed. Without an offset it is UTC.
 Moment = Annotated[datetime, AfterValidator(lambda t: t if t.tzinfo else t.replace(tzinfo=UTC))]
+# Bounded, so that arithmetic on one that was read from outside cannot overflow.
+Count = Annotated[int, Field(ge=0, le=10**15)]
 _T = TypeVar("_T")
 
 

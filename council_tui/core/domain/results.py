@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Stored
@@ -71,8 +73,8 @@ class ExecutionMetadata(Stored):
     attempts: int
     duration_ms: int
     escalation_count: int = 0
-    workspace: str
-    isolated: bool
+    workspace: str = ""
+    isolated: bool = False
     failure_type: FailureType | None = None
     stopped_by_expert: bool | None = None
     stopped_at_budget: bool | None = None
@@ -84,7 +86,7 @@ class ExecutionMetadata(Stored):
     tool_errors: int = 0
     attention: list[Attention] | None = None
     interaction_rounds: int | None = None
-    attempt_history: list[Attempt]
+    attempt_history: list[Attempt] = Field(default_factory=list)
     unavailable_models: list[str] | None = None
     files_changed_error: str | None = None
     persistence_errors: list[PersistenceError] | None = None

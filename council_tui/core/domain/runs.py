@@ -102,6 +102,10 @@ class Run(Work):
     interaction_rounds: int = 0
     waited_ms: int = 0
     usage: Usage = Field(default_factory=Usage)
+    # The part of it that costs money. A backup may be billed otherwise than its member.
+    metered: Usage = Field(default_factory=Usage)
+    # Its next request waits for other requests to settle.
+    awaits_budget: bool | None = None
     pending_interaction: Interaction | None = None
     abort_requested: bool | None = None
     abort_reason: str | None = None
@@ -133,7 +137,7 @@ class Run(Work):
     @property
     def charge(self) -> float | None:
         """The money that it has cost, or None if nobody knows."""
-        return self.usage.charge(self.billing)
+        return self.metered.estimated_cost if self.metered.tokens else 0.0
 
     @property
     def commit_message(self) -> str:
@@ -207,7 +211,13 @@ class Run(Work):
     def interrupt(self) -> None:
         super().interrupt()
         summary = "[Failure] The process running this expert died. A follow-up can continue it."
-        self.conclude(Report("failed", summary, failure_type="provider_error"))
+        report = Report("failed", summary, failure_type="provider_error")
+        if self.in_place and self.origin:
+            ref = f"refs/council/{self.id}"
+            report.risks.append(
+                f"It was editing your checkout. `git diff {ref}` shows what changed."
+            )
+        self.conclude(report)
 
 
 class Seat(Stored):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import timedelta
 
@@ -38,17 +38,21 @@ class Asker:
         self._owned.work.interaction_rounds += 1
         return await self.ask_for_council(request)
 
-    async def wait_while(self, is_asked: Callable[[], bool]) -> None:
-        """For the answer to another seat's question."""
-        with self._timed():
-            while is_asked():
-                await asyncio.sleep(POLL_SECONDS)
+    async def wait_while(self, is_held_up: Callable[[], Awaitable[object]]) -> None:
+        """For something that is not the expert's doing. The clock stops as for a question."""
+        if await is_held_up():
+            with self._timed():
+                while await is_held_up():
+                    await asyncio.sleep(POLL_SECONDS)
 
-    async def ask_for_council(self, request: DecisionRequest | ToolRequest) -> Answer | None:
-        """A question that takes none of the expert's rounds."""
+    async def ask_for_council(
+        self, request: DecisionRequest | ToolRequest, is_moot: Callable[[], bool] = lambda: False
+    ) -> Answer | None:
+        """A question that takes none of the expert's rounds. It is withdrawn once it is moot."""
         run, inbox = self._owned.work, self._owned.inbox
         self._asked += 1
         number, opened = self._asked, time.monotonic()
+        unanswered = "No answer came in time."
         tool = request.tool if isinstance(request, ToolRequest) else None
         with self._timed() as seconds_left:
             patience = interactions.ROUND_TIMEOUT_MS / 1000
@@ -62,13 +66,16 @@ class Asker:
             self._owned.save()
             try:
                 while not inbox.answer_to(number) and time.monotonic() - opened < patience:
+                    if is_moot():
+                        unanswered = "No answer is needed any more."
+                        break
                     await asyncio.sleep(POLL_SECONDS)
             finally:
                 # Giving up competes for the same name as an answer, so only one of them counts.
                 inbox.answer(number, None)
                 run.pending_interaction = None
         answer = inbox.answer_to(number)
-        text = one_line(wording(request, answer) or "No answer came in time.", 4000)
+        text = one_line(wording(request, answer) or unanswered, 4000)
         self._recorder.write(Note(kind="interaction_answered", text=text, tool=tool))
         return answer
 

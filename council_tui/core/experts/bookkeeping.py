@@ -1,11 +1,14 @@
 """What an execution leaves for later routing: tokens against caps, markers and telemetry."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.limits.markers import Marker, reach
+from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import PersistenceError, Result
@@ -17,55 +20,68 @@ from council_tui.core.store.telemetry_file import row_for
 
 
 class Books:
-    """Its calls block. A save that fails costs the run nothing, and is named in the result."""
+    """A save that fails costs the run nothing, and is named in the result."""
 
     def __init__(self, store: Store, run: Run, brief: Brief) -> None:
         self._store, self._run, self._brief = store, run, brief
-        self._booked = 0
+        # Input and output tokens by route, and the weighted tokens that the ledger has of them.
+        self._used, self._booked = Counter[str](), Counter[str]()
+        self._capped: set[str] = set()
         self._marked: dict[str, Marker] = {}
         self._unsaved: list[str] = []
 
     @property
-    def unbooked(self) -> int:
+    def unbooked(self) -> Counter[str]:
+        weighted = Counter[str]()
+        for key, tokens in list(self._used.items()):
+            # Rounded first, since 30 × 0.1 is a little over 3 in binary.
+            weighted[key] = math.ceil(round(tokens * self._brief.routes[key].billing.multiplier, 6))
+        return weighted - self._booked
+
+    def note_usage(self, route: str, usage: Usage) -> None:
         """Cached tokens are free of the caps."""
-        usage, multiplier = self._run.usage, self._brief.candidate.billing.multiplier
-        # Rounded first, since 30 × 0.1 is a little over 3 in binary.
-        weighted = round((usage.input_tokens + usage.output_tokens) * multiplier, 6)
-        return math.ceil(weighted) - self._booked
+        self._used[route] += usage.input_tokens + usage.output_tokens
 
     def note_unsaved(self, error: Exception) -> None:
         if (detail := clip(str(error), 500)) not in self._unsaved:
             self._unsaved.append(detail)
 
     def book_tokens(self) -> None:
-        provider, at = self._brief.candidate.model.provider, now()
-        with self._saving():
-            if not (tokens := self.unbooked):
-                return
-            ledger = self._store.ledger.add(provider, tokens)
-            self._booked += tokens
-            limits = ledger.limits(provider, self._store.policy.load().caps(provider), at)
-            if limits.cap_reached and not self._marked:
-                marker = Marker(kind="quota-exhausted", observed_at=at, reason=limits.cap_reached)
-                marker.expires_at = limits.renewal(at)
-                self._mark(marker)
+        for key, tokens in self.unbooked.items():
+            provider, at = self._brief.routes[key].model.provider, now()
+            with self._saving():
+                ledger = self._store.ledger.add(provider, tokens)
+                self._booked[key] += tokens
+                limits = ledger.limits(provider, self._store.policy.load().caps(provider), at)
+                if (reached := limits.cap_reached) and key not in self._capped:
+                    self._capped.add(key)
+                    until = limits.renewal(at)
+                    self._mark(
+                        key,
+                        Marker(
+                            kind="quota-exhausted", observed_at=at, expires_at=until, reason=reached
+                        ),
+                    )
 
     def close(self, report: Report, result: Result) -> None:
-        with self._saving():
-            if report.outage:
-                reason = one_line(report.summary.partition("\n")[0], 500)
-                self._mark(Marker(kind=report.outage, observed_at=now(), reason=reason))
-            elif result.status == "success" and not self._marked:
-                self._store.assessment.note_success(self._run.model)
-        # Last, so that a cap's long marker is the one that stands.
         self.book_tokens()
+        model = self._run.model
+        with self._saving():
+            if report.outage and model not in self._marked:
+                reason = one_line(
+                    report.summary.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500
+                )
+                self._mark(model, Marker(kind=report.outage, observed_at=now(), reason=reason))
+            elif result.status == "success" and model not in self._marked:
+                self._store.assessment.note_success(model)
         with self._saving():
             if not self._brief.is_trial and (row := row_for(self._run)):
                 self._store.telemetry.add(row)
         risks = [f"Council could not save its records: {each}" for each in self._unsaved]
-        if marked := self._marked:
-            how = marked[self._run.model].describe(now())
-            risks.append(f"Marked {how}, or until you reset that: {listing(sorted(marked))}.")
+        marked = self._marked
+        for how in dict.fromkeys(marker.describe(now()) for marker in marked.values()):
+            keys = sorted(key for key in marked if marked[key].describe(now()) == how)
+            risks.append(f"Marked {how}, or until you reset that: {listing(keys)}.")
         result.risks = [*risks, *(result.risks or ())][:20] or None
         metadata = result.execution_metadata
         metadata.unavailable_models = sorted(marked)[:64] or None
@@ -73,8 +89,8 @@ class Books:
             PersistenceError(model=self._run.model, detail=detail) for detail in self._unsaved
         ] or None
 
-    def _mark(self, marker: Marker) -> None:
-        keys = reach(marker.kind, self._run.model, self._brief.roster.by_key)
+    def _mark(self, key: str, marker: Marker) -> None:
+        keys = reach(marker.kind, key, self._brief.roster.by_key)
         self._store.assessment.mark(keys, marker)
         self._marked |= dict.fromkeys(keys, marker)
 

@@ -23,7 +23,8 @@ class Brief:
     """What an execution needs beyond its `Run`."""
 
     roster: Roster
-    candidate: Candidate
+    # By key: the seated model, and the backups that it may use.
+    routes: Mapping[str, Candidate]
     config: Config
     # Its place at the provider, which the execution gives up when it ends.
     slot: Slot

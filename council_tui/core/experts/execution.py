@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import CouncilError, WorkspaceError
 from council_tui.core.domain.events import Started
-from council_tui.core.domain.limits.budget import BudgetReachedError, output_limit
+from council_tui.core.domain.limits.budget import BudgetReachedError
 from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report, failure
@@ -29,7 +28,6 @@ from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.experts.window import open_window
 from council_tui.core.providers.client import ModelClient
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.roster import Member
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.blocking import to_completion
@@ -61,6 +59,7 @@ class Execution:
             self._desk = WorktreeDesk(repository, run, Retention(store, repository))
         self._clock: asyncio.Timeout | None = None
         self._loop: AgentLoop | None = None
+        self._meter: Meter | None = None
         # The expert's summary, once it has finished and only the check remains.
         self._account = ""
 
@@ -130,14 +129,15 @@ class Execution:
                 await self._run_check(desk, check, report)
             return report
         except TimeoutError:
+            if self._meter and self._meter.held_up:
+                return self._at_budget(self._meter.held_up)
             limit = f"{self.run.timeout_ms / 1000:g} s"
             advice = "A follow-up can continue its work."
             return self._cut_short(failure("timeout", f"No result within {limit}. {advice}"))
         except ProviderError as error:
             return self._cut_short(failure(error.failure_type, str(error), error.outage))
         except BudgetReachedError as error:
-            report = Report("partial", str(error), failure_type="aborted", stopped_at_budget=True)
-            return self._cut_short(report)
+            return self._at_budget(error)
         except CouncilError as error:
             return self._cut_short(failure("permission_error", str(error)))
         except Exception as error:
@@ -151,8 +151,7 @@ class Execution:
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
         self._owned.save()
-        installed = run.origin.installed if run.origin else ()
-        site = Site(files, self._repository, check, recorder.tool_output, installed)
+        site = Site(files, self._repository, check, recorder.tool_output)
         grants = brief.config.security.tool_grants.get(run.role, ())
         toolbox, asker = (
             Toolbox(ROLES[run.role], site, grants),
@@ -165,20 +164,9 @@ class Execution:
         conversation = Conversation(
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
-        meter = Meter(
-            run,
-            brief.candidate.model.api_cost,
-            brief.purse,
-            self._store.spending,
-            brief.config.budget.daily_usd,
-            asker if run.host == "app" and not brief.is_trial else None,
-            self._books.note_unsaved,
-        )
-        member = brief.roster.member(run.model)
+        meter = self._meter = Meter(self._owned, brief, self._store.spending, asker, self._books)
         async with (
-            ModelClient(
-                _limited(member) if meter.is_budgeted else member, self._guard, meter
-            ) as client,
+            ModelClient(meter.member, self._guard, meter) as client,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
             return await self._loop.converse(client, conversation)
@@ -203,7 +191,7 @@ class Execution:
 
     def _watch_the_clock(self) -> None:
         deadline = self._clock.when() if self._clock and self.run.phase == "working" else None
-        if deadline is not None:
+        if deadline is not None and not self.run.awaits_budget:
             left_ms = (deadline - asyncio.get_running_loop().time()) * 1000
             for warning in self._lookout.at(1 - left_ms / self.run.timeout_ms):
                 self._recorder.warned(warning)
@@ -249,15 +237,11 @@ class Execution:
             Report("aborted", f"Aborted. {reason}".strip(), failure_type="aborted")
         )
 
+    def _at_budget(self, error: BudgetReachedError) -> Report:
+        report = Report("partial", str(error), failure_type="aborted", stopped_at_budget=True)
+        return self._cut_short(report)
+
     def _cut_short(self, report: Report) -> Report:
         if words := self._account or (self._loop and self._loop.last_text):
             report.summary += f"\n\nIts last words: {clip(words, 2000)}"
         return report
-
-
-def _limited(member: Member) -> Member:
-    limit = output_limit(bool(member.reasoning))
-    connections = (
-        replace(each, max_tokens=each.max_tokens or limit) for each in member.connections
-    )
-    return replace(member, connections=tuple(connections))

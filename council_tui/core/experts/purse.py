@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from council_tui.core.domain.limits.budget import Account
+from council_tui.core.domain.limits.budget import Account, BudgetReachedError
 
 
 class Purse:
@@ -11,8 +11,10 @@ class Purse:
         """`on_pause` is called when a pause begins and when it ends."""
         self.account = Account("job", limit) if limit else None
         self._on_pause = on_pause
-        # A person is being asked for more, or has said no.
-        self.is_paused = self.is_closed = False
+        # A person is being asked for more.
+        self.is_paused = False
+        # Once one seat has stopped at a budget, all do.
+        self.refusal: BudgetReachedError | None = None
 
     @property
     def limit(self) -> float | None:

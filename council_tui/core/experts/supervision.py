@@ -8,6 +8,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.limits.ledger import slot_group
+from council_tui.core.domain.results import Result
 from council_tui.core.domain.routing.learning import track_records
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.status import (
@@ -39,6 +40,12 @@ class Runs:
     def get(self, execution_id: str) -> Run:
         return self._store.runs_holding(execution_id).get(execution_id)
 
+    def result(self, execution_id: str) -> Result | None:
+        """None while it is live."""
+        is_recorded = self._store.runs_holding(execution_id).find(execution_id)
+        old = None if is_recorded else self._store.state.result(execution_id)
+        return old or self.get(execution_id).result
+
     def progress(self, execution_id: str) -> Progress | None:
         """None once it has ended."""
         run = self.get(execution_id)
@@ -51,8 +58,9 @@ class Runs:
         """Oldest first."""
         return await asyncio.to_thread(self._store.runs.all)
 
-    def watch(self) -> AsyncGenerator[Update, None]:
-        return follow(self._store)
+    def watch(self, including: str = "") -> AsyncGenerator[Update, None]:
+        """This workspace's work; or, for an execution that was sent elsewhere, the runs there."""
+        return follow(self._store, self._store.runs_holding(including))
 
     def transcript(self, execution_id: str) -> StreamReader:
         return StreamReader(self._store.paths.stream(self.get(execution_id).id))
@@ -110,7 +118,8 @@ class Runs:
                 return AbortReply(
                     execution_id=id, status="abort-requested", reason=reason, progress=progress
                 )
-        return AbortReply(execution_id=id, status="not-found")
+        is_history = self._store.state.lists(id)
+        return AbortReply(execution_id=id, status="already-finished" if is_history else "not-found")
 
     async def steer(self, execution_id: str, text: str) -> SteerReply:
         """The expert reads the message before its next request."""

@@ -16,15 +16,14 @@ from council_tui.core.experts.purse import Purse
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace, Workplaces
-from council_tui.core.store.paths import expand_home
 from council_tui.core.workspace.origins import continued_origin
-from council_tui.core.workspace.placement import trespass
+from council_tui.core.workspace.placement import real_folder, trespass
 
 
 async def delegate(workplaces: Workplaces, assignment: Assignment) -> Handle[Result]:
     home, role = workplaces.home, assignment.role
     start = home.store.paths
-    folder = (start.cwd / expand_home(assignment.workspace or ".")).resolve()
+    folder = real_folder(start, assignment.workspace)
     barred = trespass(home.store.config.load().security, start, folder)
     elsewhere = start if barred else start.moved_to(folder)
     here = home if elsewhere.top == start.top else workplaces.at(elsewhere)

@@ -26,6 +26,7 @@ async def take_seat(
     """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
     while order := (ranking := rank(bench.candidates, criteria)).in_order():
         chosen, limits = order[0].candidate, order[0].candidate.limits
+        routes = await asyncio.to_thread(bench.routes, chosen, budgeted=criteria.budgeted)
         slot = await asyncio.to_thread(slots.claim, limits.provider, run.id, limits.max_concurrency)
         if slot is None:
             # Someone took the last since the bench was read. The provider's models share this.
@@ -39,7 +40,7 @@ async def take_seat(
         if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
             why = ranking.excluded.get(planned or "", "it has left the roster")
             caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
-        return Brief(bench.roster, chosen, bench.config, slot, purse, skills, caveats=caveats)
+        return Brief(bench.roster, routes, bench.config, slot, purse, skills, caveats=caveats)
     return ranking
 
 
@@ -52,12 +53,10 @@ def refusal(run: Run, ranking: Ranking) -> Report:
 
 async def place(git: Git, bench: Bench, run: Run, *, include_uncommitted: bool) -> None:
     """Say what a writer starts from."""
-    if not ROLES[run.role].writes or bench.placement.isolation == "none":
-        return
-    run.in_place = bench.placement.isolation == "bounded-workspace" or None
-    if bench.checkout.obstacle is None:
-        uncommitted = include_uncommitted or bool(run.in_place)
-        run.origin = await asyncio.to_thread(fresh_origin, git, uncommitted)
+    isolation = bench.placement.isolation if ROLES[run.role].writes else "none"
+    run.in_place = isolation == "bounded-workspace" or None
+    if isolation == "git-worktree":
+        run.origin = await asyncio.to_thread(fresh_origin, git, include_uncommitted)
 
 
 def _skills(bench: Bench, run: Run) -> tuple[dict[str, str], list[str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from council_tui.core.domain.config import Config
-from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.inspection import Skill
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import now, spelling_in
@@ -17,7 +17,7 @@ from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import Plan, plan_team
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.providers.catalog import describe
+from council_tui.core.providers.catalog import describe, describe_backup
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_source import RosterSource
 from council_tui.core.store.skills import find_skills
@@ -25,6 +25,7 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.placement import Placement, placement
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.worktrees import Worktrees
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Bench:
     skills: list[Skill]
     # What is wrong with the files that all this was read from.
     warnings: list[str]
+    worktrees: Worktrees
 
     @property
     def config(self) -> Config:
@@ -45,7 +47,7 @@ class Bench:
 
     @cached_property
     def placement(self) -> Placement:
-        return placement(self.config.security, self.checkout)
+        return placement(self.config.security, self.checkout, self.worktrees)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -73,6 +75,18 @@ class Bench:
             "The writer starts from your last commit, without "
             f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
         )
+
+    def routes(self, chosen: Candidate, *, budgeted: bool) -> dict[str, Candidate]:
+        """By key: the model, then those of its backups that policy, limits and budget allow."""
+        member, found = self.roster.member(chosen.key), {chosen.key: chosen}
+        for backup in (each for each in member.connections[1:] if not each.problem):
+            listed = [
+                each for each in self.candidates if each.key == backup.key and each.model.available
+            ]
+            (route,) = listed or candidates_for([describe_backup(member, backup)], self.conditions)
+            if not route.problem and (route.fits_a_budget or not budgeted):
+                found.setdefault(backup.key, route)
+        return found
 
     def criteria(
         self,
@@ -156,7 +170,10 @@ class Staffing:
             )
         if request.composition or request.cost_policy:
             self._store.compositions.bind(self.session_key, plan.composition)
-        self._store.state.add_plan(plan)
+        try:
+            self._store.state.add_plan(plan)
+        except ConfigError as error:
+            plan.warnings.append(f"This plan was not recorded. {error}")
         return plan
 
     def _read(self, checkout: Checkout) -> Bench:
@@ -168,4 +185,6 @@ class Staffing:
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
         candidates = candidates_for(described[1], conditions)
-        return Bench(roster, conditions, candidates, checkout, skills, warnings)
+        return Bench(
+            roster, conditions, candidates, checkout, skills, warnings, self._repository.worktrees
+        )

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from council_tui.core.domain.errors import CouncilError, NotFoundError
@@ -10,10 +12,10 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.status import CleanupReply, VerifyReply
 from council_tui.core.domain.text import clean
 from council_tui.core.jobs.workplace import Workplace, Workplaces
-from council_tui.core.store.paths import expand_home
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.keeping import Keeper, is_worktree
-from council_tui.core.workspace.placement import trespass
+from council_tui.core.workspace.placement import real_folder, trespass
 
 _ENDS_WITHIN_SECONDS = 25
 
@@ -21,12 +23,9 @@ _ENDS_WITHIN_SECONDS = 25
 async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
     launcher = workplaces.home.repository.launcher
     try:
-        ended = await launcher.run(
-            request.command,
-            _folder_for(workplaces, request),
-            request.timeout_ms / 1000,
-            environment=launcher.environment(scrubbed=True),
-        )
+        async with _folder_for(workplaces, request) as folder:
+            seconds, variables = request.timeout_ms / 1000, launcher.environment(scrubbed=True)
+            ended = await launcher.run(request.command, folder, seconds, environment=variables)
     except CouncilError as error:
         return VerifyReply(message=workplaces.home.repository.git.guard.redact(str(error)))
     return VerifyReply(
@@ -37,26 +36,32 @@ async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
     )
 
 
-def _folder_for(workplaces: Workplaces, request: VerifyRequest) -> Path:
-    if id := request.execution_id:
-        run = workplaces.holding(id).store.runs.find(id)
-        if run and run.live:
-            raise CouncilError(f"{id} is still running. Wait for it to end, or abort it.")
-        if run and run.worktree and is_worktree(run.worktree):
-            return Path(run.worktree, run.subfolder)
+@asynccontextmanager
+async def _folder_for(workplaces: Workplaces, request: VerifyRequest) -> AsyncIterator[Path]:
+    here = workplaces.holding(request.execution_id or "")
+    if run := here.store.runs.find(request.execution_id or ""):
+        run = await here.changes.sync(run.id)
+    if run and run.change and run.worktree and is_worktree(run.worktree):
+        try:
+            yield Path(run.worktree, run.subfolder)
+        finally:
+            git = here.repository.git.at(Path(run.worktree))
+            await to_completion(set_aside, git, run.change.snapshot, new_only=True)
+        return
     if not request.workspace:
         raise NotFoundError("Name an execution that still has its worktree, or a workspace.")
     store = workplaces.home.store
-    folder = (store.paths.cwd / expand_home(request.workspace)).resolve()
+    folder = real_folder(store.paths, request.workspace)
     if barred := trespass(store.config.load().security, store.paths, folder):
         raise CouncilError(barred)
-    return folder
+    yield folder
 
 
 async def clean_up(here: Workplace, id: str) -> CleanupReply:
     """The change outlives its worktree, and can still be shown and merged."""
     if (run := here.store.runs.find(id)) is None:
-        return CleanupReply(execution_id=id, status="not-found")
+        is_history = here.store.state.lists(id)
+        return CleanupReply(execution_id=id, status="not-required" if is_history else "not-found")
     held, removed = run.worktree, []
 
     def free(run: Run) -> None:

@@ -129,6 +129,14 @@ class _Reader:
     def ended(self) -> bool:
         return self._stop_reason is not None
 
+    @property
+    def usage(self) -> Usage:
+        return Usage.model_validate(self._usage)
+
+    @property
+    def calls(self) -> list[PartialCall]:
+        return list(self._calls.values())
+
     def finish(self) -> Reply:
         if self._stop_reason == "model_context_window_exceeded":
             raise overflow()
@@ -137,11 +145,11 @@ class _Reader:
         truncated = self._stop_reason == "max_tokens"
         message = AssistantMessage(
             "".join(self._text),
-            complete_calls(list(self._calls.values()), truncated),
+            complete_calls(self.calls, truncated),
             self._origin,
             {"thinking": list(self._thinking.values())},
         )
-        return Reply(message, Usage.model_validate(self._usage), truncated)
+        return Reply(message, self.usage, truncated)
 
     def _open(self, index: int, block: Json) -> list[TextDelta]:
         if block["type"] == "tool_use":

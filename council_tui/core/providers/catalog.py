@@ -1,14 +1,15 @@
 """Describing roster members as models, filling gaps from the offline price list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from council_tui.core.domain.models import ApiCost, Model, family_of
 from council_tui.core.domain.record import now
-from council_tui.core.providers.roster import Member, Roster, is_loopback
+from council_tui.core.providers.roster import Connection, Member, Roster, is_loopback
 
 REASONING_LEVELS = ["low", "medium", "high"]
+_CACHE_RATES = ("cache_read_per_million", "cache_write_per_million")
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,21 @@ def describe(roster: Roster) -> list[Model]:
     return [_model(roster.member(key)) for key in sorted(roster.by_key)]
 
 
+def describe_backup(member: Member, backup: Connection) -> Model:
+    """Failing a listed price, the same model is taken to cost what it does for its member."""
+    model = _model(replace(member, provider=backup.provider, connections=(backup,), price=None))
+    if model.api_cost is None and backup.model == member.model:
+        model.api_cost = member.price
+    return model
+
+
 def _model(member: Member) -> Model:
     connection = member.connections[0]
-    complete = member.context_window and member.price
+    complete = (
+        member.context_window
+        and member.price
+        and all(getattr(member.price, name) is not None for name in _CACHE_RATES)
+    )
     # A local server's price has nothing to do with what a vendor asks for the same weights.
     needed = not (complete or member.problem or is_loopback(connection.base_url))
     listed = _look_up(member.model, connection.base_url) if needed else _Listed()
@@ -41,7 +54,18 @@ def _model(member: Member) -> Model:
         context_window=member.context_window or listed.context_window,
         max_output_tokens=connection.max_tokens,
         input_modalities=["text", "image"] if connection.vision else ["text"],
-        api_cost=member.price or listed.cost,
+        api_cost=_completed(member.price, listed.cost) if member.price else listed.cost,
+    )
+
+
+def _completed(own: ApiCost, listed: ApiCost | None) -> ApiCost:
+    """Cache rates that the roster leaves out stand to its input rate as the list's do."""
+    if not (listed and listed.input_per_million and own.input_per_million):
+        return own
+    ratio = own.input_per_million / listed.input_per_million
+    rates = {name: getattr(listed, name) for name in _CACHE_RATES if getattr(own, name) is None}
+    return own.model_copy(
+        update={n: round(r * ratio, 8) for n, r in rates.items() if r is not None}
     )
 
 

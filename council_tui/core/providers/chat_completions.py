@@ -88,15 +88,15 @@ class _Reader:
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._reasoning_details: list[Json] = []
-        self._calls: list[PartialCall] = []
+        self.calls: list[PartialCall] = []
         self._by_index: dict[int, PartialCall] = {}
         self._finish_reason: str | None = None
-        self._usage = Usage()
+        self.usage = Usage()
 
     def feed(self, event: Json) -> list[TextDelta]:
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
-            self._usage = _usage(usage)
+            self.usage = _usage(usage)
         whole = choice.get("message") if "delta" not in choice else None
         delta = whole or choice.get("delta") or {}
         ended = choice.get("finish_reason") or ("stop" if whole else None)
@@ -136,18 +136,18 @@ class _Reader:
         }
         message = AssistantMessage(
             "".join(self._text),
-            complete_calls(self._calls, truncated),
+            complete_calls(self.calls, truncated),
             self._origin,
             {name: value for name, value in opaque.items() if value},
         )
-        return Reply(message, self._usage, truncated)
+        return Reply(message, self.usage, truncated)
 
     def _extend_call(self, delta: Json) -> None:
         index, call_id = delta.get("index"), str(delta.get("id") or "")
         function = delta.get("function") or {}
         if index is None:
-            latest = self._calls[-1] if self._calls else None
-            call = next((c for c in self._calls if call_id and c.id == call_id), latest)
+            latest = self.calls[-1] if self.calls else None
+            call = next((c for c in self.calls if call_id and c.id == call_id), latest)
         else:
             call = self._by_index.get(index)
         # With no id, a second name begins a new call, unless the index says that one is unfinished.
@@ -156,7 +156,7 @@ class _Reader:
             call = None
         if call is None or (call_id and call.id and call_id != call.id):
             call = PartialCall()
-            self._calls.append(call)
+            self.calls.append(call)
         if index is not None:
             self._by_index[index] = call
         call.id = call_id or call.id

@@ -59,6 +59,8 @@ class ProviderError(CouncilError):
 def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
     """The body outranks the status: providers report an empty balance as 400, 429 or 500."""
     said = f"HTTP {status}: {_explanation(body)}"
+    # The raw body has the error's code, and may have its words only as escapes.
+    body = f"{body}\n{_explanation(body)}"
     if status != 429 and is_overflow(body):
         return overflow(said, status)
     wait = _retry_after(headers, body)

@@ -17,6 +17,8 @@ WireFormat = Literal["openai", "anthropic"]
 @dataclass(frozen=True)
 class Connection:
     model: str = ""
+    # Who serves and bills it.
+    provider: str = ""
     base_url: str = field(default="", repr=False)
     api_key: str = field(default="", repr=False)
     format: WireFormat = "openai"
@@ -31,6 +33,10 @@ class Connection:
     cache: bool = True
     # Why it cannot be used, if so.
     problem: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.provider}/{self.model}"
 
     @property
     def origin(self) -> str:

@@ -119,14 +119,20 @@ class _Parser:
         if not name:
             self._warnings.append(f"Member {number} has no id and is skipped.")
             return None
-        connections = [self._connection(fields, {}, name)]
+        provider = self._name_of(fields, name)
+        connections = [replace(self._connection(fields, {}, name), provider=provider)]
         backups = fields.get("backups", [])
         if not isinstance(backups, list) or len(backups) > _MAX_BACKUPS:
             self._warnings.append(f"{name}: backups must be an array of at most {_MAX_BACKUPS}.")
         inherited = {key: value for key, value in fields.items() if key in _INHERITED}
         for place, backup in enumerate(backups[:_MAX_BACKUPS] if isinstance(backups, list) else []):
             who = f"{name}, backup {place + 1}"
-            connections.append(self._connection(self._known(backup, _BACKUP, who), inherited, who))
+            own = self._known(backup, _BACKUP, who)
+            connection = self._connection(own, inherited, who)
+            # Without a provider's name, another address is another provider.
+            is_alike = connection.problem or connection.base_url == connections[0].base_url
+            served_by = self._name_of(own, provider if is_alike else connection.host)
+            connections.append(replace(connection, provider=served_by))
         if isinstance(price := fields.get("price"), dict):
             fields["price"] = self._known(price, set(_PriceFields.model_fields), f"{name}'s price")
         seat, fault = _validate(_SeatFields, fields)
@@ -136,7 +142,7 @@ class _Parser:
         prices = seat.price.model_dump(exclude_none=True) if seat.price else {}
         return Member(
             id=name,
-            provider=one_line(self._provider_of(fields) or name, 200).replace("/", "-"),
+            provider=provider,
             label=one_line(seat.label, 200) or name,
             connections=tuple(connections),
             weight=seat.weight,
@@ -145,6 +151,9 @@ class _Parser:
             reasoning=seat.reasoning,
             price=ApiCost(**{f"{k}_per_million": v for k, v in prices.items()}) if prices else None,
         )
+
+    def _name_of(self, fields: Fields, otherwise: str) -> str:
+        return one_line(self._provider_of(fields) or otherwise, 200).replace("/", "-")
 
     def _provider_of(self, fields: Fields) -> str:
         return spelling_in(self._providers, str(fields.get("provider", "")))

@@ -6,8 +6,8 @@ from council_tui.core.domain.models import Usage
 class Toll:
     """This one lets everything pass."""
 
-    async def admit(self, request_bytes: int, max_output_tokens: int | None) -> None:
-        """Returns once the request may be sent. Raises if it may not."""
+    async def admit(self, route: str, request_bytes: int, max_output_tokens: int | None) -> None:
+        """Returns once the request may be sent to the model with the key `route`, or raises."""
 
     def settle(self, usage: Usage) -> None:
         """Called once for each request that was admitted, however it ended."""

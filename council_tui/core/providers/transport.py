@@ -4,7 +4,7 @@ import asyncio
 import json
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -82,7 +82,9 @@ class Transport:
         body = wire.body(conversation, connection)
         content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
         reader, written = wire.reader(connection.origin), 0
-        await toll.admit(len(content), body.get("max_tokens") or connection.max_tokens)
+        await toll.admit(
+            connection.key, len(content), body.get("max_tokens") or connection.max_tokens
+        )
         try:
             async with aclosing(self._deltas(content, reader)) as deltas:
                 async for delta in deltas:
@@ -92,12 +94,12 @@ class Transport:
                 reply = reader.finish()
         except BaseException as error:
             # A reply that broke off, or that Council hung up on, is billed all the same.
-            is_free = isinstance(error, ProviderError) and not (error.sent or written)
-            toll.settle(Usage() if is_free else _estimate(len(content), written))
+            usage = _estimate(reader, len(content), written)
+            is_refused = isinstance(error, ProviderError) and not error.sent
+            toll.settle(Usage() if is_refused and usage.output_tokens <= 1 else usage)
             raise
         if not reply.usage.tokens:
-            arguments = encodable("".join(str(call.arguments) for call in reply.message.calls))
-            reply = replace(reply, usage=_estimate(len(content), written + len(arguments.encode())))
+            reply = replace(reply, usage=_estimate(reader, len(content), written))
         toll.settle(reply.usage)
         return reply
 
@@ -221,8 +223,14 @@ def _unstable(message: str, *, sent: bool = True) -> ProviderError:
     return ProviderError(message, retryable=True, outage="transport-unstable", sent=sent)
 
 
-def _estimate(request_bytes: int, reply_bytes: int) -> Usage:
-    """A provider that reports no usage still bills it, so reckon four bytes a token."""
-    return Usage(
-        input_tokens=request_bytes // 4 + 1, output_tokens=reply_bytes // 4 + 1, approximate=True
-    )
+def _estimate(reader: ReplyReader, request_bytes: int, text_bytes: int) -> Usage:
+    """What a provider has not reported it still bills, so reckon four bytes a token."""
+    usage = Usage()
+    # Counts that are not numbers have failed the reply already.
+    with suppress(ValueError):
+        usage = reader.usage.model_copy()
+    arguments = "".join(piece for call in reader.calls for piece in call.fragments)
+    reply_bytes = text_bytes + len(encodable(arguments).encode())
+    usage.input_tokens = usage.input_tokens if usage.prompt_tokens else request_bytes // 4 + 1
+    usage.output_tokens, usage.approximate = max(usage.output_tokens, reply_bytes // 4 + 1), True
+    return usage

@@ -3,11 +3,12 @@
 import json
 import math
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from council_tui.core.domain.conversation import Conversation, Reply, TextDelta, ToolCall
+from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import MAX_DEPTH, depth_of
 from council_tui.core.domain.text import clip
 from council_tui.core.providers.roster import Connection
@@ -24,6 +25,13 @@ class ReplyReader(Protocol):
     @property
     def ended(self) -> bool:
         """Whether the model has said why it stopped."""
+
+    @property
+    def usage(self) -> Usage:
+        """As the provider has reported it so far."""
+
+    @property
+    def calls(self) -> "Iterable[PartialCall]": ...
 
     def finish(self) -> Reply:
         """Raises ProviderError if it stopped for a reason that leaves no usable reply."""

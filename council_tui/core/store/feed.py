@@ -43,20 +43,22 @@ class _Follower(Generic[W]):
         return changed
 
 
-async def follow(store: Store) -> AsyncGenerator[Update, None]:
+async def follow(
+    store: Store, registry: Registry[Run] | None = None
+) -> AsyncGenerator[Update, None]:
     with using(store.paths.data):
-        async with aclosing(_updates(store)) as updates:
+        async with aclosing(_updates(store, registry or store.runs)) as updates:
             async for update in updates:
                 yield update
 
 
-async def _updates(store: Store) -> AsyncGenerator[Update, None]:
+async def _updates(store: Store, registry: Registry[Run]) -> AsyncGenerator[Update, None]:
     from watchfiles import awatch
 
-    folders = (store.runs.folder, store.jobs.folder, store.paths.streams)
+    folders = (registry.folder, store.jobs.folder, store.paths.streams)
     for folder in folders:
         make_folder(folder)
-    runs, jobs = _Follower(store.runs), _Follower(store.jobs)
+    runs, jobs = _Follower(registry), _Follower(store.jobs)
     stop = asyncio.Event()
     batches = awatch(
         *folders,
@@ -75,7 +77,7 @@ async def _updates(store: Store) -> AsyncGenerator[Update, None]:
             await asyncio.sleep(0)
             yield await asyncio.to_thread(
                 lambda: Update(
-                    runs.changes(store.runs.ids(), False), jobs.changes(store.jobs.ids(), False)
+                    runs.changes(registry.ids(), False), jobs.changes(store.jobs.ids(), False)
                 )
             )
             probed = time.monotonic()

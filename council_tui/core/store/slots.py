@@ -1,11 +1,13 @@
 """`slots/`: who is at work, in every process. A slot is a lock, so a crash frees it."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from council_tui.core.domain.limits.ledger import slot_group
+from council_tui.core.domain.record import new_id
 from council_tui.core.store.files import lock_at, using
 
 
@@ -38,6 +40,11 @@ class Slots:
             if limit and list(self._held().values()).count(tag) >= limit:
                 return None
             return Slot(self._folder / f"{holder}@{tag}")
+
+    async def wait_for(self, group: str, limit: int) -> Slot:
+        while (slot := self.claim(group, new_id("turn"), limit)) is None:
+            await asyncio.sleep(0.1)
+        return slot
 
     def holders(self) -> dict[str, str]:
         """Each holder's `slot_group`."""

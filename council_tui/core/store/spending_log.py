@@ -25,7 +25,7 @@ class SpendingLog:
     def today(self, budget: float | None) -> Today:
         with self._turn:
             day = self._catch_up(day_key(now()))
-            limit = budget and budget + day.allowed
+            limit = budget and day.allowed.get(budget, budget)
             return Today(spent_usd=round(day.spent, 8), unpriced=day.unpriced, budget_usd=limit)
 
     def reserve(
@@ -40,7 +40,7 @@ class SpendingLog:
             held = (
                 each for id, each in day.reservations.items() if id in living and id != execution_id
             )
-            account = Account("day", budget + day.allowed, day.spent, sum(held))
+            account = Account("day", day.allowed.get(budget, budget), day.spent, sum(held))
             if not account.has_room(usd):
                 return account
             self.add(day_name, SpendRow(kind="reserved", execution_id=execution_id, usd=usd))

@@ -6,7 +6,9 @@ from typing import TypeVar
 
 from pydantic import Field, ValidationError
 
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.results import Result
 from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.status import ExecutionView, PlanView
 from council_tui.core.store.files import editing, read_object
@@ -24,6 +26,11 @@ class _SavedSeat(Record):
 
 class _SavedPlan(PlanView):
     experts: list[_SavedSeat] = Field(default_factory=list)
+
+
+class _SavedResult(Record):
+    execution_id: str
+    result: Result
 
 
 class StateFile:
@@ -48,6 +55,13 @@ class StateFile:
             each.model_copy(update=dead) if each.status == "running" else each for each in entries
         ]
 
+    def lists(self, execution_id: str) -> bool:
+        return any(each.id == execution_id for each in self.executions())
+
+    def result(self, execution_id: str) -> Result | None:
+        saved = self._entries("results", _SavedResult)
+        return next((each.result for each in saved if each.execution_id == execution_id), None)
+
     def add_plan(self, plan: Plan) -> None:
         entry = PlanView(
             id=plan.id,
@@ -62,7 +76,10 @@ class StateFile:
             data["plans"] = [*(earlier if isinstance(earlier, list) else ()), entry][-_PLANS_KEPT:]
 
     def _entries(self, name: str, kind: type[_Entry]) -> list[_Entry]:
-        found, entries = read_object(self.path, _MAX_MIB).get(name), []
+        """A damaged file is no history. Recording a plan in it says what is wrong."""
+        found, entries = None, []
+        with suppress(ConfigError):
+            found = read_object(self.path, _MAX_MIB).get(name)
         for item in found if isinstance(found, list) else ():
             with suppress(ValidationError):
                 entries.append(kind.model_validate(item))

@@ -1,11 +1,11 @@
 """What can be asked about a checkout without changing it."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.text import encodable
+from council_tui.core.workspace.byproducts import byproducts
 from council_tui.core.workspace.git import Git
 
 _UNFINISHED = {
@@ -48,16 +48,14 @@ def _uncommitted_paths(git: Git) -> list[str]:
     return [encodable(entry[3:]) for entry in entries]
 
 
-def paths_changed_since(git: Git, base: str, skip: Sequence[str] = ()) -> list[str]:
+def paths_changed_since(git: Git, base: str) -> list[str]:
     """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
     with git.scratch_index() as scratch:
-        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors", *all_but(skip))
+        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
         options = ("--name-only", "-z", "--no-renames", "--no-ext-diff")
-        return [encodable(name) for name in scratch.names("diff", *options, base, "--")]
-
-
-def all_but(paths: Sequence[str]) -> list[str]:
-    return ["--", ".", *(f":(exclude,literal){path}" for path in paths)] if paths else []
+        names = scratch.names("diff", *options, base, "--")
+    not_work = {path for path, _, _ in byproducts(git)}
+    return [encodable(name) for name in names if name not in not_work]
 
 
 def current_branch(git: Git) -> str | None:

@@ -10,9 +10,12 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.runs import Run
+from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.check import Check, overall, run_check
 from council_tui.core.workspace.checkout import paths_changed_since
+from council_tui.core.workspace.origins import fresh_origin
 from council_tui.core.workspace.provisioning import risks_of
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Reclaimed, Retention
@@ -35,13 +38,13 @@ class Desk:
 
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         """`publish` is called when the run has news for other processes."""
-        return self._path
+        raise NotImplementedError
 
     async def files_so_far(self) -> list[str]:
         if (origin := self._run.origin) is None:
             return []
         git = self._git.at(self._path)
-        return await asyncio.to_thread(paths_changed_since, git, origin.base, origin.installed)
+        return await asyncio.to_thread(paths_changed_since, git, origin.base)
 
     async def check(self, check: Check) -> list[Evidence]:
         await to_completion(self._snapshot)
@@ -87,7 +90,7 @@ class WorktreeDesk(Desk):
                     self._path, settings
                 )
             finally:
-                await to_completion(self._set_install_aside)
+                await to_completion(set_aside, self._git.at(self._path), self._origin.start)
         return self._path
 
     def _create(self, retention_ms: int) -> None:
@@ -96,12 +99,6 @@ class WorktreeDesk(Desk):
         self._run.worktree = str(self._path)
         # The user's folder may hold nothing that is committed.
         (self._path / self._run.subfolder).mkdir(parents=True, exist_ok=True)
-
-    def _set_install_aside(self) -> None:
-        git = self._git.at(self._path)
-        git("read-tree", "--reset", "-u", self._origin.start)
-        options = ("-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
-        self._origin.installed = [name.rstrip("/") for name in git.names("ls-files", *options)]
 
     def _snapshot(self) -> None:
         save_work(self._git, self._run, self._origin)
@@ -112,7 +109,7 @@ class WorktreeDesk(Desk):
         if not self._checked:
             self._snapshot()
         elif run.change and not run.change.incomplete:
-            worktrees.restore(self._path, run.change.snapshot, self._origin.installed)
+            worktrees.restore(self._path, run.change.snapshot)
         if run.worktree and run.change is None:
             worktrees.remove(self._path)
             run.worktree = None
@@ -120,6 +117,19 @@ class WorktreeDesk(Desk):
 
 class CheckoutDesk(Desk):
     """The user's own folder. What is done there is on record as a merge, so it can be undone."""
+
+    _turn: Slot | None = None
+
+    async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
+        # Two at once could not tell their work apart, and undoing one would undo both.
+        self._turn = await self._repository.turns.wait_for("checkout", 1)
+        if (await self._repository.checkout()).obstacle is None:
+            await to_completion(self._keep_the_files_as_they_are)
+        return self._path
+
+    def _keep_the_files_as_they_are(self) -> None:
+        self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)
+        self._git("update-ref", f"refs/council/{self._run.id}", origin.base)
 
     @property
     def risks(self) -> list[str]:
@@ -139,7 +149,12 @@ class CheckoutDesk(Desk):
             )
 
     def _put_away(self) -> None:
-        if self._run.origin is None:
-            raise WorkspaceError("this folder has no git history to compare it with.")
-        if not self._checked:
-            self._snapshot()
+        if self._turn is None:
+            return
+        try:
+            if self._run.origin is None:
+                raise WorkspaceError("this folder has no git history to compare it with.")
+            if not self._checked:
+                self._snapshot()
+        finally:
+            self._turn.release()

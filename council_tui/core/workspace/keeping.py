@@ -8,6 +8,7 @@ from council_tui.core.domain.errors import NotFoundError
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.store import Store
+from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.snapshots import save_work
 
@@ -21,7 +22,11 @@ class Keeper:
     def candidates(self, id: str) -> list[Run]:
         """The run itself, or a job's writer and then each of its follow-ups."""
         if (job := self._store.jobs.find(id)) is None:
-            return [self._store.runs.get(id)]
+            registry = self._store.runs_holding(id)
+            if registry is not self._store.runs:
+                where = registry.get(id).repository
+                raise NotFoundError(f"{id} belongs to {where}. Run this there, or with --cwd.")
+            return [registry.get(id)]
         seated = (seat.execution_id for seat in job.seats if ROLES[seat.role].writes)
         runs, following = [], job.change or next(seated, None)
         while following and (run := self._store.runs.find(following)):
@@ -56,6 +61,8 @@ class Keeper:
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
         if run.worktree is None or is_worktree(run.worktree):
+            if run.worktree and run.interrupted and run.phase == "installing" and not run.change:
+                set_aside(self._git.at(Path(run.worktree)), origin.start)
             save_work(self._git, run, origin)
             if run.change is None:
                 self.free_worktree(run)

@@ -21,7 +21,7 @@ def continued_origin(
 
     With `rebase`, the earlier change is first put on top of the checkout as it is now.
     """
-    origin, conflicts = earlier.model_copy(update={"start": snapshot, "installed": []}), set[str]()
+    origin, conflicts = earlier.model_copy(update={"start": snapshot}), set[str]()
     if rebase:
         origin = fresh_origin(git, earlier.uncommitted)
         combined = combine(git, earlier.base, origin.base, snapshot)

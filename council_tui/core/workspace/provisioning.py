@@ -1,14 +1,11 @@
 """Installing a project's dependencies in a fresh worktree."""
 
-import asyncio
 import shlex
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from council_tui.core.domain.config import Provisioning
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.record import new_id
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.text import clean
 from council_tui.core.store.slots import Slots
@@ -49,13 +46,15 @@ class Provisioner:
         own = self._launcher.environment(scrubbed=scrubbed)
         variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS} | dict(extra)
         record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
+        turn = await self._slots.wait_for("install", settings.max_concurrent)
         try:
-            async with self._turn(settings.max_concurrent):
-                seconds = settings.timeout_ms / 1000
-                ended = await self._launcher.run(argv, folder, seconds, environment=variables)
+            seconds = settings.timeout_ms / 1000
+            ended = await self._launcher.run(argv, folder, seconds, environment=variables)
         except WorkspaceError as error:
             record.detail = f"{error}."
             return record
+        finally:
+            turn.release()
         record.duration_ms = ended.duration_ms
         if ended.exit_code == 0:
             record.status = "ready"
@@ -65,15 +64,6 @@ class Provisioner:
                 f"`{record.command}` {how}. {clean(ended.output).strip()[-500:]}".strip()
             )
         return record
-
-    @asynccontextmanager
-    async def _turn(self, limit: int) -> AsyncIterator[None]:
-        while (slot := self._slots.claim("install", new_id("install"), limit)) is None:
-            await asyncio.sleep(0.1)
-        try:
-            yield
-        finally:
-            slot.release()
 
 
 def risks_of(record: Provisioned) -> list[str]:

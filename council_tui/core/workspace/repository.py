@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.git import Git
@@ -20,6 +21,8 @@ class Repository:
         self.top = store.paths.top
         self.git = Git(self.top, guard)
         self.worktrees = Worktrees(self.git, store.paths, removal_seconds)
+        # For writers in place, who work one at a time.
+        self.turns = Slots(store.paths.home / "turns")
         self.launcher = Launcher(environ, guard)
         self.provisioner = Provisioner(self.git, self.launcher, store.paths.data)
 

@@ -1,6 +1,5 @@
 """Saving the files of a worktree or checkout as git objects, without touching its index."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
-from council_tui.core.workspace.checkout import all_but
+from council_tui.core.workspace.byproducts import byproducts, identity
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.worktrees import submodules
 
@@ -21,21 +20,20 @@ class Capture:
     incomplete: str | None = None
 
 
-def capture(git: Git, start: str, skip: Sequence[str] = ()) -> Capture:
-    """Everything but ignored files. Submodules stay as they are in `start`."""
+def capture(git: Git, start: str) -> Capture:
+    """Everything but ignored files and by-products. Submodules stay as they are in `start`."""
     if not (git.cwd / ".git").exists():
         raise WorkspaceError(f"{git.cwd} is no longer a git worktree.")
     with git.scratch_index() as scratch:
-        added = scratch.attempt("add", "--all", "--ignore-errors", *all_but(skip))
+        added = scratch.attempt("add", "--all", "--ignore-errors")
         tree = scratch("write-tree")
-        links = [
-            file
-            for file in parse_raw(scratch.raw("diff-tree", "-r", "-z", "--no-renames", start, tree))
-            if file.new_mode == SUBMODULE_MODE
-        ]
-        if links:
-            # Such a link names a commit that exists only inside this worktree.
-            scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in links)
+        changed = parse_raw(scratch.raw("diff-tree", "-r", "-z", "--no-renames", start, tree))
+        known = byproducts(git)
+        not_work = [file for file in changed if identity(file) in known]
+        # Such a link names a commit that exists only inside this worktree.
+        links = [f for f in changed if f.new_mode == SUBMODULE_MODE and identity(f) not in known]
+        if reverted := [*not_work, *links]:
+            scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in reverted)
             tree = scratch("write-tree")
     unsaved = {file.path for file in links} | {
         path
@@ -54,7 +52,7 @@ def capture(git: Git, start: str, skip: Sequence[str] = ()) -> Capture:
 def save_work(git: Git, run: Run, origin: Origin) -> None:
     """Bring `run.change` up to date with the run's worktree."""
     if run.worktree:
-        captured = capture(git.at(Path(run.worktree)), origin.start, origin.installed)
+        captured = capture(git.at(Path(run.worktree)), origin.start)
     elif run.change is None and origin.start != origin.base:
         # A follow-up that never had a worktree still carries the work that it started from.
         captured = Capture(git.tree_of(origin.start))

@@ -4,8 +4,8 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store import platform
 from council_tui.core.store.files import lock_at, make_folder
 from council_tui.core.store.paths import Paths
+from council_tui.core.workspace.byproducts import byproducts
 from council_tui.core.workspace.git import Git
 
 _NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
@@ -64,14 +65,24 @@ class Worktrees:
                 # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
                 self._git.attempt(*command)
 
-    def restore(self, path: Path, tree: str, keep: Sequence[str] = ()) -> None:
-        """Put the files back as in `tree`. Ignored files and nested repositories stay.
+    def restore(self, path: Path, tree: str) -> None:
+        """Put the files back as in `tree`. Ignored files, nested repositories and by-products stay.
 
         The index keeps `tree`, since it decides which ignored files the next snapshot holds.
         """
         git = self._git.at(path)
         git("read-tree", "--reset", "-u", tree)
-        git("clean", "-d", "--force", "--quiet", *(f"--exclude=/{_literal(name)}" for name in keep))
+        if not (kept := {name for name, _, _ in byproducts(git)}):
+            git("clean", "-d", "--force", "--quiet")
+            return
+        for name in git.names("ls-files", "-z", "--others", "--exclude-standard"):
+            if name not in kept and not name.endswith("/"):
+                (path / name).unlink(missing_ok=True)
+
+    def can_be_made(self) -> bool:
+        with suppress(WorkspaceError):
+            return bool(self._base())
+        return False
 
     def _base(self) -> Path:
         base = self._paths.worktrees
@@ -93,10 +104,6 @@ class Worktrees:
         # Git does not guard its list of worktrees against simultaneous changes.
         with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
             yield
-
-
-def _literal(name: str) -> str:
-    return re.sub(r"([*?\[\\ ])", r"\\\1", name)
 
 
 def submodules(git: Git, tree: str) -> dict[str, str]:

@@ -60,8 +60,13 @@ class Account:
 
     def shortfall(self, amount: float) -> str:
         whose = "The daily" if self.scope == "day" else "This task's"
+        held = (
+            f", {money(self.reserved)} is held for other requests"
+            if self.may_have_room(amount)
+            else ""
+        )
         return (
-            f"{whose} budget is {money(self.limit)}. {money(self.spent)} is spent, "
+            f"{whose} budget is {money(self.limit)}. {money(self.spent)} is spent{held}, "
             f"and the next request could cost up to {money(amount)}."
         )
 

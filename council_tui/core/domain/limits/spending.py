@@ -19,11 +19,12 @@ class SpendRow(Record):
 
     version: Literal[1] = 1
     t: datetime = Field(default_factory=now)
-    # "allowed" adds to the daily budget, for that day alone.
+    # "allowed" sets the daily budget for that day, while the configured one is `instead_of`.
     kind: Literal["reserved", "settled", "allowed"]
     execution_id: str
     # Absent if the price is unknown.
-    usd: float | None = None
+    usd: float | None = Field(default=None, ge=0, le=1e12)
+    instead_of: float | None = None
     model: str = ""
     role: str = ""
     billing: BillingType | None = None
@@ -35,12 +36,12 @@ class Day:
     spent: float = 0
     # Some of the day's tokens had no known price.
     unpriced: bool = False
-    allowed: float = 0
+    allowed: dict[float | None, float] = field(default_factory=dict)
     reservations: dict[str, float] = field(default_factory=dict)
 
     def add(self, row: SpendRow) -> None:
         if row.kind == "allowed":
-            self.allowed += row.usd or 0
+            self.allowed[row.instead_of] = row.usd or 0
         elif row.kind == "reserved":
             self.reservations[row.execution_id] = row.usd or 0
         else:

@@ -19,13 +19,18 @@ _POOL_LIMIT = 16
 class PoolEntry(HandEdited):
     model_config = ConfigDict(str_strip_whitespace=True)
 
-    model: str
+    model: str = ""
     reasoning_level: ReasoningLevel = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_key(cls, value: Any) -> Any:
-        return {"model": value} if isinstance(value, str) else value
+        # Whatever names no model is left for the pool to drop.
+        return (
+            value
+            if isinstance(value, dict | cls)
+            else {"model": value if isinstance(value, str) else ""}
+        )
 
 
 class Composition(HandEdited):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from council_tui.core.domain.models import Usage
-from council_tui.core.domain.record import Moment, Record, Stored
+from council_tui.core.domain.record import Count, Moment, Record, Stored
 
 _FEWEST_SAMPLES = 3
 _FULL_CONFIDENCE = 20
@@ -21,11 +21,11 @@ class TelemetryRow(Stored):
     task_category: str | None = None
     success: bool
     first_pass: bool = False
-    tool_errors: int = 0
-    retry_count: int = 0
+    tool_errors: Count = 0
+    retry_count: Count = 0
     timed_out: bool = False
     escalation_count: int = 0
-    attempts: int = 1
+    attempts: Count = 1
     host_type: str | None = None
     aborted: bool | None = None
     verification_passed: bool | None = None
@@ -62,7 +62,7 @@ class Tally(NamedTuple):
         if not row.counts:
             return cls()
         feedback = row.verification_passed
-        outcome = row.success, row.first_pass, max(0, row.tool_errors), row.retry_count
+        outcome = row.success, row.first_pass, row.tool_errors, row.retry_count
         return cls(1, *outcome, row.attempts, feedback is not None, bool(feedback))
 
     def plus(self, other: "Tally", sign: int = 1) -> "Tally":

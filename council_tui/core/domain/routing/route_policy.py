@@ -23,6 +23,9 @@ def _names(given: Any) -> Any:
 
 
 _Names = Annotated[list[str] | None, BeforeValidator(_names)]
+_Remark = Annotated[
+    str | None, BeforeValidator(lambda text: text[:500] if isinstance(text, str) else None)
+]
 
 
 class _Part(HandEdited):
@@ -34,8 +37,9 @@ class PolicyEntry(_Part):
     allow: _Names = None
     deny: _Names = None
     updated_at: Moment | None = None
-    note: str | None = Field(default=None, max_length=500)
-    workspace: str | None = Field(default=None, max_length=500)
+    # For people. Nothing in these may cost the entry its lists.
+    note: _Remark = None
+    workspace: _Remark = None
 
     def objection(self, model: Model) -> str | None:
         if self.deny and _covers(self.deny, model.key):

@@ -1,6 +1,6 @@
 """What a tool is."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
@@ -32,8 +32,6 @@ class Site:
     repository: Repository
     check: Check | None
     on_output: Callable[[str], None]
-    # What provisioning put there, which is no part of the work.
-    installed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

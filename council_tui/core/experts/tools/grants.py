@@ -46,7 +46,7 @@ async def _history(site: Site, args: _History) -> Outcome:
 async def _run_check(site: Site, _: _Nothing) -> Outcome:
     if site.check is None:
         raise WorkspaceError("This task has no check to run.")
-    captured = await asyncio.to_thread(capture, site.files.git, "HEAD", site.installed)
+    captured = await asyncio.to_thread(capture, site.files.git, "HEAD")
     subfolder = Path(site.files.cwd).relative_to(site.files.root)
     check = overall(
         await run_check_on_tree(site.repository, site.check, captured.tree, str(subfolder))
