@@ -41,6 +41,14 @@ def main():
         terminal.wait_for("r review")
         terminal.press("r")
         shoot(terminal, "review", "ROUND_HALF_UP")
+        terminal.press("m")
+        terminal.wait_for("Commit to main")
+        terminal.press("enter")
+        terminal.wait_for("U usage")
+        # The toast about the merge would cover the figures.
+        time.sleep(6)
+        terminal.press("U", "d")
+        shoot(terminal, "usage", "Last 7 days")
 
 
 if __name__ == "__main__":

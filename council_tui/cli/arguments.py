@@ -36,7 +36,7 @@ def request_from(context: typer.Context, kind: type[_R], **parsed: object) -> _R
 
 
 def usage_error(error: typer.TyperException, group: TyperGroup, words: list[str]) -> CouncilError:
-    message = error.format_message().replace("Value error, ", "")
+    message = " ".join(error.format_message().replace("Value error, ", "").split())
     message += "" if message.endswith((".", "?")) else "."
     name = next((word for word in words if word in group.commands), None)
     takes_text = name and any(each.nargs == -1 for each in group.commands[name].params)

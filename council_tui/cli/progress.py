@@ -45,6 +45,14 @@ async def _announce(invocation: Invocation, council: Council, id: str) -> None:
     try:
         async with aclosing(council.runs.watch(id)) as updates:
             async for update in updates:
+                for job in (job for job in update.jobs if job.id == id and job.live):
+                    for seat in (seat for seat in job.seats if seat.waiting):
+                        if (seat.role, 0) not in said:
+                            said.add((seat.role, 0))
+                            say(
+                                f"! The {ROLES[seat.role].short} is waiting for a free slot.",
+                                aside=True,
+                            )
                 for run in (run for run in update.runs if id in (run.id, run.job_id)):
                     asked = run.pending_interaction
                     news = _news(invocation, run), asked.round if asked else 0
@@ -63,6 +71,8 @@ def _news(invocation: Invocation, run: Run) -> str:
         return ""
     if run.phase != "working":
         return "▶ Running the check" if run.phase == "checking" else "▶ Installing dependencies"
+    if run.awaits_budget:
+        return f"◌ The {role} is waiting for other requests to leave room in the budget"
     if run.attention:
         return f"! The {role}: {run.attention[-1].detail}"
     return f"▶ The {role} is at work on {run.model} ({run.id})"

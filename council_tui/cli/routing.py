@@ -66,7 +66,9 @@ def reset(context: typer.Context, scope: Annotated[str, typer.Argument(metavar="
     """
     invocation: Invocation = context.obj
     reply = invocation.call(lambda council: council.routing.reset(scope))
-    said = f"Cleared {listing(reply.cleared)}." if reply.cleared else "Nothing there was marked."
+    said = f"No marker now holds back {listing(reply.cleared)}."
+    if not reply.cleared:
+        said = "Nothing is marked under that name. Give '*', a provider or a provider/model."
     output.reply(invocation, reply, lambda: output.say(said))
 
 

@@ -87,7 +87,7 @@ def show_inspection(found: Inspection) -> None:
     facts = {
         "Settings": found.operator_config.path,
         "Spent": spent_today(found.today) or "nothing today",
-        "Policy": f"allows {allowed}" + (f"; denies {listing(policy.deny)}" if policy.deny else ""),
+        "Policy": f"allows {allowed}" + (f" but {listing(policy.deny)}" if policy.deny else ""),
         "Assessment": found.model_assessment_status.reason,
         "Composition": found.compositions.session_binding or "none is bound",
         "Writers": abilities.workspace_isolation,
@@ -143,10 +143,7 @@ def show_plan(plan: Plan) -> None:
 
 def show_result(invocation: Invocation, result: Result) -> None:
     _show_account(result)
-    if result.files_changed and not result.execution_metadata.isolated:
-        say(f"\nChanged: {listing(result.files_changed)}")
-    elif result.files_changed:
-        _show_next_steps(invocation, result.execution_metadata.execution_id, result.files_changed)
+    _show_next_steps(invocation, result)
 
 
 def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -> None:
@@ -156,11 +153,7 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
     show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
     for result in job.executions:
-        if (
-            job.change == result.execution_metadata.execution_id
-            and result.execution_metadata.isolated
-        ):
-            _show_next_steps(invocation, job.change, result.files_changed or [])
+        _show_next_steps(invocation, result)
 
 
 def show_diff(diff: Diff) -> None:
@@ -175,6 +168,8 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
         return
     listed = [v for n, v in enumerate(views) if v.status == "running" or n >= len(views) - _LISTED]
     table(["Id", "Role", "State", "Task"], map(_status_row, listed))
+    for slots in (each for each in report.provider_slots or () if each.max_concurrency):
+        say(f"{slots.provider}: {slots.in_flight} of {slots.max_concurrency} slots are taken.")
     if len(listed) < len(views):
         say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
     for view in views:
@@ -208,6 +203,9 @@ def _show_account(result: Result) -> None:
         show(blocks)
 
 
-def _show_next_steps(invocation: Invocation, id: str, files: Sequence[str]) -> None:
-    steps = (f"  {invocation.command(name, id)}" for name in ("diff", "merge"))
-    say("\n".join(["", f"Changed: {listing(files)}", *steps]))
+def _show_next_steps(invocation: Invocation, result: Result) -> None:
+    if files := result.files_changed:
+        metadata = result.execution_metadata
+        names = "diff", "merge" if metadata.isolated else "undo"
+        steps = (f"  {invocation.command(name, metadata.execution_id)}" for name in names)
+        say("\n".join(["", f"Changed: {listing(files)}", *steps]))

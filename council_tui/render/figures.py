@@ -49,7 +49,8 @@ def cost(runs: Iterable[Run]) -> str:
     spenders = [run for run in runs if run.usage.tokens]
     charges = [run.charge for run in spenders if run.metered.tokens]
     if not charges:
-        return "" if not spenders else "free" if spenders[0].billing == "free" else "plan"
+        shares = [run.cap_share for run in spenders if run.billing != "free"]
+        return f"plan {sum(shares):.1%}" if shares else "free" if spenders else ""
     return _sum(sum(each or 0 for each in charges), unpriced=None in charges)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from council_tui.core import Evidence, Result, Run
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import UNASSIGNED
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
@@ -25,7 +24,7 @@ def task_blocks(run: Run) -> list[Block]:
 def state_blocks(run: Run) -> list[Block]:
     """What follows the transcript, and stands in for it when there is none."""
     blocks: list[Block] = []
-    if not run.recorded and run.model != UNASSIGNED:
+    if not run.recorded and (run.live or run.phase != "preparing"):
         counts = f"{plural(run.message_count, 'message')}, {plural(run.tool_calls, 'tool call')}"
         blocks.append(Paragraph(f"{counts}, {run.usage.tokens:,} tokens"))
         blocks.append(Paragraph("Not recorded. R turns recording on for later runs.", "muted"))

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 
 from council_tui.core import CalibrationQuote, Grade, RosterEntry, Standing
-from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.routing.assessment import Calibration
 from council_tui.core.domain.routing.candidates import BILLING_REASONS
-from council_tui.core.domain.text import money, plural
+from council_tui.core.domain.text import listing, money, plural
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import count
 
@@ -33,10 +32,11 @@ def model_details(entry: RosterEntry) -> list[Block]:
     model, rates, limits = entry.model, entry.model.api_cost, entry.limits
     paid = (rates.input_per_million, rates.output_per_million) if rates else (None, None)
     slots = f" of {limits.max_concurrency}" if limits.max_concurrency else ""
-    marker = entry.marker
+    marker, reliability = entry.marker, entry.ratings["toolReliability"]
+    barred = [role.short for role in ROLES.values() if reliability < role.min_tool_reliability]
     facts = {
-        "State": entry.problem or "ready",
-        "Marked": f"{marker.describe(now())} more: {marker.reason}" if marker else "",
+        "State": entry.problem or "ready" + f", but not as {listing(barred)}" * bool(barred),
+        "Marker": marker.reason if marker else "",
         "Billing": f"{entry.billing_type} ×{entry.cost_multiplier:g}: "
         f"{BILLING_REASONS[entry.billing_source]}",
         "Price": "unknown"
@@ -46,8 +46,6 @@ def model_details(entry: RosterEntry) -> list[Block]:
         "Caps": f"{count(limits.used_today)} of {count(limits.daily_token_cap)} tokens today, "
         f"{count(limits.used_week)} of {count(limits.weekly_token_cap)} this week, "
         f"{limits.in_flight}{slots} at work",
-        "Tier": model.tier or "not set",
-        "Ratings": ", ".join(f"{_words(n)} {round(r, 1):g}" for n, r in entry.ratings.items()),
         "Measured": measured(entry.calibration) if entry.calibration else "",
         "Record": "\n".join(
             f"{_SHORT_ROLES.get(each.role, each.role)}: {each.success_rate:.0%} of "
@@ -56,6 +54,8 @@ def model_details(entry: RosterEntry) -> list[Block]:
             for each in entry.records
         )
         or "no runs yet",
+        "Tier": model.tier or "not set",
+        "Ratings": ", ".join(f"{_words(n)} {round(r, 1):g}" for n, r in entry.ratings.items()),
     }
     return [
         Paragraph(text, "plain", name.ljust(8), "muted") for name, text in facts.items() if text

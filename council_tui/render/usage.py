@@ -91,6 +91,10 @@ def usage_blocks(report: UsageReport) -> list[Block]:
     if report.plans:
         blocks.append(_Line("Plans", None, _columns("of cap", "", "today", "", "week"), "strong"))
         blocks += [*map(_plan, report.plans), Paragraph()]
+    if total.runs:
+        blocks.append(
+            Paragraph("Outages, aborts and stops at a budget do not count as runs.", "muted")
+        )
     if total.unpriced_tokens:
         unknown = f"{count(total.unpriced_tokens)} tokens have no known price"
         blocks.append(Paragraph(f"{unknown}, and are left out of the sums marked +?.", "muted"))
@@ -125,7 +129,7 @@ def _table(title: str, spends: Sequence[Spend], is_money: bool) -> list[Block]:
 def _plan(limits: ProviderLimits) -> Block:
     today = f"{count(limits.used_today)}/{count(limits.daily_token_cap)}"
     week = f"{count(limits.used_week)}/{count(limits.weekly_token_cap)}"
-    figures = f"{limits.share:>10.0%}{today:>19}{week:>17}"
+    figures = f"{limits.share:>10.0%}{today:>20}{week:>19}"
     return _Line(
         limits.provider, limits.share, figures, "plain", "bad" if limits.cap_reached else "good"
     )
@@ -138,4 +142,4 @@ def _cost(spend: Spend) -> str:
 
 
 def _columns(*cells: str) -> str:
-    return "".join(cell.rjust(width) for cell, width in zip(cells, (10, 7, 12, 7, 10), strict=True))
+    return "".join(cell.rjust(width) for cell, width in zip(cells, (10, 8, 12, 8, 11), strict=True))

@@ -109,6 +109,8 @@ PLACES: dict[str, tuple[Action, ...]] = {
     ),
     "Choice": (
         Action("confirm", "enter", "Choose this", "choose"),
+        Action("read(1)", "pagedown", "Further down the text", "more", priority=True),
+        Action("read(-1)", "pageup", "Further up the text", priority=True),
         Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
         _CANCEL,
     ),
@@ -132,7 +134,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     ),
     "Follow-up": (
         Action("confirm", "enter ctrl+s", "Start the follow-up", "send"),
-        Action("app.focus_next", "tab", "Choose the model", "model"),
+        Action("app.focus_next", "tab", "Next field", "field"),
         _CANCEL,
     ),
     "Provider": (

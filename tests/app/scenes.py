@@ -29,11 +29,11 @@ DECISION = DecisionRequest(
     ],
 )
 BUDGET = DecisionRequest(
-    question="The budget is reached. Spend more?",
+    question="The next request might pass the budget. Raise it?",
     context="This task's budget is $0.50. $0.41 is spent, "
     "and the next request could cost up to $0.15.",
     options=[{"label": "Raise it to $1.00"}, {"label": "Stop here"}],
-    about_budget=True,
+    least_budget_usd=0.56,
 )
 TOOL = ToolRequest(tool="git_history", reason="To see when the retry was added.")
 _CART = """\

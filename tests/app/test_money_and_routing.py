@@ -23,7 +23,7 @@ async def test_a_job_pauses_at_its_budget_and_goes_on_with_a_new_one(repo, roste
             await user.press("ctrl+u", *"0.05")
             await user.see("1 cannot sit")
             await user.press("enter")
-            await user.see_question("The budget is reached")
+            await user.see_question("might pass the budget")
             await user.press("escape")
             await user.see("paused", "$0.04 of $0.05", "$0.04 today")
             await user.press("a")
@@ -39,14 +39,16 @@ async def test_a_job_pauses_at_its_budget_and_goes_on_with_a_new_one(repo, roste
 async def test_a_marker_shows_in_the_roster_and_can_be_lifted_there(council, server):
     async with using(council) as user:
         await result_of(
-            council, server, refusing("Slow down", 429), role="scout", model="open/small"
+            council, server, refusing("Slow down. " * 40, 429), role="scout", model="open/small"
         )
         await user.see("◌ small", "limited 2 min")
         await user.press("b")
         await user.see_prose("claude/large is the best eligible model")
         await user.press("escape")
         await open_model(user, "◌ small")
-        await user.see("HTTP 429", "Try it again now")
+        await user.see("HTTP 429", "Try it again now", "pgdn more", without="cost efficiency")
+        await user.press("pagedown")
+        await user.see_prose("cost efficiency")
         await user.press("enter")
         await user.see("● small")
 

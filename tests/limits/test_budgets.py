@@ -63,7 +63,10 @@ async def test_a_follow_up_has_the_same_budget_afresh_unless_given_another(counc
 
 
 async def test_no_request_is_sent_that_the_budget_could_not_pay_for(council, server):
-    result = await result_of(council, server, finish(), role="scout", budget_usd=0.02)
+    refused = await result_of(council, server, finish(), role="scout", budget_usd=0.02)
+    assert refused.summary.endswith("one request could cost $0.02, more than the budget")
+    configure(budget={"dailyUsd": 0.02})
+    result = await result_of(council, server, finish(), role="scout")
     assert result.status == "partial" and server.requests == []
 
 
@@ -100,15 +103,13 @@ async def test_the_app_pauses_and_goes_on_with_a_raised_budget(app, server):
     handle = await app.run(JobRequest(task="Look", role="scout", budget_usd=0.05))
     id = await asker_in(app, handle.id)
     assert len(server.requests) == 2
-    wrong = await app.runs.respond(id, Answer(kind="decision", other_text="lots"))
-    assert (wrong.status, wrong.message) == (
-        "kind-mismatch",
-        "Give an amount in dollars, such as 2.50.",
-    )
+    for text in ("lots", "0.02"):
+        wrong = await app.runs.respond(id, Answer(kind="decision", other_text=text))
+        assert wrong.status == "kind-mismatch" and wrong.message.endswith("at least 0.07.")
     await app.runs.respond(id, Answer(kind="decision", other_text="$0.07"))
     offer = (await question_of(app, id, 2)).request.options[0].label
     await app.runs.respond(id, RAISE)
-    assert not (await question_of(app, id, 3)).request.about_budget
+    assert not (await question_of(app, id, 3)).request.least_budget_usd
     await app.runs.respond(id, RAISE)
     job = await handle
     assert (job.status, offer, app.runs.job(job.id).budget_usd) == (

@@ -84,11 +84,11 @@ def test_a_price_that_nobody_knows_is_never_shown_as_zero():
     def run(price, billing="metered"):
         usage = Usage(input_tokens=5, estimated_cost=price)
         metered = usage if billing == "metered" else Usage()
-        return Run.model_construct(usage=usage, metered=metered, billing=billing)
+        return Run.model_construct(usage=usage, metered=metered, billing=billing, cap_share=0.012)
 
     known, unknown, prepaid = run(0.004), run(None), run(3, "subscription")
     groups = [], [known], [unknown], [known, unknown], [prepaid], [known, prepaid]
-    assert list(map(cost, groups)) == ["", "$0.0040", "$?", "$0.0040 + $?", "plan", "$0.0040"]
+    assert list(map(cost, groups)) == ["", "$0.0040", "$?", "$0.0040 + $?", "plan 1.2%", "$0.0040"]
 
 
 def test_the_clock():

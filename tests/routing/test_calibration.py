@@ -6,7 +6,7 @@ import pytest
 from council_tui.core import CouncilError, JobRequest
 from tests.experts.driving import Gate
 from tests.support.scripts import ASK, billed, capable, finish, in_order, refusing, spendthrift
-from tests.support.settings import data_file, load, spent
+from tests.support.settings import data_file, load, save, spent
 
 SMALL = "open/small"
 
@@ -47,6 +47,13 @@ async def test_an_outage_or_the_cost_limit_saves_nothing(council, server, turn):
     with pytest.raises(CouncilError, match="Nothing was saved"):
         await council.calibration.run(SMALL)
     assert (await council.roster())[1].calibration is None and spent() <= quote.limit_usd
+
+
+async def test_nothing_is_spent_if_the_result_could_not_be_saved(council, server):
+    save("model-assessment.json", {"models": {SMALL: {"coding": 15}}})
+    with pytest.raises(CouncilError, match=r"small\.coding"):
+        await council.calibration.run(SMALL)
+    assert server.requests == []
 
 
 async def test_cancelling_it_stops_the_model(council, server):

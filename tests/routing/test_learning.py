@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core import EscalationRequest, JobRequest
-from council_tui.core.domain.routing.learning import Experience, Tally, TelemetryRow, track_records
+from council_tui.core.domain.routing.learning import Experience, TelemetryRow, track_records
 from tests.experts.driving import WORKER, Gate, change_by, result_of, start
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, data_file, rows, save, set_policy
@@ -22,7 +22,7 @@ def folded(*given):
     experience = Experience()
     for each in given:
         experience.add(TelemetryRow(**each))
-    return experience.tallies
+    return experience.pasts()
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def folded(*given):
     ],
 )
 def test_the_adjustment(given, adjustment):
-    assert folded(*given)[LARGE].get(WORKER, Tally()).adjustment(1) == pytest.approx(adjustment)
+    assert folded(*given)[LARGE].leans[WORKER] == pytest.approx(adjustment)
 
 
 _ROWS = st.builds(
@@ -63,7 +63,7 @@ _ROWS = st.builds(
 def test_only_an_executions_last_row_counts_and_the_adjustment_is_bounded(given):
     tallies, last = folded(*given), {each["executionId"]: each for each in given}
     assert track_records(tallies) == track_records(folded(*last.values()))
-    assert all(abs(roles[WORKER].adjustment(2)) <= 2 for roles in tallies.values())
+    assert all(abs(past.leans[WORKER]) <= 1 for past in tallies.values())
 
 
 async def test_a_bad_record_costs_a_model_its_seat_until_the_file_is_replaced(council):

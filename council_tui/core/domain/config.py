@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_snake
 
 from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import HandEdited, spelling_in
@@ -32,6 +33,7 @@ Dollars = Annotated[
     Field(gt=0, le=1_000_000),
     BeforeValidator(lambda v: v.strip().removeprefix("$") if isinstance(v, str) else v),
 ]
+_RATING_FIELDS = [(name, to_snake(name)) for name in DIMENSIONS]
 _COST_CLASSES = {"very-low": 0.1, "low": 0.5, "normal": 1.0, "high": 3.0, "scarce": 5.0}
 
 
@@ -68,8 +70,8 @@ class Ratings(HandEdited):
     @cached_property
     def ratings(self) -> Mapping[Dimension, float | None]:
         """The dimensions that the file names. None is an explicit reset."""
-        given = self.model_dump(by_alias=True, exclude_unset=True)
-        return {name: given[name] for name in DIMENSIONS if name in given}
+        given, values = self.model_fields_set, vars(self)
+        return {name: values[field] for name, field in _RATING_FIELDS if field in given}
 
 
 class ModelProfile(Ratings):

@@ -27,8 +27,8 @@ class DecisionRequest(Record):
     options: list[Option]
     allow_other: bool = True
     context: str | None = None
-    # Council asks this itself, about money. `other_text` is then an amount.
-    about_budget: bool | None = None
+    # Set when Council itself asks for more money. `other_text` is then the new budget.
+    least_budget_usd: float | None = None
 
     @property
     def headline(self) -> str:
@@ -73,8 +73,8 @@ def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | No
     if isinstance(request, ToolRequest):
         return None if answer.scope else "Give a scope: once, persistent or reject."
     if answer.other_text and answer.other_text.strip():
-        if request.about_budget and dollars_in(answer.other_text) is None:
-            return "Give an amount in dollars, such as 2.50."
+        if (least := request.least_budget_usd) and (dollars_in(answer.other_text) or 0) < least:
+            return f"Give the whole new budget in dollars: at least {least:.2f}."
         if request.allow_other:
             return None
     elif answer.choice and request.label_for(answer.choice):

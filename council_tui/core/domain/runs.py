@@ -79,7 +79,11 @@ class Run(Work):
     phase: Literal["preparing", "installing", "working", "checking"] = "preparing"
     # When its time limit began to run.
     working_since: datetime | None = None
+    # While it waits for a person or for room in a budget: since when.
+    waiting_since: datetime | None = None
     billing: BillingType = "unknown"
+    # What it has used of its provider's daily token cap.
+    cap_share: float = 0
     # Why this model sits, and why its nearest rivals do not.
     standings: list[Standing] = Field(default_factory=list)
     provisioning: Provisioned | None = None
@@ -129,8 +133,7 @@ class Run(Work):
         """How much of its time limit has gone."""
         if self.working_since is None:
             return 0
-        asked = self.pending_interaction if self.clock_pauses else None
-        until = self.finished_at or (asked.opened_at if asked else now())
+        until = self.finished_at or (self.waiting_since if self.clock_pauses else None) or now()
         spent = int((until - self.working_since).total_seconds() * 1000)
         return max(0, spent - self.waited_ms * self.clock_pauses)
 

@@ -81,11 +81,12 @@ class Asker:
 
     @contextmanager
     def _timed(self) -> Iterator[float | None]:
-        began = time.monotonic()
+        began, self._owned.work.waiting_since = time.monotonic(), now()
         try:
             with self._waiting() as seconds_left:
                 yield seconds_left
         finally:
+            self._owned.work.waiting_since = None
             self._owned.work.waited_ms += int((time.monotonic() - began) * 1000)
             self._owned.save()
 

@@ -80,12 +80,15 @@ class Meter(Toll):
             run.usage = run.usage.plus(usage)
             run.metered = run.metered.plus(usage) if billing in BY_THE_TOKEN else run.metered
             self._books.note_usage(self._route, usage)
+            weighted = (usage.input_tokens + usage.output_tokens) * route.billing.multiplier
+            run.cap_share += weighted / route.limits.daily_token_cap
             if not usage.approximate:
                 self._last[self._route] = self._bytes, usage
         elif not reserved:
             return
         row = SpendRow(kind="settled", execution_id=run.id, usd=charge, usage=usage)
-        row.model, row.role, row.billing = route.key, run.role, billing
+        row.model, row.billing = route.key, billing
+        row.role = "calibration" if self._brief.is_trial else run.role
         try:
             self._log.add(self._day, row)
         except CouncilError as error:
@@ -139,10 +142,10 @@ class Meter(Toll):
         raised = Option(label=f"Raise it to {money(offer)}")
         raised.description = "For today only." if short.scope == "day" else None
         question = DecisionRequest(
-            question="The budget is reached. Spend more?",
+            question="The next request might pass the budget. Raise it?",
             context=short.shortfall(amount),
             options=[raised, Option(label=_STOP, description="The work so far is kept.")],
-            about_budget=True,
+            least_budget_usd=math.ceil((short.spent + amount) * 100) / 100,
         )
         with purse.paused():
             answer = await self._asker.ask_for_council(question, is_moot)

@@ -157,7 +157,7 @@ class Runs:
             return StatusReport(
                 plans=store.state.plans(),
                 executions=executions,
-                telemetry=track_records(store.telemetry.tallies()),
+                telemetry=track_records(store.telemetry.pasts()),
                 model_assessment=store.assessment.load().if_any(),
             )
         ended = {each.id: each.finished_at for each in executions if each.finished_at}

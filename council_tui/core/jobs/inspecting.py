@@ -115,6 +115,10 @@ def _doubts(bench: Bench) -> list[str]:
         found.append(f"These profiles match no model on the roster: {listing(absent)}.")
     if vague := [each.key for each in bench.candidates if each.billing.billing_type == "unknown"]:
         found.append(f"Nothing says how these are billed: {listing(vague)}. Set a billingType.")
+    policy = bench.conditions.policy.effective(bench.conditions.session_key, bench.conditions.at)
+    known = present | {key.partition("/")[0] for key in present}
+    if idle := [n for n in (*(policy.allow or ()), *(policy.deny or ())) if folded(n) not in known]:
+        found.append(f"These names in the route policy match no model: {listing(idle)}.")
     plans: dict[str, list[Candidate]] = defaultdict(list)
     for each in bench.candidates:
         if each.marker:

@@ -11,8 +11,17 @@ from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import now, spelling_in
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.routing.assessment import AssessmentStatus, assessment_status
-from council_tui.core.domain.routing.candidates import Candidate, Conditions, candidates_for
+from council_tui.core.domain.routing.assessment import (
+    NO_ASSESSMENT,
+    AssessmentStatus,
+    assessment_status,
+)
+from council_tui.core.domain.routing.candidates import (
+    Appraisals,
+    Candidate,
+    Conditions,
+    candidates_for,
+)
 from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import Plan, plan_team
@@ -61,10 +70,10 @@ class Bench:
     @property
     def advice(self) -> list[str]:
         """For every plan and delegation. With no assessment, tiers are rating enough."""
-        usable = [each for each in self.candidates if each.model.available]
-        if not self.conditions.assessment.models and all(each.is_rated for each in usable):
-            return self.warnings
-        return [*self.warnings, *filter(None, [self.assessment_status.advice])]
+        if self.conditions.assessment.models:
+            return [*self.warnings, *filter(None, [self.assessment_status.advice])]
+        is_unrated = any(each.model.available and not each.is_rated for each in self.candidates)
+        return [*self.warnings, *[NO_ASSESSMENT] * is_unrated]
 
     @property
     def left_behind(self) -> str | None:
@@ -101,6 +110,7 @@ class Bench:
             pool=composition.pool(role, self.keys) if composition else {},
             write_obstacle=self.placement.obstacle,
             budgeted=bool(budget_usd or self.config.budget.daily_usd),
+            budget_usd=budget_usd,
             pin=pin and spelling_in(self.keys, pin),
         )
 
@@ -120,6 +130,7 @@ class Staffing:
     ) -> None:
         self._store, self._source, self._repository = store, source, repository
         self.session_key = session_key
+        self._appraisals = Appraisals()
         self._described: tuple[Roster, list[Model]] | None = None
 
     async def bench(self, checkout: Checkout | None = None) -> Bench:
@@ -155,6 +166,8 @@ class Staffing:
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
         if bench.left_behind and writes and not request.include_uncommitted:
             plan.warnings.append(bench.left_behind)
+        if writes and bench.placement.isolation == "bounded-workspace":
+            plan.warnings.append("The writer edits your own files, with no review.")
         plan.warnings += bench.advice
         return plan
 
@@ -184,7 +197,7 @@ class Staffing:
         skills = find_skills(store.paths.top, conditions.config.security.trusted_skills)
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
-        candidates = candidates_for(described[1], conditions)
+        candidates = self._appraisals.candidates(described[1], conditions)
         return Bench(
             roster, conditions, candidates, checkout, skills, warnings, self._repository.worktrees
         )

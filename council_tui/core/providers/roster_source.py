@@ -54,9 +54,13 @@ class RosterSource:
         variables = self.variables()
         path = self._file(variables)
         seen = path and fingerprint(path), dict(variables)
-        roster = self._last.load(seen, lambda: self._read(path, variables))
-        self._guard.learn(roster.secrets)
-        return roster
+
+        def read() -> Roster:
+            roster = self._read(path, variables)
+            self._guard.learn(roster.secrets)
+            return roster
+
+        return self._last.load(seen, read)
 
     @property
     def problem(self) -> str | None:

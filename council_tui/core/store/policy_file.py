@@ -18,7 +18,7 @@ class PolicyFile:
         # A typo must not lift a deny list, so the last good version outlives the process.
         name = hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
         self._copy = data_directory / f".route-policy-{name}.json"
-        self._last = LastGood(self._from_copy)
+        self._last = LastGood(self._from_copy, "the last good policy, if there was one, holds")
 
     def load(self) -> RoutePolicy:
         return self._last.load(fingerprint(self.path), self._read)

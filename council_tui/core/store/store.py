@@ -42,7 +42,7 @@ class Store:
             session_key,
             self.ledger.load(),
             self.slots.counts(),
-            self.telemetry.tallies(),
+            self.telemetry.pasts(),
         )
 
     def warnings(self) -> list[str]:

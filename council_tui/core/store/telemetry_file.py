@@ -1,11 +1,11 @@
 """`telemetry.jsonl`: one row for each execution that has ended, and a copy for its feedback."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from council_tui.core.domain.record import now
-from council_tui.core.domain.routing.learning import Experience, Tallies, TelemetryRow
+from council_tui.core.domain.routing.learning import Experience, Past, TelemetryRow
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import using
 from council_tui.core.store.lines import LineReader, append_line
@@ -20,7 +20,7 @@ class TelemetryFile:
         self._reader = LineReader(path, TelemetryRow.model_validate_json, self._forget)
         self._turn = threading.Lock()
 
-    def tallies(self) -> Tallies:
+    def pasts(self) -> Mapping[str, Past]:
         """Only the rows that are new since the last call are read."""
         with self._turn:
             if not self.path.exists():
@@ -28,7 +28,7 @@ class TelemetryFile:
             while rows := self._reader.read(_SLICE_BYTES):
                 for row in rows:
                     self._experience.add(row)
-            return dict(self._experience.tallies)
+            return self._experience.pasts()
 
     def rows(self) -> Iterator[TelemetryRow]:
         reader = LineReader(self.path, TelemetryRow.model_validate_json)

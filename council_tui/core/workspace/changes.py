@@ -25,7 +25,7 @@ from council_tui.core.domain.errors import (
 )
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.text import clean, one_line, plural
+from council_tui.core.domain.text import clean, listing, one_line, plural
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
@@ -239,6 +239,7 @@ class Changes:
                 change.merge, change.fate = None, "ready"
                 self._learn(run)
         how = f" with the revert commit {revert[:8]}" if revert else ""
+        how += f" from {listing(merge.files)}" if run.in_place else ""
         said = f"Took back “{run.title}”{how}. The change is ready for review again."
         return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
 

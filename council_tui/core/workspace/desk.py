@@ -133,7 +133,7 @@ class CheckoutDesk(Desk):
 
     @property
     def risks(self) -> list[str]:
-        edited = "It edited your checkout itself. Undo takes that back, as it would a merge."
+        edited = "It edited your own files. Undo, in its review or `council undo`, takes that back."
         return [edited] if self._run.change else []
 
     def _snapshot(self) -> None:

@@ -57,7 +57,19 @@ class Choice(Dialog[str]):
         self.set_focus(self._menu if self._menu.values else self._text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "read":
+            # Otherwise the page keys belong to the options, or the text has the keyboard itself.
+            return bool(self._menu.values) and self._text.is_cut
         return action != "confirm" or bool(self._menu.values)
+
+    def on_screen_resume(self) -> None:
+        self.call_after_refresh(self.refresh_bindings)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.refresh_bindings)
+
+    def action_read(self, direction: int) -> None:
+        self._text.scroll_rows(direction * max(1, self._text.viewport.height - 1))
 
     def action_pick(self, number: int) -> None:
         self._menu.select(next(iter(self._menu.values[number - 1 :]), self._menu.value))

@@ -3,8 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from council_tui.core import Checkout, Composition, CouncilError, JobRequest, Plan
-from council_tui.core.domain.limits.budget import dollars_in
+from council_tui.core import Checkout, Composition, JobRequest, Plan
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph
@@ -13,6 +12,7 @@ from council_tui.render.routing import standing_entry
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
+from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
@@ -37,9 +37,9 @@ class Composer(Dialog[str]):
         self._check = Field("Check", check or "", "Your test command, such as: pytest -q")
         self._budget = Field("Budget", draft.budget, "$, if any")
         self._budget.id = "budget"
+        self._bound = context.council.routing.compositions().session_binding
         self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
-        bound = context.council.routing.compositions().session_binding
-        wanted = draft.team or f"composition:{bound}"
+        wanted = draft.team or f"composition:{self._bound}"
         self._teams.select(wanted if wanted in self._teams.values else "policy:balanced")
         self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
         self._pins: dict[RoleId, str] = {}
@@ -90,11 +90,9 @@ class Composer(Dialog[str]):
     def _request(self) -> JobRequest:
         draft = self.context.task_draft
         kind, _, name = (draft.team or "").partition(":")
-        if draft.budget and dollars_in(draft.budget) is None:
-            raise CouncilError("The budget is an amount in dollars, such as 2.50, or empty.")
         return JobRequest.model_validate(
             {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
-            | {"include_uncommitted": draft.uncommitted, "budget_usd": draft.budget or None}
+            | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
             | {"composition": "auto", _FIELDS[kind]: name}
         )
 
@@ -140,7 +138,10 @@ class Composer(Dialog[str]):
         saved = self.context.council.setup.compositions()
         blocks: list[Block] = [option(f"policy:{name}", f"auto: {name}") for name in _POLICIES]
         blocks += [Entry([("Saved", "muted")])] if saved else []
-        blocks += [option(f"composition:{each.name}", each.name) for each in saved]
+        blocks += [
+            option(f"composition:{e.name}", e.name + " (bound)" * (e.name == self._bound))
+            for e in saved
+        ]
         blocks.append(Entry([("One expert", "muted")]))
         return blocks + [option(f"role:{role.id}", role.short) for role in ROLES.values()]
 

@@ -1,15 +1,18 @@
 """Sending work back: new instructions, the review's comments, and who should do it."""
 
 from textual.app import ComposeResult
+from textual.containers import Horizontal
 
 from council_tui.core import FollowUp, Run
+from council_tui.core.domain.text import money
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.figures import price
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import Context
+from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.dialog import Dialog
-from council_tui.tui.widgets.editor import Editor
+from council_tui.tui.widgets.editor import Editor, Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
@@ -35,12 +38,14 @@ class FollowUpDialog(Dialog[str]):
         undone = run.instructions if run.status == "failed" and not (resolve or comments) else ""
         text = self._draft.instructions or undone or ""
         self._editor = Editor("Instructions", text, placeholder=hint)
+        same = f"{money(run.budget_usd)} again" if run.budget_usd else "$, if any"
+        self._budget = Field("Budget", "", same)
         self._models = Menu("Model", opens=False)
 
     def body(self) -> ComposeResult:
         yield self._about
         yield self._editor
-        yield self._models
+        yield Horizontal(self._models, self._budget)
 
     def on_mount(self) -> None:
         restart(self, self._list_models)
@@ -75,6 +80,7 @@ class FollowUpDialog(Dialog[str]):
                 instructions=self._editor.text.strip() or None,
                 comments=draft.comments,
                 model=self._models.value,
+                budget_usd=budget_in(self._budget.value),
                 resolve_conflicts=self._resolve,
             )
             handle = await self.context.council.follow_up(self._run.id, request)

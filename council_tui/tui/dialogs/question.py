@@ -47,7 +47,7 @@ class Question(Dialog[Answer | str]):
     def __init__(self, context: Context, run: Run, asked: Interaction) -> None:
         request = asked.request
         what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
-        about_budget = isinstance(request, DecisionRequest) and request.about_budget
+        about_budget = isinstance(request, DecisionRequest) and request.least_budget_usd
         what = "is paused" if about_budget else what
         super().__init__(f"◆ {ROLES[run.role].short} · {model_name(run.model)} {what}")
         self.context, self.execution_id, self.asked = context, run.id, asked
@@ -68,7 +68,7 @@ class Question(Dialog[Answer | str]):
         self._menu = Menu(None, numbered(options), opens=False)
         self._key, self._is_over = (run.id, asked.round), False
         self._other = Editor(
-            "The new budget, in dollars" if about_budget else "Your answer",
+            "The whole new budget, in dollars" if about_budget else "Your answer",
             context.unsent.get(self._key, ""),
         )
         self._other.display = False

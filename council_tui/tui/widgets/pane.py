@@ -44,6 +44,12 @@ class Pane(Widget):
         # By the identity of the row, which is kept alive beside its strip.
         self._strips: dict[tuple[int, str], tuple[Row, Strip]] = {}
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether some of it is out of view."""
+        self._shape(*self.outer_size)
+        return bool(self._thumb(self.viewport.visible()))
+
     def show(self, blocks: Sequence[Block]) -> None:
         self.viewport.blocks = blocks
         self.redraw()

@@ -39,7 +39,7 @@ class TranscriptPane(Reader):
             if earlier or self._state:
                 self._present()
         look = look_of(run)
-        facts = [model_name(run.model), clock(run.elapsed_ms), cost([run])]
+        facts = [model_name(run.model), cost([run]), clock(run.worked_ms or run.elapsed_ms)]
         state = [] if look.word == "working" else [(f" · {look.word}", look.tone)]
         heading: Phrase = [
             (f"{number} " if number else "", "muted"),

@@ -75,7 +75,7 @@ class BudgetReachedError(CouncilError):
     """A request was not sent, because it might have cost more than was left."""
 
     def __init__(self, account: Account, amount: float) -> None:
-        way_on = "Raise budget.dailyUsd or wait for 00:00 UTC, then follow up."
+        way_on = "Raise budget.dailyUsd or wait for 00:00 UTC."
         if account.scope == "job":
             way_on = "A follow-up with a new budget can continue it."
         super().__init__(f"Stopped at the budget. {account.shortfall(amount)} {way_on}")

@@ -13,6 +13,10 @@ from council_tui.core.domain.models import is_model_key
 from council_tui.core.domain.record import HandEdited, Moment, Record, folded
 
 MAX_AGE_DAYS = 30
+NO_ASSESSMENT = (
+    "No model assessment is saved, so unrated models all look alike. "
+    "Give each a tier, or calibrate it."
+)
 _SKEW_MINUTES = 5
 _INSTRUCTIONS = [
     "Rate each of researchModels from 0 to 10, from published benchmarks and makers' pages.",
@@ -95,8 +99,7 @@ class AssessmentStatus(Record):
     @property
     def advice(self) -> str | None:
         return {
-            "missing": "No model assessment is saved, so unrated models all look alike. "
-            "Give each a tier, or calibrate it.",
+            "missing": NO_ASSESSMENT,
             "future-dated": "The model assessment is dated in the future. Correct its asOf.",
             "stale": f"The model assessment is over {MAX_AGE_DAYS} days old. Renew it.",
             "inventory-changed": "The roster has changed since the model assessment. Renew it.",

@@ -1,23 +1,25 @@
 """A model as routing sees it: its ratings, its billing, and whatever stands in its way."""
 
 import math
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from council_tui.core.domain.config import BillingEntry, Config, ModelProfile
+from council_tui.core.domain.limits.budget import output_limit, worst_case
 from council_tui.core.domain.limits.ledger import Ledger, ProviderLimits, slot_group
 from council_tui.core.domain.limits.markers import Marker
 from council_tui.core.domain.models import BY_THE_TOKEN, BillingType, Model, Tier
 from council_tui.core.domain.record import Record, Spellings, now
 from council_tui.core.domain.roles import DIMENSIONS, Factor
 from council_tui.core.domain.routing.assessment import AssessmentFile, Calibration
-from council_tui.core.domain.routing.learning import Tallies, Tally, TrackRecord, track_records
-from council_tui.core.domain.routing.route_policy import RoutePolicy
+from council_tui.core.domain.routing.learning import Past, TrackRecord, track_records
+from council_tui.core.domain.routing.route_policy import PolicyEntry, RoutePolicy
 
 BillingSource = Literal[
     "user-config", "model-assessment", "pi-provider-catalog", "pi-model-catalog", "unverified"
@@ -38,6 +40,8 @@ _BILLING_BONUS: Mapping[BillingType, float] = {
     "unknown": -0.5,
     "quota": -1,
 }
+_NO_PAST = Past()
+_SHORTEST_PROMPT = 4000
 BILLING_REASONS: Mapping[BillingSource, str] = {
     "user-config": "set in council-config.json",
     "model-assessment": "set in the model assessment",
@@ -58,7 +62,7 @@ class Conditions:
     ledger: Ledger = field(default_factory=Ledger)
     # Live executions by `slot_group`, in every process.
     in_flight: Mapping[str, int] = field(default_factory=dict)
-    tallies: Tallies = field(default_factory=dict)
+    pasts: Mapping[str, Past] = field(default_factory=dict)
     at: datetime = field(default_factory=now)
 
     def limits(self, provider: str) -> ProviderLimits:
@@ -81,8 +85,22 @@ class RosterEntry(Record):
     records: list[TrackRecord] = Field(default_factory=list)
 
 
+class Merit(NamedTuple):
+    """A model's score in a seat, before any team is considered."""
+
+    # The record that it was worked out from, and what that added.
+    past: Past
+    learning: float
+    exact: float
+    score: float
+    # Why it is unfit for the role, if so.
+    fault: str | None
+
+
 @dataclass(slots=True)
-class Candidate:
+class Appraisal:
+    """What follows from the files that people edit, and so holds from one ranking to the next."""
+
     model: Model
     key: str
     profile: ModelProfile
@@ -91,20 +109,42 @@ class Candidate:
     values: Mapping[Factor, float]
     # The listed price, where it counted towards cost efficiency.
     price: float | None
-    limits: ProviderLimits
-    tallies: Mapping[str, Tally]
     calibration: Calibration | None
-    marker: Marker | None
-    # Whether a tier or a calibration stands in for an assessment.
-    is_rated: bool
+    # Its latest, which may have lapsed.
+    last_marker: Marker | None
+    # Why it can sit in no role, whatever the time.
+    barred: tuple[State, str] | None
+    # By the kind of seat that it has been ranked for.
+    merits: dict[str, Merit]
+
+
+@dataclass(slots=True)
+class Candidate(Appraisal):
+    limits: ProviderLimits
+    past: Past
+    marker: Marker | None = None
     state: State = "ready"
-    # Why it can sit in no role at all.
+    # Why it can sit in no role now.
     problem: str | None = None
+
+    @property
+    def is_rated(self) -> bool:
+        """Whether a tier or a calibration stands in for an assessment."""
+        return bool(self.model.tier or self.calibration)
 
     @property
     def fits_a_budget(self) -> bool:
         cost = self.model.api_cost
         return self.billing.billing_type not in BY_THE_TOKEN or bool(cost and cost.known)
+
+    @property
+    def first_request_usd(self) -> float:
+        """The least that a budget has to reserve for it."""
+        model = self.model
+        if model.api_cost is None or self.billing.billing_type not in BY_THE_TOKEN:
+            return 0
+        output = model.max_output_tokens or output_limit(bool(model.reasoning))
+        return worst_case(model.api_cost, _SHORTEST_PROMPT, output)
 
     @property
     def entry(self) -> RosterEntry:
@@ -119,19 +159,61 @@ class Candidate:
             limits=self.limits,
             ratings=dict(self.values),
             calibration=self.calibration,
-            records=track_records({self.key: dict(self.tallies)}),
+            records=track_records({self.key: self.past}),
         )
 
 
-def candidates_for(models: Iterable[Model], conditions: Conditions) -> list[Candidate]:
-    appraiser = _Appraiser(conditions)
-    return [appraiser.candidate(model) for model in models]
+def candidates_for(models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
+    return Appraisals().candidates(models, conditions)
+
+
+class Appraisals:
+    """Appraises afresh only when one of the files has been read again."""
+
+    def __init__(self) -> None:
+        self._made: tuple[tuple[object, ...], list[Appraisal]] | None = None
+
+    def candidates(self, models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
+        policy, at = conditions.policy, conditions.at
+        session = policy.session(conditions.session_key, at)
+        sources = models, conditions.config, conditions.assessment, policy.system, session
+        if (made := self._made) is None or not all(map(operator.is_, made[0], sources)):
+            appraiser = _Appraiser(conditions, session)
+            self._made = made = sources, [appraiser.appraise(model) for model in models]
+        limits_of, found = cache(conditions.limits), []
+        for a in made[1]:
+            limits, past = limits_of(a.model.provider), conditions.pasts.get(a.key, _NO_PAST)
+            each = Candidate(
+                a.model,
+                a.key,
+                a.profile,
+                a.billing,
+                a.billing_source,
+                a.values,
+                a.price,
+                a.calibration,
+                a.last_marker,
+                a.barred,
+                a.merits,
+                limits,
+                past,
+            )
+            if each.last_marker and each.last_marker.is_live(at):
+                each.marker = each.last_marker
+            if each.barred:
+                each.state, each.problem = each.barred
+            elif reached := each.limits.cap_reached:
+                each.state, each.problem = "limited", reached
+            elif each.marker and not each.profile.override_unavailable_marker:
+                each.state, each.problem = "limited", f"marked {each.marker.describe(at)} more"
+            found.append(each)
+        return found
 
 
 class _Appraiser:
-    def __init__(self, conditions: Conditions) -> None:
-        config, assessment, policy = conditions.config, conditions.assessment, conditions.policy
-        self._conditions, self._limits = conditions, cache(conditions.limits)
+    def __init__(self, conditions: Conditions, session: PolicyEntry | None) -> None:
+        config, assessment = conditions.config, conditions.assessment
+        self._price_weight = config.routing.api_price_weight
         self._profiles, self._no_profile = Spellings(config.profiles.models), ModelProfile()
         self._assessed = Spellings(assessment.models)
         self._calibrated = Spellings(assessment.calibration)
@@ -141,40 +223,28 @@ class _Appraiser:
             "model-assessment": Spellings(assessment.billing),
         }
         self._policies = {
-            "the route policy": policy.system,
-            "this session's route policy": policy.session(conditions.session_key, conditions.at),
+            "the route policy": conditions.policy.system,
+            "this session's route policy": session,
         }
 
-    def candidate(self, model: Model) -> Candidate:
-        key, conditions = model.key, self._conditions
-        profile = self._profiles.get(key) or self._no_profile
+    def appraise(self, model: Model) -> Appraisal:
+        key = model.key
+        profile, calibration = (
+            self._profiles.get(key) or self._no_profile,
+            self._calibrated.get(key),
+        )
         price = model.api_cost.typical if model.api_cost else None
         billing, source = self._billing_of(model, profile, listed=price is not None)
         price = price if billing.billing_type in BY_THE_TOKEN else None
-        calibration, marker = self._calibrated.get(key), self._markers.get(key)
-        layers = [each.ratings for each in (self._assessed.get(key), calibration, profile) if each]
         values = _described(model)
-        for layer in layers:
-            for name, rating in layer.items():
+        for layer in filter(None, (self._assessed.get(key), calibration, profile)):
+            for name, rating in layer.ratings.items():
                 values[name] = _BASELINE[name] if rating is None else rating
-        weight = conditions.config.routing.api_price_weight
-        values["costEfficiency"] = _cost_efficiency(billing, price, weight)
-        found = Candidate(
-            model,
-            key,
-            profile,
-            billing,
-            source,
-            values,
-            price,
-            self._limits(model.provider),
-            conditions.tallies.get(key, {}),
-            calibration,
-            marker if marker and marker.is_live(conditions.at) else None,
-            is_rated=bool(model.tier or calibration),
+        values["costEfficiency"] = _cost_efficiency(billing, price, self._price_weight)
+        marker, barred = self._markers.get(key), self._bar(model, profile, billing)
+        return Appraisal(
+            model, key, profile, billing, source, values, price, calibration, marker, barred, {}
         )
-        found.state, found.problem = self._obstacle(found)
-        return found
 
     def _billing_of(
         self, model: Model, profile: ModelProfile, listed: bool
@@ -189,20 +259,20 @@ class _Appraiser:
             return _inferred("metered", 1), "pi-model-catalog"
         return _inferred("unknown", 1), "unverified"
 
-    def _obstacle(self, found: Candidate) -> tuple[State, str | None]:
-        if not found.model.available:
-            return "misconfigured", f"not callable: {found.model.unavailable_reason}"
+    def _bar(
+        self, model: Model, profile: ModelProfile, billing: BillingEntry
+    ) -> tuple[State, str] | None:
+        if not model.available:
+            return "misconfigured", f"not callable: {model.unavailable_reason}"
         for name, entry in self._policies.items():
-            if entry and (objection := entry.objection(found.model)):
+            if entry and (objection := entry.objection(model)):
                 return "denied", f"{name} {objection}"
-        if found.profile.disabled or found.billing.disabled:
-            what = "profile" if found.profile.disabled else "billing entry"
-            return "disabled", f"its {what} is disabled"
-        if reached := found.limits.cap_reached:
-            return "limited", reached
-        if (marker := found.marker) and not found.profile.override_unavailable_marker:
-            return "limited", f"marked {marker.describe(self._conditions.at)} more"
-        return "ready", None
+        if profile.disabled or billing.disabled:
+            return (
+                "disabled",
+                f"its {'profile' if profile.disabled else 'billing entry'} is disabled",
+            )
+        return None
 
 
 @cache

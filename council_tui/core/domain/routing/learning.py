@@ -1,5 +1,7 @@
 """Telemetry rows, and what they teach about a model in a role."""
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from council_tui.core.domain.models import Usage
@@ -65,11 +67,9 @@ class Tally(NamedTuple):
         outcome = row.success, row.first_pass, row.tool_errors, row.retry_count
         return cls(1, *outcome, row.attempts, feedback is not None, bool(feedback))
 
-    def plus(self, other: "Tally", sign: int = 1) -> "Tally":
-        return Tally(*[ours + sign * theirs for ours, theirs in zip(self, other, strict=True)])
-
-    def adjustment(self, most: float) -> float:
-        """What this record adds to a score, within ±`most`."""
+    @property
+    def lean(self) -> float:
+        """What this record adds to a score, from -1 to 1."""
         if (n := self.samples) < _FEWEST_SAMPLES:
             return 0.0
         success, first, tools = self.successes / n, self.first_passes / n, self.tool_errors / n
@@ -77,7 +77,7 @@ class Tally(NamedTuple):
         if self.judged:
             merit = 0.45 * success + 0.25 * first + 0.15 * self.judged_good / self.judged
         merit += 0.15 * (1 - min(1, tools))
-        return (merit - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE) * most
+        return (merit - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE)
 
 
 class TrackRecord(Record):
@@ -117,39 +117,56 @@ class TrackRecord(Record):
         )
 
 
-# By model key, then by role.
-Tallies = dict[str, dict[str, Tally]]
+class Past(NamedTuple):
+    """One model's record, by role."""
+
+    tallies: Mapping[str, Tally] = {}
+    leans: Mapping[str, float] = {}
 
 
 class Experience:
     """Rows folded as they arrive, so that using them costs the same however many there are."""
 
     def __init__(self) -> None:
-        self.tallies: Tallies = {}
-        self._latest: dict[str, tuple[str, str, Tally]] = {}
-        # Most rows are alike, and share one entry.
-        self._shapes: dict[tuple[str, str, Tally], tuple[str, str, Tally]] = {}
+        # By model key: how many executions ended in each way. There are few ways.
+        self._ways: dict[str, Counter[tuple[str, Tally]]] = defaultdict(Counter)
+        self._latest: dict[str, tuple[str, tuple[str, Tally]]] = {}
+        self._shared: dict[object, tuple[str, tuple[str, Tally]]] = {}
+        self._pasts: dict[str, Past] = {}
+        self._outdated: set[str] = set()
 
     def add(self, row: TelemetryRow) -> None:
         """A later row of an execution takes the place of the earlier."""
-        entry = row.key, row.role, Tally.of(row)
-        entry = self._shapes.setdefault(entry, entry)
+        entry = row.key, (row.role, Tally.of(row))
+        key, way = entry = self._shared.setdefault(entry, entry)
         if row.execution_id:
             if earlier := self._latest.get(row.execution_id):
-                self._count(*earlier, -1)
+                self._ways[earlier[0]][earlier[1]] -= 1
+                self._outdated.add(earlier[0])
             self._latest[row.execution_id] = entry
-        self._count(*entry, 1)
+        self._ways[key][way] += 1
+        self._outdated.add(key)
 
-    def _count(self, key: str, role: str, tally: Tally, sign: int) -> None:
-        # Replaced, never changed, so that a ranking in another thread sees whole tallies.
-        roles = self.tallies.get(key, {})
-        self.tallies[key] = roles | {role: roles.get(role, Tally()).plus(tally, sign)}
+    def pasts(self) -> Mapping[str, Past]:
+        """By model key. What is returned never changes."""
+        if self._outdated:
+            self._pasts = self._pasts | {key: _past(self._ways[key]) for key in self._outdated}
+            self._outdated.clear()
+        return self._pasts
 
 
-def track_records(tallies: Tallies) -> list[TrackRecord]:
+def _past(ways: Counter[tuple[str, Tally]]) -> Past:
+    parts: dict[str, list[list[int]]] = defaultdict(list)
+    for (role, tally), times in ways.items():
+        parts[role].append([each * times for each in tally])
+    tallies = {role: Tally(*map(sum, zip(*rows, strict=True))) for role, rows in parts.items()}
+    return Past(tallies, {role: tally.lean for role, tally in tallies.items()})
+
+
+def track_records(pasts: Mapping[str, Past]) -> list[TrackRecord]:
     return [
         TrackRecord.of(key, role, tally)
-        for key, roles in sorted(tallies.items())
-        for role, tally in sorted(roles.items())
+        for key in sorted(pasts)
+        for role, tally in sorted(pasts[key].tallies.items())
         if tally.samples
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -72,7 +73,7 @@ class RoutePolicy(_Part):
         return None if lapsed else entry
 
     def caps(self, provider: str) -> ProviderCaps:
-        return self.providers.get(spelling_in(self.providers, provider)) or ProviderCaps()
+        return self.providers.get(spelling_in(self.providers, provider)) or _default_caps()
 
     def effective(self, key: str, at: datetime) -> EffectivePolicy:
         entries = [entry for entry in (self.system, self.session(key, at)) if entry]
@@ -89,6 +90,11 @@ class RoutePolicy(_Part):
         for path, part in parts.items():
             names = (part.model_extra if part else None) or ()
             yield from (path + name for name in names if not name.startswith("$"))
+
+
+@cache
+def _default_caps() -> ProviderCaps:
+    return ProviderCaps()
 
 
 def _covers(names: Sequence[str], name: str) -> bool:

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Literal
 
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
-from council_tui.core.domain.routing.candidates import Candidate
+from council_tui.core.domain.routing.candidates import Candidate, Merit
 from council_tui.core.domain.routing.standing import Standing
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.text import listing, money
 
 CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 
+_NO_PENALTIES: Mapping[str, float] = {}
 _COST_EMPHASIS: Mapping[CostPolicy, float] = {
     "economy": 2,
     "balanced": 1,
@@ -34,10 +36,18 @@ class Criteria:
     minimum_context_window: int = 0
     # Why nobody can write in this workspace, if so.
     write_obstacle: str | None = None
+    # Whether any budget applies, and the task's own.
     budgeted: bool = False
+    budget_usd: float | None = None
     # This model and no other; or this model first, if it may sit.
     pin: str | None = None
     planned: str | None = None
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether it asks more of a model than the role does."""
+        limits = self.pool, self.write_obstacle, self.minimum_context_window, self.budget_usd
+        return self.budgeted or any(limits)
 
 
 @dataclass(slots=True)
@@ -130,30 +140,40 @@ class Ranking:
 
 
 def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
-    weights = weights_for(criteria.role, criteria.routing, criteria.cost_policy)
-    most = criteria.routing.local_learning_max_adjustment
-    floor = ROLES[criteria.role].min_tool_reliability
-    if criteria.role == "implementation-worker":
-        floor = max(floor, criteria.routing.minimum_worker_tool_reliability)
-    ranking, penalties_of = Ranking(criteria), _Diversity(criteria).penalties
-    for candidate in candidates:
-        if reason := _exclusion(candidate, criteria, floor):
+    role, routing, ranking = criteria.role, criteria.routing, Ranking(criteria)
+    weights = weights_for(role, routing, criteria.cost_policy)
+    most, floor = routing.local_learning_max_adjustment, ROLES[role].min_tool_reliability
+    if role == "implementation-worker":
+        floor = max(floor, routing.minimum_worker_tool_reliability)
+    seat, diversity, has_terms = (
+        repr((role, floor, most, weights)),
+        _Diversity(criteria),
+        criteria.has_terms,
+    )
+    for candidate in sorted(candidates, key=attrgetter("key")):
+        merit = candidate.merits.get(seat)
+        if merit is None or merit.past is not candidate.past:
+            merit = candidate.merits[seat] = _merit(candidate, role, floor, most, weights)
+        term = _unmet_term(candidate, criteria) if has_terms else None
+        if reason := candidate.problem or term or merit.fault:
             ranking.excluded[candidate.key] = reason
             continue
-        values, tally = candidate.values, candidate.tallies.get(criteria.role)
-        penalties, learning = penalties_of(candidate), tally.adjustment(most) if tally else 0.0
-        merit = sum([weight * values[name] for name, weight in weights.items()])
-        score = round(merit + learning - sum(penalties.values()), 4)
-        scored, limits = Scored(candidate, score, weights, penalties, learning), candidate.limits
-        if limits.is_full:
-            ranking.excluded[candidate.key] = no_slot(candidate)
-        (ranking.queued if limits.is_full else ranking.eligible).append(scored)
+        scored = Scored(candidate, merit.score, weights, _NO_PENALTIES, merit.learning)
+        if diversity.is_for_a_reviewer or candidate.key in diversity.keys:
+            scored.penalties = diversity.penalties(candidate)
+            scored.score = round(merit.exact - sum(scored.penalties.values()), 4)
+        if candidate.limits.is_full:
+            ranking.excluded[candidate.key] = _no_slot(candidate)
+            ranking.queued.append(scored)
+        else:
+            ranking.eligible.append(scored)
     for among in (ranking.eligible, ranking.queued):
-        among.sort(key=lambda scored: (-scored.score, scored.candidate.key))
+        # The sort is stable, so a tie stays in the order of the keys.
+        among.sort(key=attrgetter("score"), reverse=True)
     return ranking
 
 
-def no_slot(candidate: Candidate) -> str:
+def _no_slot(candidate: Candidate) -> str:
     limits = candidate.limits
     return f"{limits.provider} is at its concurrency limit of {limits.max_concurrency}"
 
@@ -174,21 +194,30 @@ def reasoning_level(chosen: Candidate, criteria: Criteria, asked: str | None = N
     return level if level in (chosen.model.supported_reasoning_levels or ()) else None
 
 
-def _exclusion(candidate: Candidate, criteria: Criteria, floor: float) -> str | None:
-    if candidate.problem:
-        return candidate.problem
+def _merit(
+    candidate: Candidate, role: RoleId, floor: float, most: float, weights: Mapping[Factor, float]
+) -> Merit:
+    values, fault = candidate.values, None
+    if role in candidate.profile.incompatible_roles:
+        fault = f"its profile lists {role} in incompatibleRoles"
+    elif values["toolReliability"] < floor:
+        fault = f"toolReliability {values['toolReliability']:g} is below {floor:g}"
+    learning = candidate.past.leans.get(role, 0.0) * most
+    exact = sum([weight * values[name] for name, weight in weights.items()]) + learning
+    return Merit(candidate.past, learning, exact, round(exact, 4), fault)
+
+
+def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:
     if criteria.pool and candidate.key not in criteria.pool:
         return "outside the composition's pool"
-    if criteria.role in candidate.profile.incompatible_roles:
-        return f"its profile lists {criteria.role} in incompatibleRoles"
     if criteria.write_obstacle and ROLES[criteria.role].writes:
         return criteria.write_obstacle
-    if (reliability := candidate.values["toolReliability"]) < floor:
-        return f"toolReliability {reliability:g} is below {floor:g}"
-    if (candidate.model.context_window or 0) < criteria.minimum_context_window:
-        return f"its context window is unknown or below {criteria.minimum_context_window}"
+    if (least := criteria.minimum_context_window) and (candidate.model.context_window or 0) < least:
+        return f"its context window is unknown or below {least}"
     if criteria.budgeted and not candidate.fits_a_budget:
         return "its price is unknown, so no budget can hold it; give it a price or billingType"
+    if criteria.budget_usd and (most := candidate.first_request_usd) > criteria.budget_usd:
+        return f"one request could cost {money(most)}, more than the budget"
     return None
 
 
@@ -196,13 +225,14 @@ class _Diversity:
     def __init__(self, criteria: Criteria) -> None:
         peers = criteria.seated if criteria.role == "reviewer" else ()
         self._costs = criteria.routing.diversity
-        self._keys = {model.key for model in criteria.seated}
+        self.is_for_a_reviewer = bool(peers)
+        self.keys = {model.key for model in criteria.seated}
         self._providers = {model.provider for model in peers}
         self._families = {model.family for model in peers if model.family}
 
     def penalties(self, candidate: Candidate) -> dict[str, float]:
         model, costs, found = candidate.model, self._costs, {}
-        if candidate.key in self._keys and costs.repeated_model_penalty:
+        if candidate.key in self.keys and costs.repeated_model_penalty:
             found["already has a seat"] = costs.repeated_model_penalty
         if model.provider in self._providers and costs.reviewer_same_provider_penalty:
             found["shares a provider with the team"] = costs.reviewer_same_provider_penalty

@@ -134,7 +134,7 @@ def _seat(chosen: Scored, ranking: Ranking, skills: Collection[str]) -> PlannedS
             )
             for other in others
         ],
-        excluded=ranking.excluded,
+        excluded={key: why for key, why in ranking.excluded.items() if key != model.key},
     )
     seat._decided = ranking, chosen
     return seat
