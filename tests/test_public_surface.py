@@ -43,6 +43,14 @@ def test_the_core_loads_no_interface():
     assert "pydantic" in loaded and not loaded & {"textual", "rich", "typer"}
 
 
+def test_the_app_loads_no_engine_before_its_first_frame():
+    program = "import sys, council_tui.cli.launch; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert "tui.app" in loaded and not re.search(
+        r"core\.(jobs|experts|providers)|store\.store", loaded
+    )
+
+
 def test_printing_the_version_loads_no_library():
     loaded = packages_loaded_by("from council_tui.cli import main; main()", "--version")
     assert "council_tui" in loaded and not loaded & {"pydantic", "textual", "rich", "typer"}

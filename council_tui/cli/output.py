@@ -61,6 +61,7 @@ def show(
     if shaded:
         # Both are set, since the terminal's own colours are unknown.
         palette.shade = Style(color="grey85", bgcolor="grey15")
+        palette.muted = Style(color="grey58")
     for block in blocks:
         for row in block.rows(width or console.width, palette):
             line = Text.assemble(*((text, style or "") for text, style, _ in row.segments))

@@ -1,63 +1,72 @@
 """The Council library. The names below are its public surface; the modules behind them are not."""
 
-from council_tui.core.calibration.calibrating import CalibrationQuote, CalibrationResult
-from council_tui.core.calibration.trials import Grade
-from council_tui.core.council import Council
-from council_tui.core.domain.changes import (
-    Change,
-    LeftOut,
-    MergeReply,
-    MergeRequest,
-    Overlap,
-    Rehearsal,
-)
-from council_tui.core.domain.diffs import Diff, FileDiff, Hunk
-from council_tui.core.domain.errors import (
-    ConfigError,
-    CouncilError,
-    MergeRefusedError,
-    NotFoundError,
-    WorkspaceError,
-)
-from council_tui.core.domain.events import Event
-from council_tui.core.domain.inspection import Inspection
-from council_tui.core.domain.interactions import Answer, DecisionRequest, Interaction, ToolRequest
-from council_tui.core.domain.limits.spending import Today, UsageReport
-from council_tui.core.domain.models import Model, Usage
-from council_tui.core.domain.requests import (
-    Assignment,
-    FollowUp,
-    JobRequest,
-    LineComment,
-    VerifyRequest,
-)
-from council_tui.core.domain.results import Evidence, Result
-from council_tui.core.domain.routing.assessment import Assessment, AssessmentReply
-from council_tui.core.domain.routing.candidates import RosterEntry
-from council_tui.core.domain.routing.compositions import Composition
-from council_tui.core.domain.routing.escalation import (
-    Escalation,
-    EscalationRequest,
-    PreviousFailure,
-)
-from council_tui.core.domain.routing.standing import Standing
-from council_tui.core.domain.routing.team import Plan
-from council_tui.core.domain.runs import Job, JobResult, Run
-from council_tui.core.domain.status import (
-    AbortReply,
-    CleanupReply,
-    FeedbackReply,
-    Progress,
-    ResetReply,
-    RespondReply,
-    StatusReport,
-    SteerReply,
-    VerifyReply,
-)
-from council_tui.core.jobs.dispatch import Handle
-from council_tui.core.setup import Endpoint, ModelChoice
-from council_tui.core.store.feed import Update
-from council_tui.core.workspace.checkout import Checkout
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from council_tui.core.calibration.calibrating import CalibrationQuote, CalibrationResult
+    from council_tui.core.calibration.trials import Grade
+    from council_tui.core.council import Council
+    from council_tui.core.domain.changes import (
+        Change,
+        LeftOut,
+        MergeReply,
+        MergeRequest,
+        Overlap,
+        Rehearsal,
+    )
+    from council_tui.core.domain.diffs import Diff, FileDiff, Hunk
+    from council_tui.core.domain.errors import (
+        ConfigError,
+        CouncilError,
+        MergeRefusedError,
+        NotFoundError,
+        WorkspaceError,
+    )
+    from council_tui.core.domain.events import Event
+    from council_tui.core.domain.inspection import Inspection
+    from council_tui.core.domain.interactions import (
+        Answer,
+        DecisionRequest,
+        Interaction,
+        ToolRequest,
+    )
+    from council_tui.core.domain.limits.spending import Today, UsageReport
+    from council_tui.core.domain.models import Model, Usage
+    from council_tui.core.domain.requests import (
+        Assignment,
+        FollowUp,
+        JobRequest,
+        LineComment,
+        VerifyRequest,
+    )
+    from council_tui.core.domain.results import Evidence, Result
+    from council_tui.core.domain.routing.assessment import Assessment, AssessmentReply
+    from council_tui.core.domain.routing.candidates import RosterEntry
+    from council_tui.core.domain.routing.compositions import Composition
+    from council_tui.core.domain.routing.escalation import (
+        Escalation,
+        EscalationRequest,
+        PreviousFailure,
+    )
+    from council_tui.core.domain.routing.standing import Standing
+    from council_tui.core.domain.routing.team import Plan
+    from council_tui.core.domain.runs import Job, JobResult, Run
+    from council_tui.core.domain.status import (
+        AbortReply,
+        CleanupReply,
+        FeedbackReply,
+        Progress,
+        ResetReply,
+        RespondReply,
+        StatusReport,
+        SteerReply,
+        VerifyReply,
+    )
+    from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.setup import Endpoint, ModelChoice
+    from council_tui.core.store.feed import Update
+    from council_tui.core.workspace.checkout import Checkout
 
 __all__ = [
     "AbortReply",
@@ -122,3 +131,45 @@ __all__ = [
     "VerifyRequest",
     "WorkspaceError",
 ]
+
+# Each is loaded on first use, so that the app can draw before the engine has been read.
+_HOMES = {
+    "calibration.calibrating": "CalibrationQuote CalibrationResult",
+    "calibration.trials": "Grade",
+    "council": "Council",
+    "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
+    "domain.diffs": "Diff FileDiff Hunk",
+    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError WorkspaceError",
+    "domain.events": "Event",
+    "domain.inspection": "Inspection",
+    "domain.interactions": "Answer DecisionRequest Interaction ToolRequest",
+    "domain.limits.spending": "Today UsageReport",
+    "domain.models": "Model Usage",
+    "domain.requests": "Assignment FollowUp JobRequest LineComment VerifyRequest",
+    "domain.results": "Evidence Result",
+    "domain.routing.assessment": "Assessment AssessmentReply",
+    "domain.routing.candidates": "RosterEntry",
+    "domain.routing.compositions": "Composition",
+    "domain.routing.escalation": "Escalation EscalationRequest PreviousFailure",
+    "domain.routing.standing": "Standing",
+    "domain.routing.team": "Plan",
+    "domain.runs": "Job JobResult Run",
+    "domain.status": "AbortReply CleanupReply FeedbackReply Progress ResetReply RespondReply "
+    "StatusReport SteerReply VerifyReply",
+    "jobs.dispatch": "Handle",
+    "setup": "Endpoint ModelChoice",
+    "store.feed": "Update",
+    "workspace.checkout": "Checkout",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

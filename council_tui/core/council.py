@@ -1,33 +1,37 @@
-"""The one facade that every face calls. It wires and delegates."""
+"""The one facade that every face calls. It wires and delegates, and loads parts on first use."""
+
+from __future__ import annotations
 
 import asyncio
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from council_tui.core.calibration.calibrating import Calibrator
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Model
-from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
-from council_tui.core.domain.results import Result
-from council_tui.core.domain.routing.candidates import RosterEntry
-from council_tui.core.domain.routing.team import Plan
-from council_tui.core.domain.runs import JobResult
-from council_tui.core.domain.status import CleanupReply, VerifyReply
-from council_tui.core.experts.supervision import Runs
-from council_tui.core.jobs import delegation, upkeep
-from council_tui.core.jobs.dispatch import Handle
-from council_tui.core.jobs.job import start_job
-from council_tui.core.jobs.workplace import Workplaces
-from council_tui.core.providers.roster_source import RosterSource
-from council_tui.core.routes import Routes
-from council_tui.core.setup import Setup
-from council_tui.core.spending import Spending
 from council_tui.core.store.paths import locate
 from council_tui.core.workspace.checkout import Checkout
+
+if TYPE_CHECKING:
+    from council_tui.core.calibration.calibrating import Calibrator
+    from council_tui.core.domain.models import Model
+    from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
+    from council_tui.core.domain.results import Result
+    from council_tui.core.domain.routing.candidates import RosterEntry
+    from council_tui.core.domain.routing.team import Plan
+    from council_tui.core.domain.runs import JobResult
+    from council_tui.core.domain.status import CleanupReply, VerifyReply
+    from council_tui.core.experts.supervision import Runs
+    from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.jobs.workplace import Workplace, Workplaces
+    from council_tui.core.providers.roster_source import RosterSource
+    from council_tui.core.routes import Routes
+    from council_tui.core.setup import Setup
+    from council_tui.core.spending import Spending
+    from council_tui.core.workspace.changes import Changes
 
 
 class Council:
@@ -49,23 +53,67 @@ class Council:
         environ: Mapping[str, str] | None = None,
         host: str = "library",
     ) -> None:
-        variables = dict(os.environ if environ is None else environ)
-        paths = locate(variables, cwd, config, state, telemetry)
-        self._guard = KeyGuard(environ=variables)
-        source = RosterSource(variables, self._guard)
+        self._variables = dict(os.environ if environ is None else environ)
+        self._paths = locate(self._variables, cwd, config, state, telemetry)
+        self._host, self._session_key = host, session_key
+        self.workspace: Path = self._paths.top
+        self.data_directory: Path = self._paths.data
+
+    @cached_property
+    def _keys(self) -> tuple[KeyGuard, RosterSource]:
+        from council_tui.core.providers.roster_source import RosterSource
+
+        guard = KeyGuard(environ=self._variables)
+        source = RosterSource(self._variables, guard)
         with suppress(ConfigError):
             # Teaches the guard the roster's keys before any child process can start.
             source.load()
-        self._workplaces = Workplaces(paths, variables, self._guard, source, host, session_key)
-        self._home = home = self._workplaces.home
-        self.workspace: Path = paths.top
-        self.data_directory: Path = paths.data
-        self.runs = Runs(home.store, self._guard)
-        self.changes = home.changes
-        self.setup = Setup(home.store, source, self._guard)
-        self.routing = Routes(home, self.setup)
-        self.spending = Spending(home)
-        self.calibration = Calibrator(self._workplaces)
+        return guard, source
+
+    @cached_property
+    def _workplaces(self) -> Workplaces:
+        from council_tui.core.jobs.workplace import Workplaces
+
+        return Workplaces(self._paths, self._variables, *self._keys, self._host, self._session_key)
+
+    @property
+    def _home(self) -> Workplace:
+        return self._workplaces.home
+
+    @property
+    def changes(self) -> Changes:
+        return self._home.changes
+
+    @cached_property
+    def runs(self) -> Runs:
+        from council_tui.core.experts.supervision import Runs
+
+        return Runs(self._home.store, self._keys[0])
+
+    @cached_property
+    def setup(self) -> Setup:
+        from council_tui.core.setup import Setup
+
+        guard, source = self._keys
+        return Setup(self._home.store, source, guard)
+
+    @cached_property
+    def routing(self) -> Routes:
+        from council_tui.core.routes import Routes
+
+        return Routes(self._home, self.setup)
+
+    @cached_property
+    def spending(self) -> Spending:
+        from council_tui.core.spending import Spending
+
+        return Spending(self._home)
+
+    @cached_property
+    def calibration(self) -> Calibrator:
+        from council_tui.core.calibration.calibrating import Calibrator
+
+        return Calibrator(self._workplaces)
 
     async def __aenter__(self) -> Self:
         return self
@@ -89,7 +137,7 @@ class Council:
 
     def redact(self, text: str) -> str:
         """`text` without any key that Council knows."""
-        return self._guard.redact(text)
+        return self._keys[0].redact(text)
 
     async def checkout(self) -> Checkout:
         return await self._home.repository.checkout()
@@ -112,19 +160,29 @@ class Council:
 
     async def run(self, request: JobRequest) -> Handle[JobResult]:
         """Start a job. Raises CouncilError if nobody can do its main work."""
+        from council_tui.core.jobs.job import start_job
+
         return await start_job(self._home, request)
 
     async def delegate(self, assignment: Assignment) -> Handle[Result]:
         """Start one expert. If nobody can sit, the result is an ordinary failed one."""
-        return await delegation.delegate(self._workplaces, assignment)
+        from council_tui.core.jobs.delegation import delegate
+
+        return await delegate(self._workplaces, assignment)
 
     async def follow_up(self, id: str, request: FollowUp) -> Handle[Result]:
         """Continue an execution that has ended, from the work that it left."""
-        return await delegation.follow_up(self._workplaces.holding(id), id, request)
+        from council_tui.core.jobs.delegation import follow_up
+
+        return await follow_up(self._workplaces.holding(id), id, request)
 
     async def verify(self, request: VerifyRequest) -> VerifyReply:
-        return await upkeep.verify(self._workplaces, request)
+        from council_tui.core.jobs.upkeep import verify
+
+        return await verify(self._workplaces, request)
 
     async def cleanup(self, id: str) -> CleanupReply:
         """Remove an execution's worktree, aborting it first if it is live."""
-        return await upkeep.clean_up(self._workplaces.holding(id), id)
+        from council_tui.core.jobs.upkeep import clean_up
+
+        return await clean_up(self._workplaces.holding(id), id)

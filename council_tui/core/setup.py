@@ -48,8 +48,9 @@ class Setup:
 
     def roster_warnings(self) -> list[str]:
         """What was ignored or taken another way, in the roster, the settings and the variables."""
-        roster = (*self._source.load().warnings, self._source.problem)
-        warnings = (*filter(None, roster), *self._store.warnings())
+        roster = self._source.load()
+        named = (f"{roster.path}: {each}" if roster.path else each for each in roster.warnings)
+        warnings = (*named, *filter(None, [self._source.problem]), *self._store.warnings())
         return [self._guard.redact(warning) for warning in warnings]
 
     def set_recording(self, on: bool) -> None:

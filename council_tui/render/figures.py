@@ -1,13 +1,18 @@
 """Numbers and states in a few cells. Every state has a sign and a word, so none rests on colour."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from __future__ import annotations
 
-from council_tui.core import Change, Evidence, Job, RosterEntry, Run, Today
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from council_tui.core import Change, Evidence, Job, Run
 from council_tui.core.domain.models import BY_THE_TOKEN
 from council_tui.core.domain.text import money, plural
 from council_tui.render.blocks import Phrase
 from council_tui.render.palette import Tone
+
+if TYPE_CHECKING:
+    from council_tui.core import RosterEntry, Today
 
 
 class Look(NamedTuple):
@@ -61,8 +66,8 @@ def cost_within(runs: Iterable[Run], budget: float | None) -> str:
     return f"{money(sum(run.charge or 0 for run in runs))} of {money(budget)}"
 
 
-def spent_today(today: Today) -> str:
-    if not (today.spent_usd or today.unpriced or today.budget_usd):
+def spent_today(today: Today | None) -> str:
+    if today is None or not (today.spent_usd or today.unpriced or today.budget_usd):
         return ""
     limit = f" of {money(today.budget_usd)}" if today.budget_usd else ""
     return f"{_sum(today.spent_usd, unpriced=today.unpriced)}{limit} today"

@@ -18,7 +18,7 @@ def standing_entry(standing: Standing, *, is_seated: bool, value: str | None = N
     note = "; ".join(standing.reasons)
     if standing.score is None:
         return Entry(
-            [("✗ ", "bad"), (standing.model, "plain")], [("cannot sit", "muted")], note=note
+            [("✗ ", "bad"), (standing.model, "plain")], [("cannot sit", "muted")], value, note
         )
     sign, score = "✓ " if is_seated else "  ", f"{standing.score:.2f}"
     return Entry([(sign, "good"), (standing.model, "plain")], [(score, "muted")], value, note)
@@ -70,7 +70,7 @@ def measured(calibration: Calibration) -> str:
 def quote_blocks(quote: CalibrationQuote) -> list[Block]:
     cost = "Its price is unknown, so nothing limits the cost."
     if quote.expected_usd is not None:
-        cost = "That costs no money on its plan."
+        cost = "That costs no money, as it is not billed by the token."
     if quote.expected_usd and quote.limit_usd:
         cost = (
             f"That should cost {money(quote.expected_usd)}. It stops at {money(quote.limit_usd)}."

@@ -1,12 +1,14 @@
 """The app: it follows the core's feed, paints on one timer, and has the keys for anywhere."""
 
+from __future__ import annotations
+
 import asyncio
 import gc
 import os
 import signal
 import sys
 from contextlib import aclosing
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.text import Text
 from textual import events
@@ -14,7 +16,7 @@ from textual.app import App
 from textual.driver import Driver
 from textual.notifications import SeverityLevel
 
-from council_tui.core import Council, JobRequest
+from council_tui.core import Council
 from council_tui.core.domain.text import plural
 from council_tui.core.store.preferences import Preferences
 from council_tui.render.cells import displayable
@@ -28,7 +30,11 @@ from council_tui.tui.screens.home import HomeScreen
 from council_tui.tui.screens.page import Page
 from council_tui.tui.themes import THEMES, sheet
 
+if TYPE_CHECKING:
+    from council_tui.core import JobRequest
+
 _PAINT_SECONDS = 0.1
+_FIRST_FRAME_SECONDS = 0.03
 
 
 class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
@@ -78,7 +84,10 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self._write("\x1b[22;2t")
 
     def on_ready(self) -> None:
-        """Everything that reads the disk waits until the first frame is up."""
+        # Loading the engine holds the interpreter, which the first frame needs to get out.
+        self.set_timer(_FIRST_FRAME_SECONDS, self._begin)
+
+    def _begin(self) -> None:
         self.context.attempt("Council cannot follow this workspace", self._follow())
         self.context.attempt("Council cannot finish setting up", self._welcome())
         restart(self, self._paint)

@@ -1,9 +1,15 @@
 """The workspace's runs and jobs as the screen knows them, folded from the core's updates."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from council_tui.core import Job, Run, Update
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from council_tui.core import Job, Run
 from council_tui.core.domain.record import now
+
+if TYPE_CHECKING:
+    from council_tui.core import Update
 
 
 class Board:

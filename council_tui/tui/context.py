@@ -1,19 +1,24 @@
 """What every screen is given."""
 
+from __future__ import annotations
+
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from textual.app import App
 from textual.signal import Signal
 
-from council_tui.core import Council, CouncilError, Run, Today
+from council_tui.core import Council, CouncilError, Run
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.board import Board
 from council_tui.tui.drafts import ReviewDraft, TaskDraft
+
+if TYPE_CHECKING:
+    from council_tui.core import Today
 
 # What bad input or a full disk can raise. Anything else is a fault in Council.
 REFUSALS = (CouncilError, ValidationError, OSError)
@@ -27,7 +32,7 @@ class Context:
         self.board = Board()
         # Published at most ten times a second, and only if the board or a stream has changed.
         self.changed: Signal[None] = Signal(app, "changed")
-        self.today = Today()
+        self.today: Today | None = None
         # How far each model's calibration has come, in words.
         self.calibrating: dict[str, str] = {}
         self.task_draft = TaskDraft()

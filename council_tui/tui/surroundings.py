@@ -1,8 +1,14 @@
 """What Council has to work with: the roster, the checkout, and whatever is wrong with them."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from council_tui.core import Checkout, Council, CouncilError, RosterEntry, Today
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from council_tui.core import Checkout, Council, CouncilError
+
+if TYPE_CHECKING:
+    from council_tui.core import RosterEntry, Today
 
 
 @dataclass
@@ -15,7 +21,7 @@ class Surroundings:
     write_obstacle: str | None = None
     warnings: list[str] = field(default_factory=list)
     recording_chosen: bool = True
-    today: Today = field(default_factory=Today)
+    today: Today | None = None
 
 
 async def survey(council: Council, checkout: Checkout | None = None) -> Surroundings:

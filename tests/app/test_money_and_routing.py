@@ -46,9 +46,9 @@ async def test_a_marker_shows_in_the_roster_and_can_be_lifted_there(council, ser
         await user.see_prose("claude/large is the best eligible model")
         await user.press("escape")
         await open_model(user, "◌ small")
-        await user.see("HTTP 429", "Try it again now", "pgdn more", without="cost efficiency")
+        await user.see("HTTP 429", "Try it again now", "pgdn more", without="Ratings")
         await user.press("pagedown")
-        await user.see_prose("cost efficiency")
+        await user.see("Ratings")
         await user.press("enter")
         await user.see("● small")
 

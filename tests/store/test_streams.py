@@ -94,3 +94,11 @@ def test_a_stream_that_cannot_be_written_troubles_nobody(path, run):
     path.parent.touch()
     write(path, run, EVERY_KIND)
     assert StreamReader(path).read() == []
+
+
+def test_the_end_can_be_read_first(tmp_path):
+    path = tmp_path / "stream.jsonl"
+    path.write_text("".join(f'{{"kind":"assistant_text","text":"{n}"}}\n' for n in range(10)))
+    reader = StreamReader(path)
+    assert [event.text for event in reader.ending(90)] == ["8", "9"]
+    assert len(reader.read()) == 10

@@ -48,6 +48,7 @@ class LineReader(Generic[_T]):
         With `max_bytes`, stop at the first line end after that many, and call again for more.
         """
         records: list[_T] = []
+        parse = self._parse
         with suppress(OSError), self._path.open("rb") as file:
             stat = os.fstat(file.fileno())
             if self._offset and (stat.st_size < self._offset or stat.st_ino != self._inode):
@@ -55,13 +56,16 @@ class LineReader(Generic[_T]):
                 self._on_restart()
             self._inode = stat.st_ino
             file.seek(self._offset)
+            if not self._offset and file.peek(3).startswith(codecs.BOM_UTF8):
+                self._offset = file.seek(3)
             while not records and (lines := file.readlines(max_bytes or -1)):
+                unfinished = None if lines[-1].endswith(b"\n") else lines.pop()
+                self._offset += sum(map(len, lines))
                 for line in lines:
-                    if not line.endswith(b"\n"):
-                        return records
-                    self._offset += len(line)
                     try:
-                        records.append(self._parse(line.removeprefix(codecs.BOM_UTF8)))
+                        records.append(parse(line))
                     except ValueError:
                         self.skipped += bool(line.strip())
+                if unfinished:
+                    break
         return records

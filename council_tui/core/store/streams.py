@@ -73,6 +73,14 @@ class StreamReader(LineReader[Event]):
     def __init__(self, path: Path) -> None:
         super().__init__(path, _adapter().validator.validate_json)
 
+    def ending(self, max_bytes: int) -> list[Event]:
+        """The last events, without moving `read`. The line that the cut falls in is skipped."""
+        reader = StreamReader(self._path)
+        with suppress(OSError):
+            stat = self._path.stat()
+            reader._offset, reader._inode = max(0, stat.st_size - max_bytes), stat.st_ino
+        return reader.read()
+
 
 def any_event(line: bytes) -> Event | AnyEvent:
     try:

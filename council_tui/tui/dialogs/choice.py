@@ -21,7 +21,7 @@ def numbered(options: Sequence[Entry]) -> list[Entry]:
         replace(
             each,
             left=[
-                (f"{number} " if number < 10 and each.value is not None else "  ", "accent"),
+                (f"{number} " if number < 10 else "  ", "accent"),
                 *each.left,
             ],
         )

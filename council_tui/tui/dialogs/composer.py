@@ -164,7 +164,8 @@ class Composer(Dialog[str]):
             for each in seat.standings()
         ]
         choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [], models, seat.model)
-        if chosen := await self.app.push_screen_wait(choice):
+        # Those that cannot sit are listed, and can be scrolled to, for their reasons.
+        if (chosen := await self.app.push_screen_wait(choice)) and chosen not in seat.excluded:
             self._pins[seat.role] = chosen
             self._changed()
 

@@ -1,15 +1,21 @@
 """The roster pane and the council pane."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from council_tui.core import Job, RosterEntry, Run
-from council_tui.core.domain.limits.markers import span_of
+from council_tui.core import Job, Run
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.text import span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import check_look, cost_within, look_of, model_name, price
 from council_tui.tui.board import Board
+
+if TYPE_CHECKING:
+    from council_tui.core import RosterEntry
 
 _READY_LISTED = 50
 

@@ -36,7 +36,7 @@ class TranscriptPane(Reader):
             if self.caught_up and not run.live:
                 # Its last events come before its end, or a finished call would look cut short.
                 self.read()
-            if earlier or self._state:
+            if self.caught_up and (earlier or self._state):
                 self._present()
         look = look_of(run)
         facts = [model_name(run.model), cost([run]), clock(run.worked_ms or run.elapsed_ms)]
@@ -60,6 +60,8 @@ class TranscriptPane(Reader):
             grew = self._has_stream = True
             if time.monotonic() > deadline:
                 self.caught_up = False
+                if not self.viewport.blocks:
+                    self._show_the_end()
                 self.set_timer(0.001, self.read)
                 return
         self.caught_up = True
@@ -70,6 +72,12 @@ class TranscriptPane(Reader):
         super().action_fold_all()
         shaded = (block for block in self.viewport.blocks if isinstance(block, Shaded))
         self._transcript.unfolded = all(block.unfolded for block in shaded)
+
+    def _show_the_end(self) -> None:
+        """Which is what is in view anyway, while the rest is read."""
+        ending = Transcript()
+        ending.add(self._stream.ending(_SLICE_BYTES))
+        self.show([*ending.blocks, *self._state])
 
     def _present(self) -> None:
         if not self.run.live and self.caught_up:

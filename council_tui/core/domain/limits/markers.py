@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.failures import Outage
 from council_tui.core.domain.record import HandEdited, Moment
+from council_tui.core.domain.text import span_of
 
 _LIFETIMES: Mapping[Outage, timedelta] = {
     "rate-limited": timedelta(minutes=2),
@@ -48,10 +49,3 @@ def reach(kind: Outage, key: str, roster: Iterable[str]) -> list[str]:
         return [key]
     provider = key.partition("/")[0]
     return sorted({key, *(each for each in roster if each.partition("/")[0] == provider)})
-
-
-def span_of(time: timedelta) -> str:
-    minutes = max(1, round(time.total_seconds() / 60))
-    if minutes < 90:
-        return f"{minutes} min"
-    return f"{round(minutes / 60)} h" if minutes < 48 * 60 else f"{round(minutes / 1440)} days"
