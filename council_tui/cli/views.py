@@ -21,12 +21,13 @@ from council_tui.core import (
 )
 from council_tui.core.domain.inspection import CompositionsView
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.scrutiny import observations
 from council_tui.core.domain.status import ExecutionView, RunningView
 from council_tui.core.domain.text import listing, money
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import STATUSES, check_look, count, price, spent_today
-from council_tui.render.reports import result_blocks
+from council_tui.render.reports import observation_blocks, result_blocks
 
 _LISTED = 20
 _OUTCOMES = {
@@ -201,6 +202,12 @@ def _show_account(result: Result) -> None:
             ending = filter(None, [check.output_tail, check.summary])
             blocks += [Paragraph(text, "muted", " ") for text in ending]
         show(blocks)
+    seen = result.execution_metadata
+    show(
+        observation_blocks(
+            observations(seen.check_effect, seen.new_tests_on_base, seen.flags or [])
+        )
+    )
 
 
 def _show_next_steps(invocation: Invocation, result: Result) -> None:

@@ -20,6 +20,7 @@ from council_tui.core.providers.roster import Member, WireFormat
 from council_tui.core.providers.roster_parser import Fields, parse_roster
 from council_tui.core.providers.roster_source import FREE, RosterSource
 from council_tui.core.store.store import Store
+from council_tui.core.workspace.proposal import propose_check
 
 _LONGEST_ID = 120
 
@@ -39,6 +40,13 @@ class ModelChoice(Record):
     tier: Tier = "standard"
 
 
+class CheckChoice(Record):
+    # Empty for none.
+    command: str
+    # Council's own guess, which nobody has confirmed.
+    is_proposal: bool = False
+
+
 class Setup:
     def __init__(self, store: Store, source: RosterSource, guard: KeyGuard) -> None:
         self._store, self._source, self._guard = store, source, guard
@@ -55,6 +63,19 @@ class Setup:
 
     def set_recording(self, on: bool) -> None:
         self._store.config.set_recording(on)
+
+    def check(self) -> CheckChoice:
+        """The test command that was confirmed for this folder, or else a guess at it."""
+        paths = self._store.paths
+        confirmed = self._store.checks.confirmed(paths.subfolder)
+        if confirmed is not None or self.config().security.workspace_provisioning.verify_command:
+            return CheckChoice(command=confirmed or "")
+        guess = propose_check(paths.cwd)
+        return CheckChoice(command=guess or "", is_proposal=guess is not None)
+
+    def confirm_check(self, command: str) -> None:
+        """Work that names no check uses this one from now on. Empty means none."""
+        self._store.checks.confirm(self._store.paths.subfolder, self._guard.redact(command.strip()))
 
     def compositions(self) -> list[Composition]:
         return self._store.compositions.load().compositions

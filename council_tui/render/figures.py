@@ -33,6 +33,7 @@ CHECKS = {
     "failed": Look("✗", "check failed", "bad"),
     "not-run": Look("○", "unchecked", "warning"),
 }
+_EFFECTS = {"fixed": " (fixed)", "broke": " (broke)", "already-failing": " (as before)"}
 
 
 def look_of(work: Run | Job) -> Look:
@@ -118,9 +119,11 @@ def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
     if change is None:
         return []
     look, files = check_look(change.current_check), f"{plural(len(change.files), 'file')} "
+    word = look.word + _EFFECTS.get(change.effect or "", "")
     return [
         (files, "plain"),
         *line_counts(change.added, change.removed),
-        (f"  {look.sign} {look.word}", look.tone),
+        (f"  {look.sign} {word}", look.tone),
+        ("  ! tests" if change.flags else "", "warning"),
         ("  ✗ rejected" if rejected else "", "bad"),
     ]

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 
 from council_tui.core import Evidence, Result, Run
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.scrutiny import Observation
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
+from council_tui.render.palette import Tone
 from council_tui.render.transcript import warning_block
 
+_MOODS: dict[str, tuple[str, Tone]] = {
+    "good": ("✓", "good"),
+    "neutral": ("·", "muted"),
+    "warning": ("!", "warning"),
+    "bad": ("✗", "bad"),
+}
 _VERDICTS = {"approve": Look("✓", "approves", "good"), "reject": Look("✗", "rejects", "bad")}
 
 
@@ -40,7 +48,13 @@ def state_blocks(run: Run) -> list[Block]:
 
 def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     """What a reviewer should know before reading the diff: what was seen, then what was said."""
-    blocks = [check_block(run.change.current_check if run.change else None, _no_check(run))]
+    check = run.change.current_check if run.change else None
+    blocks = [Entry([("Council observed", "accent")]), check_block(check, _no_check(run))]
+    blocks += observation_blocks(run.change.observations if run.change else [])
+    claims = (run.result.tests or []) if run.result else []
+    if check and check.status == "failed" and any(each.status == "passed" for each in claims):
+        blocks.append(Paragraph("The expert claimed that tests pass.", "plain", "!", "bad"))
+    blocks.append(Entry([("The experts say", "accent")]))
     # The judges speak of the change itself, so they come before those who prepared it.
     for each in (run, *sorted(colleagues, key=lambda each: each.started_at < run.started_at)):
         blocks += result_blocks(each.result) if each.result else []
@@ -51,7 +65,15 @@ def result_blocks(result: Result) -> list[Block]:
     look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
     who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
     heading = Entry([*who, (f"  {look.sign} {look.word}", look.tone)])
-    return [heading, Paragraph(_summary(result)), *_remarks(result)]
+    claims = [
+        Paragraph(f"claims {each.status}: {each.command or each.summary or 'tests'}", "muted", "“")
+        for each in result.tests or ()
+    ]
+    return [heading, Paragraph(_summary(result)), *claims, *_remarks(result)]
+
+
+def observation_blocks(observations: Sequence[Observation]) -> list[Block]:
+    return [Paragraph(text, "plain", *_MOODS[mood]) for mood, text in observations]
 
 
 def check_block(check: Evidence | None, otherwise: str) -> Block:

@@ -94,10 +94,6 @@ class Board:
         results = (each.result for each in self.runs_of(self.work_of(run)))
         return any(result and result.verdict == "reject" for result in results)
 
-    def last_check(self) -> str | None:
-        checked = [run for run in self.runs.values() if run.check]
-        return max(checked, key=lambda run: run.started_at).check if checked else None
-
 
 def _by_age(works: Iterable[Run | Job]) -> list[Run | Job]:
     return sorted(works, key=lambda work: work.started_at)

@@ -70,6 +70,7 @@ def finished_change(staging):
     staging.change(run, files)
     run.check, run.change.checked_snapshot = CHECK, run.change.snapshot
     run.change.check = Evidence(command=CHECK, status="passed", output_tail="12 passed")
+    run.change.baseline = Evidence(command=CHECK, status="failed")
     staging.record(run, *_fixing())
     staging.end(run, "percent_of now rounds.", risks=["Stored totals were computed the old way."])
 

@@ -24,6 +24,7 @@ _GBK = "# 中文注释\n".encode("gbk")
 _LONG = "".join(f"line {number}\n" for number in range(20)).encode()
 _BEFORE = {
     ".gitignore": b".env\n",
+    ".worktreeinclude": b".env\n",
     "crlf.txt": b"one\r\ntwo\r\nthree\r\n",
     "bom.txt": b"\xef\xbb\xbfname = old\n",
     "gbk.py": _GBK + b"value = 1\n" + _GBK,
@@ -58,6 +59,7 @@ AWKWARD_SCRIPT = by_role(
             "bash",
             command=r"rm doomed.txt; printf '\0\376' >> logo.bin; "
             'echo "From the submodule: $(cat vendor/lib/lib.txt)" > added.txt; '
+            "test -s .env || rm added.txt; "
             'sleep 600 & echo $! > "$HOME/straggler.pid"',
         ),
         finish("Tidied them all."),

@@ -191,4 +191,6 @@ async def test_a_provisioned_node_project_is_checked_by_the_scripts_that_it_has(
         ("npm run typecheck", "not-run"),
         ("npm test", "passed"),
     ]
-    assert calls()[1:] == ["npm test"] and council.runs.get(id).change.check.status == "passed"
+    assert (
+        calls()[1::2] == ["npm test"] * 2 and council.runs.get(id).change.check.status == "passed"
+    )

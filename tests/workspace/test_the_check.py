@@ -26,7 +26,7 @@ async def test_what_the_check_leaves_is_not_part_of_the_change(council, server, 
     id = await change_by(council, server, FIX, check=check)
     assert (await council.changes.sync(id)).change.current_check.status == "passed"
     assert (await council.changes.merge(id)).files == ["calc.py"]
-    assert (home / "runs").read_text() == "ran\n"
+    assert (home / "runs").read_text() == "ran\n" * 2, "on the change and its base, and not again"
 
 
 async def test_a_rehearsal_checks_the_combined_tree(council, server, repo):

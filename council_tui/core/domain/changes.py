@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from council_tui.core.domain.record import Record, Request, Stored
-from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.results import Effect, Evidence, Flag
+from council_tui.core.domain.scrutiny import Observation, effect_of, observations
 
 Fate = Literal["ready", "merged", "discarded"]
 # Where a merge puts the change: a commit, the index and files, or the files alone.
@@ -59,10 +60,22 @@ class Change(Stored):
     check: Evidence | None = None
     # The snapshot that `check` ran on. A later edit in the worktree outdates it.
     checked_snapshot: str | None = None
+    # The check on the base, and on the base with this change's tests.
+    baseline: Evidence | None = None
+    new_tests: Evidence | None = None
+    flags: list[Flag] = Field(default_factory=list)
 
     @property
     def current_check(self) -> Evidence | None:
         return self.check if self.checked_snapshot == self.snapshot else None
+
+    @property
+    def effect(self) -> Effect | None:
+        return effect_of(self.current_check, self.baseline)
+
+    @property
+    def observations(self) -> list[Observation]:
+        return observations(self.effect, self.new_tests if self.effect else None, self.flags)
 
 
 class MergeRequest(Request):

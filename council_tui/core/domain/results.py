@@ -12,6 +12,7 @@ from council_tui.core.domain.roles import RoleId
 
 Outcome = Literal["success", "partial", "failed", "aborted"]
 CheckStatus = Literal["passed", "failed", "not-run"]
+Effect = Literal["fixed", "broke", "already-failing", "still-passing"]
 Verdict = Literal["approve", "reject"]
 
 
@@ -28,6 +29,13 @@ class Evidence(Stored):
     error_count: int | None = None
     skipped_count: int | None = None
     duration_ms: int | None = None
+
+
+class Flag(Stored):
+    """A place where a change touches what judges it."""
+
+    kind: Literal["test-edited", "test-deleted", "test-config"]
+    path: str
 
 
 class Attempt(Stored):
@@ -82,6 +90,9 @@ class ExecutionMetadata(Stored):
     usage: Usage | None = None
     provisioning: Provisioned | None = None
     verification: list[Evidence] | None = None
+    check_effect: Effect | None = None
+    new_tests_on_base: Evidence | None = None
+    flags: list[Flag] | None = None
     tool_calls: int = 0
     tool_errors: int = 0
     attention: list[Attention] | None = None

@@ -176,7 +176,8 @@ class Run(Work):
             summary=clip(summary, 300),
         )
         attempts = [attempt] if self.phase in ("working", "checking") else []
-        files = self.change.files[:1000] if self.change else []
+        change = self.change
+        files = change.files[:1000] if change else []
         self.result = Result(
             status=report.status,
             role=self.role,
@@ -202,6 +203,9 @@ class Run(Work):
                 provisioning=self.provisioning or Provisioned(status="skipped"),
                 attention=self.attention or None,
                 verification=report.verification or None,
+                check_effect=change.effect if change else None,
+                new_tests_on_base=change.new_tests if change else None,
+                flags=change.flags if change and change.flags else None,
                 tool_calls=self.tool_calls,
                 tool_errors=self.tool_errors,
                 interaction_rounds=self.interaction_rounds or None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from council_tui.core.domain.changes import Change
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
@@ -69,9 +70,10 @@ def account_of(result: Result) -> str:
     return "\n".join(lines)
 
 
-def evidence_of(patch: str, check: Evidence | None) -> str:
+def evidence_of(patch: str, change: Change) -> str:
     diff = keep_ends(patch, _DIFF_BYTES)[0] or "No file was changed."
-    return f"## The change, already applied to your files\n{diff}\n\n{check_report(check)}"
+    seen = "\n".join([check_report(change.check), *(each.text for each in change.observations)])
+    return f"## The change, already applied to your files\n{diff}\n\n{seen}"
 
 
 def check_report(check: Evidence | None) -> str:

@@ -30,6 +30,7 @@ from council_tui.core.providers.client import ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
+from council_tui.core.workspace.baseline import compare_with_base
 from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.check import Check, overall
 from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
@@ -182,6 +183,7 @@ class Execution:
         self._recorder.checked(evidence := overall(report.verification))
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
+        await compare_with_base(self._repository, check, self.run)
 
     def _open_window(self) -> None:
         variables, streams = self._repository.launcher.environment(), self._store.paths.streams

@@ -31,13 +31,13 @@ async def delegate(workplaces: Workplaces, assignment: Assignment) -> Handle[Res
     bench = await here.staffing.bench()
     run = here.dispatcher.new_run(role, assignment.task, assignment.timeout_ms)
     run.task_description = here.dispatcher.redacted(assignment.task_description)
-    run.check = here.dispatcher.redacted(assignment.check)
     run.task_class = classify_task(run.task, bench.config.routing.task_classification)
     if barred:
         return here.dispatcher.refuse(
             run, Report("failed", barred, failure_type="permission_error")
         )
     run.workspace, run.subfolder = str(folder), folder.relative_to(elsewhere.top).as_posix()
+    run.check = here.dispatcher.check_for(assignment.check, run.subfolder)
     run.sent_from = None if here is home else str(start.top)
     caveats = [bench.left_behind] if bench.left_behind and ROLES[role].writes else []
     criteria = bench.criteria(role, home.staffing.bound(), assignment.model, assignment.budget_usd)

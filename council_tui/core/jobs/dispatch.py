@@ -61,6 +61,12 @@ class Dispatcher:
     def redacted(self, text: str | None) -> str | None:
         return text and self.repository.git.guard.redact(text)
 
+    def check_for(self, given: str | None, subfolder: str) -> str | None:
+        """With none given and no `verifyCommand`, the one that was confirmed for this folder."""
+        if given or self.store.config.load().security.workspace_provisioning.verify_command:
+            return self.redacted(given)
+        return self.store.checks.confirmed(subfolder) or None
+
     def new_run(self, role: RoleId, task: str, timeout_ms: int) -> Run:
         paths = self.store.paths
         return Run(
@@ -72,7 +78,7 @@ class Dispatcher:
             repository=str(paths.top),
             timeout_ms=timeout_ms,
             workspace=str(paths.cwd),
-            subfolder=paths.cwd.relative_to(paths.top).as_posix(),
+            subfolder=paths.subfolder,
         )
 
     def start(self, run: Run, brief: Brief) -> Handle[Result]:

@@ -64,7 +64,7 @@ class _Relay:
             id=new_id("job"),
             host=dispatcher.host,
             task=self._git.guard.redact(request.task),
-            check=dispatcher.redacted(request.check),
+            check=dispatcher.check_for(request.check, here.store.paths.subfolder),
             task_class=plan.task_class,
             budget_usd=request.budget_usd,
             warnings=list(plan.warnings),
@@ -185,7 +185,7 @@ class _Relay:
         if writer and writer.origin and writer.change:
             ends = writer.origin.base, writer.change.snapshot
             patch = await asyncio.to_thread(read_text_patch, self._git, *ends)
-            parts.append(evidence_of(encodable(patch), writer.change.check))
+            parts.append(evidence_of(encodable(patch), writer.change))
         return "\n\n".join(parts)
 
     def _goes_on(self) -> bool:
@@ -217,5 +217,7 @@ class _Relay:
         if self._writer and self._writer.origin and not self._writer.change:
             self.job.warnings.append("The writer reported success but changed no files.")
         judges = [result for result in results if ROLES[result.role].judges]
+        rejecting = (ROLES[each.role].short for each in judges if each.verdict == "reject")
+        self.job.warnings += [f"The {role} rejected the change." for role in rejecting]
         objects = any(each.verdict == "reject" or each.status != "success" for each in judges)
         return "partial" if objects else "success"

@@ -29,6 +29,10 @@ class Paths:
     worktrees: Path
 
     @property
+    def subfolder(self) -> str:
+        return self.cwd.relative_to(self.top).as_posix()
+
+    @property
     def streams(self) -> Path:
         return self.data / "observability"
 

@@ -6,6 +6,7 @@ from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.routing.candidates import Conditions
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.assessment_file import Assessments
+from council_tui.core.store.check_file import CheckFile
 from council_tui.core.store.compositions_file import CompositionsFile
 from council_tui.core.store.config_file import ConfigFile
 from council_tui.core.store.ledger_file import LedgerFile
@@ -30,6 +31,7 @@ class Store:
         self.slots = Slots(paths.data / "slots")
         self.spending = SpendingLog(paths.data / "spending", self.slots)
         self.state = StateFile(paths.state)
+        self.checks = CheckFile(paths.home / "check.json")
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
 

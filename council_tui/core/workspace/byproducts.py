@@ -7,10 +7,11 @@ from council_tui.core.workspace.git import Git
 
 # Path, mode and content.
 Byproduct = tuple[str, str, str]
+_ANY = "*"
 
 
-def identity(file: FileDiff) -> Byproduct:
-    return file.path, file.new_mode, file.new_blob
+def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
+    return (file.path, file.new_mode, file.new_blob) in known or (file.path, _ANY, _ANY) in known
 
 
 def byproducts(git: Git) -> set[Byproduct]:
@@ -26,7 +27,16 @@ def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
         scratch.attempt("add", "--all", "--ignore-errors")
         wanted = ["--diff-filter=A"] if new_only else []
         raw = scratch.raw("diff-index", "--cached", "-z", "--no-renames", *wanted, since)
-    text = "".join(f"{field}\0" for file in parse_raw(raw) for field in identity(file))
+    _note(git, [(file.path, file.new_mode, file.new_blob) for file in parse_raw(raw)])
+
+
+def keep_out(git: Git, paths: list[str]) -> None:
+    """These stay out whatever is done to them, or to `.gitignore`: they may be secrets."""
+    _note(git, [(path, _ANY, _ANY) for path in paths])
+
+
+def _note(git: Git, entries: list[Byproduct]) -> None:
+    text = "".join(f"{field}\0" for entry in entries for field in entry)
     with _list_of(git).open("ab") as file:
         file.write(text.encode(errors="surrogateescape"))
 

@@ -140,7 +140,7 @@ class CheckoutDesk(Desk):
         run, git = self._run, self._git
         if (origin := run.origin) is None:
             return
-        run.change = record_change(git, run.id, origin, capture(git, origin.start), None)
+        run.change = record_change(git, run, origin, capture(git, origin.start), None)
         if change := run.change:
             before, after = git.tree_of(origin.base), git.tree_of(change.snapshot)
             change.fate, change.incomplete = "merged", None

@@ -87,11 +87,14 @@ def as_code_advice(folder: Path) -> str | None:
     return next((advice for markers, advice in _AS_CODE.items() if _has(folder, markers)), None)
 
 
+def interpreter_in(checkout: Path) -> Path | None:
+    return next((checkout / name for name in _INTERPRETERS if (checkout / name).exists()), None)
+
+
 def advice_for(folder: Path, checkout: Path) -> str:
     if _has(folder, _PYTHON):
-        for python in (checkout / name for name in _INTERPRETERS):
-            if python.exists():
-                return f"This Python project's dependencies are installed for {python}. Use that."
+        if python := interpreter_in(checkout):
+            return f"This Python project's dependencies are installed for {python}. Use that."
         return "This Python project has no uv.lock or poetry.lock, and no .venv to borrow."
     others = (advice for markers, advice in _NO_DRIVER.items() if _has(folder, markers))
     return as_code_advice(folder) or next(others, "No lock file that Council knows is here.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import codecs
+import os
 import shutil
 import subprocess
 import time
@@ -14,6 +15,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import gap_marker
 from council_tui.core.store import platform
+from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git import LOCATION_VARIABLES
 
 # Kept from each end of a command's output.
@@ -47,8 +49,8 @@ class Finished:
 
 
 class Launcher:
-    def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
-        self._environ, self._guard = environ, guard
+    def __init__(self, environ: Mapping[str, str], guard: KeyGuard, paths: Paths) -> None:
+        self._environ, self._guard, self._paths = environ, guard, paths
 
     def environment(self, *, scrubbed: bool = False) -> dict[str, str]:
         """What a child process may see."""
@@ -79,7 +81,12 @@ class Launcher:
                 lambda: _Output(self._guard, on_output),
                 *argv,
                 cwd=cwd,
-                env={**variables, **_NON_INTERACTIVE, "PWD": str(cwd)},
+                env={
+                    **variables,
+                    **_NON_INTERACTIVE,
+                    **self._redirection(cwd, variables),
+                    "PWD": str(cwd),
+                },
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.STDOUT,
                 # Also takes away the terminal, where a password prompt would steal keys.
@@ -107,6 +114,19 @@ class Launcher:
         # A shell reports death by signal N as 128 + N.
         exit_code = None if stopped or code is None else code if code >= 0 else 128 - code
         return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
+
+    def _redirection(self, cwd: Path, variables: Mapping[str, str]) -> dict[str, str]:
+        """In a worktree, Python imports from there whatever it would from the checkout."""
+        base = Path(os.path.realpath(self._paths.worktrees))
+        worktree = next((each for each in (cwd, *cwd.parents) if each.parent == base), None)
+        if worktree is None:
+            return {}
+        search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]
+        return {
+            "PYTHONPATH": os.pathsep.join(filter(None, search)),
+            "COUNCIL_REDIRECT_FROM": str(self._paths.top),
+            "COUNCIL_REDIRECT_TO": str(worktree),
+        }
 
 
 @contextmanager

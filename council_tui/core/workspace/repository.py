@@ -21,9 +21,10 @@ class Repository:
         self.top = store.paths.top
         self.git = Git(self.top, guard)
         self.worktrees = Worktrees(self.git, store.paths, removal_seconds)
-        # For writers in place, who work one at a time.
+        self.baselines = store.paths.home / "baselines"
+        # For what is done one at a time: writing in place, and checking a base.
         self.turns = Slots(store.paths.home / "turns")
-        self.launcher = Launcher(environ, guard)
+        self.launcher = Launcher(environ, guard, store.paths)
         self.provisioner = Provisioner(self.git, self.launcher, store.paths.data)
 
     async def checkout(self) -> Checkout:

@@ -8,8 +8,9 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
-from council_tui.core.workspace.byproducts import byproducts, identity
+from council_tui.core.workspace.byproducts import byproducts, is_among
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.tampering import flags_for
 from council_tui.core.workspace.worktrees import submodules
 
 
@@ -29,9 +30,9 @@ def capture(git: Git, start: str) -> Capture:
         tree = scratch("write-tree")
         changed = parse_raw(scratch.raw("diff-tree", "-r", "-z", "--no-renames", start, tree))
         known = byproducts(git)
-        not_work = [file for file in changed if identity(file) in known]
+        not_work = [file for file in changed if is_among(file, known)]
         # Such a link names a commit that exists only inside this worktree.
-        links = [f for f in changed if f.new_mode == SUBMODULE_MODE and identity(f) not in known]
+        links = [f for f in changed if f.new_mode == SUBMODULE_MODE and not is_among(f, known)]
         if reverted := [*not_work, *links]:
             scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in reverted)
             tree = scratch("write-tree")
@@ -58,11 +59,11 @@ def save_work(git: Git, run: Run, origin: Origin) -> None:
         captured = Capture(git.tree_of(origin.start))
     else:
         return
-    run.change = record_change(git, run.id, origin, captured, run.change)
+    run.change = record_change(git, run, origin, captured, run.change)
 
 
 def record_change(
-    git: Git, execution_id: str, origin: Origin, captured: Capture, earlier: Change | None
+    git: Git, run: Run, origin: Origin, captured: Capture, earlier: Change | None
 ) -> Change | None:
     """Keep the tree at `refs/council/ID`. None if there is nothing to keep."""
     if earlier and git.tree_of(earlier.snapshot) == captured.tree:
@@ -72,8 +73,8 @@ def record_change(
         return None
     # Earlier snapshots stay reachable, so "what changed since" can always be shown.
     parent = earlier.snapshot if earlier else origin.start
-    snapshot = git.commit_of(captured.tree, parent, message=f"Council snapshot of {execution_id}")
-    git("update-ref", f"refs/council/{execution_id}", snapshot)
+    snapshot = git.commit_of(captured.tree, parent, message=f"Council snapshot of {run.id}")
+    git("update-ref", f"refs/council/{run.id}", snapshot)
     change = earlier or Change(snapshot=snapshot, files=[], added=0, removed=0)
     files, added, removed, fields = [], 0, 0, iter(counts)
     for entry in fields:
@@ -83,4 +84,5 @@ def record_change(
         files.append(encodable(path))
         added, removed = added + int(plus.strip("-") or 0), removed + int(minus.strip("-") or 0)
     update = {"snapshot": snapshot, "files": files, "added": added, "removed": removed}
+    update["flags"] = flags_for(git, origin.base, captured.tree, run.check or "")
     return change.model_copy(update=update | {"incomplete": captured.incomplete})

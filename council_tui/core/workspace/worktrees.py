@@ -16,6 +16,7 @@ from council_tui.core.store.files import lock_at, make_folder
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.byproducts import byproducts
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.inclusions import copy_in, included_files
 
 _NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
 
@@ -44,7 +45,7 @@ class Worktrees:
         return {Path(line[9:]) for line in lines if line.startswith("worktree ")}
 
     def create(self, commit: str, owner_id: str) -> Path:
-        stamp = time.time_ns() // 1_000_000
+        stamp, included = time.time_ns() // 1_000_000, included_files(self._git)
         path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
         with self._turn():
             output = self._git.attempt("worktree", "add", "--detach", str(path), commit)
@@ -53,6 +54,12 @@ class Worktrees:
         if output.code:
             raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
         _fill_submodules(self._git, self._git.at(path))
+        try:
+            if included:
+                copy_in(self._git.cwd, self._git.at(path), included)
+        except WorkspaceError:
+            self.remove(path)
+            raise
         return path
 
     def remove(self, path: Path) -> None:

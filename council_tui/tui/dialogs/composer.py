@@ -33,8 +33,9 @@ class Composer(Dialog[str]):
         super().__init__("New task")
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
-        check = context.board.last_check() if draft.check is None else draft.check
-        self._check = Field("Check", check or "", "Your test command, such as: pytest -q")
+        self._offered = offered = context.council.setup.check()
+        check = offered.command if draft.check is None else draft.check
+        self._check = Field("Check", check, "Your test command, such as: pytest -q")
         self._budget = Field("Budget", draft.budget, "$, if any")
         self._budget.id = "budget"
         self._bound = context.council.routing.compositions().session_binding
@@ -99,6 +100,8 @@ class Composer(Dialog[str]):
     def _changed(self) -> None:
         draft = self.context.task_draft
         draft.task, draft.check = self._editor.text, self._check.value
+        is_guess = self._offered.is_proposal and draft.check == self._offered.command
+        self._check.border_title = "Check · proposed; starting confirms it" if is_guess else "Check"
         draft.budget = self._budget.value.strip()
         draft.team = self._teams.value or draft.team
         restart(self, self._preview)
@@ -148,7 +151,9 @@ class Composer(Dialog[str]):
     async def _start(self) -> None:
         try:
             self._changed()
-            handle = await self.context.council.run(self._request())
+            request = self._request()
+            self.context.council.setup.confirm_check(request.check or "")
+            handle = await self.context.council.run(request)
         finally:
             self._starting = False
         self._editor.clear()

@@ -1,0 +1,52 @@
+"""Run by any Python that starts in a worktree, so that it imports the worktree's code.
+
+An editable install names the user's checkout, and tests would pass or fail on the wrong files.
+This runs in the project's own interpreter, so it uses nothing newer than Python 3.6.
+"""
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec, spec_from_file_location
+
+_CHECKOUT = os.environ.get("COUNCIL_REDIRECT_FROM", "") + os.sep
+_WORKTREE = os.environ.get("COUNCIL_REDIRECT_TO", "") + os.sep
+
+
+def _moved(path: str) -> str:
+    real = os.path.realpath(path) + os.sep
+    # A virtual environment may well be inside the checkout.
+    is_installed = f"{os.sep}site-packages{os.sep}" in real
+    if is_installed or not real.startswith(_CHECKOUT) or real.startswith(_WORKTREE):
+        return path
+    return (_WORKTREE + real[len(_CHECKOUT) :]).rstrip(os.sep)
+
+
+class _Redirect:
+    """For the editable installs that add an import hook instead of a path."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: object = None, _: object = None) -> "ModuleSpec | None":
+        hooks = [each for each in sys.meta_path if "editable" in each.__module__]
+        for hook in hooks if path is None else ():
+            spec = hook.find_spec(name, None)
+            if spec and spec.origin and _moved(spec.origin) != spec.origin:
+                if not os.path.exists(_moved(spec.origin)):
+                    raise ModuleNotFoundError(
+                        f"No module named {name!r} in this worktree", name=name
+                    )
+                return spec_from_file_location(name, _moved(spec.origin))
+        return None
+
+
+def _run_the_one_that_this_hides() -> None:
+    here = os.path.dirname(os.path.realpath(__file__))
+    spec = PathFinder.find_spec(__name__, [p for p in sys.path if os.path.realpath(p) != here])
+    if spec and spec.loader:
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+if os.sep not in (_CHECKOUT, _WORKTREE):
+    sys.path[:] = [_moved(each) if os.path.isdir(_moved(each)) else each for each in sys.path]
+    sys.meta_path.insert(0, _Redirect)
+_run_the_one_that_this_hides()

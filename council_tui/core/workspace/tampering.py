@@ -1,0 +1,79 @@
+"""Finding where a change touches what judges it."""
+
+import configparser
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from council_tui.core.domain.diffs import FileDiff, parse_raw
+from council_tui.core.domain.results import Flag
+from council_tui.core.domain.scrutiny import is_test, is_test_config
+from council_tui.core.domain.text import encodable
+from council_tui.core.workspace.git import Git
+
+_ABSENT = "000000"
+
+
+def _from_ini(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    return dict(parser["tool:pytest"]) if "tool:pytest" in parser else None
+
+
+def _picked(data: Any, *names: str) -> object:
+    return {name: data[name] for name in names if name in data} or None
+
+
+# Files with many purposes, and the part of each that is about tests.
+_PARTS: Mapping[str, Callable[[str], object]] = {
+    "pyproject.toml": lambda text: _picked(tomllib.loads(text).get("tool", {}), "pytest", "tox"),
+    "Cargo.toml": lambda text: _picked(tomllib.loads(text), "test", "lib"),
+    "package.json": lambda text: _picked(json.loads(text), "scripts", "jest", "mocha", "ava"),
+    "setup.cfg": _from_ini,
+}
+
+
+def differences(git: Git, base: str, tree: str) -> list[FileDiff]:
+    """A moved file counts as deleted, since a test can be moved out of the runner's sight."""
+    return parse_raw(git.raw("diff-tree", "-r", "-z", "--no-renames", base, tree))
+
+
+def flags_for(git: Git, base: str, tree: str, check: str) -> list[Flag]:
+    flags = []
+    for file in differences(git, base, tree):
+        path = encodable(file.path)
+        if is_test_config(path, check) or _test_part_differs(git, file):
+            flags.append(Flag(kind="test-config", path=path))
+        elif is_test(path) and file.old_mode != _ABSENT:
+            is_gone = file.new_mode == _ABSENT
+            flags.append(Flag(kind="test-deleted" if is_gone else "test-edited", path=path))
+    return flags[:200]
+
+
+def base_with_its_tests(git: Git, base: str, tree: str) -> str | None:
+    """The old code with the change's new and edited tests. None if it has none."""
+    files = differences(git, base, tree)
+    if not (tests := [file for file in files if is_test(file.path) and file.new_mode != _ABSENT]):
+        return None
+    with git.scratch_index(base) as scratch:
+        scratch.set_entries((file.new_mode, file.new_blob, file.path) for file in tests)
+        return scratch("write-tree")
+
+
+def _test_part_differs(git: Git, file: FileDiff) -> bool:
+    if (read := _PARTS.get(file.path.rpartition("/")[2])) is None:
+        return False
+
+    def part(mode: str, blob: str) -> object:
+        return (
+            None
+            if mode == _ABSENT
+            else read(git.raw("cat-file", "-p", blob).removeprefix("\ufeff"))
+        )
+
+    try:
+        return part(file.old_mode, file.old_blob) != part(file.new_mode, file.new_blob)
+    except (ValueError, TypeError, RecursionError, configparser.Error):
+        # What cannot be read cannot be cleared.
+        return True
