@@ -51,6 +51,15 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     check = run.change.current_check if run.change else None
     blocks = [Entry([("Council observed", "accent")]), check_block(check, _no_check(run))]
     blocks += observation_blocks(run.change.observations if run.change else [])
+    if (
+        run.change
+        and run.change.effect in ("fixed", "already-failing")
+        and (base := run.change.baseline)
+    ):
+        # How it failed shows whether that was the code, or something missing around it.
+        blocks.append(
+            Shaded("before", "the check on the base", base.output_tail or "", tone="muted")
+        )
     claims = (run.result.tests or []) if run.result else []
     if check and check.status == "failed" and any(each.status == "passed" for each in claims):
         blocks.append(Paragraph("The expert claimed that tests pass.", "plain", "!", "bad"))

@@ -94,7 +94,7 @@ def test_tests_and_their_configuration_are_known_by_name():
     )
 
 
-@pytest.mark.parametrize("kind", ["path", "hook"])
+@pytest.mark.parametrize("kind", ["path", "hook", "links"])
 async def test_an_editable_install_of_the_checkout_does_not_hide_the_change(
     council, server, repo, kind
 ):
@@ -107,13 +107,19 @@ async def test_an_editable_install_of_the_checkout_does_not_hide_the_change(
     (site / "shop.pth").write_text(
         str(repo.path / "src") if kind == "path" else "import __editable___shop"
     )
+    if kind == "links":
+        links = repo.path / ".venv" / "__editable__.shop"
+        (links / "shop").mkdir(parents=True)
+        for module in (repo.path / "src/shop").iterdir():
+            (links / "shop" / module.name).symlink_to(module)
+        (site / "shop.pth").write_text(str(links))
     program = "from shop.calc import add; assert add(1, 2) == 3"
     check = f'{repo.path}/.venv/bin/python -c "{program}"'
     fix = call("edit", path="src/shop/calc.py", old_text="a - b", new_text="a + b")
     fixed = await change_by(council, server, fix, bash(check), check=check)
     assert council.runs.get(fixed).change.effect == "fixed"
     await council.changes.merge(fixed)
-    removed = await result_of(council, server, bash("rm -r src/shop"), finish(), check=check)
+    removed = await result_of(council, server, bash("mv src lib"), finish(), check=check)
     assert removed.execution_metadata.check_effect == "broke"
 
 
@@ -136,11 +142,29 @@ async def test_included_files_serve_every_check_and_never_join_the_change(counci
     repo.write({".env": "A=1\n", "local/a b": "", "big.log": "", "draft": "Not ignored"})
     check = "test -s .env -a -e 'local/a b' -a ! -e big.log -a ! -e draft"
     id = await change_by(
-        council, server, bash("echo B=2 >> .env; git add -f .env; : > .gitignore"), check=check
+        council,
+        server,
+        bash("cp .env copy; echo B=2 >> .env; git add -f .env; : > .gitignore"),
+        check=check,
     )
     change = (await council.changes.sync(id)).change
     assert (change.files, change.effect) == ([".gitignore"], "still-passing")
-    assert repo.read(".env") == "A=1\n"
+    run = council.runs.get(id)
+    assert repo.read(".env") == "A=1\n" and Path(run.worktree, ".env").exists()
+    assert run.result.risks[-1] == "Its edits to .env, from .worktreeinclude, are not kept."
+
+
+async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(
+    council, server, repo, home
+):
+    repo.commit("Lists", {".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    (repo.path / ".env").symlink_to("../home/settings")
+    effects = []
+    for text in ("", "A=1"):
+        (home / "settings").write_text(text)
+        id = await change_by(council, server, FIX, check="test -s .env")
+        effects.append(council.runs.get(id).change.effect)
+    assert effects == ["already-failing", "still-passing"]
 
 
 async def test_a_link_in_the_change_cannot_send_an_included_file_elsewhere(

@@ -75,7 +75,7 @@ class Change(Stored):
 
     @property
     def observations(self) -> list[Observation]:
-        return observations(self.effect, self.new_tests if self.effect else None, self.flags)
+        return observations(self.effect, self.new_tests, self.flags)
 
 
 class MergeRequest(Request):

@@ -55,7 +55,9 @@ def observations(
 ) -> list[Observation]:
     """The same sentences go to the person who reviews and to the models that do."""
     found = [_EFFECTS[effect]] if effect else []
-    if new_tests and effect in ("still-passing", "broke"):
+    # Tests that fail on the new code prove nothing by failing on the old.
+    new_tests = new_tests if effect in ("fixed", "still-passing") else None
+    if new_tests and effect == "still-passing":
         found.append(_NEW_TESTS[new_tests.status == "failed"])
     elif new_tests and new_tests.status == "passed":
         found.append(Observation("bad", "Its changes to the tests alone make the old code pass."))

@@ -183,6 +183,7 @@ class Execution:
         self._recorder.checked(evidence := overall(report.verification))
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
+        self._owned.save()
         await compare_with_base(self._repository, check, self.run)
 
     def _open_window(self) -> None:

@@ -11,7 +11,12 @@ _ANY = "*"
 
 
 def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
-    return (file.path, file.new_mode, file.new_blob) in known or (file.path, _ANY, _ANY) in known
+    ways = (
+        (file.path, file.new_mode, file.new_blob),
+        (file.path, _ANY, _ANY),
+        ("", _ANY, file.new_blob),
+    )
+    return not known.isdisjoint(ways)
 
 
 def byproducts(git: Git) -> set[Byproduct]:
@@ -19,6 +24,10 @@ def byproducts(git: Git) -> set[Byproduct]:
         return set()
     fields = path.read_bytes().decode(errors="surrogateescape").split("\0")
     return set(zip(fields[::3], fields[1::3], fields[2::3], strict=False))
+
+
+def kept_out(git: Git) -> list[str]:
+    return sorted(path for path, mode, _ in byproducts(git) if path and mode == _ANY)
 
 
 def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
@@ -30,9 +39,9 @@ def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
     _note(git, [(file.path, file.new_mode, file.new_blob) for file in parse_raw(raw)])
 
 
-def keep_out(git: Git, paths: list[str]) -> None:
-    """These stay out whatever is done to them, or to `.gitignore`: they may be secrets."""
-    _note(git, [(path, _ANY, _ANY) for path in paths])
+def keep_out(git: Git, paths: list[str], contents: set[str]) -> None:
+    """These may be secrets, so they stay out whatever is done to them, and under any name."""
+    _note(git, [*((path, _ANY, _ANY) for path in paths), *(("", _ANY, blob) for blob in contents)])
 
 
 def _note(git: Git, entries: list[Byproduct]) -> None:

@@ -1,5 +1,6 @@
 """The check: the project's own test command, run by Council."""
 
+import math
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,6 +36,8 @@ _NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test
 class Check:
     steps: Sequence[Step]
     settings: Provisioning
+    # A shorter time limit for each step than the settings give.
+    limit_ms: int | None = None
 
     @classmethod
     def of(cls, run: Run, config: Config) -> "Check | None":
@@ -55,7 +58,7 @@ def overall(steps: Sequence[Evidence]) -> Evidence:
 
 
 async def run_check(repository: Repository, check: Check, folder: Path) -> list[Evidence]:
-    return [await _run_step(repository, step, check.settings, folder) for step in check.steps]
+    return [await _run_step(repository, step, check, folder) for step in check.steps]
 
 
 async def run_check_on_tree(
@@ -80,16 +83,14 @@ async def run_check_on_tree(
     return steps
 
 
-async def _run_step(
-    repository: Repository, step: Step, settings: Provisioning, folder: Path
-) -> Evidence:
+async def _run_step(repository: Repository, step: Step, check: Check, folder: Path) -> Evidence:
     command, launcher = clip(repository.git.guard.redact(str(step)), 1000), repository.launcher
     if step.script and _lacks_script(folder, step.script):
         summary = f'package.json has no "{step.script}" script.'
         return Evidence(status="not-run", command=command, summary=summary)
-    variables = launcher.environment(scrubbed=settings.scrub_env)
+    variables = launcher.environment(scrubbed=check.settings.scrub_env)
     try:
-        seconds = settings.timeout_ms / 1000
+        seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
         ended = await launcher.run(step.command, folder, seconds, environment=variables)
     except WorkspaceError as error:
         return Evidence(status="failed", command=command, summary=str(error))

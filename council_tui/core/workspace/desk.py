@@ -10,11 +10,13 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import listing
 from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.check import Check, overall, run_check
 from council_tui.core.workspace.checkout import paths_changed_since
+from council_tui.core.workspace.inclusions import edited_inclusions
 from council_tui.core.workspace.origins import fresh_origin
 from council_tui.core.workspace.provisioning import risks_of
 from council_tui.core.workspace.repository import Repository
@@ -69,6 +71,7 @@ class WorktreeDesk(Desk):
         super().__init__(repository, run)
         assert run.origin
         self._origin, self._retention = run.origin, retention
+        self._unkept: list[str] = []
 
     @property
     def risks(self) -> list[str]:
@@ -76,7 +79,12 @@ class WorktreeDesk(Desk):
         saved = [
             f"An old worktree was removed. Its work is in {p}." for p in self.reclaimed.patches
         ]
-        return [*(risks_of(installed) if installed else ()), *(saved + self.reclaimed.warnings)[:5]]
+        unkept = f"Its edits to {listing(self._unkept)}, from .worktreeinclude, are not kept."
+        return [
+            *[unkept] * bool(self._unkept),
+            *(risks_of(installed) if installed else ()),
+            *(saved + self.reclaimed.warnings)[:5],
+        ]
 
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         run, settings = self._run, security.workspace_provisioning
@@ -102,6 +110,8 @@ class WorktreeDesk(Desk):
 
     def _snapshot(self) -> None:
         save_work(self._git, self._run, self._origin)
+        if self._run.worktree:
+            self._unkept = edited_inclusions(self._git.cwd, self._git.at(self._path))
 
     def _put_away(self) -> None:
         """A worktree that holds no work is removed."""

@@ -1,11 +1,12 @@
 """`.worktreeinclude`: ignored files, such as `.env`, that a worktree cannot do without."""
 
+import filecmp
 import os
 import shutil
 from pathlib import Path
 
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.workspace.byproducts import keep_out
+from council_tui.core.workspace.byproducts import keep_out, kept_out
 from council_tui.core.workspace.git import Git
 
 _LIST = ".worktreeinclude"
@@ -18,9 +19,8 @@ def included_files(checkout: Git) -> list[str]:
         return []
     listed = checkout.raw("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_LIST}")
     ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin=listed).text
-    # A name that ends in a slash is a nested repository.
-    names = [name for name in ignored.split("\0")[:-1] if not name.endswith("/")]
-    sizes = ((checkout.cwd / name).lstat().st_size for name in names)
+    names = [name for name in ignored.split("\0")[:-1] if (checkout.cwd / name).is_file()]
+    sizes = ((checkout.cwd / name).stat().st_size for name in names)
     if len(names) > _MAX_FILES or sum(sizes) > _MAX_BYTES:
         raise WorkspaceError(
             f"{_LIST} matches over {_MAX_FILES:,} files or 512 MiB. Narrow it, and leave "
@@ -32,14 +32,27 @@ def included_files(checkout: Git) -> list[str]:
 def copy_in(checkout: Path, worktree: Git, names: list[str]) -> None:
     """A file that the worktree has, or that a link there would send elsewhere, is left alone."""
     free = [name for name in names if _is_free(worktree.cwd / name)]
-    keep_out(worktree, free)
     for name in free:
         try:
             (worktree.cwd / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(checkout / name, worktree.cwd / name, follow_symlinks=False)
+            shutil.copy2(checkout / name, worktree.cwd / name)
         except OSError as error:
             cause = error.strerror or error
             raise WorkspaceError(f"{name}, from {_LIST}, cannot be copied: {cause}.") from None
+    # A name with a line break in it cannot be given to git this way.
+    filled = [name for name in free if "\n" not in name and (worktree.cwd / name).stat().st_size]
+    blobs = worktree(
+        "hash-object", "--stdin-paths", stdin="".join(f"./{name}\n" for name in filled)
+    )
+    # What is committed anyway, as a template that was copied unchanged is, is no secret.
+    committed = worktree("ls-tree", "-r", "--format=%(objectname)", "HEAD")
+    keep_out(worktree, free, set(blobs.split()) - set(committed.split()))
+
+
+def edited_inclusions(checkout: Path, worktree: Git) -> list[str]:
+    names = kept_out(worktree)
+    same, _, _ = filecmp.cmpfiles(checkout, worktree.cwd, names)
+    return sorted(set(names) - set(same))
 
 
 def _is_free(target: Path) -> bool:

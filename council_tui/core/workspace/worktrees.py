@@ -78,8 +78,11 @@ class Worktrees:
         The index keeps `tree`, since it decides which ignored files the next snapshot holds.
         """
         git = self._git.at(path)
+        if kept := {name for name, _, _ in byproducts(git) if name}:
+            # One that the expert has staged would be deleted.
+            git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(kept) + "\0")
         git("read-tree", "--reset", "-u", tree)
-        if not (kept := {name for name, _, _ in byproducts(git)}):
+        if not kept:
             git("clean", "-d", "--force", "--quiet")
             return
         for name in git.names("ls-files", "-z", "--others", "--exclude-standard"):
