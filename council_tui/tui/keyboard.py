@@ -12,7 +12,6 @@ from typing import Any
 from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
-from textual.widgets import Input, TextArea
 
 # A widget that closes with a key still in its queue never reports back.
 _PATIENCE_SECONDS = 0.5
@@ -24,6 +23,8 @@ class Keyboard:
         self.pending: asyncio.Queue[events.Key | events.Paste] = asyncio.Queue()
 
     async def run(self) -> None:
+        from textual.widgets import Input, TextArea
+
         was_text = False
         while event := await self.pending.get():
             # Letters for one field stay in order by themselves, so fast typing waits for nothing.

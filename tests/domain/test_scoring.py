@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core.domain.config import Config, Routing
+from council_tui.core.domain.config import Config, CostPolicy, Routing
 from council_tui.core.domain.models import ApiCost, Model
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.routing.candidates import Conditions, candidates_for
-from council_tui.core.domain.routing.scoring import CostPolicy, Criteria, rank, weights_for
+from council_tui.core.domain.routing.scoring import Criteria, rank, weights_for
 
 WORKER = "implementation-worker"
 PRICE = ApiCost(input_per_million=1, output_per_million=5)

@@ -11,6 +11,7 @@ from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import HandEdited, spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Dimension, Factor, RoleId
 
+CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 ContentLevel = Literal["none", "assistant", "assistant+tool-tail", "transcript", "transcript+args"]
 
 

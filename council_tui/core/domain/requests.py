@@ -4,9 +4,15 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from council_tui.core.domain.config import AnyCase, Argv, Dollars, Milliseconds, RoleName
+from council_tui.core.domain.config import (
+    AnyCase,
+    Argv,
+    CostPolicy,
+    Dollars,
+    Milliseconds,
+    RoleName,
+)
 from council_tui.core.domain.record import Record, Request
-from council_tui.core.domain.routing.scoring import CostPolicy
 from council_tui.core.domain.text import encodable
 
 SEAT_TIMEOUT_MS = 20 * 60 * 1000

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
+from typing import TYPE_CHECKING, TypeGuard
 
 from textual import events
 from textual.app import ComposeResult
@@ -11,7 +12,9 @@ from textual.widget import Widget
 from council_tui.core import Run
 from council_tui.tui.context import Context
 from council_tui.tui.widgets.pane import Pane
-from council_tui.tui.widgets.transcript import TranscriptPane
+
+if TYPE_CHECKING:
+    from council_tui.tui.widgets.transcript import TranscriptPane
 
 _NARROWEST, _COMFORTABLE, _SHORTEST = 40, 52, 16
 
@@ -60,7 +63,7 @@ class Stage(Widget):
     def expert(self) -> Run | None:
         """The one that keys act on."""
         focused = self.screen.focused
-        if isinstance(focused, TranscriptPane) and focused.run.id in self._shown:
+        if _is_transcript(focused) and focused.run.id in self._shown:
             return focused.run
         id = self._chosen if self._chosen in self._shown else next(iter(self._shown), None)
         return self._panes[id].run if id else None
@@ -90,7 +93,7 @@ class Stage(Widget):
         experts, numbers, focused = self._board.experts, self._board.numbers, self.screen.focused
         room = 1 if self._zoomed else capacity(self.size)
         # A pane that is being read back through stays, even once its work is no longer current.
-        if isinstance(focused, TranscriptPane) and focused.viewport.top is not None:
+        if _is_transcript(focused) and focused.viewport.top is not None:
             self._chosen = self._chosen or focused.run.id
             if self._chosen == focused.run.id and focused.run.id not in numbers:
                 experts = [*experts, focused.run]
@@ -99,7 +102,7 @@ class Stage(Widget):
             self._chosen = None
         self._asking = asking
         runs = on_show(experts, room, self._chosen, set(self._shown))
-        if isinstance(focused, TranscriptPane) and all(focused.run.id != run.id for run in runs):
+        if _is_transcript(focused) and all(focused.run.id != run.id for run in runs):
             # Textual would hand the keyboard to the sidebar.
             self.screen.set_focus(None)
         for id in self._panes.keys() - {run.id for run in experts}:
@@ -107,12 +110,14 @@ class Stage(Widget):
         hidden = len(experts) - len(runs)
         for run in runs:
             if run.id not in self._panes:
+                from council_tui.tui.widgets.transcript import TranscriptPane
+
                 self._panes[run.id] = TranscriptPane(self._council, run)
                 self.mount(self._panes[run.id])
             place = f"←→ {hidden} more" if hidden else ""
             self._panes[run.id].update(run, numbers.get(run.id), place)
         self._tile([run.id for run in runs])
-        if runs and isinstance(focused, TranscriptPane | None):
+        if runs and (focused is None or _is_transcript(focused)):
             # The keyboard follows the work, until the user takes it somewhere.
             holder = {focused.run.id} if focused else set()
             self._led = self._panes[on_show(runs, 1, self._chosen, holder)[0].id]
@@ -125,7 +130,7 @@ class Stage(Widget):
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         pane = event.widget
         by_user = pane is not self._led and pane.has_focus and self.screen.is_active
-        if isinstance(pane, TranscriptPane) and by_user:
+        if _is_transcript(pane) and by_user:
             self._chosen = pane.run.id
 
     def _tile(self, ids: list[str]) -> None:
@@ -140,3 +145,12 @@ class Stage(Widget):
         order: dict[Widget, int] = {self._panes[id]: place for place, id in enumerate(ids)}
         self.sort_children(key=lambda child: order.get(child, -1))
         self.read()
+
+
+def _is_transcript(widget: Widget | None) -> "TypeGuard[TranscriptPane]":
+    """By its place, so that the first frame need not wait for the class to load."""
+    return (
+        widget is not None
+        and isinstance(stage := widget.parent, Stage)
+        and widget is not stage.empty
+    )

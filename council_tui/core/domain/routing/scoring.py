@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Literal
 
-from council_tui.core.domain.config import Routing
+from council_tui.core.domain.config import CostPolicy, Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
 from council_tui.core.domain.routing.candidates import Candidate, Merit
 from council_tui.core.domain.routing.standing import Standing
 from council_tui.core.domain.text import listing, money
-
-CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 
 _NO_PENALTIES: Mapping[str, float] = {}
 _COST_EMPHASIS: Mapping[CostPolicy, float] = {

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pydantic import Field, PrivateAttr
 
+from council_tui.core.domain.config import CostPolicy
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record, new_id, now
 from council_tui.core.domain.requests import JobRequest
@@ -14,7 +15,6 @@ from council_tui.core.domain.routing.assessment import inventory_fingerprint
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.routing.compositions import CompositionSummary
 from council_tui.core.domain.routing.scoring import (
-    CostPolicy,
     Criteria,
     Ranking,
     Scored,
