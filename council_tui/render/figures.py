@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from council_tui.core import Change, Evidence, Job, Run
 from council_tui.core.domain.models import BY_THE_TOKEN
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
 from council_tui.render.blocks import Phrase
 from council_tui.render.palette import Tone
@@ -105,6 +106,11 @@ def clock(milliseconds: float) -> str:
     minutes, seconds = divmod(max(0, int(milliseconds // 1000)), 60)
     hours, minutes = divmod(minutes, 60)
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def role_name(role: str) -> str:
+    """For a role read from a file, which need not be one of the seven."""
+    return next((each.short for each in ROLES.values() if each.id == role), role)
 
 
 def model_name(key: str) -> str:

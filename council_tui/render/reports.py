@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from council_tui.core import Evidence, Result, Run
+from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.scrutiny import Observation
 from council_tui.core.domain.text import plural
@@ -96,7 +97,7 @@ def check_block(check: Evidence | None, otherwise: str) -> Block:
 
 def _summary(result: Result) -> str:
     """The tag is for programs. On screen, a sign and a word say the same."""
-    return result.summary.removeprefix("[Failure] ")
+    return result.summary.removeprefix(f"{FAILURE_PREFIX} ")
 
 
 def _no_check(run: Run) -> str:

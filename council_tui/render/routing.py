@@ -9,9 +9,7 @@ from council_tui.core.domain.routing.assessment import Calibration
 from council_tui.core.domain.routing.candidates import BILLING_REASONS
 from council_tui.core.domain.text import listing, money, plural
 from council_tui.render.blocks import Block, Entry, Paragraph
-from council_tui.render.figures import count
-
-_SHORT_ROLES: dict[str, str] = {role.id: role.short for role in ROLES.values()}
+from council_tui.render.figures import count, role_name
 
 
 def standing_entry(standing: Standing, *, is_seated: bool, value: str | None = None) -> Entry:
@@ -48,7 +46,7 @@ def model_details(entry: RosterEntry) -> list[Block]:
         f"{limits.in_flight}{slots} at work",
         "Measured": measured(entry.calibration) if entry.calibration else "",
         "Record": "\n".join(
-            f"{_SHORT_ROLES.get(each.role, each.role)}: {each.success_rate:.0%} of "
+            f"{role_name(each.role)}: {each.success_rate:.0%} of "
             + plural(each.samples, "run")
             + ("" if (kept := each.verification_pass_rate) is None else f", {kept:.0%} held up")
             for each in entry.records

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from council_tui.core import UsageReport
 from council_tui.core.domain.limits.ledger import ProviderLimits
 from council_tui.core.domain.limits.spending import Spend
-from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
 from council_tui.render.blocks import Block, Entry, Paragraph, inked
 from council_tui.render.cells import Row, fit, span, text_of
-from council_tui.render.figures import count, spent_today
+from council_tui.render.figures import count, role_name, spent_today
 from council_tui.render.palette import Palette, Tone
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _CHART_ROWS = 4
 _WIDEST = 120
-_SHORT_ROLES: dict[str, str] = {role.id: role.short for role in ROLES.values()}
 
 
 @dataclass(eq=False, slots=True)
@@ -122,7 +120,7 @@ def _table(title: str, spends: Sequence[Spend], is_money: bool) -> list[Block]:
         rate = "" if spend.success_rate is None else f"{spend.success_rate:.0%} of {spend.runs}"
         each = "" if spend.cost_per_merged_usd is None else money(spend.cost_per_merged_usd)
         figures = _columns(_cost(spend), count(spend.tokens), rate, str(spend.merged or ""), each)
-        blocks.append(_Line(_SHORT_ROLES.get(spend.name, spend.name), size / largest, figures))
+        blocks.append(_Line(role_name(spend.name), size / largest, figures))
     return [*blocks, Paragraph()]
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.limits import budget
-from council_tui.core.domain.models import BY_THE_TOKEN, Usage
+from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.routing.assessment import Calibration
 from council_tui.core.domain.routing.candidates import Candidate
@@ -135,9 +134,8 @@ def _quote(candidate: Candidate) -> CalibrationQuote:
     if (each := _TYPICAL.priced(model.api_cost).charge(candidate.billing.billing_type)) is None:
         return quote
     quote.expected_usd = round(each * len(names), 6)
-    if model.api_cost and each and candidate.billing.billing_type in BY_THE_TOKEN:
-        output = model.max_output_tokens or budget.output_limit(bool(model.reasoning))
-        one_more = budget.worst_case(model.api_cost, 20_000, output)
+    if each:
+        one_more = candidate.worst_case(20_000)
         quote.limit_usd = math.ceil((_HEADROOM * quote.expected_usd + one_more) * 100) / 100
     return quote
 

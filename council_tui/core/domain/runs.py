@@ -138,6 +138,11 @@ class Run(Work):
         return max(0, spent - self.waited_ms * self.clock_pauses)
 
     @property
+    def isolated(self) -> bool:
+        """Whether it is a writer with a worktree of its own."""
+        return self.origin is not None and not self.in_place
+
+    @property
     def charge(self) -> float | None:
         """The money that it has cost, or None if nobody knows."""
         return self.metered.estimated_cost if self.metered.tokens else 0.0
@@ -194,7 +199,7 @@ class Run(Work):
                 attempts=len(attempts),
                 duration_ms=self.elapsed_ms,
                 workspace=self.workspace,
-                isolated=self.origin is not None and not self.in_place,
+                isolated=self.isolated,
                 failure_type=report.failure_type,
                 stopped_by_expert=report.stopped_by_expert or None,
                 stopped_at_budget=report.stopped_at_budget or None,

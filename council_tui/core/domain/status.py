@@ -171,7 +171,7 @@ def progress_of(run: Run) -> Progress:
         message_count=run.message_count,
         last_assistant_text=run.last_text,
         workspace=run.workspace,
-        isolated=run.origin is not None and not run.in_place,
+        isolated=run.isolated,
         tool_calls=run.tool_calls,
         tool_errors=run.tool_errors,
         budget_fraction_used=_time_used(run),

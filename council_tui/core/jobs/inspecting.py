@@ -77,7 +77,7 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
         provider_limits=list(limits.values()),
         today=store.spending.today(bench.config.budget.daily_usd),
         runtime_capabilities=_capabilities(here, bench),
-        warnings=list(dict.fromkeys([*roster_warnings, *bench.warnings, *_doubts(bench)])),
+        warnings=list(dict.fromkeys([*roster_warnings, *_doubts(bench)])),
     )
 
 

@@ -62,7 +62,7 @@ async def clean_up(here: Workplace, id: str) -> CleanupReply:
     if (run := here.store.runs.find(id)) is None:
         is_history = here.store.state.lists(id)
         return CleanupReply(execution_id=id, status="not-required" if is_history else "not-found")
-    held, removed = run.worktree, []
+    held = run.worktree
 
     def free(run: Run) -> None:
         keeper.free_worktree(run)
@@ -77,7 +77,7 @@ async def clean_up(here: Workplace, id: str) -> CleanupReply:
         while run.live and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
             run = here.store.runs.get(id)
-        if not run.live and (run.origin is None or run.in_place):
+        if not (run.live or run.isolated):
             return CleanupReply(execution_id=id, status="not-required")
         removed = list(filter(None, [held or run.worktree]))
         await to_completion(keeper.amend, id, free)

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -11,6 +11,7 @@ from council_tui.core.domain.record import Record
 from council_tui.core.store.files import make_folder
 
 _T = TypeVar("_T")
+_SLICE_BYTES = 1 << 18
 
 
 def append_line(path: Path, record: Record) -> None:
@@ -41,6 +42,11 @@ class LineReader(Generic[_T]):
         self._offset = self._inode = 0
         # How many lines `parse` has refused.
         self.skipped = 0
+
+    def __iter__(self) -> Iterator[_T]:
+        """Every new record, with only a slice of the file in memory at a time."""
+        while records := self.read(_SLICE_BYTES):
+            yield from records
 
     def read(self, max_bytes: int | None = None) -> list[_T]:
         """Unfinished lines wait.

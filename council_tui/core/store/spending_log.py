@@ -12,8 +12,6 @@ from council_tui.core.store.files import lock_at, using
 from council_tui.core.store.lines import LineReader, append_line
 from council_tui.core.store.slots import Slots
 
-_SLICE_BYTES = 1 << 18
-
 
 class SpendingLog:
     def __init__(self, folder: Path, slots: Slots) -> None:
@@ -51,18 +49,15 @@ class SpendingLog:
             append_line(self._path(day_name), row)
 
     def rows(self, day_name: str) -> Iterator[SpendRow]:
-        reader = LineReader(self._path(day_name), SpendRow.model_validate_json)
-        while rows := reader.read(_SLICE_BYTES):
-            yield from rows
+        return iter(LineReader(self._path(day_name), SpendRow.model_validate_json))
 
     def _catch_up(self, day_name: str) -> Day:
         if self._following is None or self._following[0] != day_name:
             self._forget()
             path = self._path(day_name)
             self._following = day_name, LineReader(path, SpendRow.model_validate_json, self._forget)
-        while rows := self._following[1].read(_SLICE_BYTES):
-            for row in rows:
-                self._day.add(row)
+        for row in self._following[1]:
+            self._day.add(row)
         return self._day
 
     def _forget(self) -> None:

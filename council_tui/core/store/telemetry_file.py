@@ -10,8 +10,6 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import using
 from council_tui.core.store.lines import LineReader, append_line
 
-_SLICE_BYTES = 1 << 18
-
 
 class TelemetryFile:
     def __init__(self, path: Path) -> None:
@@ -25,24 +23,21 @@ class TelemetryFile:
         with self._turn:
             if not self.path.exists():
                 return {}
-            while rows := self._reader.read(_SLICE_BYTES):
-                for row in rows:
-                    self._experience.add(row)
+            for row in self._reader:
+                self._experience.add(row)
             return self._experience.pasts()
 
     def rows(self) -> Iterator[TelemetryRow]:
-        reader = LineReader(self.path, TelemetryRow.model_validate_json)
-        while rows := reader.read(_SLICE_BYTES):
-            yield from rows
+        return iter(LineReader(self.path, TelemetryRow.model_validate_json))
 
     def last_row(self, execution_id: str) -> TelemetryRow | None:
         def parse(line: bytes) -> TelemetryRow | None:
             return TelemetryRow.model_validate_json(line) if wanted in line else None
 
         wanted, found = execution_id.encode(errors="replace"), None
-        reader = LineReader(self.path, parse)
-        while rows := reader.read(_SLICE_BYTES):
-            found = next((r for r in rows[::-1] if r and r.execution_id == execution_id), found)
+        for row in LineReader(self.path, parse):
+            if row and row.execution_id == execution_id:
+                found = row
         return found
 
     def add(self, row: TelemetryRow) -> None:

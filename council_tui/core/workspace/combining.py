@@ -80,7 +80,7 @@ class Shift:
             yield scratch
 
     def _restore_files(self, scratch: Git) -> None:
-        entries = parse_raw(self.git.raw("diff-tree", "-r", "-z", "--no-renames", *self.files))
+        entries = self.git.changed_files(*self.files)
         # New paths go first: one of them may stand where an old file or folder was.
         for file in entries:
             if file.status == "added":
@@ -96,7 +96,7 @@ def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) 
     With `over_edits`, their edits to the same files are kept where they do not conflict.
     Without it, any such edit is in the way.
     """
-    entries = parse_raw(git.raw("diff-tree", "-r", "-z", "--no-renames", old, new))
+    entries = git.changed_files(old, new)
     paths = [file.path for file in entries]
     links = {file.path for file in entries if SUBMODULE_MODE in (file.old_mode, file.new_mode)}
     blocked = _obstacles(git.cwd, set(paths) - links)
@@ -117,7 +117,7 @@ def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) 
 
 def stage(git: Git, old: str, new: str) -> None:
     """Write to the index what differs between two trees, and nothing else."""
-    entries = parse_raw(git.raw("diff-tree", "-r", "-z", "--no-renames", old, new))
+    entries = git.changed_files(old, new)
     git.set_entries((file.new_mode, file.new_blob, file.path) for file in entries)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from council_tui.core.domain.diffs import FileDiff, parse_raw
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
@@ -117,6 +118,10 @@ class Git:
     def changed_paths(self, old: str, new: str) -> list[str]:
         """Both names of a rename are listed."""
         return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+
+    def changed_files(self, old: str, new: str) -> list[FileDiff]:
+        """With modes and blobs, and no hunks. A rename is a deletion and an addition."""
+        return parse_raw(self.raw("diff-tree", "-r", "-z", "--no-renames", old, new))
 
     def internal_path(self, name: str) -> Path:
         return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))

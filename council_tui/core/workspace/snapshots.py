@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council_tui.core.domain.changes import Change, Origin
-from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
+from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
@@ -28,7 +28,7 @@ def capture(git: Git, start: str) -> Capture:
     with git.scratch_index() as scratch:
         added = scratch.attempt("add", "--all", "--ignore-errors")
         tree = scratch("write-tree")
-        changed = parse_raw(scratch.raw("diff-tree", "-r", "-z", "--no-renames", start, tree))
+        changed = git.changed_files(start, tree)
         known = byproducts(git)
         not_work = [file for file in changed if is_among(file, known)]
         # Such a link names a commit that exists only inside this worktree.

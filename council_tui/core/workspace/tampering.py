@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from council_tui.core.domain.diffs import FileDiff, parse_raw
+from council_tui.core.domain.diffs import FileDiff
 from council_tui.core.domain.results import Flag
 from council_tui.core.domain.scrutiny import is_test, is_test_config
 from council_tui.core.domain.text import encodable
@@ -34,14 +34,10 @@ _PARTS: Mapping[str, Callable[[str], object]] = {
 }
 
 
-def differences(git: Git, base: str, tree: str) -> list[FileDiff]:
-    """A moved file counts as deleted, since a test can be moved out of the runner's sight."""
-    return parse_raw(git.raw("diff-tree", "-r", "-z", "--no-renames", base, tree))
-
-
 def flags_for(git: Git, base: str, tree: str, check: str) -> list[Flag]:
+    """A moved test counts as deleted, since it may be out of the runner's sight."""
     flags = []
-    for file in differences(git, base, tree):
+    for file in git.changed_files(base, tree):
         path = encodable(file.path)
         if is_test_config(path, check) or _test_part_differs(git, file):
             flags.append(Flag(kind="test-config", path=path))
@@ -53,7 +49,7 @@ def flags_for(git: Git, base: str, tree: str, check: str) -> list[Flag]:
 
 def base_with_its_tests(git: Git, base: str, tree: str) -> str | None:
     """The old code with the change's new and edited tests. None if it has none."""
-    files = differences(git, base, tree)
+    files = git.changed_files(base, tree)
     if not (tests := [file for file in files if is_test(file.path) and file.new_mode != _ABSENT]):
         return None
     with git.scratch_index(base) as scratch:

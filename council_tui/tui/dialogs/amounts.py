@@ -5,6 +5,7 @@ from council_tui.core.domain.limits.budget import dollars_in
 
 
 def budget_in(text: str) -> float | None:
-    if text.strip() and dollars_in(text) is None:
+    dollars = dollars_in(text)
+    if text.strip() and dollars is None:
         raise CouncilError("The budget is an amount in dollars, such as 2.50, or empty.")
-    return dollars_in(text)
+    return dollars

@@ -41,7 +41,6 @@ _BILLING_BONUS: Mapping[BillingType, float] = {
     "quota": -1,
 }
 _NO_PAST = Past()
-_SHORTEST_PROMPT = 4000
 BILLING_REASONS: Mapping[BillingSource, str] = {
     "user-config": "set in council-config.json",
     "model-assessment": "set in the model assessment",
@@ -137,14 +136,13 @@ class Candidate(Appraisal):
         cost = self.model.api_cost
         return self.billing.billing_type not in BY_THE_TOKEN or bool(cost and cost.known)
 
-    @property
-    def first_request_usd(self) -> float:
-        """The least that a budget has to reserve for it."""
+    def worst_case(self, input_tokens: int) -> float:
+        """What a budget has to reserve for one request of that size."""
         model = self.model
         if model.api_cost is None or self.billing.billing_type not in BY_THE_TOKEN:
             return 0
         output = model.max_output_tokens or output_limit(bool(model.reasoning))
-        return worst_case(model.api_cost, _SHORTEST_PROMPT, output)
+        return worst_case(model.api_cost, input_tokens, output)
 
     @property
     def entry(self) -> RosterEntry:

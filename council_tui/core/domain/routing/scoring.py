@@ -11,6 +11,8 @@ from council_tui.core.domain.routing.candidates import Candidate, Merit
 from council_tui.core.domain.routing.standing import Standing
 from council_tui.core.domain.text import listing, money
 
+# In tokens: the prompt and the tools, which every first request carries.
+_FIRST_PROMPT = 4000
 _NO_PENALTIES: Mapping[str, float] = {}
 _COST_EMPHASIS: Mapping[CostPolicy, float] = {
     "economy": 2,
@@ -213,7 +215,7 @@ def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:
         return f"its context window is unknown or below {least}"
     if criteria.budgeted and not candidate.fits_a_budget:
         return "its price is unknown, so no budget can hold it; give it a price or billingType"
-    if criteria.budget_usd and (most := candidate.first_request_usd) > criteria.budget_usd:
+    if criteria.budget_usd and (most := candidate.worst_case(_FIRST_PROMPT)) > criteria.budget_usd:
         return f"one request could cost {money(most)}, more than the budget"
     return None
 
