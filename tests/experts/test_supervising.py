@@ -118,6 +118,14 @@ async def killed_job(council, server, repo, *calls):
     return id
 
 
+async def test_a_command_is_watched_from_its_first_instruction(server, roster, repo):
+    server.script = in_order(bash('echo $$ > "$HOME/pid"; kill -9 $PPID; sleep 600'))
+    async with another_process(repo, "await (await council.run(JobRequest(task='Edit')))") as owner:
+        assert await owner.wait() == -9
+    pid = await hanging_pid()
+    await until(lambda: not is_running(pid))
+
+
 async def test_a_killed_owner_leaves_no_process_and_loses_no_work(council, server, repo):
     id = await killed_job(council, server, repo, FIX)
     job, [run] = council.runs.job(id), await council.runs.all()

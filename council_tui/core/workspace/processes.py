@@ -71,6 +71,18 @@ class Launcher:
         environment: Mapping[str, str] | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
+        with _watchdog() as enlist:
+            return await self._run(command, cwd, timeout, on_output, environment, enlist)
+
+    async def _run(
+        self,
+        command: str | Sequence[str],
+        cwd: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None,
+        environment: Mapping[str, str] | None,
+        enlist: Callable[[], object] | None,
+    ) -> Finished:
         argv = platform.shell_argv(command) if isinstance(command, str) else command
         started, variables = (
             time.monotonic(),
@@ -91,14 +103,14 @@ class Launcher:
                 stderr=subprocess.STDOUT,
                 # Also takes away the terminal, where a password prompt would steal keys.
                 start_new_session=True,
+                preexec_fn=enlist,
             )
         except (OSError, ValueError) as error:
             raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
         try:
-            with _watchdog(transport.get_pid()):
-                await asyncio.wait(
-                    [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
-                )
+            await asyncio.wait(
+                [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
+            )
             stopped = None if output.exited.done() else f"timed out after {timeout:g} s"
             if output.flooded.done():
                 stopped = "was stopped after printing 256 MiB"
@@ -130,21 +142,26 @@ class Launcher:
 
 
 @contextmanager
-def _watchdog(group: int) -> Iterator[None]:
-    """Kills the group if this process dies, which closes the pipe that the watchdog reads."""
-    if (shell := shutil.which("sh")) is None:
-        yield
+def _watchdog() -> Iterator[Callable[[], object] | None]:
+    """Kills a group if this process dies, which closes the pipe that the watchdog reads.
+
+    The command names its own group before it starts, so that it is never running unwatched.
+    """
+    if os.name != "posix" or (shell := shutil.which("sh")) is None:
+        yield None
         return
     with subprocess.Popen(
-        [shell, "-c", 'read -r _; kill -s KILL -- "-$0"', str(group)],
+        [shell, "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"'],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env={},
         start_new_session=True,
     ) as watchdog:
+        assert watchdog.stdin
+        pipe = watchdog.stdin.fileno()
         try:
-            yield
+            yield lambda: os.write(pipe, b"%d\n" % os.getpid())
         finally:
             watchdog.kill()
 
