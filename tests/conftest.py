@@ -11,6 +11,7 @@ from council_tui.core import Council
 from council_tui.demo.stand_in.server import ModelServer
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import finish, in_order
+from tests.support.settings import configure
 from tests.support.staging import Staging
 
 KEY = "sk-test-0123456789abcdef"
@@ -62,6 +63,18 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("EXPERT_COUNCIL_WORKTREES", str(tmp_path / "worktrees"))
     monkeypatch.chdir(home)
     return home
+
+
+@pytest.fixture
+def unconfined(home):
+    """For commands that commit, or that leave word for the test in its home."""
+    configure(security={"sandbox": "off"})
+
+
+@pytest.fixture
+async def confined(repo):
+    if not (state := await Council(repo.path).sandbox()).active:
+        pytest.skip(state.reason)
 
 
 @pytest.fixture

@@ -92,6 +92,7 @@ def show_inspection(found: Inspection) -> None:
         "Assessment": found.model_assessment_status.reason,
         "Composition": found.compositions.session_binding or "none is bound",
         "Writers": abilities.workspace_isolation,
+        "Sandbox": (abilities.sandbox and abilities.sandbox.program) or "none",
         "Installs": abilities.workspace_provisioning.mode,
         "Recording": abilities.event_stream.dir if abilities.event_stream.enabled else "off",
         "Skills": listing([skill.name for skill in found.skills if skill.enabled]) or "none",

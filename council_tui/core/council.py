@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.routing.candidates import RosterEntry
     from council_tui.core.domain.routing.team import Plan
     from council_tui.core.domain.runs import JobResult
+    from council_tui.core.domain.sandboxing import SandboxState
     from council_tui.core.domain.status import CleanupReply, VerifyReply
     from council_tui.core.experts.supervision import Runs
     from council_tui.core.jobs.dispatch import Handle
@@ -141,6 +142,11 @@ class Council:
 
     async def checkout(self) -> Checkout:
         return await self._home.repository.checkout()
+
+    async def sandbox(self) -> SandboxState:
+        """Whether experts' commands and the check are confined here, and if not, why."""
+        mode = self._home.store.config.load().security.sandbox
+        return await asyncio.to_thread(self._home.repository.sandbox.state, mode)
 
     async def models(self) -> list[Model]:
         return [entry.model for entry in await self.roster()]

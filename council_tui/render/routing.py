@@ -76,7 +76,7 @@ def quote_blocks(quote: CalibrationQuote) -> list[Block]:
     work = f"{plural(len(quote.trials), 'small task')}, about {count(quote.expected_tokens)} tokens"
     return [
         Paragraph(f"{quote.model} gets {work}. {cost}"),
-        Paragraph("It runs shell commands, as you, in a temporary folder.", "muted"),
+        Paragraph("It runs shell commands in a temporary folder.", "muted"),
     ]
 
 

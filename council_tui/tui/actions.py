@@ -51,7 +51,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("usage", "U", "What was spent, by day, model and role", "usage"),
         Action("undo", "u", "Take back your latest merge or discard", "undo"),
         Action("add_models", "A", "Add a provider and its models"),
-        Action("warnings", "W", "Show what is wrong with the files that you edit"),
+        Action("warnings", "W", "Show what is wrong with your settings"),
         Action("recording", "R", "Turn the recording of transcripts on or off"),
     ),
     "Review": (

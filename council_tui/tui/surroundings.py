@@ -19,6 +19,7 @@ class Surroundings:
     # Why no job can start.
     problem: str | None = None
     write_obstacle: str | None = None
+    is_unconfined: bool = False
     warnings: list[str] = field(default_factory=list)
     recording_chosen: bool = True
     today: Today | None = None
@@ -32,6 +33,10 @@ async def survey(council: Council, checkout: Checkout | None = None) -> Surround
         found.recording_chosen = security.observability.chosen
         found.roster, found.today = await council.roster(), await council.spending.today()
         found.warnings = council.setup.roster_warnings()
+        sandbox = await council.sandbox()
+        found.is_unconfined = not (sandbox.active or sandbox.obstacle)
+        if sandbox.mode == "auto" and sandbox.warning:
+            found.warnings = [*found.warnings, sandbox.warning]
         found.write_obstacle = council.routing.write_obstacle(found.checkout)
     except (CouncilError, OSError) as error:
         found.problem = council.redact(str(error))

@@ -1,10 +1,11 @@
 """What only a real terminal shows: the bell, the title, lending it out, and giving it back."""
 
+import asyncio
 import re
 import sys
 
 from tests.conftest import KEY
-from tests.experts.driving import HANG, bash
+from tests.experts.driving import HANG, bash, hanging_pid
 from tests.support.awkward import is_running
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
 from tests.support.terminal import COUNCIL, Terminal
@@ -75,11 +76,12 @@ def test_closing_the_terminal_stops_the_experts_and_keeps_their_work(staging, se
     with Terminal(COUNCIL, cwd=repo.path) as terminal:
         start_task(terminal)
         terminal.wait_for("▌begun")
+        pid = asyncio.run(hanging_pid())
         terminal.hang_up()
         terminal.wait_for_exit()
     [run] = staging.store.runs.all()
     assert (run.status, run.change.files) == ("aborted", ["calc.py"])
-    assert not is_running(int((home / "pid").read_text()))
+    assert not is_running(pid)
 
 
 def test_a_crash_gives_the_terminal_back_and_leaves_a_report_with_no_key(staging, repo, tmp_path):

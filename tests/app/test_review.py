@@ -22,6 +22,7 @@ class TestAnAwkwardRepository:
     def repo(self, tmp_path):
         return awkward_repo(tmp_path / "awkward")
 
+    @pytest.mark.usefixtures("unconfined")
     async def test_what_was_reviewed_lands_and_nothing_else_moves(self, council, server, repo):
         server.script = AWKWARD_SCRIPT
         async with using(council, LARGE) as user:

@@ -2,22 +2,17 @@ import json
 import re
 import shlex
 import signal
-import subprocess
 
 import pytest
 
 from council_tui.core import Answer
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import HANG, WORKER, bash, change_by, hanging_pid, question_of
+from tests.support.awkward import is_running
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
 from tests.support.waiting import until
 
 DELEGATE = "delegate", WORKER, "Fix add", "--timeout-ms", "60000"
-
-
-def is_gone(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return state.strip()[:1] in (b"", b"Z")
 
 
 def announced(process):
@@ -74,7 +69,7 @@ async def test_ctrl_c_keeps_the_work_and_leaves_no_child(cli, council, server):
     assert "Job aborted" in terminal.text and "Traceback" not in terminal.text
     change = re.search(r"council merge (\w+)", terminal.text)[1]
     assert b"+    return a + b" in await council.changes.patch(change)
-    await until(lambda: is_gone(child))
+    await until(lambda: not is_running(child))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
@@ -86,7 +81,7 @@ async def test_a_signal_ends_a_delegation_with_its_result(cli, server, number):
     code, out, _ = cli.end(running)
     result = json.loads(out)
     assert (code, result["status"], result["filesChanged"]) == (0, "aborted", ["calc.py"])
-    await until(lambda: is_gone(child))
+    await until(lambda: not is_running(child))
 
 
 async def test_under_nohup_it_outlives_a_hang_up_and_its_stderr(cli, council, server):
@@ -115,4 +110,4 @@ async def test_a_signal_during_a_merges_check_changes_nothing(cli, council, repo
     )
     assert (repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain")) == (head, "")
     assert "-check" not in repo.git("worktree", "list")
-    await until(lambda: is_gone(child))
+    await until(lambda: not is_running(child))

@@ -1,6 +1,7 @@
 """Running one scripted expert through the whole library."""
 
 import asyncio
+import subprocess
 import sys
 import threading
 from contextlib import asynccontextmanager
@@ -12,8 +13,8 @@ from tests.support.scripts import finish, in_order
 from tests.support.waiting import until
 
 WORKER = "implementation-worker"
-# Says that it has begun, and who its child is, and then does not end.
-HANG = 'sleep 600 & echo $! > "$HOME/pid.new"; mv "$HOME/pid.new" "$HOME/pid"; wait'
+# It does not end. Its child is named after the test's home, to be found from outside a sandbox.
+HANG = """sh -c 'sleep 600; :' "$HOME/hanging" & wait"""
 
 
 def bash(command, **more):
@@ -44,11 +45,15 @@ async def question_of(council, id, round=1):
     return await until(asked)
 
 
+def processes_named(ending):
+    listed = subprocess.run(["ps", "-Aww", "-o", "pid=,args="], capture_output=True).stdout
+    lines = listed.decode(errors="replace").splitlines()
+    return [int(line.split()[0]) for line in lines if line.endswith(ending)]
+
+
 async def hanging_pid():
     """The child that HANG started."""
-    path = Path.home() / "pid"
-    await until(path.exists)
-    return int(path.read_text())
+    return (await until(lambda: processes_named(f"{Path.home()}/hanging"), pause=0.1))[0]
 
 
 class Gate:

@@ -6,6 +6,7 @@ from council_tui.core import Answer
 from council_tui.demo.stand_in.turns import Turn, call
 from tests.conftest import KEY
 from tests.experts.driving import HANG, bash, hanging_pid, question_of, result_of, start
+from tests.support import settings
 from tests.support.scripts import FIX, finish
 
 
@@ -66,6 +67,7 @@ async def test_no_key_reaches_the_disk_or_the_model_by_any_route(council, server
     configure(
         council, expertWindow="interactive", contentStream="transcript+args", redactToolArgs=False
     )
+    settings.configure(security={"sandbox": "off"})
     repo.commit("Careless", {"key.txt": KEY})
     ask = call("request_decision", question=KEY, options=[KEY, "No"], context=KEY)
     calls = [call("read", path="key.txt"), bash(f"cat key.txt; env; : {KEY}"), ask]

@@ -8,9 +8,10 @@ import pytest
 from council_tui.core.workspace import processes
 from council_tui.core.workspace.blocking import to_completion
 from tests.conftest import KEY
-from tests.experts.driving import HANG, hanging_pid
 from tests.support.awkward import is_running
 from tests.support.waiting import until
+
+CHILD = 'sleep 600 & echo $! > "$HOME/pid"'
 
 
 async def test_output_and_exit_code_come_back(use, repo):
@@ -31,18 +32,18 @@ async def test_a_command_has_a_session_of_its_own(use):
     assert int(outcome.text.split()[0]) != os.getsid(0)
 
 
-async def test_the_time_limit_ends_even_children_that_ignore_it(use, monkeypatch):
+async def test_the_time_limit_ends_even_children_that_ignore_it(use, home, monkeypatch):
     monkeypatch.setattr(processes, "_GRACE_SECONDS", 0.1)
-    outcome = await use("bash", command=f"trap '' TERM; echo so far; {HANG}", timeout=1)
+    outcome = await use("bash", command=f"trap '' TERM; echo so far; {CHILD}; wait", timeout=1)
     assert (outcome.ok, outcome.text) == (False, "so far\n[The command timed out after 1 s.]")
-    pid = await hanging_pid()
+    pid = int((home / "pid").read_text())
     await until(lambda: not is_running(pid))
 
 
-async def test_a_background_child_neither_holds_up_nor_outlives_the_call(use):
-    outcome = await use("bash", command=HANG.removesuffix("; wait"))
+async def test_a_background_child_neither_holds_up_nor_outlives_the_call(use, home):
+    outcome = await use("bash", command=CHILD)
     assert outcome.ok
-    pid = await hanging_pid()
+    pid = int((home / "pid").read_text())
     await until(lambda: not is_running(pid))
 
 

@@ -4,10 +4,10 @@ import asyncio
 import time
 
 
-async def until(condition, seconds=30):
+async def until(condition, seconds=30, pause=0.01):
     """The first true value of `condition()`. The limit only keeps a failure from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(pause)
     return value

@@ -4,6 +4,7 @@ from council_tui.core import Council, JobRequest, MergeRefusedError
 from tests.support.awkward import AWKWARD_SCRIPT, AWKWARD_TASK, HOOK_COMPLAINT, awkward_repo
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_what_was_reviewed_lands_in_an_awkward_repository(tmp_path, server, roster):
     repo = awkward_repo(tmp_path / "awkward")
     server.script = AWKWARD_SCRIPT

@@ -56,6 +56,7 @@ async def test_what_council_observes_reaches_the_result_and_the_judge(
     assert said in server.requests[-1].said[0].partition("## The check")[2]
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_the_base_is_checked_once_for_each_commit(council, server, repo, home):
     check = "grep -c 'a - b' calc.py >> \"$HOME/runs\""
     await asyncio.gather(

@@ -58,6 +58,7 @@ async def test_a_task_with_no_words_still_gets_a_subject(council, server, repo):
     assert repo.git("log", "-1", "--format=%s") == f"Merge {id}"
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_uncommitted_work_in_the_way_refuses_the_merge(council, server, repo):
     repo.commit("More", {".gitignore": "*.log\n", "doomed.txt": "old\n"})
     script = "rm doomed.txt; mkdir pkg; echo x | tee new.txt pkg/a.py app.log; git add -f app.log"

@@ -74,6 +74,7 @@ def variables():
 
 
 @pytest.mark.parametrize("marker", MANAGERS)
+@pytest.mark.usefixtures("unconfined")
 async def test_the_first_marker_in_the_table_chooses_the_command(council, server, repo, marker):
     repo.commit("Locks", dict.fromkeys(list(MANAGERS)[list(MANAGERS).index(marker) :], ""))
     provision()
@@ -93,6 +94,7 @@ async def test_the_first_marker_in_the_table_chooses_the_command(council, server
         ({"scrubEnv": False}, True, True),
     ],
 )
+@pytest.mark.usefixtures("unconfined")
 async def test_the_environment_is_scrubbed_unless_lifted(
     council, server, settings, install_sees, check_sees
 ):
@@ -156,6 +158,7 @@ async def test_an_abort_reaches_an_install(council, server):
     assert (result.status, result.files_changed, server.requests) == ("aborted", [], [])
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_installs_take_turns(council, server):
     custom('mkdir "$HOME/busy" && sleep 0.2 && rmdir "$HOME/busy"')
     handles = [await start(council, server, finish()) for _ in range(3)]
@@ -176,6 +179,7 @@ async def test_with_no_driver_the_expert_gets_advice(council, server, repo):
     assert ["nix develop" in request.system for request in server.requests] == [False, True, False]
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_a_provisioned_node_project_is_checked_by_the_scripts_that_it_has(
     council, server, repo
 ):

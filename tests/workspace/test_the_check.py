@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from council_tui.core import LeftOut, MergeRequest
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import HANG, bash, change_by, hanging_pid, result_of, start
@@ -21,6 +23,7 @@ async def test_the_check_outranks_the_experts_word(council, server, repo):
     assert (await council.changes.merge(id, MergeRequest(skip_check=True))).status == "merged"
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_what_the_check_leaves_is_not_part_of_the_change(council, server, home):
     check = 'echo x > report.xml; echo x >> README.md; echo ran >> "$HOME/runs"'
     id = await change_by(council, server, FIX, check=check)

@@ -73,6 +73,7 @@ async def test_a_change_emptied_by_hand_says_so(council, server, repo):
     await refusal(repo, council.changes.merge(id), "state", "emptied")
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_a_discarded_change_comes_back_whole(council, server, repo):
     forced = "echo '*.log' > .gitignore; echo x > kept.log; git add -f kept.log"
     id = await change_by(council, server, FIX, bash(forced))
@@ -114,6 +115,7 @@ async def test_a_nested_repository_keeps_its_worktree(council, server, commit):
     assert Path(run.worktree, "inner/a").exists()
 
 
+@pytest.mark.usefixtures("unconfined")
 async def test_when_git_cannot_tell_what_changed_the_files_are_kept(council, server):
     id = await change_by(council, server, FIX, bash("rm .git"))
     run = council.runs.get(id)

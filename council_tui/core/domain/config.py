@@ -12,6 +12,7 @@ from council_tui.core.domain.record import HandEdited, spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Dimension, Factor, RoleId
 
 CostPolicy = Literal["economy", "balanced", "speed", "quality"]
+SandboxMode = Literal["auto", "required", "off"]
 ContentLevel = Literal["none", "assistant", "assistant+tool-tail", "transcript", "transcript+args"]
 
 
@@ -203,6 +204,7 @@ class Security(HandEdited):
     workspace_strategy: Annotated[
         Literal["auto", "git-worktree", "bounded-in-place", "read-only"], AnyCase
     ] = "auto"
+    sandbox: Annotated[SandboxMode, AnyCase] = "auto"
     allow_in_place_mutations: bool = False
     allowed_workspace_roots: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = Field(
         default_factory=list

@@ -12,6 +12,7 @@ from council_tui.core.domain.routing.assessment import AssessmentFile, Assessmen
 from council_tui.core.domain.routing.candidates import BillingSource
 from council_tui.core.domain.routing.compositions import CompositionSummary
 from council_tui.core.domain.routing.route_policy import EffectivePolicy, PolicyEntry
+from council_tui.core.domain.sandboxing import SandboxState
 
 Isolation = Literal["git-worktree", "bounded-workspace", "none"]
 
@@ -78,6 +79,7 @@ class Capabilities(Record):
     dynamic_tool_permissions: bool = True
     mutation: bool
     workspace_isolation: Isolation
+    sandbox: SandboxState | None = None
     source_workspace_dirty: bool | None = None
     workspace_provisioning: ProvisioningView
     event_stream: EventStreamView

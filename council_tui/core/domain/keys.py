@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 
 from council_tui.core.domain.text import clean
 
@@ -10,6 +11,23 @@ REDACTED = "[redacted]"
 # Anything shorter is a placeholder such as "ollama"; redacting it would mangle ordinary text.
 _SHORTEST_KEY = 8
 _KEY_VARIABLE = re.compile(r"(_API_KEY|^ANTHROPIC_AUTH_TOKEN)$", re.IGNORECASE)
+_CREDENTIAL_VARIABLE = re.compile(
+    r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|ACCESS_KEY|PRIVATE_KEY|AUTH_SOCK)(_|$)",
+    re.IGNORECASE,
+)
+SECRET_NAMES = (
+    *(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc"),
+    *("credentials", "credentials.*", "secret", "secret.*", "secrets", "secrets.*"),
+)
+
+
+def looks_secret(file_name: str) -> bool:
+    return any(fnmatchcase(file_name.lower(), name) for name in SECRET_NAMES)
+
+
+def without_credentials(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: variables[name] for name in variables if not _CREDENTIAL_VARIABLE.search(name)}
 
 
 def keys_in(variables: Mapping[str, str]) -> list[str]:

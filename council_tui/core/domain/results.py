@@ -83,6 +83,7 @@ class ExecutionMetadata(Stored):
     escalation_count: int = 0
     workspace: str = ""
     isolated: bool = False
+    sandboxed: bool | None = None
     failure_type: FailureType | None = None
     stopped_by_expert: bool | None = None
     stopped_at_budget: bool | None = None

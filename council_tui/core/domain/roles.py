@@ -34,6 +34,8 @@ WRITE_TOOLS = ("edit", "write", "bash")
 GRANTS: Mapping[str, str] = {
     "git_history": "Read-only git log, show and blame.",
     "run_check": "The job's check, run by Council on a throwaway copy of the tree.",
+    "secret_files": "Its file tools can open ignored files that look like secrets, such as .env.",
+    "network": "Its commands can reach the internet and this machine's own servers.",
 }
 
 

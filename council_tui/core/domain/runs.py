@@ -98,6 +98,10 @@ class Run(Work):
     followed_by: str | None = None
     # The snapshot of that earlier execution, as it was when it was sent back.
     previous_snapshot: str | None = None
+    # Whether its commands and its check ran in the sandbox. Absent for a reader.
+    sandboxed: bool | None = None
+    # What it was granted for good. With "network", its check has the network too.
+    grants: list[str] = Field(default_factory=list)
     # Whether it has an event stream.
     recorded: bool = False
     message_count: int = 0
@@ -200,6 +204,7 @@ class Run(Work):
                 duration_ms=self.elapsed_ms,
                 workspace=self.workspace,
                 isolated=self.isolated,
+                sandboxed=self.sandboxed,
                 failure_type=report.failure_type,
                 stopped_by_expert=report.stopped_by_expert or None,
                 stopped_at_budget=report.stopped_at_budget or None,

@@ -11,6 +11,7 @@ from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandboxing import BRIEFING
 from council_tui.core.domain.text import keep_ends, listing
 from council_tui.core.experts.purse import Purse
 from council_tui.core.providers.roster import Roster
@@ -46,7 +47,7 @@ def system_prompt(run: Run, skills: Mapping[str, str]) -> str:
     parts = [_role_prompt(run.role)]
     if ROLES[run.role].writes:
         where = "the user's own folder, beside their edits" if run.in_place else "a private copy"
-        parts.append(f"You work in {where}.")
+        parts.append(f"You work in {where}. {BRIEFING if run.sandboxed else ''}".strip())
     if (installed := run.provisioning) and installed.status == "ready":
         parts.append("Its dependencies are installed.")
     elif installed and installed.detail:

@@ -36,6 +36,7 @@ from council_tui.core.workspace.check import Check, overall
 from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Retention
+from council_tui.core.workspace.sandbox.cell import Cell
 
 _ABORT_POLL_SECONDS = 0.1
 _TRACK_SECONDS = 2.0
@@ -124,10 +125,14 @@ class Execution:
                 self._open_window()
             desk = self._desk
             root = await desk.prepare(security, self._owned.save) if desk else self._brief.root
-            check = Check.of(self.run, self._brief.config)
-            report = await self._converse(root or self._repository.top, check)
+            root = root or self._repository.top
+            async with self._repository.sandbox.cell(
+                root, security.sandbox if desk else "off"
+            ) as cell:
+                self.run.sandboxed = cell is not None if desk else None
+                report = await self._converse(root, cell)
             if desk and not (report.stopped_by_expert or report.status == "failed"):
-                await self._run_check(desk, check, report)
+                await self._run_check(desk, Check.of(self.run, self._brief.config), report)
             return report
         except TimeoutError:
             if self._meter and self._meter.held_up:
@@ -146,18 +151,21 @@ class Execution:
             fault = self._guard.redact(f"Council failed: {type(error).__name__}: {error}")
             return self._cut_short(failure("unknown", fault))
 
-    async def _converse(self, root: Path, check: Check | None) -> Report:
+    async def _converse(self, root: Path, cell: Cell | None) -> Report:
         run, brief, recorder = self.run, self._brief, self._recorder
-        files = Confinement(self._repository.git.at(root), root / run.subfolder)
+        hidden = self._repository.sandbox.own_files()
+        files = Confinement(self._repository.git.at(root), root / run.subfolder, hidden)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
         self._owned.save()
-        site = Site(files, self._repository, check, recorder.tool_output)
+        check = Check.of(run, brief.config)
+        site = Site(files, self._repository, check, recorder.tool_output, cell)
         grants = brief.config.security.tool_grants.get(run.role, ())
         toolbox, asker = (
             Toolbox(ROLES[run.role], site, grants),
             Asker(self._owned, recorder, self._waiting),
         )
+        run.grants = toolbox.lasting_grants
         self._loop = AgentLoop(self._owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())

@@ -183,7 +183,8 @@ class AgentLoop:
         if answer is None or answer.scope == "reject":
             return f"You may not use {name}. Go on without it."
         self._toolbox.grant(name, once=answer.scope == "once")
-        return f"You may call {name} {'once' if answer.scope == 'once' else 'from now on'}."
+        self._run.grants = self._toolbox.lasting_grants
+        return f"You may use {name} {'once' if answer.scope == 'once' else 'from now on'}."
 
     def _may_ask(self) -> bool:
         """One question a turn: a second was written without knowing the first one's answer."""

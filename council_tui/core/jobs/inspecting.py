@@ -84,8 +84,8 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
 def _capabilities(here: Workplace, bench: Bench) -> inspection.Capabilities:
     security, placement = bench.config.security, bench.placement
     recording = security.observability
-    limitations = ["Experts' commands and the check are not sandboxed."]
-    if placement.obstacle:
+    limitations = list(filter(None, [bench.sandbox.warning]))
+    if placement.obstacle not in (None, *limitations):
         limitations.append(f"No expert can write: {placement.obstacle}")
     if recording.recording and recording.record_reasoning:
         limitations.append("Models' reasoning is written to disk, from the level assistant up.")
@@ -95,6 +95,7 @@ def _capabilities(here: Workplace, bench: Bench) -> inspection.Capabilities:
         host_type=here.dispatcher.host,
         mutation=placement.obstacle is None,
         workspace_isolation=placement.isolation,
+        sandbox=bench.sandbox,
         source_workspace_dirty=bool(bench.checkout.uncommitted) if bench.checkout.head else None,
         workspace_provisioning=inspection.ProvisioningView(
             mode=security.workspace_provisioning.mode

@@ -25,6 +25,7 @@ from council_tui.core.domain.routing.candidates import (
 from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import Plan, plan_team
+from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.providers.catalog import describe, describe_backup
 from council_tui.core.providers.roster import Roster
@@ -49,6 +50,7 @@ class Bench:
     # What is wrong with the files that all this was read from.
     warnings: list[str]
     worktrees: Worktrees
+    sandbox: SandboxState
 
     @property
     def config(self) -> Config:
@@ -56,6 +58,8 @@ class Bench:
 
     @cached_property
     def placement(self) -> Placement:
+        if self.sandbox.obstacle:
+            return Placement("none", self.sandbox.obstacle)
         return placement(self.config.security, self.checkout, self.worktrees)
 
     @cached_property
@@ -168,6 +172,8 @@ class Staffing:
             plan.warnings.append(bench.left_behind)
         if writes and bench.placement.isolation == "bounded-workspace":
             plan.warnings.append("The writer edits your own files, with no review.")
+        if writes and bench.sandbox.mode == "auto" and bench.sandbox.warning:
+            plan.warnings.append(bench.sandbox.warning)
         plan.warnings += bench.advice
         return plan
 
@@ -198,6 +204,6 @@ class Staffing:
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
         candidates = self._appraisals.candidates(described[1], conditions)
-        return Bench(
-            roster, conditions, candidates, checkout, skills, warnings, self._repository.worktrees
-        )
+        worktrees = self._repository.worktrees
+        sandbox = self._repository.sandbox.state(conditions.config.security.sandbox)
+        return Bench(roster, conditions, candidates, checkout, skills, warnings, worktrees, sandbox)

@@ -16,16 +16,19 @@ from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.keeping import Keeper, is_worktree
 from council_tui.core.workspace.placement import real_folder, trespass
+from council_tui.core.workspace.sandbox.cell import Cell
 
 _ENDS_WITHIN_SECONDS = 25
 
 
 async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
-    launcher = workplaces.home.repository.launcher
+    launcher, seconds = workplaces.home.repository.launcher, request.timeout_ms / 1000
     try:
-        async with _folder_for(workplaces, request) as folder:
-            seconds, variables = request.timeout_ms / 1000, launcher.environment(scrubbed=True)
-            ended = await launcher.run(request.command, folder, seconds, environment=variables)
+        async with _place_for(workplaces, request) as (folder, cell):
+            variables = launcher.environment(scrubbed=True)
+            ended = await launcher.run(
+                request.command, folder, seconds, environment=variables, cell=cell
+            )
     except CouncilError as error:
         return VerifyReply(message=workplaces.home.repository.git.guard.redact(str(error)))
     return VerifyReply(
@@ -37,24 +40,33 @@ async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
 
 
 @asynccontextmanager
-async def _folder_for(workplaces: Workplaces, request: VerifyRequest) -> AsyncIterator[Path]:
+async def _place_for(
+    workplaces: Workplaces, request: VerifyRequest
+) -> AsyncIterator[tuple[Path, Cell | None]]:
     here = workplaces.holding(request.execution_id or "")
+    store = workplaces.home.store
+    security = store.config.load().security
     if run := here.store.runs.find(request.execution_id or ""):
         run = await here.changes.sync(run.id)
     if run and run.change and run.worktree and is_worktree(run.worktree):
         try:
-            yield Path(run.worktree, run.subfolder)
+            root, network = Path(run.worktree), "network" in run.grants
+            async with here.repository.sandbox.cell(
+                root, security.sandbox, network=network
+            ) as cell:
+                yield root / run.subfolder, cell
         finally:
             git = here.repository.git.at(Path(run.worktree))
             await to_completion(set_aside, git, run.change.snapshot, new_only=True)
         return
     if not request.workspace:
         raise NotFoundError("Name an execution that still has its worktree, or a workspace.")
-    store = workplaces.home.store
     folder = real_folder(store.paths, request.workspace)
-    if barred := trespass(store.config.load().security, store.paths, folder):
+    if barred := trespass(security, store.paths, folder):
         raise CouncilError(barred)
-    yield folder
+    there = workplaces.at(store.paths.moved_to(folder)).repository
+    async with there.sandbox.cell(there.top, security.sandbox) as cell:
+        yield folder, cell
 
 
 async def clean_up(here: Workplace, id: str) -> CleanupReply:

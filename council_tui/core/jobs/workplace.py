@@ -42,7 +42,7 @@ class Workplaces:
     def at(self, paths: Paths) -> Workplace:
         if paths not in self._opened:
             store = Store(paths, self._environ)
-            repository = Repository(store, self._environ, self._guard)
+            repository = Repository(store, self._environ, self._guard, self._source.files)
             self._opened[paths] = Workplace(
                 store,
                 repository,

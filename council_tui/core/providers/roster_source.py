@@ -67,6 +67,12 @@ class RosterSource:
         """What is wrong with the file, while an earlier version of it is in force."""
         return self._last.problem
 
+    def files(self) -> list[Path]:
+        """Those that may hold its keys."""
+        named = self._environ.get("COUNCIL_ENV_FILE", "").strip()
+        found = [self._file(self.variables()), expand_home(named).absolute() if named else None]
+        return list(filter(None, found))
+
     def add(self, provider: str, fields: Fields, members: list[Fields]) -> Path:
         """Save a provider and members of it. Those already there are updated in place."""
         variables = self.variables()

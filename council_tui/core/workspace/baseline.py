@@ -43,7 +43,8 @@ async def _once(repository: Repository, check: Check, tree: str, subfolder: str)
     """Whoever comes second, in any process, waits for the first and takes that result."""
     names = await asyncio.to_thread(included_files, repository.git)
     included = [fingerprint(repository.top / name) for name in names]
-    inputs = "\0".join([tree, subfolder, str(check), check.settings.to_json(), str(included)])
+    setting = check.settings.to_json(), check.security.sandbox, check.network, included
+    inputs = "\0".join([tree, subfolder, str(check), str(setting)])
     name = hashlib.sha256(inputs.encode(errors="replace")).hexdigest()[:32]
     path: Path = repository.baselines / f"{name}.json"
     turn = await repository.turns.wait_for(name, 1)

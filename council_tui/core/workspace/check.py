@@ -7,15 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_tui.core.domain.config import Config, Provisioning
+from council_tui.core.domain.config import Config, Provisioning, Security
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandboxing import advice_on_check
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.files import read_object
 from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.drivers import NODE_MANAGERS
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.sandbox.cell import Cell
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,23 @@ _NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test
 @dataclass(frozen=True)
 class Check:
     steps: Sequence[Step]
-    settings: Provisioning
+    security: Security
+    network: bool = False
     # A shorter time limit for each step than the settings give.
     limit_ms: int | None = None
 
     @classmethod
     def of(cls, run: Run, config: Config) -> "Check | None":
-        settings, installed = config.security.workspace_provisioning, run.provisioning
-        if command := run.check or settings.verify_command:
-            return cls([Step(command)], settings)
+        security, installed, network = config.security, run.provisioning, "network" in run.grants
+        if command := run.check or security.workspace_provisioning.verify_command:
+            return cls([Step(command)], security, network)
         if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
-            return cls(_NODE_STEPS, settings)
+            return cls(_NODE_STEPS, security, network)
         return None
+
+    @property
+    def settings(self) -> Provisioning:
+        return self.security.workspace_provisioning
 
     def __str__(self) -> str:
         return " && ".join(map(str, self.steps))
@@ -57,8 +64,13 @@ def overall(steps: Sequence[Evidence]) -> Evidence:
     return min(steps[::-1], key=lambda step: ("failed", "passed", "not-run").index(step.status))
 
 
-async def run_check(repository: Repository, check: Check, folder: Path) -> list[Evidence]:
-    return [await _run_step(repository, step, check, folder) for step in check.steps]
+async def run_check(
+    repository: Repository, check: Check, root: Path, subfolder: str
+) -> list[Evidence]:
+    """In a cell of its own, so that nothing a writer left in its temporary folder counts."""
+    async with repository.sandbox.cell(root, check.security.sandbox, network=check.network) as cell:
+        folder = root / subfolder
+        return [await _run_step(repository, step, check, folder, cell) for step in check.steps]
 
 
 async def run_check_on_tree(
@@ -73,8 +85,8 @@ async def run_check_on_tree(
 
     try:
         await to_completion(create)
-        installed = await repository.provisioner.provision(made[0], check.settings)
-        steps = await run_check(repository, check, made[0] / subfolder)
+        installed = await repository.provisioner.provision(made[0], check.security)
+        steps = await run_check(repository, check, made[0], subfolder)
     finally:
         if made:
             await to_completion(repository.worktrees.remove, made[0])
@@ -83,7 +95,9 @@ async def run_check_on_tree(
     return steps
 
 
-async def _run_step(repository: Repository, step: Step, check: Check, folder: Path) -> Evidence:
+async def _run_step(
+    repository: Repository, step: Step, check: Check, folder: Path, cell: Cell | None
+) -> Evidence:
     command, launcher = clip(repository.git.guard.redact(str(step)), 1000), repository.launcher
     if step.script and _lacks_script(folder, step.script):
         summary = f'package.json has no "{step.script}" script.'
@@ -91,14 +105,15 @@ async def _run_step(repository: Repository, step: Step, check: Check, folder: Pa
     variables = launcher.environment(scrubbed=check.settings.scrub_env)
     try:
         seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
-        ended = await launcher.run(step.command, folder, seconds, environment=variables)
+        ended = await launcher.run(step.command, folder, seconds, environment=variables, cell=cell)
     except WorkspaceError as error:
         return Evidence(status="failed", command=command, summary=str(error))
     how = ended.stopped or ("passed" if ended.exit_code == 0 else f"exited with {ended.exit_code}")
+    denied = cell and ended.exit_code != 0 and advice_on_check(ended.output, online=check.network)
     return Evidence(
         status="passed" if ended.exit_code == 0 else "failed",
         command=command,
-        summary=f"The check {how}.",
+        summary=f"The check {how}. {denied or ''}".strip(),
         exit_code=ended.exit_code,
         output_tail=clean(ended.output).rstrip()[-1500:] or None,
         duration_ms=ended.duration_ms,

@@ -52,7 +52,9 @@ def paths_changed_since(git: Git, base: str) -> list[str]:
     """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
     with git.scratch_index() as scratch:
         scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
-        options = ("--name-only", "-z", "--no-renames", "--no-ext-diff")
+        options = ["--name-only", "-z", "--no-renames", "--no-ext-diff"]
+        # Git would obey the settings of a repository that an expert has made, to look inside it.
+        options += ["--ignore-submodules=dirty"]
         names = scratch.names("diff", *options, base, "--")
     not_work = {path for path, _, _ in byproducts(git)}
     return [encodable(name) for name in names if name not in not_work]

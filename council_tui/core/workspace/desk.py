@@ -51,7 +51,7 @@ class Desk:
     async def check(self, check: Check) -> list[Evidence]:
         await to_completion(self._snapshot)
         self._checked = True
-        steps = await run_check(self._repository, check, self._path / self._run.subfolder)
+        steps = await run_check(self._repository, check, self._path, self._run.subfolder)
         if change := self._run.change:
             change.check, change.checked_snapshot = overall(steps), change.snapshot
         return steps
@@ -95,7 +95,7 @@ class WorktreeDesk(Desk):
             run.provisioning = Provisioned(status="failed", detail="The install was cut short.")
             try:
                 run.provisioning = await self._repository.provisioner.provision(
-                    self._path, settings
+                    self._path, security
                 )
             finally:
                 await to_completion(set_aside, self._git.at(self._path), self._origin.start)

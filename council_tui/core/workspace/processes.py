@@ -17,6 +17,7 @@ from council_tui.core.domain.text import gap_marker
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git import LOCATION_VARIABLES
+from council_tui.core.workspace.sandbox.cell import Cell
 
 # Kept from each end of a command's output.
 _END_CHARACTERS = 12_000
@@ -69,36 +70,36 @@ class Launcher:
         on_output: Callable[[str], None] | None = None,
         *,
         environment: Mapping[str, str] | None = None,
+        cell: Cell | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
+        argv = platform.shell_argv(command) if isinstance(command, str) else command
+        given = self.environment() if environment is None else environment
+        variables = {**given, **_NON_INTERACTIVE, **self._redirection(cwd, given), "PWD": str(cwd)}
+        variables |= cell.variables if cell else {}
         with _watchdog() as enlist:
-            return await self._run(command, cwd, timeout, on_output, environment, enlist)
+            whole = cell.around(argv, cwd) if cell else argv
+            ended = await self._run(whole, cwd, timeout, on_output, variables, enlist)
+        if cell and ended.exit_code and (failure := cell.failure_in(ended.output)):
+            raise WorkspaceError(f"{argv[0]} could not be started: {failure}")
+        return ended
 
     async def _run(
         self,
-        command: str | Sequence[str],
+        argv: Sequence[str],
         cwd: Path,
         timeout: float,
         on_output: Callable[[str], None] | None,
-        environment: Mapping[str, str] | None,
+        variables: Mapping[str, str],
         enlist: Callable[[], object] | None,
     ) -> Finished:
-        argv = platform.shell_argv(command) if isinstance(command, str) else command
-        started, variables = (
-            time.monotonic(),
-            self.environment() if environment is None else environment,
-        )
+        started = time.monotonic()
         try:
             transport, output = await asyncio.get_running_loop().subprocess_exec(
                 lambda: _Output(self._guard, on_output),
                 *argv,
                 cwd=cwd,
-                env={
-                    **variables,
-                    **_NON_INTERACTIVE,
-                    **self._redirection(cwd, variables),
-                    "PWD": str(cwd),
-                },
+                env=variables,
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.STDOUT,
                 # Also takes away the terminal, where a password prompt would steal keys.

@@ -1,10 +1,10 @@
 """Installing a project's dependencies in a fresh worktree."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from council_tui.core.domain.config import Provisioning
+from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.text import clean
@@ -12,44 +12,61 @@ from council_tui.core.store.slots import Slots
 from council_tui.core.workspace import drivers
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.processes import Launcher
+from council_tui.core.workspace.sandbox.sandbox import Sandbox
 
 # Download caches may be shared between worktrees. What these name may not.
 _BUILD_FOLDERS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", "MIX_BUILD_PATH")
 
 
 class Provisioner:
-    def __init__(self, git: Git, launcher: Launcher, data_directory: Path) -> None:
-        self._git, self._launcher = git, launcher
+    def __init__(
+        self, git: Git, launcher: Launcher, sandbox: Sandbox, data_directory: Path
+    ) -> None:
+        self._git, self._launcher, self._sandbox = git, launcher, sandbox
         self._slots = Slots(data_directory / "slots" / "installs")
 
-    async def provision(self, folder: Path, settings: Provisioning) -> Provisioned:
+    async def provision(self, folder: Path, security: Security) -> Provisioned:
         """A failure is part of the record, never raised: the expert may manage without."""
+        settings = security.workspace_provisioning
         if settings.mode == "none" or settings.strategy == "in-place":
             return Provisioned(status="skipped")
         if settings.mode == "custom":
             if not settings.command:
                 return Provisioned(status="failed", detail="The custom mode has no command.")
-            return await self._install(folder, settings, settings.command, {})
+            return await self._install(folder, security, settings.command)
         if settings.strategy == "as-code" and (advice := drivers.as_code_advice(folder)):
             return Provisioned(status="skipped", detail=advice)
         if (driver := drivers.driver_for(folder)) is None:
             return Provisioned(status="skipped", detail=drivers.advice_for(folder, self._git.cwd))
-        record = await self._install(folder, settings, driver.command.split(), driver.variables)
+        record = await self._install(folder, security, driver.command.split(), driver)
         record.package_manager = driver.package_manager
         record.script_suppression = driver.script_suppression
         return record
 
     async def _install(
-        self, folder: Path, settings: Provisioning, argv: Sequence[str], extra: Mapping[str, str]
+        self,
+        folder: Path,
+        security: Security,
+        argv: Sequence[str],
+        driver: drivers.Driver | None = None,
     ) -> Provisioned:
+        settings, installer = (
+            security.workspace_provisioning,
+            driver.package_manager if driver else "",
+        )
         scrubbed = settings.scrub_env and settings.runtime_env == "isolated"
         own = self._launcher.environment(scrubbed=scrubbed)
-        variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS} | dict(extra)
+        variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS}
+        variables |= driver.variables if driver else {}
         record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
         turn = await self._slots.wait_for("install", settings.max_concurrent)
         try:
             seconds = settings.timeout_ms / 1000
-            ended = await self._launcher.run(argv, folder, seconds, environment=variables)
+            opened = self._sandbox.cell(folder, security.sandbox, network=True, installer=installer)
+            async with opened as cell:
+                ended = await self._launcher.run(
+                    argv, folder, seconds, environment=variables, cell=cell
+                )
         except WorkspaceError as error:
             record.detail = f"{error}."
             return record

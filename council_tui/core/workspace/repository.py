@@ -1,7 +1,8 @@
 """The user's repository, and the tools that work on it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.slots import Slots
@@ -10,11 +11,18 @@ from council_tui.core.workspace.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.processes import Launcher
 from council_tui.core.workspace.provisioning import Provisioner
+from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.core.workspace.worktrees import Worktrees
 
 
 class Repository:
-    def __init__(self, store: Store, environ: Mapping[str, str], guard: KeyGuard) -> None:
+    def __init__(
+        self,
+        store: Store,
+        environ: Mapping[str, str],
+        guard: KeyGuard,
+        roster_files: Callable[[], Iterable[Path]] = list,
+    ) -> None:
         def removal_seconds() -> float:
             return store.config.load().security.workspace_provisioning.removal_timeout_ms / 1000
 
@@ -25,7 +33,8 @@ class Repository:
         # For what is done one at a time: writing in place, and checking a base.
         self.turns = Slots(store.paths.home / "turns")
         self.launcher = Launcher(environ, guard, store.paths)
-        self.provisioner = Provisioner(self.git, self.launcher, store.paths.data)
+        self.sandbox = Sandbox(self.git, store.paths, self.worktrees, environ, roster_files)
+        self.provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
 
     async def checkout(self) -> Checkout:
         return await asyncio.to_thread(inspect_checkout, self.git)

@@ -89,6 +89,10 @@ class Worktrees:
             if name not in kept and not name.endswith("/"):
                 (path / name).unlink(missing_ok=True)
 
+    def scratch_parent(self) -> Path:
+        """Commands' temporary folders go beside the worktrees, where no other expert sees them."""
+        return self._base() if self.can_be_made() else platform.temporary_directory()
+
     def can_be_made(self) -> bool:
         with suppress(WorkspaceError):
             return bool(self._base())
@@ -120,6 +124,15 @@ def submodules(git: Git, tree: str) -> dict[str, str]:
     """Path to recorded commit."""
     entries = (entry.partition("\t") for entry in git.names("ls-tree", "-r", "-d", "-z", tree))
     return {path: meta.split()[2] for meta, _, path in entries if meta.startswith(SUBMODULE_MODE)}
+
+
+def submodule_folders(git: Git) -> Iterator[Path]:
+    """Those in the index, which no confined command can change, and theirs in turn."""
+    entries = (entry.partition("\t") for entry in git.names("ls-files", "-z", "--stage"))
+    for path in (git.cwd / name for meta, _, name in entries if meta.startswith(SUBMODULE_MODE)):
+        yield path
+        if (path / ".git").exists():
+            yield from submodule_folders(git.at(path))
 
 
 def _fill_submodules(source: Git, target: Git) -> None:

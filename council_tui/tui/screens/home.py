@@ -67,7 +67,10 @@ class HomeScreen(Page):
         home = Path.home()
         place = f"~/{folder.relative_to(home)}" if home in folder.parents else folder.name
         branch = found.checkout.branch or (found.checkout.head or "")[:8]
-        self.top_bar.show([(f"{place}  ", "muted"), (branch, "accent")], self.tally())
+        exposed = "! no sandbox  " if found.is_unconfined else ""
+        self.top_bar.show(
+            [(f"{place}  ", "muted"), (branch, "accent")], [(exposed, "warning"), *self.tally()]
+        )
         if found.roster is not None:
             self._roster.show(roster_blocks(found.roster, self.board, self.context.calibrating))
         self._seats.show(council_blocks(self.board))

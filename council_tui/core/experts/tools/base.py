@@ -12,6 +12,7 @@ from council_tui.core.domain.record import Record, problems
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.sandbox.cell import Cell
 
 # What one result may add to the conversation.
 MAX_RESULT_CHARACTERS = 40_000
@@ -32,6 +33,8 @@ class Site:
     repository: Repository
     check: Check | None
     on_output: Callable[[str], None]
+    # Where its commands run. None if they are not confined, or it has no shell.
+    cell: Cell | None = None
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,23 @@
 """Keeping file tools inside the expert's workspace, and out of `.git` and secrets."""
 
 import os
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.text import clip, listing
 from council_tui.core.workspace.git import Git
-
-SECRET_NAMES = (
-    *(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
-    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc"),
-    *("credentials", "credentials.*", "secret", "secret.*", "secrets", "secrets.*"),
-)
+from council_tui.core.workspace.worktrees import submodule_folders
 
 
 class ToolError(Exception):
     """Its message goes to the model, so it says how to do better."""
+
+
+class SecretFileError(ToolError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Confinement:
     git: Git
     # Where relative paths start.
     cwd: Path
+    # Council's own files, which may have been put inside the checkout.
+    hidden: Sequence[Path] = ()
+    opens_secrets: bool = False
 
     @property
     def root(self) -> Path:
@@ -46,9 +50,14 @@ class Confinement:
             raise ToolError(f"{clip(given, 200)} is outside the project. {self._hint(given)}")
         if any(part.lower() == ".git" for part in path.relative_to(self.root).parts):
             raise ToolError("The .git folder is off limits.")
-        looks_secret = any(fnmatchcase(path.name.lower(), name) for name in SECRET_NAMES)
-        if looks_secret and (not self.in_git or self.is_ignored(path)):
-            raise ToolError(f"{self.name(path)} looks like a secrets file, so it is off limits.")
+        if any(path.is_relative_to(own) and own.is_relative_to(self.root) for own in self.hidden):
+            raise ToolError(f"{self.name(path)} is Council's own, so it is off limits.")
+        is_guarded = not self.opens_secrets and looks_secret(path.name)
+        if is_guarded and (not self.in_git or self.is_ignored(path)):
+            raise SecretFileError(
+                f"{self.name(path)} looks like a secrets file, so it is off limits. "
+                'If you need it, call request_tool for "secret_files".'
+            )
         return path
 
     def existing(self, given: str) -> Path:
@@ -71,15 +80,33 @@ class Confinement:
             paths = (Path(top, name).relative_to(folder) for top, names in walk for name in names)
             return sorted(path.as_posix() for path in paths if ".git" not in path.parts)
         options = ("-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
-        return sorted(self.git.at(folder).names("ls-files", *options))
+        return sorted(self.git_in(folder).names("ls-files", *options))
 
     def git_knows(self, folder: Path) -> bool:
         """If not, a search that was pointed at the folder cannot go by git's ignore rules."""
-        return self.in_git and (folder == self.root or not self.is_ignored(folder))
+        if not self.in_git or folder == self.root:
+            return self.in_git
+        nearest = next(each for each in (folder, *folder.parents) if (each / ".git").exists())
+        return nearest == self._top_of(folder) and not self.is_ignored(folder)
+
+    def git_in(self, folder: Path) -> Git:
+        """Told its repository: one that an expert has made could name programs for git to run."""
+        top = self._top_of(folder)
+        place = {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(top)}
+        return replace(self.git.at(folder), variables=place)
+
+    def _top_of(self, folder: Path) -> Path:
+        inner = [each for each in (folder, *folder.parents) if self.root in each.parents]
+        nested = [each for each in inner if (each / ".git").exists()]
+        return next((each for each in nested if each in self._submodules), self.root)
+
+    @cached_property
+    def _submodules(self) -> set[Path]:
+        return set(submodule_folders(self.git)) if self.in_git else set()
 
     def is_ignored(self, path: Path) -> bool:
         folder = next(parent for parent in path.parents if parent.is_dir())
-        return not self.git.at(folder).attempt("check-ignore", "--quiet", "--", str(path)).code
+        return not self.git_in(folder).attempt("check-ignore", "--quiet", "--", str(path)).code
 
     def _hint(self, given: str) -> str:
         """Small models invent folders but usually have the file's name right."""

@@ -39,7 +39,9 @@ async def _history(site: Site, args: _History) -> Outcome:
     }[args.action]
     revision = [args.revision] if args.revision else []
     command = ("git", "--literal-pathspecs", args.action, *options, *revision, "--", *paths)
-    ended = await site.repository.launcher.run(command, files.cwd, 60)
+    launcher, git = site.repository.launcher, await asyncio.to_thread(files.git_in, files.cwd)
+    variables = {**launcher.environment(), **git.variables}
+    ended = await launcher.run(command, files.cwd, 60, environment=variables)
     return Outcome(ended.output.rstrip() or "(no history)", ok=ended.exit_code == 0)
 
 

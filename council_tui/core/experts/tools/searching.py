@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
+from council_tui.core.domain.keys import SECRET_NAMES
 from council_tui.core.domain.text import clip, gap_marker
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
-from council_tui.core.experts.tools.confinement import SECRET_NAMES, Confinement, ToolError
+from council_tui.core.experts.tools.confinement import Confinement, ToolError
 
 _MATCHES = 200
 _GREP_SECONDS = 60
@@ -41,12 +42,16 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
         if not await asyncio.to_thread(files.git_knows, folder):
             source = "--no-index"
             scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
+        own = (path.relative_to(folder) for path in files.hidden if folder in path.parents)
+        scopes += [f":(exclude,literal){path.as_posix()}" for path in own]
+    launcher, git = site.repository.launcher, await asyncio.to_thread(files.git_in, folder)
+    variables = {**launcher.environment(), **git.variables}
     # Models write Perl-style patterns, but not every git is built to read them.
     for syntax in ("--perl-regexp", "--extended-regexp"):
         options = (source, syntax, "-I", "-n", "--no-column", "--no-color", "--no-full-name")
         settings = ("-c", "core.quotePath=false", "-c", "submodule.recurse=false")
         command = ("git", *settings, "grep", *options, "-e", args.pattern, "--", *scopes)
-        ended = await site.repository.launcher.run(command, folder, _GREP_SECONDS)
+        ended = await launcher.run(command, folder, _GREP_SECONDS, environment=variables)
         if "USE_LIBPCRE" not in ended.output:
             break
     if ended.exit_code == 1:

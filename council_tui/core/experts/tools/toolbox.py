@@ -1,6 +1,7 @@
 """The tools that one expert holds. A call to any other is refused, whatever the model says."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from council_tui.core.domain.conversation import ToolCall, ToolSpec
@@ -9,7 +10,7 @@ from council_tui.core.domain.roles import GRANTS, WRITE_TOOLS, Role
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.base import Outcome, Site, Tool
-from council_tui.core.experts.tools.confinement import ToolError
+from council_tui.core.experts.tools.confinement import SecretFileError, ToolError
 from council_tui.core.experts.tools.editing import EDIT, WRITE
 from council_tui.core.experts.tools.grants import GIT_HISTORY, RUN_CHECK
 from council_tui.core.experts.tools.reading import LS, READ
@@ -26,7 +27,8 @@ class Toolbox:
         self._held = list(role.tools)
         self._once: set[str] = set()
         for name in grants:
-            if self.objection_to(name) is None:
+            # An unconfined writer needs no "network", but a later check of its change may.
+            if self.objection_to(name) is None or (name == "network" and role.writes):
                 self.grant(name, once=False)
 
     def specs(self) -> list[ToolSpec]:
@@ -34,17 +36,27 @@ class Toolbox:
         writer = control.WRITER_FINISH if role.writes else control.FINISH
         asking = (control.REQUEST_DECISION, control.REQUEST_TOOL, control.REPORT_AND_STOP)
         finish = control.JUDGE_FINISH if role.judges else writer
-        return [*(_TOOLS[name].spec for name in self._held), *(t.spec for t in asking), finish.spec]
+        return [
+            *(_TOOLS[name].spec for name in self._held if name in _TOOLS),
+            *(t.spec for t in asking),
+            finish.spec,
+        ]
+
+    @property
+    def lasting_grants(self) -> list[str]:
+        return [name for name in self._held if name in GRANTS and name not in self._once]
 
     def objection_to(self, name: str) -> str | None:
         """Why asking a person for this tool would be pointless."""
         if name in self._held:
             return f"You already have {name}."
-        if name in WRITE_TOOLS:
+        if name in WRITE_TOOLS or (name == "network" and not self._role.writes):
             return f"A read-only role can never have {name}. Put your answer in finish."
         if name not in GRANTS:
             return f"No tool is called {clip(name, 60)}. You may ask for: {', '.join(GRANTS)}."
-        if not self._site.files.in_git:
+        if name == "network" and self._site.cell is None:
+            return "Your commands can already use the network."
+        if name in _TOOLS and not self._site.files.in_git:
             return f"{name} needs a git repository, and this folder is not one."
         if name == RUN_CHECK.name and self._site.check is None:
             return "This task has no check to run."
@@ -54,25 +66,48 @@ class Toolbox:
         self._held.append(name)
         if once:
             self._once.add(name)
+        elif name == "network" and self._site.check:
+            self._site = replace(self._site, check=replace(self._site.check, network=True))
 
     async def run(self, call: ToolCall) -> Outcome:
         try:
-            if call.name not in self._held:
+            if call.name not in self._held or call.name not in _TOOLS:
                 raise ToolError(self._refusal(call.name))
             if call.defect:
                 raise ToolError(call.defect)
             tool = _TOOLS[call.name]
             arguments = tool.parse(call.arguments)
-            if call.name in self._once:
-                self._once.remove(call.name)
-                self._held.remove(call.name)
-            return await tool.run(self._site, arguments)
+            self._use(call.name)
+            return await self._with_grants(tool, arguments)
         except (ToolError, CouncilError) as error:
             return Outcome(str(error), ok=False)
         except (OSError, UnicodeError) as error:
             return Outcome(self._site.files.relative(f"{call.name} failed: {error}"), ok=False)
 
+    async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
+        site = self._site
+        if tool is BASH and site.cell and self._use("network"):
+            site = replace(site, cell=site.cell.online())
+        try:
+            return await tool.run(site, arguments)
+        except SecretFileError:
+            # Only now is it known that the call needs the grant. It has done nothing yet.
+            if not self._use("secret_files"):
+                raise
+        opened = replace(site.files, opens_secrets=True)
+        return await tool.run(replace(site, files=opened), arguments)
+
+    def _use(self, name: str) -> bool:
+        """Whether it is held. One that was granted once is then gone."""
+        is_held = name in self._held
+        if name in self._once:
+            self._once.remove(name)
+            self._held.remove(name)
+        return is_held
+
     def _refusal(self, name: str) -> str:
+        if name in self._held:
+            return f"{name} is a permission, not a tool. Just use your other tools."
         if name in GRANTS:
             return f"You do not have {name}. Ask for it with request_tool."
         names = ", ".join(spec.name for spec in self.specs())

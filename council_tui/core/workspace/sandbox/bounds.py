@@ -1,0 +1,34 @@
+"""What a confined command may do, in terms that no platform owns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Access(Enum):
+    READ = auto()
+    WRITE = auto()
+    # It can be written, but the real folder does not change.
+    THROWAWAY = auto()
+    HIDDEN = auto()
+    # Everybody's temporary files and sockets. It is hidden where the platform can do that.
+    SHARED = auto()
+
+
+@dataclass(frozen=True)
+class Bounds:
+    # By real path. The nearest rule holds, and without one a path can only be read.
+    rules: Mapping[Path, Access]
+    # Holds "private", for $TMPDIR, and "shared", to take the place of /tmp.
+    scratch: Path
+    # Shown in place of a hidden file.
+    stand_in: Path
+    network: bool
+
+    def access_to(self, path: Path) -> Access:
+        ruled = (each for each in (path, *path.parents) if each in self.rules)
+        return self.rules.get(next(ruled, path), Access.READ)
+
+    def outermost_first(self) -> list[tuple[Path, Access]]:
+        return sorted(self.rules.items(), key=lambda rule: rule[0].parts)

@@ -1,0 +1,46 @@
+"""One place where commands run: a folder that they may change, and a temporary one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from council_tui.core.workspace.sandbox.bounds import Access, Bounds
+from council_tui.core.workspace.sandbox.places import CACHE_VARIABLES
+
+
+class Backend(Protocol):
+    PROGRAM: str
+
+    def arguments(self, bounds: Bounds, cwd: Path) -> list[str]: ...
+
+    def scratch_inside(self, bounds: Bounds) -> Path: ...
+
+
+@dataclass(frozen=True)
+class Cell:
+    backend: Backend
+    # Found once, on Council's own PATH.
+    program: str
+    bounds: Bounds
+    home: Path
+
+    def online(self) -> "Cell":
+        return replace(self, bounds=replace(self.bounds, network=True))
+
+    def around(self, argv: Sequence[str], cwd: Path) -> list[str]:
+        return [self.program, *self.backend.arguments(self.bounds, cwd), *argv]
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        scratch = self.backend.scratch_inside(self.bounds)
+        found = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+        for name, cache in CACHE_VARIABLES.items():
+            if self.bounds.access_to(self.home / cache) not in (Access.WRITE, Access.THROWAWAY):
+                found[name] = str(scratch / cache)
+        return found
+
+    def failure_in(self, output: str) -> str | None:
+        """The sandbox's own complaint, if the command never started."""
+        is_its_own = output.startswith(f"{Path(self.program).name}: ") and output.count("\n") <= 1
+        return output.strip() if is_its_own else None

@@ -1,0 +1,52 @@
+"""Ordinary projects build and test inside, with whichever toolchains the machine has."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from council_tui.demo.stand_in.turns import call
+from tests.experts.driving import bash, change_by
+
+# Each test gets a home of its own, which is not where rustup keeps its toolchains.
+_RUSTUP = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
+PROJECTS = {
+    "python": (
+        f"{sys.executable} -m pytest -q --disable-plugin-autoload",
+        "calc.py",
+        {"test_calc.py": "from calc import add\ndef test_add(tmp_path): assert add(1, 2) == 3\n"},
+    ),
+    "npm": (
+        "npm test",
+        "calc.js",
+        {
+            "package.json": '{"scripts": {"test": "node calc.test.js"}}',
+            "calc.js": "exports.add = (a, b) => a - b\n",
+            "calc.test.js": "require('assert').equal(require('./calc').add(1, 2), 3)\n",
+        },
+    ),
+    "cargo": (
+        f"RUSTUP_HOME={_RUSTUP} cargo test -q --lib",
+        "src/lib.rs",
+        {
+            ".gitignore": "target\nCargo.lock\n",
+            "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n',
+            "src/lib.rs": "pub fn add(a: i32, b: i32) -> i32 { a - b }\n"
+            "#[test] fn adds() { assert_eq!(add(1, 2), 3) }\n",
+        },
+    ),
+}
+
+
+@pytest.mark.usefixtures("confined")
+@pytest.mark.parametrize("tool", PROJECTS)
+async def test_it_builds_and_tests(council, server, repo, tool):
+    if tool != "python" and not shutil.which(tool):
+        pytest.skip(f"{tool} is not installed.")
+    command, source, files = PROJECTS[tool]
+    repo.commit("Project", files)
+    fix = call("edit", path=source, old_text="a - b", new_text="a + b")
+    run = council.runs.get(await change_by(council, server, fix, bash(command), check=command))
+    assert (run.sandboxed, run.change.effect, run.change.files) == (True, "fixed", [source])
