@@ -1,6 +1,8 @@
+import asyncio
 import json
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -72,8 +74,11 @@ def unconfined(home):
 
 
 @pytest.fixture
-async def confined(repo):
-    if not (state := await Council(repo.path).sandbox()).active:
+def confined(repo):
+    # On a thread, since a test may have an event loop of its own or none.
+    with ThreadPoolExecutor() as pool:
+        state = pool.submit(asyncio.run, Council(repo.path).sandbox()).result()
+    if not state.active:
         pytest.skip(state.reason)
 
 

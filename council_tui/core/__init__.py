@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.routing.standing import Standing
     from council_tui.core.domain.routing.team import Plan
     from council_tui.core.domain.runs import Job, JobResult, Run
+    from council_tui.core.domain.sandboxing import SandboxState
     from council_tui.core.domain.status import (
         AbortReply,
         CleanupReply,
@@ -119,6 +120,7 @@ __all__ = [
     "Result",
     "RosterEntry",
     "Run",
+    "SandboxState",
     "Standing",
     "StatusReport",
     "SteerReply",
@@ -159,6 +161,7 @@ _HOMES = {
     "jobs.dispatch": "Handle",
     "setup": "Endpoint ModelChoice",
     "store.feed": "Update",
+    "domain.sandboxing": "SandboxState",
     "workspace.checkout": "Checkout",
 }
 

@@ -149,7 +149,7 @@ def _historian(request: Request) -> list[Turn]:
             [call("request_tool", tool="git_history", reason="To read the log of cart.py.")],
         ),
     ]
-    if not any(text.startswith("You may call") for text in request.results):
+    if not any(text.startswith("You may use") for text in request.results):
         summary = "Coupons are defined in cart.py. Without the history I cannot date them."
         return [*opening, Turn(summary, [call("finish", status="partial", summary=summary)])]
     summary = f"They arrived with cart.py: {request.results[-1].partition(chr(10))[0]}"

@@ -64,7 +64,7 @@ class _Frozen(datetime):
 
 
 @pytest.fixture(params=[SMALL, LARGE], ids=["80x24", "200x50"])
-def matches(request, snap_compare, repo, monkeypatch):
+def matches(request, snap_compare, repo, monkeypatch, confined):
     def matches(steps):
         async def act(pilot):
             user = User(pilot)

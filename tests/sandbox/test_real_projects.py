@@ -37,6 +37,24 @@ PROJECTS = {
             "#[test] fn adds() { assert_eq!(add(1, 2), 3) }\n",
         },
     ),
+    "go": (
+        "go test ./...",
+        "calc.go",
+        {
+            "go.mod": "module calc\n",
+            "calc.go": "package calc\nfunc Add(a int, b int) int { return a - b }\n",
+            "calc_test.go": 'package calc\nimport "testing"\n'
+            "func TestAdd(t *testing.T) { if Add(1, 2) != 3 { t.Fail() } }\n",
+        },
+    ),
+    "uv": (
+        "uv run --offline python -c 'import calc; assert calc.add(1, 2) == 3'",
+        "calc.py",
+        {
+            ".gitignore": ".venv\nuv.lock\n",
+            "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\n',
+        },
+    ),
 }
 
 

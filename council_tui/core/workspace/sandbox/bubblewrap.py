@@ -24,11 +24,11 @@ def arguments(bounds: Bounds, cwd: Path) -> list[str]:
         is_moot = access in _UNSEEN and bounds.access_to(path.parent) in _UNSEEN
         if is_moot or not os.path.exists(path):  # noqa: PTH110
             continue
-        if bounds.access_to(path.parent) is Access.SHARED and _TMP in path.parent.parents:
+        first = next((each for each in path.parents if each.parent == _TMP), None)
+        if first and first not in emptied and bounds.access_to(first) in _UNSEEN:
             # A mount point cannot be swapped for a link, which the next start would follow.
-            first = _TMP / path.relative_to(_TMP).parts[0]
-            words += ["--tmpfs", first] * (first not in emptied)
-            emptied += [first] * (first not in emptied)
+            words += ["--tmpfs", first]
+            emptied.append(first)
         if path == _TMP and access is Access.SHARED:
             words += ["--bind", bounds.scratch / "shared", _TMP]
             words += ["--bind", bounds.scratch / "private", _PRIVATE]
