@@ -11,12 +11,12 @@ from hypothesis import HealthCheck, settings
 
 from council_tui.core import Council
 from council_tui.demo.stand_in.server import ModelServer
+from tests.support.command import KEY, Cli
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import finish, in_order
 from tests.support.settings import configure
 from tests.support.staging import Staging
 
-KEY = "sk-test-0123456789abcdef"
 _HABITS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
 
 settings.register_profile(
@@ -46,6 +46,7 @@ pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
 def pytest_addoption(parser):
     parser.addoption("--live-url", help="A model server that speaks both wire formats.")
     parser.addoption("--live-model", default="default", help="The model to ask it for.")
+    parser.addoption("--kills", type=int, default=4, help="How many random kills to survive.")
 
 
 @pytest.fixture(autouse=True)
@@ -130,3 +131,13 @@ def staging(repo, roster):
     staging.store.config.set_recording(True)
     yield staging
     staging.close()
+
+
+@pytest.fixture
+def cli(repo, roster):
+    cli = Cli(repo.path)
+    yield cli
+    for process in cli.started:
+        if process.returncode is None:
+            process.kill()
+            process.communicate()

@@ -18,9 +18,9 @@ NAMES = """
     Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff FollowUp Grade
     Handle Hunk Inspection Interaction Job JobRequest JobResult LeftOut LineComment
     MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError Overlap Plan
-    PreviousFailure Progress Rehearsal ResetReply RespondReply Result RosterEntry Run SandboxState
-    Standing StatusReport SteerReply Today ToolRequest Update Usage UsageReport VerifyReply
-    VerifyRequest WorkspaceError
+    PreviousFailure Progress Recovery Rehearsal ResetReply RespondReply Result RosterEntry Run
+    SandboxState Standing StatusReport SteerReply Today ToolRequest Update Usage UsageReport
+    VerifyReply VerifyRequest WorkspaceError
 """
 
 

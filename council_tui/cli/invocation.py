@@ -6,13 +6,18 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from council_tui.cli import failure, streams
 from council_tui.core import Council
+from council_tui.core.domain.text import clean
 from council_tui.core.store.paths import expand_home
 
+if TYPE_CHECKING:
+    from council_tui.core import Recovery
+
 _T = TypeVar("_T")
+_HANG_UP = getattr(signal, "SIGHUP", None)
 
 
 @dataclass
@@ -49,14 +54,18 @@ class Invocation:
         """A signal aborts what `work` started, which then ends as usual, with its work saved."""
         received: list[int] = []
 
+        async def begin(council: Council) -> _T:
+            self._announce(await council.recover())
+            return await work(council)
+
         async def session() -> _T:
             async with self.council("cli") as council:
-                task, closing = asyncio.ensure_future(work(council)), set[asyncio.Task[None]]()
+                task, closing = asyncio.ensure_future(begin(council)), set[asyncio.Task[None]]()
 
                 def interrupt(number: int) -> None:
                     received.append(number)
                     if council.owned_ids:
-                        closing.add(asyncio.create_task(council.aclose()))
+                        closing.add(asyncio.create_task(council.aclose(hung_up=number == _HANG_UP)))
                     elif not closing:
                         task.cancel()
 
@@ -70,6 +79,18 @@ class Invocation:
             # A merge that has begun to land is finished first, so it may have happened.
             streams.aside(f"Interrupted. `{self.command('status')}` shows where things stand.")
             sys.exit(128 + (received[0] if received else signal.SIGINT))
+
+    def ways_on(self, id: str, *, has_change: bool) -> str:
+        """The commands that pick an interrupted execution up."""
+        steps = [("diff", id)] * has_change + [("follow-up", id, "Carry on")]
+        return "\n".join(f"  {self.command(*words)}" for words in steps)
+
+    def _announce(self, recovery: "Recovery") -> None:
+        for note in recovery.notes:
+            streams.aside(clean(f"! {note}"))
+        for run in recovery.interrupted:
+            ways = self.ways_on(run.id, has_change=run.change is not None)
+            streams.aside(clean(f"! {run.interruption_notice}\n{ways}"))
 
 
 def _stop_signals() -> list[int]:

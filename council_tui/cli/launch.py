@@ -34,5 +34,5 @@ async def _shown(app: CouncilApp) -> CouncilApp:
         raise CouncilError("The app needs a terminal. `council --help` lists what works without.")
     await app.run_async()
     # Quitting has said that it aborts the experts, whatever `expertLifetime` is.
-    await app.context.council.aclose()
+    await app.context.council.aclose(hung_up=app.hung_up)
     return app

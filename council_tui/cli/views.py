@@ -174,6 +174,9 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
         say(f"{slots.provider}: {slots.in_flight} of {slots.max_concurrency} slots are taken.")
     if len(listed) < len(views):
         say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
+    cut_off = [v for v in listed[-3:] if isinstance(v, ExecutionView) and v.interrupted]
+    for each in (each for each in cut_off if each.change in (None, "ready")):
+        say(f"To pick {each.id} up:\n{invocation.ways_on(each.id, has_change=bool(each.change))}")
     for view in views:
         if view.pending_interaction:
             say(

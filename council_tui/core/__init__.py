@@ -58,6 +58,7 @@ if TYPE_CHECKING:
         CleanupReply,
         FeedbackReply,
         Progress,
+        Recovery,
         ResetReply,
         RespondReply,
         StatusReport,
@@ -114,6 +115,7 @@ __all__ = [
     "Plan",
     "PreviousFailure",
     "Progress",
+    "Recovery",
     "Rehearsal",
     "ResetReply",
     "RespondReply",
@@ -156,8 +158,8 @@ _HOMES = {
     "domain.routing.standing": "Standing",
     "domain.routing.team": "Plan",
     "domain.runs": "Job JobResult Run",
-    "domain.status": "AbortReply CleanupReply FeedbackReply Progress ResetReply RespondReply "
-    "StatusReport SteerReply VerifyReply",
+    "domain.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply "
+    "RespondReply StatusReport SteerReply VerifyReply",
     "jobs.dispatch": "Handle",
     "setup": "Endpoint ModelChoice",
     "store.feed": "Update",

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.routing.team import Plan
     from council_tui.core.domain.runs import JobResult
     from council_tui.core.domain.sandboxing import SandboxState
-    from council_tui.core.domain.status import CleanupReply, VerifyReply
+    from council_tui.core.domain.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.experts.supervision import Runs
     from council_tui.core.jobs.dispatch import Handle
     from council_tui.core.jobs.workplace import Workplace, Workplaces
@@ -127,9 +127,17 @@ class Council:
         finally:
             await self.aclose()
 
-    async def aclose(self) -> None:
+    async def aclose(self, *, hung_up: bool = False) -> None:
+        """With `hung_up`, nobody chose to stop the work, so it is interrupted, not aborted."""
+        reason = "Council's terminal was closed." if hung_up else "Council was shut down."
         dispatchers = self._workplaces.dispatchers
-        await asyncio.gather(*(each.abort_all("Council was shut down.") for each in dispatchers))
+        await asyncio.gather(*(each.end_all(reason, interrupt=hung_up) for each in dispatchers))
+
+    async def recover(self) -> Recovery:
+        """Put right whatever a crash has left in this workspace. Each thing is reported once."""
+        from council_tui.core.jobs.recovery import recover
+
+        return await recover(self._home)
 
     @property
     def owned_ids(self) -> list[str]:

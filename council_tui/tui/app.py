@@ -56,7 +56,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.keyboard = Keyboard(self, super().on_event)
         self.home = HomeScreen(self.context)
         self._suggestion, self._dirty = suggestion, asyncio.Event()
-        self._cramped = False
+        self._cramped = self.hung_up = self._has_recovered = False
         self._preferences = Preferences(council.data_directory)
         for theme in THEMES:
             self.register_theme(theme)
@@ -75,8 +75,8 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     def on_mount(self) -> None:
         if sys.platform != "win32" and not self.is_headless:
             loop = asyncio.get_running_loop()
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                loop.add_signal_handler(number, self.exit)
+            loop.add_signal_handler(signal.SIGTERM, self.exit)
+            loop.add_signal_handler(signal.SIGHUP, self._hang_up)
             # Ctrl+C only becomes a signal while an editor has the terminal, and is meant for it.
             loop.add_signal_handler(
                 signal.SIGINT, lambda: None if self.context.away else self.exit()
@@ -165,6 +165,19 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self._clipboard = text
         restart(self, copy)
 
+    def _hang_up(self) -> None:
+        self.hung_up = True
+        self.exit()
+
+    async def _recover(self) -> None:
+        recovery = await self.context.council.recover()
+        for note in recovery.notes:
+            self.notify(note, severity="warning")
+        self.context.board.recall(recovery.interrupted)
+        for run in recovery.interrupted[:3]:
+            self.notify(f"{run.interruption_notice} b follows up.", severity="warning")
+        self._dirty.set()
+
     async def _welcome(self) -> None:
         found = await self.home.look_around()
         if not self.is_headless:
@@ -190,6 +203,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             async for update in updates:
                 self.context.board.apply(update)
                 self._dirty.set()
+                if not self._has_recovered or any(run.interrupted for run in update.runs):
+                    self._has_recovered = True
+                    self.context.attempt("Council cannot recover from a crash", self._recover())
 
     async def _paint(self) -> None:
         """However fast events come, the screen is redrawn at one steady rate; idle, not at all."""

@@ -23,6 +23,7 @@ class Board:
         self._opened = now()
         self._ready: dict[str, Run] = {}
         self._seen: dict[str, Run] = {}
+        self._recalled: set[str] = set()
 
     def apply(self, update: Update) -> None:
         if not (update.runs or update.jobs):
@@ -39,7 +40,20 @@ class Board:
         standalone = [run for run in update.runs if run.job_id is None]
         works = {work.id: work for work in (*self.current, *update.jobs, *standalone)}.values()
         since = max([self._opened, *(work.started_at for work in works)])
-        self.current = _by_age(work for work in works if (work.finished_at or since) >= since)
+        if any(work.id not in self._recalled and work.started_at >= self._opened for work in works):
+            self._recalled.clear()
+        self.current = _by_age(
+            work
+            for work in works
+            if (work.finished_at or since) >= since or work.id in self._recalled
+        )
+
+    def recall(self, runs: list[Run]) -> None:
+        """Show interrupted work as current, until something new begins."""
+        works = {work.id: work for work in map(self.work_of, runs)}
+        self._recalled |= works.keys()
+        self.current = _by_age((works | {work.id: work for work in self.current}).values())
+        self.revision += 1
 
     @property
     def experts(self) -> list[Run]:

@@ -80,8 +80,14 @@ def test_closing_the_terminal_stops_the_experts_and_keeps_their_work(staging, se
         terminal.hang_up()
         terminal.wait_for_exit()
     [run] = staging.store.runs.all()
-    assert (run.status, run.change.files) == ("aborted", ["calc.py"])
+    assert (run.status, run.interrupted, run.change.files) == ("failed", True, ["calc.py"])
+    assert staging.store.jobs.get(run.job_id).interrupted
     assert not is_running(pid)
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        terminal.wait_for("Interrupted: ")
+        terminal.wait_for("b follows up")
+        terminal.press("b")
+        terminal.wait_for("Carry on from where")
 
 
 def test_a_crash_gives_the_terminal_back_and_leaves_a_report_with_no_key(staging, repo, tmp_path):

@@ -72,15 +72,18 @@ async def test_ctrl_c_keeps_the_work_and_leaves_no_child(cli, council, server):
     await until(lambda: not is_running(child))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-async def test_a_signal_ends_a_delegation_with_its_result(cli, server, number):
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGTERM, "aborted"), (signal.SIGHUP, "failed")]
+)
+async def test_a_signal_ends_a_delegation_with_its_result(cli, server, number, status):
     server.script = in_order(FIX, bash(HANG))
     running = cli.start(*DELEGATE, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
     child = await hanging_pid()
     running.send_signal(number)
     code, out, _ = cli.end(running)
     result = json.loads(out)
-    assert (code, result["status"], result["filesChanged"]) == (0, "aborted", ["calc.py"])
+    assert (code, result["status"], result["filesChanged"]) == (0, status, ["calc.py"])
+    assert result["executionMetadata"].get("interrupted", False) == (status == "failed")
     await until(lambda: not is_running(child))
 
 

@@ -101,7 +101,7 @@ class Calibrator:
         try:
             result = await here.dispatcher.start(run, replace(brief, config=config, is_trial=True))
         finally:
-            await here.dispatcher.abort_all("The calibration was stopped.")
+            await here.dispatcher.end_all("The calibration was stopped.")
         if result.execution_metadata.failure_type in ("provider_error", "aborted"):
             cause = result.summary.partition("\n")[0].removeprefix("[Failure] ")
             raise CouncilError(f"Nothing was saved, since the trials did not finish. {cause}")

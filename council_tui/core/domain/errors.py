@@ -4,9 +4,12 @@ CouncilError
 ├── ConfigError      a hand-edited file or variable is wrong
 ├── NotFoundError    no such execution, job or change
 └── WorkspaceError   git cannot do what was asked
-    └── MergeRefusedError
+    ├── MergeRefusedError
+    ├── HalfDoneError
+    └── DiskFullError
 """
 
+import errno
 from collections.abc import Sequence
 from typing import Literal
 
@@ -38,3 +41,19 @@ class MergeRefusedError(WorkspaceError):
         super().__init__(message)
         self.obstacle = obstacle
         self.files = [encodable(name) for name in files]
+
+
+class HalfDoneError(WorkspaceError):
+    """A merge or an undo failed, and so did taking it back."""
+
+
+class DiskFullError(WorkspaceError):
+    """No expert can go on from this, so it interrupts the run."""
+
+    def __init__(self, place: object) -> None:
+        super().__init__(f"The disk is full at {place}. Free some space.")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    codes = errno.ENOSPC, errno.EDQUOT
+    return isinstance(error, DiskFullError) or (isinstance(error, OSError) and error.errno in codes)

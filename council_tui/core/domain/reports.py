@@ -40,12 +40,20 @@ class Report:
     # What Council observed. Never read from the model.
     verification: list[Evidence] = field(default_factory=list)
     stopped_at_budget: bool = False
+    interrupted: bool = False
     # What is wrong with the route to the model, if that is why it ended.
     outage: Outage | None = None
 
 
 def failure(kind: FailureType, summary: str, outage: Outage | None = None) -> Report:
     return Report("failed", f"{FAILURE_PREFIX} {summary}", failure_type=kind, outage=outage)
+
+
+def interruption(cause: str) -> Report:
+    """Its failure type keeps it out of the model's record."""
+    report = failure("provider_error", f"{cause} A follow-up can continue it.")
+    report.interrupted = True
+    return report
 
 
 def report_from_fields(data: Mapping[str, Any]) -> Report | None:

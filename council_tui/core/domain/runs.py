@@ -10,7 +10,7 @@ from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction
 from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.record import Record, Stored, now
-from council_tui.core.domain.reports import Report
+from council_tui.core.domain.reports import Report, interruption
 from council_tui.core.domain.results import (
     Attempt,
     Attention,
@@ -22,7 +22,7 @@ from council_tui.core.domain.results import (
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.standing import Standing
 from council_tui.core.domain.routing.task_class import TaskClass
-from council_tui.core.domain.text import clean, clip, one_line
+from council_tui.core.domain.text import clean, clip, one_line, plural
 
 Status = Literal["running", Outcome]
 UNASSIGNED = "unassigned"
@@ -39,7 +39,7 @@ class Work(Stored):
     status: Status = "running"
     started_at: datetime = Field(default_factory=now)
     finished_at: datetime | None = None
-    # The owning process died before it could write an outcome.
+    # Its process died, its terminal closed or the disk filled up.
     interrupted: bool | None = None
     check: str | None = None
     task_class: TaskClass | None = None
@@ -119,6 +119,8 @@ class Run(Work):
     abort_reason: str | None = None
     worktree: str | None = None
     origin: Origin | None = None
+    # It ended with no last snapshot of its worktree.
+    needs_rescue: bool | None = None
     files_changed_so_far: list[str] | None = None
     change: Change | None = None
     result: Result | None = None
@@ -167,9 +169,19 @@ class Run(Work):
         ready = unsaved or (self.change is not None and self.change.fate == "ready")
         return ready and not self.live and not self.followed_by
 
+    @property
+    def interruption_notice(self) -> str:
+        kept = (
+            f" Its work on {plural(len(self.change.files), 'file')} is saved."
+            if self.change
+            else ""
+        )
+        return f"The {ROLES[self.role].short} on “{clip(self.title, 60)}” was interrupted.{kept}"
+
     def conclude(self, report: Report, files_error: str | None = None) -> Result:
         """End the run. Every exit path comes through here, so every limit is applied here."""
         self.status, self.finished_at, self.pending_interaction = report.status, now(), None
+        self.interrupted = report.interrupted or None
         summary, risks = clip(clean(report.summary), 4000), list(report.risks)
         if report.status == "partial" and not ROLES[self.role].writes:
             risks.insert(0, "This answer is incomplete.")
@@ -186,14 +198,14 @@ class Run(Work):
         )
         attempts = [attempt] if self.phase in ("working", "checking") else []
         change = self.change
-        files = change.files[:1000] if change else []
+        is_known = self.origin and not (files_error or self.needs_rescue)
         self.result = Result(
             status=report.status,
             role=self.role,
             model=self.model,
             summary=summary,
             verdict=report.verdict if ROLES[self.role].judges else None,
-            files_changed=files if self.origin and not (files_error or self.interrupted) else None,
+            files_changed=self._files_changed() if is_known else None,
             tests=report.tests or None,
             findings=report.findings or None,
             risks=[clip(clean(risk), 2000) for risk in risks[:20]] or None,
@@ -226,15 +238,24 @@ class Run(Work):
         return self.result
 
     def interrupt(self) -> None:
-        super().interrupt()
-        summary = "[Failure] The process running this expert died. A follow-up can continue it."
-        report = Report("failed", summary, failure_type="provider_error")
+        report = interruption("The process running this expert died.")
+        self.needs_rescue = self.origin is not None or None
         if self.in_place and self.origin:
             ref = f"refs/council/{self.id}"
             report.risks.append(
                 f"It was editing your checkout. `git diff {ref}` shows what changed."
             )
         self.conclude(report)
+
+    def note_rescue(self) -> None:
+        """Its worktree has been snapshotted after all."""
+        self.needs_rescue = None
+        if self.result and self.isolated:
+            self.result.files_changed = self._files_changed()
+            self.result.execution_metadata.files_changed_error = None
+
+    def _files_changed(self) -> list[str]:
+        return self.change.files[:1000] if self.change else []
 
 
 class Seat(Stored):

@@ -230,3 +230,10 @@ def execution_view(run: Run) -> ExecutionView:
         title=run.title,
         change=run.change.fate if run.change else None,
     )
+
+
+class Recovery(Record):
+    # The executions that were found interrupted, with their worktrees now snapshotted.
+    interrupted: list[Run]
+    # What became of an interrupted merge, and anything that could not be put right yet.
+    notes: list[str]

@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
-from council_tui.core.domain.errors import CouncilError, WorkspaceError
+from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.limits.budget import BudgetReachedError
 from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.record import now
-from council_tui.core.domain.reports import Report, failure
+from council_tui.core.domain.reports import Report, failure, interruption
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
@@ -49,7 +49,7 @@ class Execution:
         self.run, self._brief, self._repository = run, brief, repository
         self._store, self._guard = store, repository.git.guard
         # Registered before any slow step, so that an abort can always find it.
-        self._owned: Owned[Run] = store.runs.claim(run)
+        self.owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
         self._books = Books(store, run, brief)
         self._lookout = Lookout(brief.config.security.guardrails, run)
@@ -65,9 +65,6 @@ class Execution:
         # The expert's summary, once it has finished and only the check remains.
         self._account = ""
 
-    def abort(self, reason: str) -> None:
-        self._owned.inbox.abort(reason)
-
     async def carry_out(self) -> Result:
         self._recorder.write(Started(reasoning_level=self.run.reasoning_level))
         report, files_error = None, None
@@ -81,6 +78,9 @@ class Execution:
                     await self._desk.put_away()
             except (WorkspaceError, OSError) as error:
                 files_error = str(error)
+                if is_disk_full(error):
+                    self.run.needs_rescue = self.run.isolated or None
+                    report = self._out_of_space(error)
             finally:
                 report.risks[:0] = self._risks()
                 result = self.run.conclude(report, files_error)
@@ -97,7 +97,7 @@ class Execution:
             self._recorder.close(self.run)
             self._brief.slot.release()
             try:
-                self._owned.release()
+                self.owned.release()
             except OSError as error:
                 result.risks = [f"This result was not saved: {error}", *(result.risks or ())]
 
@@ -107,8 +107,10 @@ class Execution:
         tracker = asyncio.create_task(self._track())
         try:
             while not work.done():
-                if (reason := self._owned.inbox.abort_reason()) is not None:
+                if (reason := self.owned.inbox.abort_reason()) is not None:
                     self.run.abort_requested, self.run.abort_reason = True, reason or None
+                    break
+                if self.owned.interruption:
                     break
                 self._watch_the_clock()
                 await asyncio.wait([work], timeout=_ABORT_POLL_SECONDS)
@@ -116,7 +118,11 @@ class Execution:
             work.cancel()
             tracker.cancel()
             await asyncio.wait([work, tracker])
-        return self._aborted(self.run.abort_reason or "") if work.cancelled() else work.result()
+        if not work.cancelled():
+            return work.result()
+        if self.owned.interruption and not self.run.abort_requested:
+            return self._cut_short(interruption(self.owned.interruption))
+        return self._aborted(self.run.abort_reason or "")
 
     async def _work(self) -> Report:
         try:
@@ -124,7 +130,7 @@ class Execution:
             if security.observability.auto_open_window and self.run.host != "app":
                 self._open_window()
             desk = self._desk
-            root = await desk.prepare(security, self._owned.save) if desk else self._brief.root
+            root = await desk.prepare(security, self.owned.save) if desk else self._brief.root
             root = root or self._repository.top
             async with self._repository.sandbox.cell(
                 root, security.sandbox if desk else "off"
@@ -144,9 +150,11 @@ class Execution:
             return self._cut_short(failure(error.failure_type, str(error), error.outage))
         except BudgetReachedError as error:
             return self._at_budget(error)
-        except CouncilError as error:
-            return self._cut_short(failure("permission_error", str(error)))
         except Exception as error:
+            if is_disk_full(error):
+                return self._out_of_space(error)
+            if isinstance(error, CouncilError):
+                return self._cut_short(failure("permission_error", str(error)))
             # A fault in Council itself must not cost the expert's work or the other experts.
             fault = self._guard.redact(f"Council failed: {type(error).__name__}: {error}")
             return self._cut_short(failure("unknown", fault))
@@ -157,23 +165,24 @@ class Execution:
         files = Confinement(self._repository.git.at(root), root / run.subfolder, hidden)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
-        self._owned.save()
+        # After a crash, a worktree that the record does not name is taken to hold no work.
+        self.owned.save_or_raise()
         check = Check.of(run, brief.config)
         site = Site(files, self._repository, check, recorder.tool_output, cell)
         grants = brief.config.security.tool_grants.get(run.role, ())
         toolbox, asker = (
             Toolbox(ROLES[run.role], site, grants),
-            Asker(self._owned, recorder, self._waiting),
+            Asker(self.owned, recorder, self._waiting),
         )
         run.grants = toolbox.lasting_grants
-        self._loop = AgentLoop(self._owned, toolbox, recorder, asker, self._guard, self._lookout)
+        self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
         system = self._guard.redact(system_prompt(run, brief.skills))
         conversation = Conversation(
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
-        meter = self._meter = Meter(self._owned, brief, self._store.spending, asker, self._books)
+        meter = self._meter = Meter(self.owned, brief, self._store.spending, asker, self._books)
         async with (
             ModelClient(meter.member, self._guard, meter) as client,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
@@ -184,14 +193,16 @@ class Execution:
         if check is None:
             report.verification = [Evidence(status="not-run", summary="No check is set.")]
             return
-        self.run.phase, self._account = "checking", report.summary
-        self._owned.save()
+        self._account = report.summary
+        await desk.seal()
+        self.run.phase = "checking"
+        self.owned.save()
         self._recorder.checking(str(check))
         report.verification = await desk.check(check)
         self._recorder.checked(evidence := overall(report.verification))
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
-        self._owned.save()
+        self.owned.save()
         await compare_with_base(self._repository, check, self.run)
 
     def _open_window(self) -> None:
@@ -206,7 +217,7 @@ class Execution:
             left_ms = (deadline - asyncio.get_running_loop().time()) * 1000
             for warning in self._lookout.at(1 - left_ms / self.run.timeout_ms):
                 self._recorder.warned(warning)
-                self._owned.save_soon()
+                self.owned.save_soon()
 
     async def _track(self) -> None:
         calls_seen, run = 0, self.run
@@ -219,7 +230,7 @@ class Execution:
                 calls_seen = calls
                 with suppress(WorkspaceError, OSError):
                     run.files_changed_so_far = (await self._desk.files_so_far())[:200]
-                    self._owned.save_soon()
+                    self.owned.save_soon()
 
     @contextmanager
     def _waiting(self) -> Iterator[float | None]:
@@ -239,7 +250,7 @@ class Execution:
     def _risks(self) -> list[str]:
         caveats = [*self._caveats, *(self._desk.risks if self._desk else ())]
         with suppress(OSError):
-            for text in self._owned.inbox.take_steering():
+            for text in self.owned.inbox.take_steering():
                 caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")
         return caveats
 
@@ -247,6 +258,11 @@ class Execution:
         return self._cut_short(
             Report("aborted", f"Aborted. {reason}".strip(), failure_type="aborted")
         )
+
+    def _out_of_space(self, error: Exception) -> Report:
+        if not isinstance(error, DiskFullError):
+            error = DiskFullError(getattr(error, "filename", None) or self.run.workspace)
+        return self._cut_short(interruption(self.owned.interruption or str(error)))
 
     def _at_budget(self, error: BudgetReachedError) -> Report:
         report = Report("partial", str(error), failure_type="aborted", stopped_at_budget=True)

@@ -1,7 +1,7 @@
 """Starting executions in this process, and ending them all when it closes."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import Coroutine, Generator
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
@@ -13,6 +13,7 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import Brief
+from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import prune_streams
 from council_tui.core.workspace.repository import Repository
@@ -37,7 +38,7 @@ class Handle(Generic[_T]):
 class Dispatcher:
     def __init__(self, store: Store, repository: Repository, host: str) -> None:
         self.store, self.repository, self.host = store, repository, host
-        self._live: dict[str, tuple[asyncio.Task[Any], Callable[[str], None]]] = {}
+        self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
 
     @property
@@ -86,7 +87,7 @@ class Dispatcher:
 
         with brief.slot.released_on_failure():
             execution = Execution(self.store, self.repository, run, brief)
-        return self.adopt(run.id, execution.carry_out(), execution.abort)
+        return self.adopt(execution.owned, execution.carry_out())
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:
         """An execution that fails before its first attempt. It is on record like any other."""
@@ -98,11 +99,9 @@ class Dispatcher:
         owned.release()
         return Handle(run.id, outcome)
 
-    def adopt(
-        self, work_id: str, work: Coroutine[Any, Any, _T], abort: Callable[[str], None]
-    ) -> Handle[_T]:
-        task = asyncio.create_task(work)
-        self._live[work_id] = task, abort
+    def adopt(self, owned: Owned[Any], work: Coroutine[Any, Any, _T]) -> Handle[_T]:
+        task, work_id = asyncio.create_task(work), owned.work.id
+        self._live[work_id] = task, owned
         task.add_done_callback(lambda _: self._live.pop(work_id))
         return Handle(work_id, task)
 
@@ -110,11 +109,14 @@ class Dispatcher:
         while self._live:
             await asyncio.wait([task for task, _ in self._live.values()])
 
-    async def abort_all(self, reason: str) -> None:
+    async def end_all(self, reason: str, *, interrupt: bool = False) -> None:
         while self._live:
-            for task, abort in list(self._live.values()):
+            for task, owned in list(self._live.values()):
                 try:
-                    abort(reason)
+                    if interrupt:
+                        owned.interruption = reason
+                    else:
+                        owned.inbox.abort(reason)
                 except (OSError, CouncilError):
                     # With no inbox to write to, this is the only way left to stop the spending.
                     task.cancel()

@@ -35,7 +35,7 @@ async def start_job(here: Workplace, request: JobRequest) -> Handle[JobResult]:
     if obstacle := trespass(bench.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
     relay = _Relay(here, bench.checkout, request, plan)
-    return here.dispatcher.adopt(relay.job.id, relay.carry_out(), relay.abort)
+    return here.dispatcher.adopt(relay._owned, relay.carry_out())
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
@@ -87,7 +87,7 @@ class _Relay:
         status: Outcome = "aborted"
         try:
             for stage in stages(job.seats):
-                if self._owned.inbox.abort_reason() is not None:
+                if self._owned.inbox.abort_reason() is not None or self._owned.interruption:
                     break
                 await self._run_stage(stage)
                 if not self._goes_on():
@@ -95,6 +95,8 @@ class _Relay:
                     break
             else:
                 status = self._status()
+            if any(run.interrupted for run in self._runs) or self._owned.interruption:
+                status, job.interrupted = "failed", True
         except CouncilError as error:
             status = "failed"
             job.warnings.append(str(error))

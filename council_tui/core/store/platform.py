@@ -46,3 +46,20 @@ def stop_process_group(leader: int, *, force: bool) -> None:
             os.kill(leader, signal.SIGTERM)
         else:
             os.killpg(leader, signal.SIGKILL if force else signal.SIGTERM)
+
+
+def lock_inheritably(descriptor: int) -> bool:
+    """Lock an open file for as long as any process has this descriptor. False if it cannot."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_locked(descriptor: int) -> bool:
+    return sys.platform != "win32" and not lock_inheritably(descriptor)

@@ -8,11 +8,17 @@ from typing import Generic, TypeVar
 
 from pydantic import ValidationError
 
-from council_tui.core.domain.errors import CouncilError, NotFoundError
+from council_tui.core.domain.errors import CouncilError, DiskFullError, NotFoundError, is_disk_full
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.runs import Work
 from council_tui.core.domain.text import one_line
-from council_tui.core.store.files import lock_at, make_folder, using, write_atomically
+from council_tui.core.store.files import (
+    lock_at,
+    make_folder,
+    using,
+    write_atomically,
+    write_private,
+)
 from council_tui.core.store.inbox import Inbox
 
 W = TypeVar("W", bound=Work)
@@ -24,11 +30,25 @@ class Registry(Generic[W]):
     def __init__(self, home: Path, noun: str, kind: type[W]) -> None:
         self.folder = home / f"{noun}s"
         self._noun, self._kind = noun, kind
+        # Names the work that is live or was interrupted, so that none of the rest need be read.
+        self._open = self.folder / ".open"
 
     def claim(self, work: W) -> "Owned[W]":
         with using(self.folder):
             make_folder(self.folder / work.id / "inbox")
+            make_folder(self._open)
+            write_private(self._open / work.id, "")
             return Owned(self, work)
+
+    def open_ids(self) -> list[str]:
+        return sorted(path.name for path in self._open.glob("*"))
+
+    def close(self, work_id: str) -> bool:
+        """Nothing is left to recover of it. True for only one caller."""
+        with suppress(OSError):
+            (self._open / work_id).unlink()
+            return True
+        return False
 
     def find(self, work_id: str) -> W | None:
         """The document, marked as interrupted first if its owner has died."""
@@ -126,6 +146,8 @@ class Owned(Generic[W]):
     def __init__(self, registry: Registry[W], work: W) -> None:
         self.work = work
         self.inbox = registry.inbox(work.id)
+        # Why it has to stop at once. Not in the inbox, which a full disk would close.
+        self.interruption: str | None = None
         self._registry = registry
         self._pending: asyncio.TimerHandle | None = None
         self._lock = lock_at(registry.lock_path(work.id), timeout=0)
@@ -137,10 +159,18 @@ class Owned(Generic[W]):
             raise
 
     def save(self) -> None:
-        """Publish progress. A failure here is made good by the next save."""
-        self._cancel_pending()
+        """Publish progress. Any failure but a full disk is made good by the next save."""
         with suppress(OSError):
+            self.save_or_raise()
+
+    def save_or_raise(self) -> None:
+        self._cancel_pending()
+        try:
             self._registry.write(self.work)
+        except OSError as error:
+            if is_disk_full(error):
+                self.interruption = str(DiskFullError(self._registry.folder))
+            raise
 
     def save_soon(self) -> None:
         """For counters, which change far more often than anyone reads them."""
@@ -149,9 +179,10 @@ class Owned(Generic[W]):
 
     def release(self) -> None:
         """The last save, which does raise."""
-        self._cancel_pending()
         try:
-            self._registry.write(self.work)
+            self.save_or_raise()
+            if not self.work.interrupted:
+                self._registry.close(self.work.id)
         finally:
             self._lock.release()
 

@@ -8,6 +8,8 @@ from council_tui.core.workspace.git import Git
 # Path, mode and content.
 Byproduct = tuple[str, str, str]
 _ANY = "*"
+# An edit is written under such a name and then renamed. A crash may leave one behind.
+DRAFT_PREFIX = ".council-draft-"
 
 
 def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
@@ -16,7 +18,7 @@ def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
         (file.path, _ANY, _ANY),
         ("", _ANY, file.new_blob),
     )
-    return not known.isdisjoint(ways)
+    return not known.isdisjoint(ways) or Path(file.path).name.startswith(DRAFT_PREFIX)
 
 
 def byproducts(git: Git) -> set[Byproduct]:

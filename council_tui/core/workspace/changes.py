@@ -2,17 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.domain.changes import (
-    Change,
     LeftOut,
-    Merge,
     MergeReply,
     MergeRequest,
-    Origin,
     Overlap,
     Rehearsal,
 )
@@ -25,15 +21,15 @@ from council_tui.core.domain.errors import (
 )
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.text import clean, listing, one_line, plural
-from council_tui.core.store.files import lock_at
+from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
 from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.check import Check, overall, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.diffing import read_diff, read_patch
-from council_tui.core.workspace.keeping import Keeper, is_worktree
+from council_tui.core.workspace.keeping import Keeper, is_worktree, parts_of, ready_change
+from council_tui.core.workspace.landing import Lander
 from council_tui.core.workspace.repository import Repository
 
 
@@ -43,23 +39,30 @@ class Changes:
     def __init__(self, store: Store, repository: Repository) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
         self._keeper = Keeper(store, repository)
+        self._lander = Lander(store, repository.git, self._keeper)
         # Rehearsing and then merging checks the same tree once.
         self._checked: dict[tuple[str, str], Evidence] = {}
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
+        with suppress(CouncilError, OSError):
+            await self.settle()
         return await to_completion(self._keeper.sync, id)
+
+    async def settle(self) -> str | None:
+        """Make an interrupted merge or undo whole or absent, and say which."""
+        return await to_completion(self._lander.settle)
 
     async def diff(self, id: str, since: str | None = None) -> Diff:
         """The whole change, or only what differs from the snapshot `since`."""
-        origin, change = _parts(await self.sync(id))
+        origin, change = parts_of(await self.sync(id))
         if since and not await asyncio.to_thread(self._git.resolve, f"{clean(since)}^{{tree}}"):
             raise NotFoundError(f"There is no snapshot {one_line(since, 80)} to compare with.")
         base = clean(since) if since else origin.base
         return await asyncio.to_thread(read_diff, self._git, base, change.snapshot)
 
     async def patch(self, id: str) -> bytes:
-        origin, change = _parts(await self.sync(id))
+        origin, change = parts_of(await self.sync(id))
         return await asyncio.to_thread(read_patch, self._git, origin.base, change.snapshot)
 
     async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
@@ -76,7 +79,7 @@ class Changes:
     async def merge(self, id: str, request: MergeRequest | None = None) -> MergeReply:
         """Raises MergeRefusedError, with the checkout as it was, if it cannot be done."""
         request, run = request or MergeRequest(), await self.sync(id)
-        snapshot = _parts(run)[1].snapshot
+        snapshot = parts_of(run)[1].snapshot
         if request.reviewed not in (None, snapshot):
             raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
         planned = await self._prospect(run, request.left_out)
@@ -95,7 +98,7 @@ class Changes:
             )
         message = self._git.guard.redact(request.message or "").strip() or run.commit_message
         merge = await to_completion(
-            self._land, run.id, snapshot, planned, message if request.commit else None
+            self._lander.land, run.id, snapshot, planned, message if request.commit else None
         )
         where = {
             "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
@@ -108,24 +111,24 @@ class Changes:
 
     async def undo(self, id: str | None = None) -> MergeReply:
         """Take back a merge: by default the latest one. Its change is ready for review again."""
-        return await to_completion(self._undo, id)
+        return await to_completion(self._lander.undo, id)
 
     async def discard(self, id: str) -> Run:
         """Set a change aside and free its worktree. `restore` brings it back."""
 
         def discard(run: Run) -> None:
-            _ready(run).fate = "discarded"
-            self._learn(run)
+            ready_change(run).fate = "discarded"
+            self._keeper.learn(run)
             self._keeper.free_worktree(run)
 
         return await to_completion(self._keeper.amend, id, discard)
 
     async def restore(self, id: str) -> Run:
         def restore(run: Run) -> None:
-            if (change := _parts(run)[1]).fate != "discarded":
+            if (change := parts_of(run)[1]).fate != "discarded":
                 raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
             change.fate = "ready"
-            self._learn(run)
+            self._keeper.learn(run)
 
         return await to_completion(self._keeper.amend, id, restore)
 
@@ -133,9 +136,9 @@ class Changes:
         """A folder that holds the change, made again if need be. Edits there join the change."""
 
         def reopen(run: Run) -> None:
-            snapshot = _ready(run).snapshot
+            snapshot = ready_change(run).snapshot
             if not is_worktree(run.worktree):
-                path = self._repository.worktrees.create(_parts(run)[0].base, run.id)
+                path = self._repository.worktrees.create(parts_of(run)[0].base, run.id)
                 self._repository.worktrees.restore(path, snapshot)
                 run.worktree = str(path)
 
@@ -186,14 +189,14 @@ class Changes:
         return set()
 
     async def _prospect(self, run: Run, left_out: LeftOut) -> merging.Prospect:
-        origin, snapshot = _parts(run)[0], _ready(run).snapshot
+        origin, snapshot = parts_of(run)[0], ready_change(run).snapshot
         return await asyncio.to_thread(merging.prospect, self._git, origin, snapshot, left_out)
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:
         check = Check.of(run, self._store.config.load())
         if check is None:
             return None
-        change = _parts(run)[1]
+        change = parts_of(run)[1]
         if change.current_check and change.current_check.status == "passed":
             checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
             if checked == tree:
@@ -204,70 +207,3 @@ class Changes:
         if evidence.status == "passed":
             self._checked[str(check), tree] = evidence
         return evidence
-
-    def _land(self, id: str, snapshot: str, planned: merging.Prospect, text: str | None) -> Merge:
-        def land(run: Run) -> None:
-            change = _ready(run)
-            if change.snapshot != snapshot:
-                raise MergeRefusedError(
-                    "state", "The change was edited meanwhile. Review it again."
-                )
-            if text is None or planned.into_files:
-                # No commit will hold the trees that undo needs, so git would collect them.
-                kept = self._git.commit_of(planned.after, self._git.commit_of(planned.before))
-                self._git("update-ref", f"refs/council/{id}-undo", kept)
-            change.merge, change.fate = merging.land(self._git, planned, text), "merged"
-            self._learn(run)
-            self._keeper.free_worktree(run)
-
-        with self._checkout_lock():
-            merge = _parts(self._keeper.amend(id, land))[1].merge
-        assert merge
-        return merge
-
-    def _undo(self, id: str | None) -> MergeReply:
-        with self._checkout_lock():
-            runs = self._store.runs.all() if id is None else self._keeper.candidates(id)
-            merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
-            if not merges:
-                raise NotFoundError("There is no merge to take back.")
-            latest = max(merges, key=lambda each: merges[each].at)
-            merge = merges[latest]
-            with self._store.runs.amending(latest) as run:
-                revert = merging.take_back(self._git, merge)
-                change = _parts(run)[1]
-                change.merge, change.fate = None, "ready"
-                self._learn(run)
-        how = f" with the revert commit {revert[:8]}" if revert else ""
-        how += f" from {listing(merge.files)}" if run.in_place else ""
-        said = f"Took back “{run.title}”{how}. The change is ready for review again."
-        return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
-
-    def _learn(self, run: Run) -> None:
-        """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
-        verdicts = {"merged": True, "discarded": False, "ready": None}
-        with suppress(CouncilError):
-            self._store.telemetry.judge(run.id, run, verdicts[_parts(run)[1].fate])
-
-    @contextmanager
-    def _checkout_lock(self) -> Iterator[None]:
-        with lock_at(self._store.paths.home / "checkout.lock", timeout=-1):
-            yield
-
-
-def _parts(run: Run) -> tuple[Origin, Change]:
-    if run.origin is None or run.change is None:
-        if run.worktree and not is_worktree(run.worktree):
-            raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
-        raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
-    return run.origin, run.change
-
-
-def _ready(run: Run) -> Change:
-    change = _parts(run)[1]
-    if change.fate != "ready":
-        step = (
-            "`council undo` takes it back" if change.merge else "`council restore` brings it back"
-        )
-        raise MergeRefusedError("state", f"This change is already {change.fate}. {step}.")
-    return change

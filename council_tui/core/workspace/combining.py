@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
-from council_tui.core.domain.errors import MergeRefusedError, WorkspaceError
+from council_tui.core.domain.errors import HalfDoneError, MergeRefusedError, WorkspaceError
 from council_tui.core.domain.text import listing
 from council_tui.core.workspace.git import Git
 
@@ -64,11 +64,13 @@ class Shift:
                     scratch("read-tree", "-m", "-u", *self.files)
                     yield
                 except BaseException:
-                    self._restore_files(scratch)
+                    with _taking_back():
+                        self._restore_files(scratch)
                     raise
         except BaseException:
             if self.index:
-                stage(self.git, *reversed(self.index))
+                with _taking_back():
+                    stage(self.git, *reversed(self.index))
             raise
         finally:
             self.git.attempt("update-index", "-q", "--refresh")
@@ -90,6 +92,15 @@ class Shift:
         scratch("checkout-index", "--force", "-z", "--stdin", stdin=earlier)
 
 
+@contextmanager
+def _taking_back() -> Iterator[None]:
+    try:
+        yield
+    except (WorkspaceError, OSError) as error:
+        later = "Your files are half changed, which Council's next start puts right."
+        raise HalfDoneError(f"{error} {later}") from None
+
+
 def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) -> Shift:
     """Raises MergeRefusedError if the user's uncommitted work is in the way.
 
@@ -101,7 +112,7 @@ def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) 
     links = {file.path for file in entries if SUBMODULE_MODE in (file.old_mode, file.new_mode)}
     blocked = _obstacles(git.cwd, set(paths) - links)
     sides = []
-    for current in (_files_at(git, old, paths), *([_index_at(git, old, paths)] if staged else [])):
+    for current in (files_at(git, old, paths), *([index_at(git, old, paths)] if staged else [])):
         combined = combine(git, old, current, new)
         blocked += combined.conflicts if over_edits else git.changed_paths(old, current)
         sides.append((current, combined.tree))
@@ -121,7 +132,7 @@ def stage(git: Git, old: str, new: str) -> None:
     git.set_entries((file.new_mode, file.new_blob, file.path) for file in entries)
 
 
-def _files_at(git: Git, tree: str, paths: list[str]) -> str:
+def files_at(git: Git, tree: str, paths: list[str]) -> str:
     """`tree` with `paths` as they are on disk. Ignored files count, since git would crush them."""
     with git.scratch_index(tree) as scratch:
         present = [path for path in paths if _is_file(git.cwd, path)]
@@ -131,7 +142,7 @@ def _files_at(git: Git, tree: str, paths: list[str]) -> str:
         return scratch("write-tree")
 
 
-def _index_at(git: Git, tree: str, paths: list[str]) -> str:
+def index_at(git: Git, tree: str, paths: list[str]) -> str:
     """`tree` with `paths` as they are in the index."""
     wanted = set(paths)
     staged = parse_raw(git.raw("diff-index", "--cached", "-z", "--no-renames", tree))

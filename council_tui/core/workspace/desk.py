@@ -48,9 +48,12 @@ class Desk:
         git = self._git.at(self._path)
         return await asyncio.to_thread(paths_changed_since, git, origin.base)
 
-    async def check(self, check: Check) -> list[Evidence]:
+    async def seal(self) -> None:
+        """Take the last snapshot, ahead of the check."""
         await to_completion(self._snapshot)
         self._checked = True
+
+    async def check(self, check: Check) -> list[Evidence]:
         steps = await run_check(self._repository, check, self._path, self._run.subfolder)
         if change := self._run.change:
             change.check, change.checked_snapshot = overall(steps), change.snapshot

@@ -1,6 +1,7 @@
 """Running git. Every call blocks, so callers keep it off the event loop."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -11,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from council_tui.core.domain.diffs import FileDiff, parse_raw
-from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
 
 # Set when Council is started from a git hook. They would aim every call at that repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+_NO_SPACE = re.compile(r"(?i)no space left on device|disk quota exceeded|out of diskspace")
 _IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -35,12 +37,18 @@ class Output:
     def complaint(self) -> str:
         return clip(clean(self.stderr or self.text).strip(), 2000)
 
+    def raise_if_disk_full(self, place: Path) -> None:
+        if self.code and _NO_SPACE.search(self.stderr):
+            raise DiskFullError(place)
+
 
 @dataclass(frozen=True)
 class Git:
     cwd: Path
     guard: KeyGuard
     variables: Mapping[str, str] = field(default_factory=dict)
+    # Open files that git inherits, so that a lock on one lasts as long as git does.
+    holding: tuple[int, ...] = ()
 
     def at(self, folder: Path) -> "Git":
         return Git(folder, self.guard)
@@ -51,6 +59,7 @@ class Git:
 
     def raw(self, *args: str, stdin: str = "") -> str:
         output = self.attempt(*args, stdin=stdin)
+        output.raise_if_disk_full(self.cwd)
         if output.code:
             raise WorkspaceError(f"git {args[0]} failed: {output.complaint}")
         return output.text
@@ -96,6 +105,7 @@ class Git:
             as_process=True,
             istream=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=self.holding,
         )
         # The handle would kill the process when it is collected.
         process: subprocess.Popen[bytes] = handle.proc

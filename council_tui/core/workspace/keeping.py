@@ -1,10 +1,11 @@
 """Keeping an ended run's record in step with its worktree."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.domain.changes import Origin
-from council_tui.core.domain.errors import NotFoundError
+from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.store import Store
@@ -61,11 +62,25 @@ class Keeper:
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
         if run.worktree is None or is_worktree(run.worktree):
-            if run.worktree and run.interrupted and run.phase == "installing" and not run.change:
-                set_aside(self._git.at(Path(run.worktree)), origin.start)
+            if run.needs_rescue:
+                self._clear_wreckage(run, origin)
             save_work(self._git, run, origin)
             if run.change is None:
                 self.free_worktree(run)
+            if run.needs_rescue:
+                run.note_rescue()
+
+    def _clear_wreckage(self, run: Run, origin: Origin) -> None:
+        """What Council itself was doing when the run was cut off is not the expert's work."""
+        worktrees = self._repository.worktrees
+        if run.worktree is None:
+            for unused in (each for each in worktrees.on_disk() if each.owner_id == run.id):
+                worktrees.remove(unused.path)
+        elif run.phase == "installing":
+            set_aside(self._git.at(Path(run.worktree)), origin.start)
+        elif run.phase == "checking":
+            sealed = run.change.snapshot if run.change else origin.start
+            set_aside(self._git.at(Path(run.worktree)), sealed, new_only=True)
 
     def free_worktree(self, run: Run) -> None:
         """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
@@ -74,6 +89,30 @@ class Keeper:
         if run.worktree and not unsaved and not (job and job.live):
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
+
+    def learn(self, run: Run) -> None:
+        """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
+        verdicts = {"merged": True, "discarded": False, "ready": None}
+        with suppress(CouncilError):
+            self._store.telemetry.judge(run.id, run, verdicts[parts_of(run)[1].fate])
+
+
+def parts_of(run: Run) -> tuple[Origin, Change]:
+    if run.origin is None or run.change is None:
+        if run.worktree and not is_worktree(run.worktree):
+            raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
+        raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
+    return run.origin, run.change
+
+
+def ready_change(run: Run) -> Change:
+    change = parts_of(run)[1]
+    if change.fate != "ready":
+        step = (
+            "`council undo` takes it back" if change.merge else "`council restore` brings it back"
+        )
+        raise MergeRefusedError("state", f"This change is already {change.fate}. {step}.")
+    return change
 
 
 def is_worktree(folder: str | None) -> bool:

@@ -7,9 +7,10 @@ from council_tui.core.domain.errors import MergeRefusedError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.text import encodable, listing
 from council_tui.core.workspace.checkout import current_branch, unfinished_operation
-from council_tui.core.workspace.combining import combine, marked_paths, plan_shift, stage
+from council_tui.core.workspace.combining import Shift, combine, marked_paths, plan_shift, stage
 from council_tui.core.workspace.diffing import accepted_tree
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.journal import Intent, Journal
 from council_tui.core.workspace.snapshots import capture
 
 
@@ -63,37 +64,37 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
     return Prospect(head, branch, before, combined.tree, files, origin.uncommitted, omitted)
 
 
-def land(git: Git, planned: Prospect, message: str | None) -> Merge:
+def land(git: Git, journal: Journal, id: str, planned: Prospect, message: str | None) -> Merge:
     """With a message, as one commit. Without one, staged."""
     if (_settled_head(git), current_branch(git)) != (planned.head, planned.branch):
         raise MergeRefusedError("state", "The branch moved during the merge. Try again.")
     landing: Landing = "files" if planned.into_files else "commit" if message else "staged"
     staged = landing != "files"
     shift = plan_shift(git, planned.before, planned.after, staged=staged, over_edits=False)
-    commit, after = None, planned.after
-    with shift.applied():
-        if message and landing == "commit":
-            commit = _commit(git, planned.after, message)
-    if commit:
-        after = _absorb_hook_edits(git, planned.after, commit)
-    return Merge(
+    merge = Merge(
         at=now(),
         landing=landing,
         before=planned.before,
-        after=after,
-        commit=commit,
+        after=planned.after,
         branch=planned.branch,
         files=planned.files,
         left_out=planned.left_out,
     )
+    with journal.applying(shift, _intent(id, planned.head, shift, merge)) as held:
+        if message and landing == "commit":
+            merge.commit = _commit(held, planned.after, message)
+    if merge.commit:
+        merge.after = absorb_hook_edits(git, planned.after, merge.commit)
+    return merge
 
 
-def take_back(git: Git, merge: Merge) -> str | None:
+def take_back(git: Git, journal: Journal, id: str, merge: Merge) -> str | None:
     """Undo a merge, keeping later edits. Returns the revert commit, if it took one."""
     head = _settled_head(git)
     if merge.commit is None:
         staged = merge.landing == "staged"
-        with plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True).applied():
+        shift = plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True)
+        with journal.applying(shift, _intent(id, head, shift)):
             return None
     # On its own branch the commit may have been amended or rebased, and is undone by content.
     is_elsewhere = merge.branch is None or current_branch(git) != merge.branch
@@ -115,17 +116,25 @@ def take_back(git: Git, merge: Merge) -> str | None:
         # The user has already reverted or reset it with git.
         return None
     shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
-    with plan_shift(git, head, reverted.tree, staged=True, over_edits=True).applied():
+    shift = plan_shift(git, head, reverted.tree, staged=True, over_edits=True)
+    with journal.applying(shift, _intent(id, head, shift)) as held:
         # A hook may have added a commit of its own, so the parent is compared too.
         if head == merge.commit and not shared and git.tree_of(f"{head}^") == reverted.tree:
-            git("update-ref", "-m", "council: undo", "HEAD", f"{head}^", head)
+            held("update-ref", "-m", "council: undo", "HEAD", f"{head}^", head)
             return None
         # History that others may have seen, or that later commits stand on, is not rewritten.
         subject = git("log", "-1", "--no-show-signature", "--format=%s", merge.commit)
         message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.'
-        commit = _commit(git, reverted.tree, message)
-    _absorb_hook_edits(git, reverted.tree, commit)
+        commit = _commit(held, reverted.tree, message)
+    absorb_hook_edits(git, reverted.tree, commit)
     return commit
+
+
+def _intent(id: str, head: str, shift: Shift, merge: Merge | None = None) -> Intent:
+    branch = current_branch(shift.git)
+    return Intent(
+        execution_id=id, merge=merge, head=head, branch=branch, files=shift.files, index=shift.index
+    )
 
 
 def _settled_head(git: Git) -> str:
@@ -145,7 +154,8 @@ def _commit(git: Git, tree: str, message: str) -> str:
         scratch("read-tree", "--reset", tree)
         command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
         output = scratch.attempt(*command, stdin=message, hooks=True)
-    if output.code:
+    # On a full disk git can fail after it has moved the branch.
+    if output.code and git.tree_of("HEAD") != tree:
         said = output.complaint or "A commit hook failed without a message."
         raise MergeRefusedError(
             "hook", f"git refused the commit, so nothing was changed.\n{git.guard.redact(said)}"
@@ -153,7 +163,7 @@ def _commit(git: Git, tree: str, message: str) -> str:
     return git("rev-parse", "HEAD")
 
 
-def _absorb_hook_edits(git: Git, tree: str, commit: str) -> str:
+def absorb_hook_edits(git: Git, tree: str, commit: str) -> str:
     """A hook may have formatted and staged files. The real index has to follow the commit."""
     committed = git.tree_of(commit)
     if committed != tree:

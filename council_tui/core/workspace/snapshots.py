@@ -27,6 +27,7 @@ def capture(git: Git, start: str) -> Capture:
         raise WorkspaceError(f"{git.cwd} is no longer a git worktree.")
     with git.scratch_index() as scratch:
         added = scratch.attempt("add", "--all", "--ignore-errors")
+        added.raise_if_disk_full(git.cwd)
         tree = scratch("write-tree")
         changed = git.changed_files(start, tree)
         known = byproducts(git)

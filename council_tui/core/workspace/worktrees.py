@@ -19,6 +19,7 @@ from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.inclusions import copy_in, included_files
 
 _NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
+_RUBBISH = ".council-removed-"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Worktrees:
         path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
         with self._turn():
             output = self._git.attempt("worktree", "add", "--detach", str(path), commit)
+        output.raise_if_disk_full(path.parent)
         if output.code and "git-lfs" in output.stderr:
             raise WorkspaceError("This repository uses Git LFS. Install git-lfs and try again.")
         if output.code:
@@ -64,13 +66,17 @@ class Worktrees:
 
     def remove(self, path: Path) -> None:
         """Callers save whatever matters in it first."""
+        base = self._paths.worktrees.resolve()
+        if path.parent == base:
+            # In one step, or a crash would leave half of it, to be snapshotted as deletions.
+            with suppress(OSError):
+                path.rename(base / f"{_RUBBISH}{uuid.uuid4()}")
         with self._turn():
+            # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
             command = ("worktree", "remove", "--force", "--force", str(path))
-            failed = self._git.attempt(*command, timeout=self._removal_seconds()).code
-            if failed and path.parent == self._paths.worktrees.resolve():
-                shutil.rmtree(path, ignore_errors=True)
-                # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
-                self._git.attempt(*command)
+            self._git.attempt(*command, timeout=self._removal_seconds())
+        for rubbish in base.glob(f"{_RUBBISH}*"):
+            shutil.rmtree(rubbish, ignore_errors=True)
 
     def restore(self, path: Path, tree: str) -> None:
         """Put the files back as in `tree`. Ignored files, nested repositories and by-products stay.

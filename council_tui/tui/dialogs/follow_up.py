@@ -36,7 +36,8 @@ class FollowUpDialog(Dialog[str]):
         hint = "Anything to add?" if resolve or comments else "What should be done next?"
         # A follow-up that failed has yet to do what it was told.
         undone = run.instructions if run.status == "failed" and not (resolve or comments) else ""
-        text = self._draft.instructions or undone or ""
+        carry_on = "Carry on from where the work stopped." if run.interrupted else ""
+        text = self._draft.instructions or undone or ("" if resolve or comments else carry_on)
         self._editor = Editor("Instructions", text, placeholder=hint)
         same = f"{money(run.budget_usd)} again" if run.budget_usd else "$, if any"
         self._budget = Field("Budget", "", same)

@@ -33,7 +33,10 @@ def notice_blocks(
     if ready:
         run = ready[0]
         facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
-        title: Phrase = [("Ready for review: ", "accent"), (run.title, "plain")]
+        state: Phrase = [
+            ("Interrupted: ", "warning") if run.interrupted else ("Ready for review: ", "accent")
+        ]
+        title: Phrase = [*state, (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
     if found.problem and board.experts:
         blocks.append(Entry([(f"✗ {found.problem}", "bad")], value="warnings:"))

@@ -1,6 +1,9 @@
 """`edit` and `write`. Bytes that a call does not name stay exactly as they were."""
 
+import os
 import re
+import secrets
+import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +16,7 @@ from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.experts.tools.reading import BOM, MAX_FILE_BYTES, load
 from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.workspace.byproducts import DRAFT_PREFIX
 
 
 class _Edit(Arguments):
@@ -98,7 +102,17 @@ def _line_ending(text: str) -> str | None:
 
 
 def _save(path: Path, text: str) -> None:
-    path.write_bytes(text.encode(errors="surrogateescape"))
+    """Whole or not at all, so that a crash or a full disk cannot cost the file's earlier edits."""
+    draft = path.with_name(DRAFT_PREFIX + secrets.token_hex(4))
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ToolError(f"{path.name} is read-only.")
+    try:
+        draft.write_bytes(text.encode(errors="surrogateescape"))
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _outcome(done: str, old: str, new: str) -> Outcome:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from council_tui.core.domain.conversation import ToolCall, ToolSpec
-from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.errors import CouncilError, is_disk_full
 from council_tui.core.domain.roles import GRANTS, WRITE_TOOLS, Role
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.tools import control
@@ -79,9 +79,11 @@ class Toolbox:
             arguments = tool.parse(call.arguments)
             self._use(call.name)
             return await self._with_grants(tool, arguments)
-        except (ToolError, CouncilError) as error:
-            return Outcome(str(error), ok=False)
-        except (OSError, UnicodeError) as error:
+        except (ToolError, CouncilError, OSError, UnicodeError) as error:
+            if is_disk_full(error):
+                raise
+            if isinstance(error, ToolError | CouncilError):
+                return Outcome(str(error), ok=False)
             return Outcome(self._site.files.relative(f"{call.name} failed: {error}"), ok=False)
 
     async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:

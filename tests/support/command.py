@@ -1,10 +1,11 @@
+"""The `council` command, in a process of its own."""
+
 import json
 import subprocess
 
-import pytest
-
-from tests.conftest import KEY
 from tests.support.terminal import COUNCIL, Terminal
+
+KEY = "sk-test-0123456789abcdef"
 
 
 class Cli:
@@ -61,13 +62,3 @@ class Cli:
 
 def _assert_discreet(text):
     assert "Traceback" not in text and "Exception ignored" not in text and KEY not in text, text
-
-
-@pytest.fixture
-def cli(repo, roster):
-    cli = Cli(repo.path)
-    yield cli
-    for process in cli.started:
-        if process.returncode is None:
-            process.kill()
-            process.communicate()
