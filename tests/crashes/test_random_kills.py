@@ -15,6 +15,7 @@ from tests.support.scripts import FIX, by_role, finish, in_order
 from tests.support.settings import configure, data_file, set_policy
 from tests.workspace.states import state_of
 
+RECORDING = {"expertWindow": "interactive", "contentStream": "transcript", "redactToolArgs": False}
 STEPS = [
     "job = await (await council.run(JobRequest(task='Fix add', check='echo log > check.log')))",
     "await council.changes.merge(job.id)",
@@ -61,7 +62,7 @@ async def kill_during(repo, step, seconds, *, whole_tree):
 
 
 async def test_no_file_is_unreadable_and_no_finished_edit_is_lost(seed, repo, roster, server):
-    configure(budget={"dailyUsd": 50}, security={"observability": {"expertWindow": "interactive"}})
+    configure(budget={"dailyUsd": 50}, security={"observability": RECORDING})
     set_policy(providers={name: {"maxConcurrency": 1} for name in ("open", "claude")})
     server.script = by_role(in_order(*EDITS.values(), finish()))
     chance, before = random.Random(seed), state_of(repo)
