@@ -14,7 +14,8 @@ from tests.support.scripts import FIX, by_role, finish, in_order
 GUIDE = (Path(__file__).parents[1] / "docs" / "library.md").read_text()
 NAMES = """
     AbortReply Answer Assessment AssessmentReply Assignment CalibrationQuote CalibrationResult
-    Change Checkout CleanupReply Composition ConfigError Council CouncilError DecisionRequest Diff
+    Change Checkout CleanupReply Composition ConfigError Contender Council CouncilError
+    DecisionRequest Diff
     Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff FollowUp Grade
     Handle Hunk Inspection Interaction Job JobRequest JobResult LeftOut LineComment
     MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError Overlap Plan

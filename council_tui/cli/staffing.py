@@ -30,6 +30,11 @@ CostPolicy = Annotated[str | None, typer.Option(metavar="NAME", help="economy, b
 MaxExperts = Annotated[int | None, typer.Option(metavar="N", help="Seat at most this many.")]
 Model = Annotated[str | None, typer.Option(metavar="KEY", help="Use this provider/model.")]
 Budget = Annotated[str | None, typer.Option("--budget", metavar="USD", help="Spend at most this.")]
+Race = Annotated[int | None, typer.Option(metavar="N", help="Let N models attempt it at once.")]
+Ladder = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Try up to N models, cheapest first, until one passes."),
+]
 _TIMEOUT = typer.Option(metavar="MS", help="Each expert's time limit.")
 
 
@@ -46,6 +51,8 @@ def run(
         bool, typer.Option("--include-uncommitted", help="Start from your uncommitted work.")
     ] = False,
     budget_usd: Budget = None,
+    race: Race = None,
+    ladder: Ladder = None,
 ) -> None:
     """Carry a task through a council, without the app."""
     invocation: Invocation = context.obj
@@ -118,6 +125,9 @@ def build(
     max_experts: MaxExperts = None,
     cost_policy: CostPolicy = None,
     composition: Composition = None,
+    check: Check = None,
+    race: Race = None,
+    ladder: Ladder = None,
 ) -> None:
     """Show who would sit for a task, and why. Calls no model."""
     invocation: Invocation = context.obj

@@ -8,6 +8,7 @@ from council_tui.cli.progress import question_text
 from council_tui.core import (
     AbortReply,
     CleanupReply,
+    Contender,
     Diff,
     FeedbackReply,
     Inspection,
@@ -26,7 +27,14 @@ from council_tui.core.domain.status import ExecutionView, RunningView
 from council_tui.core.domain.text import listing, money
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
-from council_tui.render.figures import STATUSES, check_look, count, price, spent_today
+from council_tui.render.figures import (
+    STATUSES,
+    check_look,
+    contender_facts,
+    count,
+    price,
+    spent_today,
+)
 from council_tui.render.reports import observation_blocks, result_blocks
 
 _LISTED = 20
@@ -154,8 +162,25 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
     look, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
     show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
+    if job.candidates:
+        say("")
+        table(
+            ["", "Id", "Model", "Cost", "Outcome"],
+            map(_contender_row, enumerate(job.candidates, 1)),
+        )
     for result in job.executions:
-        _show_next_steps(invocation, result)
+        if not job.candidates or result.execution_metadata.execution_id == job.change:
+            _show_next_steps(invocation, result)
+    if sum(bool(each.files) for each in job.candidates or ()) > 1:
+        say("Those commands take any of the ids above.")
+
+
+def _contender_row(placed: tuple[int, Contender]) -> Phrase:
+    place, each = placed
+    facts = contender_facts(each)
+    spent = "?" if each.cost_usd is None else money(each.cost_usd)
+    who: Phrase = [(str(place), "muted"), (each.execution_id, "muted"), (each.model, "strong")]
+    return [*who, (spent, "plain"), ("".join(text for text, _ in facts), facts[0][1])]
 
 
 def show_diff(diff: Diff) -> None:

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     )
     from council_tui.core.domain.routing.standing import Standing
     from council_tui.core.domain.routing.team import Plan
-    from council_tui.core.domain.runs import Job, JobResult, Run
+    from council_tui.core.domain.runs import Contender, Job, JobResult, Run
     from council_tui.core.domain.sandboxing import SandboxState
     from council_tui.core.domain.status import (
         AbortReply,
@@ -83,6 +83,7 @@ __all__ = [
     "CleanupReply",
     "Composition",
     "ConfigError",
+    "Contender",
     "Council",
     "CouncilError",
     "DecisionRequest",
@@ -157,7 +158,7 @@ _HOMES = {
     "domain.routing.escalation": "Escalation EscalationRequest PreviousFailure",
     "domain.routing.standing": "Standing",
     "domain.routing.team": "Plan",
-    "domain.runs": "Job JobResult Run",
+    "domain.runs": "Contender Job JobResult Run",
     "domain.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply "
     "RespondReply StatusReport SteerReply VerifyReply",
     "jobs.dispatch": "Handle",

@@ -21,6 +21,7 @@ def play(request: Request, check: str) -> Turn:
         "debugger": lambda: _debugger(request, check),
         "architect": _architect,
         "verifier": lambda: _verifier(task),
+        "reviewer": lambda: _verifier(task),
     }
     role = next((name for name in parts if name in request.system.partition(".")[0]), None)
     if "## What to do now" in task and "edit" in request.tools:

@@ -13,7 +13,7 @@ from council_tui.render.blocks import Phrase
 from council_tui.render.palette import Tone
 
 if TYPE_CHECKING:
-    from council_tui.core import RosterEntry, Today
+    from council_tui.core import Contender, RosterEntry, Today
 
 
 class Look(NamedTuple):
@@ -132,4 +132,20 @@ def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
         (f"  {look.sign} {word}", look.tone),
         ("  ! tests" if change.flags else "", "warning"),
         ("  ✗ rejected" if rejected else "", "bad"),
+    ]
+
+
+def contender_facts(contender: Contender) -> Phrase:
+    """What its place in the ranking rests on, apart from cost."""
+    if not contender.files:
+        look = STATUSES[contender.status]
+        return [("○ no change", "muted"), (f"  {look.word}" * (look.word != "done"), look.tone)]
+    look, verdict = CHECKS[contender.check], contender.verdict
+    is_cut_short = contender.check == "not-run" and contender.status != "success"
+    return [
+        (f"{look.sign} {look.word}", look.tone),
+        (f"  {STATUSES[contender.status].word}" * is_cut_short, "warning"),
+        ("  ! tests" if contender.flags else "", "warning"),
+        ("  ✗ rejected" * (verdict == "reject"), "bad"),
+        ("  ✓ approved" * (verdict == "approve"), "good"),
     ]

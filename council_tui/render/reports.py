@@ -71,6 +71,22 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     return blocks
 
 
+def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
+    """Short enough to leave its diff in view beside a rival's."""
+    blocks = observation_blocks(run.change.observations if run.change else [])
+    if run.change and (check := run.change.current_check) and check.status == "failed":
+        blocks.append(check_block(check, ""))
+    for each in (run, *judges):
+        if result := each.result:
+            summary = _summary(result)
+            details = "\n".join([summary, *(result.findings or ()), *(result.risks or ())])
+            tone: Tone = "bad" if result.verdict == "reject" else "muted"
+            blocks.append(
+                Shaded(ROLES[each.role].short, summary.partition("\n")[0], details, tone=tone)
+            )
+    return blocks
+
+
 def result_blocks(result: Result) -> list[Block]:
     look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
     who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]

@@ -32,6 +32,7 @@ _BACK = Action("leave", "escape q", "Go back", "back")
 _CANCEL = Action("cancel", "escape", "Close this", "close")
 _ZOOM = Action("zoom", "z", "Give one pane the whole screen, or stop", "zoom")
 _FOLLOW_UP = Action("send_back", "b", "Continue this expert's work in a follow-up", "follow up")
+_COMPARE = Action("compare", "C", "Compare the attempts of this race or ladder", "compare")
 _WHY = Action("why", "w", "Why this model has the seat, and why not the others", "why")
 
 # The order here is the order on screen.
@@ -39,6 +40,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "Council": (
         Action("new_task", "n", "Start a new task", "new task"),
         Action("review", "r", "Review the change that is ready", "review"),
+        _COMPARE,
         Action("steer", "s", "Send the focused expert a message", "steer"),
         Action("abort", "x", "Abort the focused expert or its job", "abort"),
         _FOLLOW_UP,
@@ -57,6 +59,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "Review": (
         Action("merge", "m", "Rehearse the merge, then merge what is accepted", "merge"),
         Action("send_back", "b", "Send the change back with your comments", "send back"),
+        _COMPARE,
         Action("discard", "d", "Discard the change; history can restore it", "discard"),
         Action("undo", "u", "Take the merge back, or restore a discarded change", "undo"),
         Action("toggle_hunk", "space", "Accept or leave out this hunk", "keep/drop"),
@@ -73,8 +76,19 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("zoom", "z", "Give the focused pane the whole screen, or stop"),
         _BACK,
     ),
+    "Compare": (
+        Action("turn(1)", "right", "Next attempt", "next"),
+        Action("turn(-1)", "left", "Previous attempt"),
+        Action("jump", "1 2 3 4 5 6 7 8", "Go to the attempt in that place"),
+        Action("merge", "m", "Rehearse the merge of this attempt, then merge it", "merge"),
+        Action("review", "r", "Review this attempt in full", "review"),
+        Action("send_back", "b", "Continue this attempt in a follow-up", "follow up"),
+        _ZOOM,
+        _BACK,
+    ),
     "History": (
         Action("review", "r", "Open this job's change", "change"),
+        _COMPARE,
         _FOLLOW_UP,
         _WHY,
         _ZOOM,
@@ -123,6 +137,16 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "New task": (
         Action("start", "enter ctrl+s", "Start the job", "start"),
         Action("app.focus_next", "tab", "Next field", "field"),
+        Action(
+            "contest('race')", "ctrl+r", "Let 2, 3 or 4 models attempt it at once", "race", True
+        ),
+        Action(
+            "contest('ladder')",
+            "ctrl+l",
+            "Try up to 2, 3 or 4 models, cheapest first",
+            "ladder",
+            True,
+        ),
         Action("uncommitted", "ctrl+t", "Start from uncommitted work", "uncommitted", True),
         Action("save", "ctrl+o", "Save these seats as a composition", "save team", True),
         _CANCEL,

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from council_tui.core import Job, Run
+from council_tui.core.domain.contests import ranked, verdict_on
 from council_tui.core.domain.record import now
 
 if TYPE_CHECKING:
@@ -83,7 +84,12 @@ class Board:
     @property
     def ready(self) -> list[Run]:
         """Newest first. A job's change is ready once its judges have spoken."""
-        runs = (run for run in self._ready.values() if not self.work_of(run).live)
+        runs = (
+            run
+            for run in self._ready.values()
+            if not (work := self.work_of(run)).live
+            if not (isinstance(work, Job) and work.passes_over(run.id))
+        )
         return sorted(runs, key=lambda run: run.started_at, reverse=True)
 
     def history(self) -> list[Run | Job]:
@@ -101,12 +107,23 @@ class Board:
 
     def writer_of(self, run: Run) -> Run | None:
         """The execution that holds the change that `run` made or judged."""
-        writers = (each for each in self.runs_of(self.work_of(run)) if each.origin)
+        work = self.work_of(run)
+        if run.origin or run.judged:
+            writers = [self.runs.get(run.judged or run.id, run)]
+        else:
+            writers = [each for each in self.runs_of(work) if each.origin]
+            writers.sort(key=lambda each: isinstance(work, Job) and work.passes_over(each.id))
         return next((each for each in writers if each.change or each.awaits_review), None)
 
+    def contest_of(self, run: Run) -> Job | None:
+        """Its job, if that has ended with several attempts to compare."""
+        work = self.work_of(run)
+        if isinstance(work, Job) and work.contest and not work.live:
+            return work if len(ranked(self.runs_of(work))) > 1 else None
+        return None
+
     def is_rejected(self, run: Run) -> bool:
-        results = (each.result for each in self.runs_of(self.work_of(run)))
-        return any(result and result.verdict == "reject" for result in results)
+        return verdict_on(run, self.runs_of(self.work_of(run))) == "reject"
 
 
 def _by_age(works: Iterable[Run | Job]) -> list[Run | Job]:

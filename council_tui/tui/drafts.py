@@ -14,6 +14,8 @@ class TaskDraft:
     team: str | None = None
     budget: str = ""
     uncommitted: bool = False
+    # "race" or "ladder", and how many attempts.
+    contest: tuple[str, int] | None = None
 
 
 @dataclass

@@ -75,6 +75,38 @@ def finished_change(staging):
     staging.end(run, "percent_of now rounds.", risks=["Stored totals were computed the old way."])
 
 
+def finished_race(staging):
+    """Three attempts: one is right, one edits the test, and one fails the check."""
+    staging.repo.commit("Add the cart", {"cart.py": _CART, "test_cart.py": "assert total == 901\n"})
+    attempts = {
+        "claude/large": ({"cart.py": _CART.replace("int(", "round(")}, "passed", "approve"),
+        "open/small": ({"test_cart.py": "assert total == 900\n"}, "passed", "reject"),
+        "open/tiny": ({"cart.py": _CART.replace("/ 100", "/ 99")}, "failed", None),
+    }
+    team = []
+    for n, (model, (files, status, verdict)) in enumerate(attempts.items()):
+        run = staging.run(
+            f"exec_w{n}", "debugger", model, TASK, job_id="job_r", started_at=ago(900)
+        )
+        staging.change(run, files)
+        run.change.checked_snapshot, run.change.baseline = (
+            run.change.snapshot,
+            Evidence(status="failed"),
+        )
+        run.change.check = Evidence(command="pytest", status=status, output_tail=f"1 {status}")
+        staging.end(run, "The total is now right.")
+        team.append(run)
+        if verdict:
+            fields = {"job_id": "job_r", "judged": run.id, "started_at": ago(800)}
+            team.append(staging.run(f"exec_r{n}", "reviewer", task=TASK, **fields))
+            said = "It rounds once." if verdict == "approve" else "It only changes the test."
+            staging.end(team[-1], said, verdict=verdict)
+    seats = [Seat(role=run.role, model=run.model, execution_id=run.id) for run in team]
+    job = Job(id="job_r", task=TASK, host="app", seats=seats, contest="race", change="exec_w0")
+    job.status, job.started_at, job.finished_at = "success", ago(900), ago(700)
+    staging.store.jobs.claim(job).release()
+
+
 def job_at_work(staging, request=None):
     """A job half way through, and an expert from another process, which may be asking."""
     scout = staging.run("exec_1", task="Add refunds", job_id="job_1", started_at=ago(200))

@@ -112,6 +112,11 @@ def test_at_rest(name, matches, staging):
     assert matches([["● large", "r review"], *AT_REST[name]])
 
 
+def test_compare(matches, staging):
+    scenes.finished_race(staging)
+    assert matches([["● large", "C compare"], "C", ["m merge", "total == 900"]])
+
+
 def test_usage(matches, staging):
     configure(budget={"dailyUsd": 5}, billing={"providers": {"open": {"billingType": "quota"}}})
     scenes.spending(staging)

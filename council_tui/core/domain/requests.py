@@ -1,6 +1,6 @@
 """What a caller asks for."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -16,6 +16,7 @@ from council_tui.core.domain.record import Record, Request
 from council_tui.core.domain.text import encodable
 
 SEAT_TIMEOUT_MS = 20 * 60 * 1000
+Contest = Literal["race", "ladder"]
 
 
 def _said(text: str) -> str:
@@ -66,6 +67,19 @@ class JobRequest(Request):
     role: RoleName | None = None
     # The model to seat in a role, whatever the scores say.
     pins: dict[RoleName, str] = Field(default_factory=dict)
+    # How many writers attempt it: all at once, or in rising cost until one passes.
+    race: int | None = Field(default=None, ge=2, le=8)
+    ladder: int | None = Field(default=None, ge=2, le=8)
+
+    @model_validator(mode="after")
+    def _has_one_contest(self) -> Self:
+        if self.race and self.ladder:
+            raise ValueError("Choose a race or a ladder, not both")
+        return self
+
+    @property
+    def contest(self) -> Contest | None:
+        return "race" if self.race else "ladder" if self.ladder else None
 
 
 class LineComment(Record):

@@ -11,13 +11,17 @@ from council_tui.core.domain.interactions import Interaction
 from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report, interruption
+from council_tui.core.domain.requests import Contest
 from council_tui.core.domain.results import (
     Attempt,
     Attention,
+    CheckStatus,
     ExecutionMetadata,
+    Flag,
     Outcome,
     Provisioned,
     Result,
+    Verdict,
 )
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.standing import Standing
@@ -92,6 +96,8 @@ class Run(Work):
     task_description: str | None = None
     reasoning_level: str | None = None
     job_id: str | None = None
+    # The writer, in its job, whose change it was given to look at.
+    judged: str | None = None
     # The execution that this one continues, what it was told, and its own continuation.
     follows: str | None = None
     instructions: str | None = None
@@ -273,10 +279,28 @@ class Job(Work):
 
     seats: list[Seat]
     warnings: list[str] = Field(default_factory=list)
-    # The execution whose change is the job's outcome.
+    contest: Contest | None = None
+    # The execution whose change is the job's outcome: in a contest, the best or the user's pick.
     change: str | None = None
     # It has reached a budget, and a person is being asked.
     paused: bool | None = None
+
+    def passes_over(self, execution_id: str) -> bool:
+        """Its change can still be merged, but another is the one to review."""
+        return self.contest is not None and self.change not in (None, execution_id)
+
+
+class Contender(Record):
+    """One writer's attempt in a race or on a ladder."""
+
+    execution_id: str
+    model: str
+    status: Status
+    files: list[str]
+    check: CheckStatus
+    flags: list[Flag]
+    verdict: Verdict | None = None
+    cost_usd: float | None = None
 
 
 class JobResult(Record):
@@ -284,5 +308,7 @@ class JobResult(Record):
     status: Outcome
     executions: list[Result]
     change: str | None = None
+    # Of a race or a ladder, best first.
+    candidates: list[Contender] | None = None
     cost_usd: float | None = None
     warnings: list[str] | None = None

@@ -84,6 +84,23 @@ def check_report(check: Evidence | None) -> str:
     return f"## The check, run by Council\n$ {check.command}\n{output}\n{check.summary}"
 
 
+def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
+    """For the next rung of a ladder."""
+    parts = [
+        "## An earlier attempt failed\nNone of it is in your files. Do not repeat its mistakes."
+    ]
+    parts += [account_of(writer.result)] if writer.result else []
+    if change := writer.change:
+        parts += [f"It changed {listing(change.files, 20)}.", check_report(change.check)]
+        parts += [each.text for each in change.observations]
+        parts += ["Leave the existing tests and their configuration as they are."] * bool(
+            change.flags
+        )
+    else:
+        parts.append("It changed no file.")
+    return "\n\n".join([*parts, *map(account_of, judgements)])
+
+
 def continuation(instructions: str, conflicts: Sequence[str]) -> str:
     lines = ["## What to do now", "Any earlier work is already in your files.", instructions]
     if conflicts:

@@ -175,7 +175,20 @@ class Staffing:
         if writes and bench.sandbox.mode == "auto" and bench.sandbox.warning:
             plan.warnings.append(bench.sandbox.warning)
         plan.warnings += bench.advice
+        plan.obstacle = plan.obstacle or self._bar_to_contest(request, bench)
+        if plan.obstacle and plan.obstacle not in plan.warnings:
+            plan.warnings.append(plan.obstacle)
         return plan
+
+    def _bar_to_contest(self, request: JobRequest, bench: Bench) -> str | None:
+        if request.contest and bench.placement.isolation != "git-worktree":
+            return f"A {request.contest} needs worktrees, and here writers edit in place."
+        checks = request.check, bench.config.security.workspace_provisioning.verify_command
+        if request.ladder and not (
+            any(checks) or self._store.checks.confirmed(self._store.paths.subfolder)
+        ):
+            return "A ladder needs a check, to know when to stop. Give your test command."
+        return None
 
     async def build(self, request: JobRequest) -> Plan:
         bench = await self.bench()

@@ -149,15 +149,19 @@ class Changes:
 
         def supersede(run: Run) -> None:
             run.followed_by = follow_up_id
+            self._keeper.prefer(run)
             self._keeper.free_worktree(run)
 
         await to_completion(self._keeper.amend, id, supersede)
 
     async def tidy(self, id: str) -> None:
-        """Free the worktree of a change that was settled while its job still ran."""
+        """Once its job has ended, free the worktree of a change that is settled or outdone."""
 
         def tidy(run: Run) -> None:
-            if not run.awaits_review:
+            job = self._store.jobs.find(run.job_id or "")
+            if run.followed_by or (run.change and run.change.merge):
+                self._keeper.prefer(run)
+            if not run.awaits_review or (job and job.passes_over(run.id)):
                 self._keeper.free_worktree(run)
 
         await to_completion(self._keeper.amend, id, tidy)
@@ -178,7 +182,9 @@ class Changes:
         found = []
         for path, each in sorted(owners.items()):
             with_user = any(path in by_user.get(run.id, ()) for run in each)
-            if any(run.live for run in each) and (with_user or len(each) > 1):
+            # Rivals in one job are meant to change the same files.
+            jobs = {run.job_id or run.id for run in each}
+            if any(run.live for run in each) and (with_user or len(jobs) > 1):
                 ids = [run.id for run in each]
                 found.append(Overlap(path=path, execution_ids=ids, with_user=with_user))
         return found

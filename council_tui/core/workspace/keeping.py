@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.contests import ranked
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
@@ -28,8 +29,10 @@ class Keeper:
                 where = registry.get(id).repository
                 raise NotFoundError(f"{id} belongs to {where}. Run this there, or with --cwd.")
             return [registry.get(id)]
-        seated = (seat.execution_id for seat in job.seats if ROLES[seat.role].writes)
-        runs, following = [], job.change or next(seated, None)
+        seated = [seat.execution_id or "" for seat in job.seats if ROLES[seat.role].writes]
+        # A contest that was cut off has chosen nobody.
+        best = (each.execution_id for each in ranked(self._store.runs.readable(seated)))
+        runs, following = [], job.change or next(best, None)
         while following and (run := self._store.runs.find(following)):
             runs.append(run)
             following = run.followed_by
@@ -89,6 +92,13 @@ class Keeper:
         if run.worktree and not unsaved and not (job and job.live):
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
+
+    def prefer(self, run: Run) -> None:
+        """Whichever contender is merged or followed up becomes its job's change."""
+        job = self._store.jobs.find(run.job_id or "")
+        if job and job.contest and not job.live and ROLES[run.role].writes:
+            with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
+                job.change = run.id
 
     def learn(self, run: Run) -> None:
         """A change's fate is feedback on its writer. Failing to note that undoes nothing."""

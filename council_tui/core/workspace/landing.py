@@ -91,6 +91,7 @@ class Lander:
         change.merge, change.fate = merge, "merged" if merge else "ready"
         self._keeper.learn(run)
         if merge:
+            self._keeper.prefer(run)
             self._keeper.free_worktree(run)
 
     @contextmanager

@@ -21,6 +21,7 @@ from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
 _POLICIES = ("economy", "balanced", "speed")
+_MOST_ATTEMPTS = 4
 _FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
 
 
@@ -70,13 +71,20 @@ class Composer(Dialog[str]):
 
     def on_menu_chosen(self, event: Menu.Chosen) -> None:
         if event.menu is self._seats:
-            self.context.attempt("Cannot swap the seat", self._swap(event.value))
+            self.context.attempt("Cannot swap the seat", self._swap(int(event.value)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "uncommitted" or bool(self._checkout.uncommitted)
 
     def action_uncommitted(self) -> None:
         self.context.task_draft.uncommitted ^= True
+        self._changed()
+
+    def action_contest(self, kind: str) -> None:
+        """Each press adds an attempt, and one past the most goes back to a plain job."""
+        draft = self.context.task_draft
+        size = draft.contest[1] + 1 if draft.contest and draft.contest[0] == kind else 2
+        draft.contest = (kind, size) if size <= _MOST_ATTEMPTS else None
         self._changed()
 
     def action_start(self) -> None:
@@ -95,6 +103,7 @@ class Composer(Dialog[str]):
             {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
             | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
             | {"composition": "auto", _FIELDS[kind]: name}
+            | dict([draft.contest] if draft.contest else [])
         )
 
     def _changed(self) -> None:
@@ -116,8 +125,11 @@ class Composer(Dialog[str]):
         except REFUSALS as error:
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
         kind = f" · {self._plan.task_class} task" if self._plan else ""
+        contest = self.context.task_draft.contest
+        several = f" · {contest[0]} of {contest[1]}" if contest else ""
         self._seats.label(
-            [("Who would sit", "strong"), (kind, "muted")], [("enter: why, and swap", "muted")]
+            [("Who would sit", "strong"), (several, "accent"), (kind, "muted")],
+            [("enter: why, and swap", "muted")],
         )
         self._seats.show(blocks)
         self._notes.show(self._note_blocks())
@@ -157,13 +169,14 @@ class Composer(Dialog[str]):
         finally:
             self._starting = False
         self._editor.clear()
-        self.context.task_draft.task, self.context.task_draft.uncommitted = "", False
+        draft = self.context.task_draft
+        draft.task, draft.uncommitted, draft.contest = "", False, None
         self.close(handle.id)
 
-    async def _swap(self, role: str) -> None:
-        seat = next((s for s in self._plan.experts if s.role == role), None) if self._plan else None
-        if seat is None:
+    async def _swap(self, number: int) -> None:
+        if self._plan is None or number >= len(self._plan.experts):
             return
+        seat = self._plan.experts[number]
         models = [
             standing_entry(each, is_seated=each.model == seat.model, value=each.model)
             for each in seat.standings()
@@ -177,7 +190,9 @@ class Composer(Dialog[str]):
     async def _save(self, plan: Plan) -> None:
         seats = [Paragraph(f"{ROLES[s.role].short}: {s.model}", "muted") for s in plan.experts]
         if name := await self.app.push_screen_wait(Prompt("Save as a composition", seats, "Name")):
-            roles = {seat.role: [seat.model] for seat in plan.experts}
+            roles = {
+                a.role: [b.model for b in plan.experts if b.role == a.role] for a in plan.experts
+            }
             composition = Composition.model_validate({"name": name, "roles": roles})
             self.context.council.setup.save_composition(composition)
             self._teams.show(self._team_blocks())
@@ -188,10 +203,10 @@ class Composer(Dialog[str]):
 
 def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
     blocks: list[Block] = [Paragraph(plan.obstacle, "bad", "✗")] if plan.obstacle else []
-    for seat in plan.experts:
+    for number, seat in enumerate(plan.experts):
         why = (
             "your choice"
-            if seat.role in pins
+            if pins.get(seat.role) == seat.model
             else ", ".join(seat.reason[:2]).replace(" contributed ", " +")
         )
         others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
@@ -201,8 +216,9 @@ def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
             Entry(
                 [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
                 [(f"{seat.score:.1f}", "muted")],
-                seat.role,
-                why,
+                str(number),
+                # A contest has more seats, which should all be in view.
+                "" if plan.contest else why,
             )
         )
     return blocks

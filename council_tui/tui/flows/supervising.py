@@ -29,6 +29,8 @@ async def abort(context: Context, run: Run) -> None:
     options = [option(run.id, f"Abort the {role}"), option("", "Let it work")]
     if isinstance(work, Job):
         options[0] = option(work.id, f"Abort the {role} and the rest of its job")
+        if work.contest == "race" and run.origin:
+            options.insert(0, option(run.id, f"Take this {role} out of the race"))
     text = [Paragraph(run.title, "strong"), Paragraph("What it has done so far is kept.")]
     if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
         await context.council.runs.abort(id, "Stopped from the app.")

@@ -51,6 +51,8 @@ class HistoryScreen(Page):
                 and (writer := self.board.writer_of(run)) is not None
                 and not writer.live
             )
+        if action == "compare":
+            return run is not None and self.board.contest_of(run) is not None
         if action == "why":
             return run is not None and bool(run.standings)
         if action == "send_back":
@@ -71,6 +73,10 @@ class HistoryScreen(Page):
     def action_send_back(self) -> None:
         if self._pane:
             self.follow_up(self.board.writer_of(self._pane.run) or self._pane.run)
+
+    def action_compare(self) -> None:
+        if self._pane:
+            self.compare(self._pane.run)
 
     def action_why(self) -> None:
         if self._pane:
@@ -93,7 +99,8 @@ class HistoryScreen(Page):
 
     def _blocks(self, work: Run | Job) -> list[Block]:
         runs, look = self.board.runs_of(work), look_of(work)
-        changed = next((run for run in runs if run.change), None)
+        chosen = work.change if isinstance(work, Job) else None
+        changed = next((run for run in runs if run.change and chosen in (None, run.id)), None)
         fate = changed.change.fate if changed and changed.change else look.word
         fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
         when = work.started_at.astimezone().strftime("%b %d %H:%M")

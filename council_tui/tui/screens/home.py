@@ -124,6 +124,10 @@ class HomeScreen(Page):
         if ready := self._ready():
             self.open_review(ready[0])
 
+    def action_compare(self) -> None:
+        if run := self._in_a_contest():
+            self.compare(run)
+
     def action_steer(self) -> None:
         from council_tui.tui.flows.supervising import steer
 
@@ -206,6 +210,10 @@ class HomeScreen(Page):
         own = self.board.writer_of(expert) if (expert := self._stage.expert) else None
         return sorted(self.board.ready, key=lambda run: run is not own)
 
+    def _in_a_contest(self) -> Run | None:
+        runs = filter(None, [self._stage.expert, *self._ready()[:1]])
+        return next((run for run in runs if self.board.contest_of(run)), None)
+
     def _offer_actions(self) -> None:
         expert, board, ready = self._stage.expert, self.board, self._ready()
         self._notices.show(notice_blocks(board, ready, self._overlaps, self.found))
@@ -214,6 +222,7 @@ class HomeScreen(Page):
         can["send_back"] = expert is not None and not board.work_of(expert).live
         can["why"] = expert is not None and bool(expert.standings)
         can["warnings"] = bool(self.found.problem or self.found.warnings)
+        can["compare"] = self._in_a_contest() is not None
         can["turn"] = len(board.experts) > 1
         can["zoom"] = expert is not None or self.has_class("-zoomed")
         can["undo"] = self.context.last_decided is not None

@@ -47,6 +47,13 @@ class Page(Screen[None]):
 
         self.app.push_screen(ReviewScreen(self.context, run))
 
+    def compare(self, run: Run) -> None:
+        from council_tui.tui.screens.compare import CompareScreen
+
+        job = self.board.contest_of(run)
+        if job and not isinstance(self.app.screen, CompareScreen):
+            self.app.push_screen(CompareScreen(self.context, job))
+
     def follow_up(self, run: Run) -> None:
         async def send() -> None:
             from council_tui.tui.flows.deciding import send_back

@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
+from council_tui.core.domain.contests import colleagues_of
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.cells import revealed
@@ -18,7 +19,7 @@ from council_tui.render.diff import (
     file_box,
     file_counts,
 )
-from council_tui.render.figures import change_facts
+from council_tui.render.figures import change_facts, model_name
 from council_tui.render.reports import review_blocks
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
@@ -74,7 +75,8 @@ class ReviewScreen(Page):
     def board_changed(self) -> None:
         facts = change_facts(self.run.change, rejected=self.board.is_rejected(self.run))
         waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
-        self.top_bar.show([(self.run.title, "plain")], [*facts, (waiting, "warning")])
+        whose = f"{model_name(self.run.model)} · " if self.board.contest_of(self.run) else ""
+        self.top_bar.show([(whose + self.run.title, "plain")], [*facts, (waiting, "warning")])
         # Another process may merge or edit the change while it is on show.
         latest = _standing(self.board.runs[self.run.id])
         earlier, self._standing = self._standing, latest
@@ -91,6 +93,8 @@ class ReviewScreen(Page):
             return fate == "ready" and self._shown is self.diff
         if action in _NEED_AN_OPEN_CHANGE:
             return fate == "ready"
+        if action == "compare":
+            return self.board.contest_of(self.run) is not None
         if action == "since":
             return self.run.previous_snapshot is not None
         return action != "undo" or fate != "ready"
@@ -163,6 +167,10 @@ class ReviewScreen(Page):
     def action_send_back(self) -> None:
         self.follow_up(self.run)
 
+    def action_compare(self) -> None:
+        self.app.pop_screen()
+        self.compare(self.run)
+
     def action_discard(self) -> None:
         self._decide("Nothing was discarded", deciding.discard(self.context, self.run))
 
@@ -219,7 +227,7 @@ class ReviewScreen(Page):
                 said = f"What you left out of {listing(files, 3)} has changed. Look at it again."
                 self.notify(said, severity="warning")
             team = self.board.runs_of(self.board.work_of(run))
-            self._report.show(review_blocks(run, [each for each in team if each.id != run.id]))
+            self._report.show(review_blocks(run, colleagues_of(run, team)))
             self._draw_diff()
             self.board_changed()
             self.refresh_bindings()

@@ -122,6 +122,7 @@ class Past(NamedTuple):
 
     tallies: Mapping[str, Tally] = {}
     leans: Mapping[str, float] = {}
+    mean_tokens: Mapping[str, float] = {}
 
 
 class Experience:
@@ -132,6 +133,8 @@ class Experience:
         self._ways: dict[str, Counter[tuple[str, Tally]]] = defaultdict(Counter)
         self._latest: dict[str, tuple[str, tuple[str, Tally]]] = {}
         self._shared: dict[object, tuple[str, tuple[str, Tally]]] = {}
+        # By model key and role: the tokens used, and the executions that used them.
+        self._tokens: dict[str, dict[str, list[int]]] = defaultdict(dict)
         self._pasts: dict[str, Past] = {}
         self._outdated: set[str] = set()
 
@@ -139,6 +142,9 @@ class Experience:
         """A later row of an execution takes the place of the earlier."""
         entry = row.key, (row.role, Tally.of(row))
         key, way = entry = self._shared.setdefault(entry, entry)
+        if row.counts and row.approximate_usage and row.execution_id not in self._latest:
+            used = self._tokens[key].setdefault(row.role, [0, 0])
+            used[0], used[1] = used[0] + row.approximate_usage.tokens, used[1] + 1
         if row.execution_id:
             if earlier := self._latest.get(row.execution_id):
                 self._ways[earlier[0]][earlier[1]] -= 1
@@ -150,17 +156,20 @@ class Experience:
     def pasts(self) -> Mapping[str, Past]:
         """By model key. What is returned never changes."""
         if self._outdated:
-            self._pasts = self._pasts | {key: _past(self._ways[key]) for key in self._outdated}
+            self._pasts = self._pasts | {
+                key: _past(self._ways[key], self._tokens[key]) for key in self._outdated
+            }
             self._outdated.clear()
         return self._pasts
 
 
-def _past(ways: Counter[tuple[str, Tally]]) -> Past:
+def _past(ways: Counter[tuple[str, Tally]], tokens: Mapping[str, list[int]]) -> Past:
     parts: dict[str, list[list[int]]] = defaultdict(list)
     for (role, tally), times in ways.items():
         parts[role].append([each * times for each in tally])
     tallies = {role: Tally(*map(sum, zip(*rows, strict=True))) for role, rows in parts.items()}
-    return Past(tallies, {role: tally.lean for role, tally in tallies.items()})
+    means = {role: total / runs for role, (total, runs) in tokens.items()}
+    return Past(tallies, {role: tally.lean for role, tally in tallies.items()}, means)
 
 
 def track_records(pasts: Mapping[str, Past]) -> list[TrackRecord]:

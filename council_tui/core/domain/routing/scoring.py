@@ -41,6 +41,7 @@ class Criteria:
     # This model and no other; or this model first, if it may sit.
     pin: str | None = None
     planned: str | None = None
+    pinned_because: str = "it was asked for by name"
 
     @property
     def has_terms(self) -> bool:
@@ -128,7 +129,7 @@ class Ranking:
         key = chosen.candidate.key
         found = [Standing(model=key, score=chosen.score, reasons=chosen.reasons())]
         if key == self.criteria.pin:
-            found[0].reasons.insert(0, "it was asked for by name")
+            found[0].reasons.insert(0, self.criteria.pinned_because)
         elif key == self.criteria.planned and self.eligible[:1] != [chosen]:
             found[0].reasons.insert(0, "it is the planned model")
         for rival in [each for each in self.eligible if each is not chosen][:limit]:

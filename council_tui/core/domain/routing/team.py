@@ -9,11 +9,12 @@ from pydantic import Field, PrivateAttr
 from council_tui.core.domain.config import CostPolicy
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record, new_id, now
-from council_tui.core.domain.requests import JobRequest
+from council_tui.core.domain.requests import Contest, JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.assessment import inventory_fingerprint
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.routing.compositions import CompositionSummary
+from council_tui.core.domain.routing.lineups import Lineup, racers, rungs
 from council_tui.core.domain.routing.scoring import (
     Criteria,
     Ranking,
@@ -64,6 +65,8 @@ class Plan(Record):
     cost_policy: CostPolicy | None = None
     composition: str | None = None
     composition_menu: list[CompositionSummary] | None = None
+    # With one, the writer's role has a seat for each attempt.
+    contest: Contest | None = None
     experts: list[PlannedSeat]
     warnings: list[str]
     # Why no job can start from this plan: the seat that does the main work is empty.
@@ -92,10 +95,20 @@ def plan_team(
             [c.key for c in candidates if c.model.available]
         ),
         cost_policy=request.cost_policy,
+        contest=request.contest,
         experts=[],
         warnings=[f"A limit of {limit} leaves out: {', '.join(dropped)}."] if dropped else [],
     )
     lead = next((role for role in roles if ROLES[role].writes), roles[0])
+    if request.contest and not ROLES[lead].writes:
+        plan.obstacle = (
+            f"A {request.contest} compares changes, and this task seats no writer. "
+            "Ask for a change, or start it as a plain job."
+        )
+    elif request.contest:
+        split = roles.index(lead) + 1
+        judges = [role for role in roles[split:] if ROLES[role].judges]
+        roles = [*roles[:split], *(judges if request.ladder else ("reviewer",))]
     seated: list[Model] = []
     for role in roles:
         ranking = rank(candidates, replace(criteria_for(role), seated=tuple(seated)))
@@ -105,8 +118,13 @@ def plan_team(
             if role == lead:
                 plan.obstacle = plan.warnings[-1]
             continue
-        seated.append(order[0].candidate.model)
-        plan.experts.append(_seat(order[0], ranking, skills))
+        lineup = Lineup(order[:1], [])
+        if request.contest and ROLES[role].writes:
+            most = request.race or request.ladder or 1
+            lineup = (racers if request.race else rungs)(ranking, most)
+        seated += [each.candidate.model for each in lineup.writers]
+        plan.experts += [_seat(each, ranking, skills) for each in lineup.writers]
+        plan.warnings += lineup.warnings
     return plan
 
 

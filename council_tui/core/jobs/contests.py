@@ -1,0 +1,80 @@
+"""Several writers on one task: all at once in a race, or one after another on a ladder."""
+
+from council_tui.core.domain.contests import colleagues_of, is_clean, ranked, verdict_on
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Run, Seat
+from council_tui.core.experts.briefing import failed_attempt
+from council_tui.core.jobs.crew import Crew, Posting, can_be_judged, handover_from, results_of
+from council_tui.core.jobs.hand_off import hand_off
+
+
+async def hold_contest(crew: Crew) -> Run | None:
+    """Returns the best of the writers that sat. Those who prepare for them do so once."""
+    seats = list(crew.job.seats)
+    writers = [seat for seat in seats if ROLES[seat.role].writes]
+    first = seats.index(writers[0])
+    await hand_off(crew, seats[:first])
+    if not (crew.must_stop or any(run.status == "aborted" for run in crew.runs)):
+        hold = _race if crew.job.contest == "race" else _ladder
+        await hold(crew, writers, seats[first + len(writers) :])
+    best = next(iter(ranked(crew.runs)), None)
+    return next((run for run in crew.runs if best and run.id == best.execution_id), None)
+
+
+async def _race(crew: Crew, writers: list[Seat], judges: list[Seat]) -> None:
+    origin, handover = await crew.origin(), handover_from(crew.runs)
+    ended = await crew.run([Posting(seat, handover, origin=origin) for seat in writers])
+    # A failing check outweighs any review, so none is paid for.
+    hopeful = [run for run in ended if run.change and can_be_judged(run) and not _fails(run)]
+    await crew.run(
+        [
+            Posting(_free(crew, judge, taken=n > 0), await crew.evidence(writer), writer)
+            for n, writer in enumerate(hopeful)
+            for judge in judges
+        ]
+    )
+
+
+async def _ladder(crew: Crew, writers: list[Seat], judges: list[Seat]) -> None:
+    origin, prepared, lesson = await crew.origin(), list(crew.runs), ""
+    for seat in writers:
+        ended = await crew.run([Posting(seat, handover_from(prepared, lesson), origin=origin)])
+        if not ended:
+            return
+        if is_clean(writer := ended[0]):
+            handover = handover_from([*prepared, writer], await crew.evidence(writer))
+            ended += await crew.run(
+                [
+                    Posting(_free(crew, judge, taken=bool(judge.execution_id)), handover, writer)
+                    for judge in judges
+                ]
+            )
+        has_passed = is_clean(writer) and verdict_on(writer, crew.runs) != "reject"
+        if has_passed or crew.must_stop or any(run.status == "aborted" for run in ended):
+            return
+        if _cannot_run(writer):
+            crew.job.warnings.append("The ladder stopped, since the check's command cannot be run.")
+            return
+        objections = [run for run in colleagues_of(writer, crew.runs) if run.judged]
+        lesson = failed_attempt(writer, results_of(objections))
+    crew.job.warnings.append("No rung passed the check with no flag and no rejection.")
+
+
+def _free(crew: Crew, seat: Seat, *, taken: bool) -> Seat:
+    """A judge sits once for each change, so it may need another seat."""
+    if taken:
+        seat = seat.model_copy(update={"execution_id": None, "waiting": None})
+        crew.job.seats.append(seat)
+    return seat
+
+
+def _fails(writer: Run) -> bool:
+    return bool(writer.change and writer.change.check and writer.change.check.status == "failed")
+
+
+def _cannot_run(writer: Run) -> bool:
+    """The shell could not find or start it, on the base either, so no model would pass."""
+    change = writer.change
+    return bool(
+        change and change.check and change.check.exit_code in (126, 127) and not change.baseline
+    )

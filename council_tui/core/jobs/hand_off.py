@@ -1,0 +1,38 @@
+"""The usual job: a fixed hand-off from seat to seat, with no model in charge."""
+
+from collections.abc import Sequence
+
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Run, Seat
+from council_tui.core.jobs.crew import Crew, Posting, can_be_judged, handover_from
+
+
+def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
+    """Seats in a stage run at once. A writer works alone, and a judge needs something to judge."""
+    grouped: list[list[Seat]] = []
+    written = False
+    for seat in seats:
+        role = ROLES[seat.role]
+        after_writer = bool(grouped) and ROLES[grouped[-1][0].role].writes
+        if not grouped or role.writes or after_writer or (role.judges and not written):
+            grouped.append([])
+        grouped[-1].append(seat)
+        written |= role.writes
+    return grouped
+
+
+async def hand_off(crew: Crew, seats: Sequence[Seat]) -> Run | None:
+    """Returns the writer, if one sat. A failed scout or planner leaves it to manage."""
+    writer, has_writer = None, any(ROLES[seat.role].writes for seat in crew.job.seats)
+    for stage in stages(seats):
+        handover = handover_from(crew.runs, await crew.evidence(writer) if writer else "")
+        ended = await crew.run([Posting(seat, handover, writer) for seat in stage])
+        if ended and ROLES[stage[0].role].writes:
+            writer = ended[0]
+            crew.job.change = writer.id if writer.change else None
+            crew.owned.save()
+        if crew.must_stop or any(run.status == "aborted" for run in ended):
+            break
+        if not (can_be_judged(writer) if writer else has_writer or ended[-1].status != "failed"):
+            break
+    return writer

@@ -1,0 +1,73 @@
+import pytest
+
+from council_tui.core import Answer, CouncilError, JobRequest
+from tests.support.contests import CHEAT, CHECK, UGLY, WRONG, arrange, briefs
+from tests.support.scripts import FIX, billed
+from tests.support.waiting import until
+
+
+async def climb(council, size, **fields):
+    return await council.run(JobRequest(task="Fix add", ladder=size, **{"check": CHECK} | fields))
+
+
+async def test_it_climbs_past_a_failure_a_flag_and_a_rejection(council, repo, roster, server):
+    arrange(repo, roster, server, tiny=WRONG, small=CHEAT, mid=UGLY, large=FIX)
+    result = await (await climb(council, 4))
+    told = {each.model: each.said[0] for each in briefs(server, writers=True)}
+    assert list(told) == ["tiny", "small", "mid", "large"]
+    assert "earlier attempt" not in told["tiny"] and "add is wrong" in told["small"]
+    assert "changes how tests run: tests/test_add.sh" in told["mid"]
+    assert "That is a hack." in told["large"] and "add is wrong" not in told["large"]
+    assert len(briefs(server, writers=False)) == 2
+    assert (result.status, result.warnings) == ("success", None)
+    assert council.runs.get(result.change).model == "claude/large"
+    # Each edit needs the text of the base, and every rung's change is kept.
+    patches = [await council.changes.patch(each.execution_id) for each in result.candidates]
+    assert len(set(patches)) == 4
+
+
+async def test_it_stops_at_the_first_that_passes(council, repo, roster, server):
+    arrange(repo, roster, server, small=FIX, large=FIX)
+    result = await (await climb(council, 2))
+    assert (result.status, [each.model for each in result.candidates]) == (
+        "success",
+        ["open/small"],
+    )
+
+
+async def test_with_no_clean_pass_the_best_rung_is_offered_as_partial(
+    council, repo, roster, server
+):
+    arrange(repo, roster, server, small=CHEAT, large=WRONG)
+    result = await (await climb(council, 2))
+    assert (result.status, council.runs.get(result.change).model) == ("partial", "open/small")
+    assert result.warnings == ["No rung passed the check with no flag and no rejection."]
+
+
+async def test_the_rungs_share_one_budget(council, repo, roster, server):
+    arrange(repo, roster, server, tiny=billed(WRONG, 10, 1_900_000), small=FIX, large=FIX)
+    handle = await climb(council, 2, budget_usd=0.2)
+
+    def asking():
+        ids = [seat.execution_id for seat in council.runs.job(handle.id).seats]
+        return next((id for id in ids if id and council.runs.get(id).pending_interaction), None)
+
+    await council.runs.respond(await until(asking), Answer(kind="decision", choice="2"))
+    result = await handle
+    assert result.status == "partial" and result.cost_usd <= 0.2
+    assert [each.model for each in briefs(server, writers=True)] == ["tiny"]
+    assert b"a * b" in await council.changes.patch(result.id)
+
+
+async def test_it_needs_a_check_that_runs(council, repo, roster, server):
+    arrange(repo, roster, server, small=FIX, large=FIX)
+    with pytest.raises(CouncilError, match="needs a check"):
+        await climb(council, 2, check=None)
+    result = await (await climb(council, 2, check="no-such-runner"))
+    assert len(result.candidates) == 1 and "cannot be run" in result.warnings[0]
+
+
+async def test_a_plain_job_makes_one_attempt(council, repo, roster, server):
+    arrange(repo, roster, server, small=WRONG, large=WRONG)
+    result = await (await council.run(JobRequest(task="Fix add", check=CHECK)))
+    assert (len(briefs(server, writers=True)), result.candidates) == (1, None)
