@@ -157,7 +157,9 @@ def show_result(invocation: Invocation, result: Result) -> None:
 
 
 def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -> None:
-    for result in job.executions:
+    ids = [each.execution_metadata.execution_id for each in job.executions]
+    # Each judge comes straight after the writer that it speaks of.
+    for result in sorted(job.executions, key=lambda each: ids.index(_subject(each))):
         _show_account(result)
     look, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
     show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
@@ -173,6 +175,10 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
             _show_next_steps(invocation, result)
     if sum(bool(each.files) for each in job.candidates or ()) > 1:
         say("Those commands take any of the ids above.")
+
+
+def _subject(result: Result) -> str:
+    return result.execution_metadata.judged or result.execution_metadata.execution_id
 
 
 def _contender_row(placed: tuple[int, Contender]) -> Phrase:

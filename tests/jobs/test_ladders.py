@@ -1,9 +1,8 @@
 import pytest
 
-from council_tui.core import Answer, CouncilError, JobRequest
+from council_tui.core import CouncilError, JobRequest
 from tests.support.contests import CHEAT, CHECK, UGLY, WRONG, arrange, briefs
 from tests.support.scripts import FIX, billed
-from tests.support.waiting import until
 
 
 async def climb(council, size, **fields):
@@ -46,14 +45,7 @@ async def test_with_no_clean_pass_the_best_rung_is_offered_as_partial(
 
 async def test_the_rungs_share_one_budget(council, repo, roster, server):
     arrange(repo, roster, server, tiny=billed(WRONG, 10, 1_900_000), small=FIX, large=FIX)
-    handle = await climb(council, 2, budget_usd=0.2)
-
-    def asking():
-        ids = [seat.execution_id for seat in council.runs.job(handle.id).seats]
-        return next((id for id in ids if id and council.runs.get(id).pending_interaction), None)
-
-    await council.runs.respond(await until(asking), Answer(kind="decision", choice="2"))
-    result = await handle
+    result = await (await climb(council, 2, budget_usd=0.2))
     assert result.status == "partial" and result.cost_usd <= 0.2
     assert [each.model for each in briefs(server, writers=True)] == ["tiny"]
     assert b"a * b" in await council.changes.patch(result.id)

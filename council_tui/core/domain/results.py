@@ -84,6 +84,8 @@ class ExecutionMetadata(Stored):
     workspace: str = ""
     isolated: bool = False
     sandboxed: bool | None = None
+    # The writer whose change it was given to look at.
+    judged: str | None = None
     failure_type: FailureType | None = None
     stopped_by_expert: bool | None = None
     stopped_at_budget: bool | None = None

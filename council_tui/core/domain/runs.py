@@ -223,6 +223,7 @@ class Run(Work):
                 workspace=self.workspace,
                 isolated=self.isolated,
                 sandboxed=self.sandboxed,
+                judged=self.judged,
                 failure_type=report.failure_type,
                 stopped_by_expert=report.stopped_by_expert or None,
                 stopped_at_budget=report.stopped_at_budget or None,

@@ -68,17 +68,20 @@ def council_blocks(board: Board) -> list[Block]:
     return blocks or [Paragraph("Nobody is seated.", "muted")]
 
 
-def seat_entry(run: Run, number: str, value: str) -> Entry:
+def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
     look, role = look_of(run), f"{ROLES[run.role].short:<9}"
     left: Phrase = [(number, "muted"), (f"{look.sign} ", look.tone), (role, "plain")]
     if run.pending_interaction:
         return Entry([*left, ("waiting", "warning")], value=value)
-    return Entry([*left, (model_name(run.model), "muted")], value=value)
+    subject: Phrase = [(f"on {judging}", "muted")] if judging else []
+    return Entry([*left, (model_name(run.model), "muted")], subject, value)
 
 
 def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Block]:
+    rivals = numbers if isinstance(work, Job) and work.contest else {}
     blocks: list[Block] = [
-        seat_entry(run, f"{numbers[run.id]} ", f"expert:{run.id}") for run in board.runs_of(work)
+        seat_entry(run, f"{numbers[run.id]} ", f"expert:{run.id}", rivals.get(run.judged or ""))
+        for run in board.runs_of(work)
     ]
     if isinstance(work, Job):
         blocks += [
