@@ -70,7 +70,8 @@ def _news(invocation: Invocation, run: Run) -> str:
     if not invocation.for_people or not run.live or run.phase == "preparing":
         return ""
     if run.phase != "working":
-        return "▶ Running the check" if run.phase == "checking" else "▶ Installing dependencies"
+        step = "Running the check" if run.phase == "checking" else "Installing dependencies"
+        return f"▶ {step} for {run.model}"
     if run.awaits_budget:
         return f"◌ The {role} is waiting for other requests to leave room in the budget"
     if run.attention:

@@ -32,6 +32,7 @@ from council_tui.render.figures import (
     check_look,
     contender_facts,
     count,
+    model_name,
     price,
     spent_today,
 )
@@ -200,14 +201,15 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
         say("Nothing to show. `council run TASK` starts a job.")
         return
     listed = [v for n, v in enumerate(views) if v.status == "running" or n >= len(views) - _LISTED]
-    table(["Id", "Role", "State", "Task"], map(_status_row, listed))
+    table(["Id", "Role", "Model", "State", "Task"], map(_status_row, listed))
     for slots in (each for each in report.provider_slots or () if each.max_concurrency):
         say(f"{slots.provider}: {slots.in_flight} of {slots.max_concurrency} slots are taken.")
     if len(listed) < len(views):
         say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
-    cut_off = [v for v in listed[-3:] if isinstance(v, ExecutionView) and v.interrupted]
-    for each in (each for each in cut_off if each.change in (None, "ready")):
-        say(f"To pick {each.id} up:\n{invocation.ways_on(each.id, has_change=bool(each.change))}")
+    last = listed[-1]
+    if isinstance(last, ExecutionView) and last.interrupted and last.change in (None, "ready"):
+        id = last.job_id if last.job_id and last.change else last.id
+        say(f"To pick it up:\n{invocation.ways_on(id, has_change=bool(last.change))}")
     for view in views:
         if view.pending_interaction:
             say(
@@ -221,7 +223,8 @@ def _status_row(view: ExecutionView | RunningView) -> Phrase:
     if isinstance(view, ExecutionView):
         state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
     role = ROLES[view.role].short
-    return [(view.id, "muted"), (role, "strong"), (state, look.tone), (view.title or "", "plain")]
+    who: Phrase = [(view.id, "muted"), (role, "strong"), (model_name(view.model or ""), "muted")]
+    return [*who, (state, look.tone), (view.title or "", "plain")]
 
 
 def _show_account(result: Result) -> None:

@@ -64,12 +64,14 @@ class Routes:
         latest = run
         while run and run.result and len(failures) < 8:
             kind = run.result.execution_metadata.failure_type
-            if kind is None or kind == "aborted":
+            if kind is None or kind == "aborted" or run.interrupted:
                 break
             summary = run.result.summary[:2000]
             failures.insert(0, PreviousFailure(model=run.model, type=kind, summary=summary))
             run = runs.find(run.follows or "")
-        if not (latest and failures):
+        job = self._here.store.jobs.find(latest.job_id or "") if latest else None
+        # In a contest, the models to turn to have had their try.
+        if not (latest and failures) or (job and job.contest):
             return None
         return await self.escalate(
             EscalationRequest(

@@ -44,6 +44,10 @@ def look_of(work: Run | Job) -> Look:
         if work.awaits_budget:
             return Look("◌", "waiting for budget", "warning")
         return Look("▶", work.phase, "accent")
+    if isinstance(work, Run) and work.result and work.result.verdict == "reject":
+        return Look("✗", "rejects", "bad")
+    if isinstance(work, Run) and work.status == "success" and work.change and work.change.flags:
+        return Look("!", "changed tests", "warning")
     return Look("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
 
 
@@ -137,14 +141,14 @@ def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
 
 def contender_facts(contender: Contender) -> Phrase:
     """What its place in the ranking rests on, apart from cost."""
+    ending = "interrupted" if contender.interrupted else STATUSES[contender.status].word
     if not contender.files:
-        look = STATUSES[contender.status]
-        return [("○ no change", "muted"), (f"  {look.word}" * (look.word != "done"), look.tone)]
+        return [("○ no change", "muted"), (f"  {ending}" * (ending != "done"), "warning")]
     look, verdict = CHECKS[contender.check], contender.verdict
-    is_cut_short = contender.check == "not-run" and contender.status != "success"
+    is_explained = ending == "done" or (ending == "partial" and contender.check == "failed")
     return [
         (f"{look.sign} {look.word}", look.tone),
-        (f"  {STATUSES[contender.status].word}" * is_cut_short, "warning"),
+        ("" if is_explained else f"  {ending}", "warning"),
         ("  ! tests" if contender.flags else "", "warning"),
         ("  ✗ rejected" * (verdict == "reject"), "bad"),
         ("  ✓ approved" * (verdict == "approve"), "good"),

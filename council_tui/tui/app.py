@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from council_tui.core import JobRequest
 
 _PAINT_SECONDS = 0.1
+_RECOVERY_SECONDS = 3
 _FIRST_FRAME_SECONDS = 0.03
 
 
@@ -56,7 +57,8 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.keyboard = Keyboard(self, super().on_event)
         self.home = HomeScreen(self.context)
         self._suggestion, self._dirty = suggestion, asyncio.Event()
-        self._cramped = self.hung_up = self._has_recovered = False
+        self._cramped = self.hung_up = False
+        self._told: list[str] = []
         self._preferences = Preferences(council.data_directory)
         for theme in THEMES:
             self.register_theme(theme)
@@ -171,12 +173,20 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
 
     async def _recover(self) -> None:
         recovery = await self.context.council.recover()
-        for note in recovery.notes:
+        for note in (note for note in recovery.notes if note not in self._told):
             self.notify(note, severity="warning")
-        self.context.board.recall(recovery.interrupted)
+        self._told = recovery.notes
+        if recovery.interrupted:
+            self.context.board.recall(recovery.interrupted)
+            self._dirty.set()
         for run in recovery.interrupted[:3]:
             self.notify(f"{run.interruption_notice} b follows up.", severity="warning")
-        self._dirty.set()
+
+    async def _keep_recovering(self) -> None:
+        """Another process may be killed at any time, even in a merge, which sends no event."""
+        while True:
+            await self._recover()
+            await asyncio.sleep(_RECOVERY_SECONDS)
 
     async def _welcome(self) -> None:
         found = await self.home.look_around()
@@ -199,13 +209,16 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             self.home.action_new_task()
 
     async def _follow(self) -> None:
+        is_first = True
         async with aclosing(self.context.council.runs.watch()) as updates:
             async for update in updates:
                 self.context.board.apply(update)
                 self._dirty.set()
-                if not self._has_recovered or any(run.interrupted for run in update.runs):
-                    self._has_recovered = True
-                    self.context.attempt("Council cannot recover from a crash", self._recover())
+                if is_first:
+                    is_first = False
+                    self.context.attempt(
+                        "Council cannot check for crashes", self._keep_recovering()
+                    )
 
     async def _paint(self) -> None:
         """However fast events come, the screen is redrawn at one steady rate; idle, not at all."""

@@ -66,7 +66,7 @@ def test_a_person_sees_a_check_fail_and_sends_the_change_back(cli, repo, server)
     diff, merge = (shlex.split(line)[1:] for line in shown.split("\n")[-2:])
     assert re.search(r"\+ +return a \+ b\n(.*\n)+.*\+ 待办", cli.shown(*diff))
     assert cli.shown(*merge).startswith("Merged 2 files into main as ")
-    assert re.search(rf"{merge[1]} +worker +done, merged +Fix add", cli.shown("status"))
+    assert re.search(rf"{merge[1]} +worker +small +done, merged +Fix add", cli.shown("status"))
     assert repo.git("status", "--porcelain") == "?? draft.txt"
 
 

@@ -60,9 +60,34 @@ async def test_an_edit_on_the_same_line_is_kept_and_named(council, repo, home, c
     hook(repo, "pre-commit", f"{KILL}; exit 1")
     await killed_in(repo, home, f"merge({change!r})")
     repo.write({"calc.py": "def add(a, b):\n    return b + a\n"})
-    assert "You have edited calc.py since" in await settled(council)
+    assert "except in calc.py, which you have changed" in await settled(council)
     assert repo.git("status", "--porcelain") == " M calc.py"
     assert "b + a" in repo.read("calc.py")
+
+
+async def test_deletions_after_it_had_written_its_files_are_kept(council, repo, home, change):
+    hook(repo, "pre-commit", f"{KILL}; exit 1")
+    await killed_in(repo, home, f"merge({change!r})")
+    repo.write({"notes.txt": repo.read("notes.txt").removesuffix("line 29\n")})
+    (repo.path / "calc.py").unlink()
+    assert "except in calc.py" in await settled(council)
+    assert repo.read("notes.txt") == LINES.removesuffix("line 29\n")
+    assert not (repo.path / "calc.py").exists()
+
+
+@pytest.mark.parametrize("keeps_it", [True, False])
+async def test_the_users_own_commit_is_never_taken_for_it(council, repo, home, change, keeps_it):
+    hook(repo, "pre-commit", f"{KILL}; exit 1")
+    await killed_in(repo, home, f"merge({change!r})")
+    if not keeps_it:
+        repo.git("reset", "--hard")
+        repo.write({"calc.py": "mine\n", "old.txt": "mine\n", "b.txt": "mine\n"})
+    head = repo.commit("Mine", {"notes.txt": repo.read("notes.txt") + "mine\n"})
+    assert ("complete" in await settled(council)) == keeps_it
+    if keeps_it:
+        await council.changes.undo()
+    assert (repo.git("rev-parse", "HEAD"), repo.read("notes.txt")) == (head, f"{LINES}mine\n")
+    assert council.runs.get(change).change.fate == "ready"
 
 
 async def test_one_whose_hook_outlives_council_is_whole_and_can_be_undone(

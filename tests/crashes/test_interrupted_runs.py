@@ -20,8 +20,9 @@ from tests.experts.driving import (
     processes_named,
     start,
 )
+from tests.support.contests import CHECK, UGLY, arrange
 from tests.support.scripts import FIX, finish, in_order
-from tests.support.settings import set_policy
+from tests.support.settings import data_file, set_policy
 from tests.support.waiting import until
 from tests.workspace.states import state_of, worktree_count
 
@@ -45,7 +46,7 @@ async def test_the_next_command_saves_the_work_frees_the_slot_and_offers_to_go_o
     id = ended["id"]
     assert (ended["status"], ended["interrupted"], slots["inFlight"]) == ("failed", True, 0)
     assert err == (
-        "! The worker on “Fix add” was interrupted. Its work on 1 file is saved.\n"
+        "! “Fix add” was interrupted. The worker's work on 1 file is saved.\n"
         f"  council diff {id}\n  council follow-up {id} 'Carry on'\n"
     )
     assert "a + b" in repo.git("show", f"refs/council/{id}:calc.py")
@@ -59,12 +60,35 @@ async def test_the_next_command_saves_the_work_frees_the_slot_and_offers_to_go_o
 
 async def test_what_a_killed_check_left_is_not_the_experts_work(cli, council, server):
     server.script = in_order(FIX, bash("echo torn > .council-draft-0"), finish())
-    running = cli.start(*DELEGATE, "--check", f"echo log > report.xml; {HANG}")
+    running = cli.start(*DELEGATE, "--check", f"echo log | tee report.xml README.md; {HANG}")
     await hanging_pid()
     running.kill()
     running.wait()
     [run] = (await council.recover()).interrupted
     assert (run.change.files, run.change.check) == (["calc.py"], None)
+    [patch] = data_file("rescued-patches").iterdir()
+    assert "report.xml" in patch.read_text() and str(patch) in run.result.risks[0]
+
+
+async def test_a_killed_ladder_offers_its_best_rung_and_a_judge_can_go_on(
+    cli, council, repo, roster, server
+):
+    arrange(repo, roster, server, small=UGLY, large=FIX)
+    script, stuck = server.script, Gate(finish())
+    is_last = lambda r: "edit" not in r.tools and "hack" not in r.said[0]  # noqa: E731
+    server.script = lambda request: (stuck if is_last(request) else script)(request)
+    running = cli.start("run", "Fix add", "--check", CHECK, "--ladder", "2")
+    await stuck.reached()
+    running.kill()
+    running.wait()
+    stuck.open()
+    [best] = (await council.recover()).interrupted
+    job = council.runs.job(best.job_id)
+    assert (best.model, job.change) == ("claude/large", best.id)
+
+    server.script = in_order(call("read", path="calc.py"), finish())
+    await (await council.follow_up(job.execution_ids[-1], FollowUp(instructions="Carry on")))
+    assert "a + b" in server.requests[-1].results[0]
 
 
 @pytest.fixture

@@ -56,6 +56,7 @@ async def test_of_equals_the_cheaper_wins_and_any_can_be_merged(council, repo, r
     await council.changes.merge(loser)
     assert "a + b" in repo.read("calc.py") and council.runs.job(result.id).change == loser
     assert (await council.changes.undo(result.id)).execution_id == loser
+    assert council.runs.job(result.id).change == result.change
 
 
 async def test_one_that_fails_or_is_aborted_only_drops_out(council, repo, roster, server):
@@ -92,3 +93,15 @@ async def test_what_cannot_be_raced_is_refused_before_any_request(council, serve
     with pytest.raises(CouncilError, match="needs worktrees"):
         await race(council, 2)
     assert server.requests == []
+
+
+async def test_a_flagged_winner_is_no_success_and_its_merge_says_so(council, repo, roster, server):
+    arrange(repo, roster, server, tiny=WRONG, small=CHEAT)
+    (repo.path / "node_modules").mkdir()
+    result = await (await race(council, 2))
+    assert (result.status, placed(result)) == ("partial", ["small", "tiny"])
+    assert "no node_modules" in result.warnings[0] and "Read it first" in result.warnings[1]
+    assert CHECK in briefs(server, writers=True)[0].system
+    assert "It changes how tests run" in (await council.changes.merge(result.id)).message
+    rehearsal = await council.changes.rehearse(result.candidates[1].execution_id)
+    assert rehearsal.cautions == ["The attempt of open/small at this task is already merged."]

@@ -17,6 +17,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.workspace import merging
 from council_tui.core.workspace.diffing import read_diff
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.journal import Journal
 from council_tui.core.workspace.snapshots import capture
 from tests.experts.driving import bash, change_by
 from tests.support.repos import Repo
@@ -119,7 +120,7 @@ def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
         with pytest.raises(MergeRefusedError, match="left out"):
             merging.prospect(git, *choice)
     else:
-        merging.land(git, merging.prospect(git, *choice), "Chosen")
+        merging.land(git, Journal(tmp_path), "exec_1", merging.prospect(git, *choice), "Chosen")
         assert repo.git("rev-parse", "HEAD^") == base
     assert files_in(repo.path) == expected
     assert repo.git("status", "--porcelain") == ""

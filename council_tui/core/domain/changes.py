@@ -122,6 +122,8 @@ class Rehearsal(Record):
     into_files: bool
     # The check, on the combined tree.
     check: Evidence | None = None
+    # Reasons to think twice that a passing check does not show.
+    cautions: list[str] = Field(default_factory=list)
 
 
 class Overlap(Record):

@@ -177,12 +177,18 @@ class Run(Work):
 
     @property
     def interruption_notice(self) -> str:
-        kept = (
-            f" Its work on {plural(len(self.change.files), 'file')} is saved."
-            if self.change
-            else ""
+        """For it, or for the job whose change it holds."""
+        said, role = f"“{clip(self.title, 60)}” was interrupted.", ROLES[self.role].short
+        if self.change:
+            return f"{said} The {role}'s work on {plural(len(self.change.files), 'file')} is saved."
+        return f"{said} {self._in_place_advice or ''}".strip()
+
+    @property
+    def _in_place_advice(self) -> str | None:
+        said = (
+            f"It was editing your checkout. `git diff refs/council/{self.id}` shows what changed."
         )
-        return f"The {ROLES[self.role].short} on “{clip(self.title, 60)}” was interrupted.{kept}"
+        return said if self.in_place and self.origin else None
 
     def conclude(self, report: Report, files_error: str | None = None) -> Result:
         """End the run. Every exit path comes through here, so every limit is applied here."""
@@ -247,11 +253,7 @@ class Run(Work):
     def interrupt(self) -> None:
         report = interruption("The process running this expert died.")
         self.needs_rescue = self.origin is not None or None
-        if self.in_place and self.origin:
-            ref = f"refs/council/{self.id}"
-            report.risks.append(
-                f"It was editing your checkout. `git diff {ref}` shows what changed."
-            )
+        report.risks += filter(None, [self._in_place_advice])
         self.conclude(report)
 
     def note_rescue(self) -> None:
@@ -286,6 +288,10 @@ class Job(Work):
     # It has reached a budget, and a person is being asked.
     paused: bool | None = None
 
+    @property
+    def execution_ids(self) -> list[str]:
+        return [seat.execution_id for seat in self.seats if seat.execution_id]
+
     def passes_over(self, execution_id: str) -> bool:
         """Its change can still be merged, but another is the one to review."""
         return self.contest is not None and self.change not in (None, execution_id)
@@ -297,6 +303,7 @@ class Contender(Record):
     execution_id: str
     model: str
     status: Status
+    interrupted: bool | None = None
     files: list[str]
     check: CheckStatus
     flags: list[Flag]

@@ -60,7 +60,7 @@ def observations(
     if new_tests and effect == "still-passing":
         found.append(_NEW_TESTS[new_tests.status == "failed"])
     elif new_tests and new_tests.status == "passed":
-        found.append(Observation("bad", "Its changes to the tests alone make the old code pass."))
+        found = [Observation("bad", "Its changes to the tests alone make the old code pass.")]
     elif new_tests:
         said = "The old code fails its tests, but failed the check without them too."
         found.append(Observation("neutral", said))

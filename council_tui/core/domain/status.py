@@ -83,7 +83,7 @@ class ExecutionView(Record):
     def brief(self) -> "ExecutionView":
         """As the summary view lists it."""
         kept = {"id", "role", "status", "model", "finished_at", "job_id", "title", "change"}
-        return ExecutionView.model_validate(self.model_dump(include=kept))
+        return ExecutionView.model_validate(self.model_dump(include=kept | {"interrupted"}))
 
 
 class PlanView(Record):
@@ -233,7 +233,7 @@ def execution_view(run: Run) -> ExecutionView:
 
 
 class Recovery(Record):
-    # The executions that were found interrupted, with their worktrees now snapshotted.
+    # What to pick each piece of interrupted work up from: for a job, its best writer.
     interrupted: list[Run]
     # What became of an interrupted merge, and anything that could not be put right yet.
     notes: list[str]

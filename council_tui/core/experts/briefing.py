@@ -43,11 +43,12 @@ class Brief:
     is_trial: bool = False
 
 
-def system_prompt(run: Run, skills: Mapping[str, str]) -> str:
+def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str:
     parts = [_role_prompt(run.role)]
     if ROLES[run.role].writes:
         where = "the user's own folder, beside their edits" if run.in_place else "a private copy"
         parts.append(f"You work in {where}. {BRIEFING if run.sandboxed else ''}".strip())
+        parts += [f"When you finish, Council runs this check: {check}"] if check else []
     if (installed := run.provisioning) and installed.status == "ready":
         parts.append("Its dependencies are installed.")
     elif installed and installed.detail:
@@ -101,8 +102,13 @@ def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
     return "\n\n".join([*parts, *map(account_of, judgements)])
 
 
-def continuation(instructions: str, conflicts: Sequence[str]) -> str:
-    lines = ["## What to do now", "Any earlier work is already in your files.", instructions]
+def continuation(instructions: str, changed: Sequence[str], conflicts: Sequence[str]) -> str:
+    where = f": {listing(changed, 50)}" if changed else ""
+    lines = [
+        "## What to do now",
+        f"Any earlier work is already in your files{where}.",
+        instructions,
+    ]
     if conflicts:
         lines.append(
             f"The branch has moved on, and {listing(conflicts, 50)} now hold conflict markers: "

@@ -178,7 +178,7 @@ class Execution:
         self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
-        system = self._guard.redact(system_prompt(run, brief.skills))
+        system = self._guard.redact(system_prompt(run, brief.skills, str(check) if check else None))
         conversation = Conversation(
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )

@@ -56,7 +56,8 @@ async def _ladder(crew: Crew, writers: list[Seat], judges: list[Seat]) -> None:
             crew.job.warnings.append("The ladder stopped, since the check's command cannot be run.")
             return
         objections = [run for run in colleagues_of(writer, crew.runs) if run.judged]
-        lesson = failed_attempt(writer, results_of(objections))
+        if writer.usage.tokens:
+            lesson = failed_attempt(writer, results_of(objections))
     crew.job.warnings.append("No rung passed the check with no flag and no rejection.")
 
 

@@ -20,6 +20,7 @@ from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace
 from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.diffing import read_text_patch
+from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.origins import fresh_origin
 
 _POLL_SECONDS = 0.1
@@ -67,12 +68,7 @@ class Crew:
         return await asyncio.to_thread(fresh_origin, self._git, self._request.include_uncommitted)
 
     async def evidence(self, writer: Run) -> str:
-        """Its diff and what Council observed, with nothing that says who wrote it."""
-        if not (writer.origin and writer.change):
-            return ""
-        ends = writer.origin.base, writer.change.snapshot
-        patch = await asyncio.to_thread(read_text_patch, self._git, *ends)
-        return evidence_of(encodable(patch), writer.change)
+        return await evidence_for(self._git, writer)
 
     async def run(self, stage: Sequence[Posting]) -> list[Run]:
         """All at once, as slots allow. Those that never got to sit are missing from the list."""
@@ -84,9 +80,18 @@ class Crew:
             if (reason := self.owned.inbox.abort_reason()) is not None:
                 for run, _ in started:
                     self._here.store.runs.inbox(run.id).abort(reason)
+            for run, _ in started if self.owned.interruption else ():
+                self._here.dispatcher.interrupt(run.id, self.owned.interruption or "")
             for posting in list(unseated):
                 seat = posting.seat
-                if seated := await self._seat(posting):
+                try:
+                    seated = await self._seat(posting)
+                except CouncilError as error:
+                    # Not even a failed run could be recorded, and the others must not work on.
+                    self.owned.interruption = str(error)
+                    self.job.warnings.append(str(error))
+                    break
+                if seated:
                     started.append((seated[0], asyncio.ensure_future(seated[1])))
                     seat.model, seat.reasoning_level = seated[0].model, seated[0].reasoning_level
                     seat.execution_id, seat.waiting = seated[0].id, None
@@ -145,6 +150,15 @@ class Crew:
         self.job.paused = self._purse.is_paused or None
         self.job.budget_usd = self._purse.limit
         self.owned.save()
+
+
+async def evidence_for(git: Git, writer: Run) -> str:
+    """Its diff and what Council observed, with nothing that says who wrote it."""
+    if not (writer.origin and writer.change):
+        return ""
+    ends = writer.origin.base, writer.change.snapshot
+    patch = await asyncio.to_thread(read_text_patch, git, *ends)
+    return evidence_of(encodable(patch), writer.change)
 
 
 def results_of(runs: Sequence[Run]) -> list[Result]:

@@ -13,6 +13,7 @@ from council_tui.core.domain.routing.task_class import classify_task
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import account_of, check_report, continuation
 from council_tui.core.experts.purse import Purse
+from council_tui.core.jobs.crew import evidence_for
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace, Workplaces
@@ -85,15 +86,19 @@ async def follow_up(here: Workplace, earlier_id: str, request: FollowUp) -> Hand
     handover = [account_of(earlier.result)] if earlier.result else []
     if change and change.current_check and change.current_check.status == "failed":
         handover.append(check_report(change.current_check))
+    root, judged = None, here.store.runs.find(earlier.judged or "")
+    if judged and judged.change and judged.change.fate == "ready":
+        run.judged, root = judged.id, await here.changes.worktree(judged.id)
+        handover.append(await evidence_for(git, judged))
     handover += _earlier_instructions(here, earlier)
-    handover.append(continuation(run.instructions, conflicts))
+    handover.append(continuation(run.instructions, change.files if change else [], conflicts))
     pin = request.model or (None if earlier.model == UNASSIGNED else earlier.model)
     budget = request.budget_usd or earlier.budget_usd
     criteria, level = bench.criteria(run.role, None, pin, budget), earlier.reasoning_level
     brief = await take_seat(here.store.slots, bench, run, criteria, Purse(budget), level)
     if isinstance(brief, Ranking):
         raise CouncilError(brief.why_empty())
-    handle = here.dispatcher.start(run, replace(brief, handover="\n\n".join(handover)))
+    handle = here.dispatcher.start(run, replace(brief, handover="\n\n".join(handover), root=root))
     await here.changes.supersede(earlier.id, run.id)
     return handle
 

@@ -105,6 +105,10 @@ class Dispatcher:
         task.add_done_callback(lambda _: self._live.pop(work_id))
         return Handle(work_id, task)
 
+    def interrupt(self, work_id: str, reason: str) -> None:
+        if work_id in self._live:
+            self._live[work_id][1].interruption = reason
+
     async def see_out(self) -> None:
         while self._live:
             await asyncio.wait([task for task, _ in self._live.values()])

@@ -94,5 +94,10 @@ def _status(crew: Crew, writer: Run | None) -> Outcome:
     rejecting = (ROLES[each.role].short for each in judges if each.verdict == "reject")
     warnings += [f"The {role} rejected the change." for role in rejecting]
     objects = any(each.verdict == "reject" or each.status != "success" for each in judges)
-    fell_off = crew.job.contest == "ladder" and not (writer and is_clean(writer))
-    return "partial" if objects or fell_off else "success"
+    is_flagged = bool(writer and writer.change and writer.change.flags)
+    if is_flagged and crew.job.contest == "race":
+        warnings.append("The best attempt changes existing tests or how they run. Read it first.")
+    # A contest chooses for the user, so it does not call a flagged change a success.
+    objects |= is_flagged and crew.job.contest == "race"
+    objects |= crew.job.contest == "ladder" and not (writer and is_clean(writer))
+    return "partial" if objects else "success"

@@ -1,8 +1,11 @@
 """Putting right what a killed process, a closed terminal or a full disk has left."""
 
 import asyncio
+from contextlib import suppress
 
+from council_tui.core.domain.contests import ranked
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.status import Recovery
 from council_tui.core.jobs.workplace import Workplace
 
@@ -11,22 +14,36 @@ async def recover(here: Workplace) -> Recovery:
     """What fails is noted, and tried again by the next call."""
     found, runs, jobs = Recovery(interrupted=[], notes=[]), here.store.runs, here.store.jobs
     try:
-        found.notes += filter(None, [await here.changes.settle()])
+        found.notes += await here.changes.settle()
     except (CouncilError, OSError) as error:
         found.notes.append(f"An interrupted merge is not yet put right. {error}")
-    for job in await asyncio.to_thread(jobs.readable, jobs.open_ids()):
-        if not job.live:
-            jobs.close(job.id)
+    # Jobs are read first: one that has ended has no run that is yet to end.
+    ended = [j for j in await asyncio.to_thread(jobs.readable, jobs.open_ids()) if not j.live]
     for run in await asyncio.to_thread(runs.readable, runs.open_ids()):
-        if run.live:
-            continue
         try:
-            if run.needs_rescue:
-                run = await here.changes.sync(run.id)
+            run = await here.changes.sync(run.id) if run.needs_rescue and not run.live else run
         except (CouncilError, OSError) as error:
             kept = f" Its files are in {run.worktree}." if run.worktree else ""
             found.notes.append(f"{run.id} was interrupted, and is not saved yet. {error}{kept}")
+            ended = [job for job in ended if job.id != run.job_id]
             continue
-        if runs.close(run.id) and run.interrupted and not run.followed_by:
+        if not run.live and runs.close(run.id) and run.interrupted and not run.job_id:
             found.interrupted.append(run)
+    for job in ended:
+        lead = await asyncio.to_thread(_lead, here, job) if job.interrupted else None
+        if lead and lead.change:
+            with suppress(CouncilError, OSError):
+                await here.changes.tidy(lead.id)
+        if jobs.close(job.id) and job.interrupted:
+            found.interrupted += [lead] if lead else []
+            found.notes += [] if lead else [f"“{job.title}” was interrupted before any writer sat."]
+    found.interrupted = [run for run in found.interrupted if not run.followed_by]
     return found
+
+
+def _lead(here: Workplace, job: Job) -> Run | None:
+    """The execution to pick the job up from."""
+    team = {run.id: run for run in here.store.runs.readable(job.execution_ids)}
+    best = next((team[each.execution_id] for each in ranked([*team.values()])), None)
+    is_alone = len(job.seats) == 1
+    return best or (next(iter(team.values()), None) if is_alone else None)

@@ -12,6 +12,7 @@ from council_tui.core.domain.changes import (
     Overlap,
     Rehearsal,
 )
+from council_tui.core.domain.contests import cautions_on
 from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import (
     CouncilError,
@@ -46,12 +47,14 @@ class Changes:
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
         with suppress(CouncilError, OSError):
-            await self.settle()
+            await to_completion(self._lander.settle)
         return await to_completion(self._keeper.sync, id)
 
-    async def settle(self) -> str | None:
+    async def settle(self) -> list[str]:
         """Make an interrupted merge or undo whole or absent, and say which."""
-        return await to_completion(self._lander.settle)
+        await to_completion(self._lander.settle)
+        said, self._lander.untold = self._lander.untold, []
+        return said
 
     async def diff(self, id: str, since: str | None = None) -> Diff:
         """The whole change, or only what differs from the snapshot `since`."""
@@ -74,6 +77,7 @@ class Changes:
             files=planned.files,
             into_files=planned.into_files,
             check=await self._check(run, planned.after),
+            cautions=cautions_on(run, self._keeper.team_of(run)),
         )
 
     async def merge(self, id: str, request: MergeRequest | None = None) -> MergeReply:
@@ -107,6 +111,7 @@ class Changes:
         }[merge.landing]
         said = f"Merged {plural(len(merge.files), 'file')} {where}."
         said += " A commit hook edited them." if merge.after != planned.after else ""
+        said = " ".join([said, *cautions_on(run, self._keeper.team_of(run))])
         return MergeReply.of(run.id, "merged", merge, said)
 
     async def undo(self, id: str | None = None) -> MergeReply:
@@ -149,7 +154,7 @@ class Changes:
 
         def supersede(run: Run) -> None:
             run.followed_by = follow_up_id
-            self._keeper.prefer(run)
+            self._keeper.elect(run)
             self._keeper.free_worktree(run)
 
         await to_completion(self._keeper.amend, id, supersede)
@@ -158,9 +163,8 @@ class Changes:
         """Once its job has ended, free the worktree of a change that is settled or outdone."""
 
         def tidy(run: Run) -> None:
+            self._keeper.elect(run)
             job = self._store.jobs.find(run.job_id or "")
-            if run.followed_by or (run.change and run.change.merge):
-                self._keeper.prefer(run)
             if not run.awaits_review or (job and job.passes_over(run.id)):
                 self._keeper.free_worktree(run)
 

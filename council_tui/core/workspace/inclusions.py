@@ -3,9 +3,12 @@
 import filecmp
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
+from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.byproducts import keep_out, kept_out
 from council_tui.core.workspace.git import Git
 
@@ -57,3 +60,18 @@ def edited_inclusions(checkout: Path, worktree: Git) -> list[str]:
 
 def _is_free(target: Path) -> bool:
     return Path(os.path.realpath(target)) == target and not os.path.lexists(target)
+
+
+def missing_modules(paths: Paths, config: Config) -> str | None:
+    """Said before any money is spent, since every attempt would fail its check."""
+    if config.security.workspace_provisioning.mode != "none":
+        return None
+    with suppress(OSError):
+        if b"node_modules" in (paths.top / ".worktreeinclude").read_bytes():
+            return None
+    if not (paths.cwd / "node_modules").is_dir():
+        return None
+    return (
+        "Writers get no node_modules, so tests that need it will fail. List it in "
+        '.worktreeinclude, or set security.workspaceProvisioning.mode to "auto".'
+    )

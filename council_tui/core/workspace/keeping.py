@@ -7,12 +7,13 @@ from pathlib import Path
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.contests import ranked
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
-from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
+from council_tui.core.store.files import make_folder, using, write_atomically
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.byproducts import set_aside
+from council_tui.core.workspace.diffing import read_patch
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.snapshots import save_work
+from council_tui.core.workspace.snapshots import capture, save_work
 
 
 class Keeper:
@@ -29,9 +30,8 @@ class Keeper:
                 where = registry.get(id).repository
                 raise NotFoundError(f"{id} belongs to {where}. Run this there, or with --cwd.")
             return [registry.get(id)]
-        seated = [seat.execution_id or "" for seat in job.seats if ROLES[seat.role].writes]
-        # A contest that was cut off has chosen nobody.
-        best = (each.execution_id for each in ranked(self._store.runs.readable(seated)))
+        # A job that was cut off may have chosen nobody.
+        best = (each.execution_id for each in ranked(self._store.runs.readable(job.execution_ids)))
         runs, following = [], job.change or next(best, None)
         while following and (run := self._store.runs.find(following)):
             runs.append(run)
@@ -82,8 +82,23 @@ class Keeper:
         elif run.phase == "installing":
             set_aside(self._git.at(Path(run.worktree)), origin.start)
         elif run.phase == "checking":
-            sealed = run.change.snapshot if run.change else origin.start
-            set_aside(self._git.at(Path(run.worktree)), sealed, new_only=True)
+            sealed, folder = run.change.snapshot if run.change else origin.start, Path(run.worktree)
+            found = capture(self._git.at(folder), origin.start)
+            if found.incomplete or found.tree == self._git.tree_of(sealed):
+                return
+            # It is most likely the check's, but may be the user's.
+            patch = self.save_patch(f"{run.id}-after-check", sealed, found.tree)
+            worktrees.restore(folder, sealed)
+            if run.result:
+                said = f"What changed after its check began is not in the change, but in {patch}."
+                run.result.risks = [said, *(run.result.risks or ())]
+
+    def save_patch(self, name: str, base: str, tree: str) -> str:
+        path = self._store.paths.data / "rescued-patches" / f"{name}.patch"
+        with using(path.parent):
+            make_folder(path.parent)
+            write_atomically(path, read_patch(self._git, base, tree))
+        return str(path)
 
     def free_worktree(self, run: Run) -> None:
         """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
@@ -93,12 +108,22 @@ class Keeper:
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
 
-    def prefer(self, run: Run) -> None:
-        """Whichever contender is merged or followed up becomes its job's change."""
+    def team_of(self, run: Run) -> list[Run]:
+        """With `run` as it is given, which may not be saved yet."""
         job = self._store.jobs.find(run.job_id or "")
-        if job and job.contest and not job.live and ROLES[run.role].writes:
+        team = self._store.runs.readable(job.execution_ids if job else [])
+        return [run if each.id == run.id else each for each in team]
+
+    def elect(self, run: Run) -> None:
+        """A contest's change is the one that is merged or followed up, or else the best."""
+        job = self._store.jobs.find(run.job_id or "")
+        if job and job.contest and not job.live:
+            team = self.team_of(run)
+            writers = (each for each in (run, *team) if each.change)
+            picked = (w.id for w in writers if w.followed_by or (w.change and w.change.merge))
+            best = (each.execution_id for each in ranked(team) if each.files)
             with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
-                job.change = run.id
+                job.change = next(picked, None) or next(best, None)
 
     def learn(self, run: Run) -> None:
         """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
@@ -111,6 +136,8 @@ def parts_of(run: Run) -> tuple[Origin, Change]:
     if run.origin is None or run.change is None:
         if run.worktree and not is_worktree(run.worktree):
             raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
+        if run.in_place and run.interrupted and run.origin:
+            raise NotFoundError(run.interruption_notice)
         raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
     return run.origin, run.change
 

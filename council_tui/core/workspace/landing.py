@@ -13,7 +13,7 @@ from council_tui.core.workspace import merging
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.journal import Journal
 from council_tui.core.workspace.keeping import Keeper, parts_of, ready_change
-from council_tui.core.workspace.settling import commit_that_holds, roll_back
+from council_tui.core.workspace.settling import own_commit, roll_back, was_committed_by_hand
 
 
 class Lander:
@@ -22,6 +22,8 @@ class Lander:
     def __init__(self, store: Store, git: Git, keeper: Keeper) -> None:
         self._store, self._git, self._keeper = store, git, keeper
         self._journal, self._lock = Journal(store.paths.home), store.paths.home / "checkout.lock"
+        # What became of each interrupted merge, until somebody has been told.
+        self.untold: list[str] = []
 
     def land(self, id: str, snapshot: str, planned: merging.Prospect, text: str | None) -> Merge:
         def land(run: Run) -> None:
@@ -30,9 +32,7 @@ class Lander:
                     "state", "The change was edited meanwhile. Review it again."
                 )
             if text is None or planned.into_files:
-                # No commit will hold the trees that undo needs, so git would collect them.
-                kept = self._git.commit_of(planned.after, self._git.commit_of(planned.before))
-                self._git("update-ref", f"refs/council/{id}-undo", kept)
+                self._keep_for_undo(id, planned.before, planned.after)
             self._record(run, merging.land(self._git, self._journal, id, planned, text))
 
         with self._turn():
@@ -56,42 +56,50 @@ class Lander:
         said = f"Took back “{run.title}”{how}. The change is ready for review again."
         return MergeReply.of(run.id, "undone", merge.model_copy(update={"commit": revert}), said)
 
-    def settle(self) -> str | None:
+    def settle(self) -> None:
         """A journal whose owner still has the lock is not a crash's."""
-        if self._journal.is_open:
+        if self._journal.stage:
             with suppress(TimeoutError), lock_at(self._lock, timeout=0):
-                return self._settle()
-        return None
+                self._settle()
 
-    def _settle(self) -> str | None:
+    def _settle(self) -> None:
         git, journal = self._git, self._journal
-        if not journal.is_open:
-            return None
-        intent = journal.read()
-        commit, merge = commit_that_holds(git, intent), intent.merge
+        if (stage := journal.stage) is None:
+            return
+        intent = journal.read(stage)
+        commit, merge = own_commit(git, intent), intent.merge
         said = f"The {'merge' if merge else 'undo'} of {intent.execution_id} was interrupted"
-        if commit or journal.is_applied:
-            if merge and commit and merge.landing == "commit":
+        if commit or stage == "done" or was_committed_by_hand(git, intent):
+            if merge and commit:
                 merge.commit = commit
-                edited = {*git.changed_paths(merge.after, commit)}
-                if git.resolve("HEAD") == commit and edited <= {*git.changed_paths(*intent.files)}:
-                    merge.after = merging.absorb_hook_edits(git, merge.after, commit)
+                if git.resolve("HEAD") == commit:
+                    merging.absorb_hook_edits(git, merge.after, commit)
+                merge.after = git.tree_of(commit)
+            elif merge and merge.landing == "commit":
+                # Undo must leave the user's own commit alone.
+                merge.landing = "staged"
+                self._keep_for_undo(intent.execution_id, merge.before, merge.after)
             with suppress(NotFoundError), self._store.runs.amending(intent.execution_id) as run:
                 self._record(run, merge)
             said += ", but it is complete."
+        elif left := roll_back(git, intent, may_be_torn=stage == "writing"):
+            said += f", and has been rolled back except in {listing(left)}, which you have changed."
         else:
-            entangled = roll_back(git, intent)
             said += ", and has been rolled back."
-            said += f" You have edited {listing(entangled)} since: check that." * bool(entangled)
         journal.close()
-        return said
+        self.untold.append(said)
+
+    def _keep_for_undo(self, id: str, before: str, after: str) -> None:
+        """No commit holds these trees, so git would collect them."""
+        kept = self._git.commit_of(after, self._git.commit_of(before))
+        self._git("update-ref", f"refs/council/{id}-undo", kept)
 
     def _record(self, run: Run, merge: Merge | None) -> None:
         change = parts_of(run)[1]
         change.merge, change.fate = merge, "merged" if merge else "ready"
         self._keeper.learn(run)
+        self._keeper.elect(run)
         if merge:
-            self._keeper.prefer(run)
             self._keeper.free_worktree(run)
 
     @contextmanager

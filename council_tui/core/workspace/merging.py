@@ -120,7 +120,14 @@ def take_back(git: Git, journal: Journal, id: str, merge: Merge) -> str | None:
     with journal.applying(shift, _intent(id, head, shift)) as held:
         # A hook may have added a commit of its own, so the parent is compared too.
         if head == merge.commit and not shared and git.tree_of(f"{head}^") == reverted.tree:
-            held("update-ref", "-m", "council: undo", "HEAD", f"{head}^", head)
+            held(
+                "update-ref",
+                "-m",
+                f"{held.variables['GIT_REFLOG_ACTION']}: undo",
+                "HEAD",
+                f"{head}^",
+                head,
+            )
             return None
         # History that others may have seen, or that later commits stand on, is not rewritten.
         subject = git("log", "-1", "--no-show-signature", "--format=%s", merge.commit)

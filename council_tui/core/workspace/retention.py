@@ -7,9 +7,7 @@ from pathlib import Path
 
 from council_tui.core.domain.errors import CouncilError, WorkspaceError
 from council_tui.core.domain.runs import Run
-from council_tui.core.store.files import make_folder, write_atomically
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.diffing import read_patch
 from council_tui.core.workspace.keeping import Keeper
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.snapshots import capture
@@ -55,7 +53,7 @@ class Retention:
             if run.change and run.change.incomplete:
                 raise WorkspaceError(run.change.incomplete)
             if run.worktree and run.origin and run.change and run.change.fate == "ready":
-                done.patches.append(self._save(run.id, run.origin.base, run.change.snapshot))
+                done.patches.append(keeper.save_patch(run.id, run.origin.base, run.change.snapshot))
             keeper.free_worktree(run)
 
         keeper, run = Keeper(self._store, self._repository), self._store.runs.find(tree.owner_id)
@@ -72,14 +70,8 @@ class Retention:
             if (captured := capture(git, base)).incomplete:
                 raise WorkspaceError(captured.incomplete)
             if captured.tree != git.tree_of(base):
-                done.patches.append(self._save(tree.owner_id, base, captured.tree))
+                done.patches.append(keeper.save_patch(tree.owner_id, base, captured.tree))
         self._repository.worktrees.remove(tree.path)
-
-    def _save(self, name: str, base: str, tree: str) -> str:
-        path = self._store.paths.data / "rescued-patches" / f"{name}.patch"
-        make_folder(path.parent)
-        write_atomically(path, read_patch(self._repository.git, base, tree))
-        return str(path)
 
 
 def _size(folder: Path) -> int:

@@ -7,31 +7,37 @@ from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.journal import Intent
 
 
-def commit_that_holds(git: Git, intent: Intent) -> str | None:
-    """The commit that has brought the branch all of it, whether Council made it or the user."""
-    tip = git.resolve(f"refs/heads/{intent.branch}" if intent.branch else "HEAD")
-    if tip is None or tip == intent.head:
-        return None
-    paths = set(git.changed_paths(*intent.files))
-    # An undo may have moved the branch back, which leaves no later commit.
-    later = git("rev-list", "--first-parent", "--reverse", f"{intent.head}..{tip}").split()
-    holding = (each for each in later or [tip] if paths <= {*git.changed_paths(intent.head, each)})
-    return next(holding, None)
+def own_commit(git: Git, intent: Intent) -> str | None:
+    """Where Council moved the branch to, if it did, whatever has happened to the branch since."""
+    moves = git.attempt("reflog", "--no-show-signature", "-n", "1000", "--format=%H %gs").text
+    return next((move.split()[0] for move in moves.splitlines() if intent.token in move), None)
 
 
-def roll_back(git: Git, intent: Intent) -> list[str]:
-    """Later edits are kept. Returns the files where they are too entangled with it to part."""
-    committed = set(git.changed_paths(intent.head, "HEAD"))
-    paths = [path for path in git.changed_paths(*intent.files) if path not in committed]
-    files, entangled = _way_back(git, intent.files, paths, files_at)
+def was_committed_by_hand(git: Git, intent: Intent) -> bool:
+    def holds(commit: str) -> bool:
+        combined = combine(git, intent.files[0], commit, intent.files[1])
+        return not combined.conflicts and combined.tree == git.tree_of(commit)
+
+    return holds("HEAD") and not holds(intent.head)
+
+
+def roll_back(git: Git, intent: Intent, *, may_be_torn: bool) -> list[str]:
+    """Later edits are kept. Returns the files that were committed, or are too entangled to part."""
+    every, moved = git.changed_paths(*intent.files), set(git.changed_paths(intent.head, "HEAD"))
+    paths = [path for path in every if path not in moved]
+    files, entangled = _way_back(git, intent.files, paths, files_at, may_be_torn)
     if intent.index:
-        stage(git, *_way_back(git, intent.index, paths, index_at)[0])
+        stage(git, *_way_back(git, intent.index, paths, index_at, False)[0])
     with Shift(git, files, None, paths).applied():
-        return entangled
+        return [*entangled, *(path for path in every if path in moved)]
 
 
 def _way_back(
-    git: Git, trees: tuple[str, str], paths: list[str], read: Callable[[Git, str, list[str]], str]
+    git: Git,
+    trees: tuple[str, str],
+    paths: list[str],
+    read: Callable[[Git, str, list[str]], str],
+    may_be_torn: bool,
 ) -> tuple[tuple[str, str], list[str]]:
     old, new = trees
     current = read(git, old, paths)
@@ -40,7 +46,7 @@ def _way_back(
     torn = [
         (file.old_mode, file.old_blob, file.path)
         for file in git.changed_files(new, current)
-        if file.path in touched and file.status != "added"
+        if may_be_torn and file.path in touched and file.status != "added"
         if file.status == "deleted" or _is_cut_short(git, file.new_blob, file.old_blob)
     ]
     with git.scratch_index(current) as scratch:

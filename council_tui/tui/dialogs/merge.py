@@ -84,6 +84,7 @@ class MergeDialog(Dialog[str]):
         if self._draft.comments:
             unsent = f"{plural(len(self._draft.comments), 'comment')} not sent back."
             blocks.append(Paragraph(unsent, "plain", "!", "warning"))
+        blocks += [Paragraph(each, "plain", "!", "warning") for each in rehearsal.cautions]
         blocks.append(check_block(rehearsal.check, "Unchecked: this task has no check."))
         failed = rehearsal.check is not None and rehearsal.check.status == "failed"
         anyway = " anyway" if failed else ""

@@ -34,7 +34,9 @@ def notice_blocks(
         run = ready[0]
         facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
         state: Phrase = [
-            ("Interrupted: ", "warning") if run.interrupted else ("Ready for review: ", "accent")
+            ("Interrupted: ", "warning")
+            if board.work_of(run).interrupted
+            else ("Ready for review: ", "accent")
         ]
         title: Phrase = [*state, (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
