@@ -13,6 +13,7 @@ from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import another_process, bash
 from tests.support.scripts import FIX, by_role, finish, in_order
 from tests.support.settings import configure, data_file, set_policy
+from tests.support.waiting import until
 from tests.workspace.states import state_of
 
 RECORDING = {"expertWindow": "interactive", "contentStream": "transcript", "redactToolArgs": False}
@@ -23,7 +24,7 @@ STEPS = [
     "await council.changes.merge(job.id, MergeRequest(commit=False))",
 ]
 # Roughly how long each takes. A kill that comes later falls in the next.
-SECONDS = [1.6, 0.4, 0.3, 0.4]
+SECONDS = [1.2, 0.3, 0.2, 0.3]
 EDITS = {
     "a + b": FIX,
     "first": call("write", path="big.txt", content="first\n" + "filler\n" * 20_000),
@@ -44,11 +45,12 @@ def with_descendants(pid):
     return found
 
 
-async def kill_during(repo, step, seconds, *, whole_tree):
+async def kill_during(repo, step, cue, seconds, *, whole_tree):
     body = "; ".join(f"print(flush=True); {each}" for each in STEPS) + "; await asyncio.sleep(60)"
     async with another_process(repo, body) as process:
         for _ in range(step + 1):
             assert await process.stdout.readline()
+        await until(cue, pause=0.001)
         await asyncio.sleep(seconds)
         process.send_signal(signal.SIGSTOP)
         for pid in with_descendants(process.pid) if whole_tree else [process.pid]:
@@ -67,8 +69,15 @@ async def test_no_file_is_unreadable_and_no_finished_edit_is_lost(seed, repo, ro
     server.script = by_role(in_order(*EDITS.values(), finish()))
     chance, before = random.Random(seed), state_of(repo)
     step = [0, 1, 0, 2, 0, 3][seed % 6]
+    # An edit takes milliseconds, so some kills are timed from the request that brings one.
+    requests = chance.randint(1, len(EDITS)) if seed % 6 in (0, 2) else 0
+    seconds = chance.uniform(0, 0.04 if requests else SECONDS[step])
     await kill_during(
-        repo, step, chance.uniform(0, SECONDS[step]), whole_tree=chance.random() < 0.3
+        repo,
+        step,
+        lambda: len(server.requests) >= requests,
+        seconds,
+        whole_tree=chance.random() < 0.3,
     )
     finished = max((each.turn for each in server.requests if "edit" in each.tools), default=0)
 
