@@ -50,12 +50,13 @@ class Invocation:
         where = ["--cwd", str(expand_home(self.cwd).resolve())] if self.cwd else []
         return shlex.join(["council", *words, *where])
 
-    def call(self, work: Callable[[Council], Awaitable[_T]]) -> _T:
+    def call(self, work: Callable[[Council], Awaitable[_T]], *, recover: bool = True) -> _T:
         """A signal aborts what `work` started, which then ends as usual, with its work saved."""
         received: list[int] = []
 
         async def begin(council: Council) -> _T:
-            self._announce(await council.recover())
+            if recover:
+                self._announce(await council.recover())
             return await work(council)
 
         async def session() -> _T:

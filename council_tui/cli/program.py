@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
-from council_tui.cli import changes, output, routing, staffing, supervising, watch
+from council_tui.cli import asking, changes, output, routing, serving, staffing, supervising, watch
 from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
@@ -98,7 +98,7 @@ def usage(
         raise CouncilError(f"No such command '{name}'. See `council --help`.")
 
 
-for module in (staffing, supervising, watch, changes, routing):
+for module in (staffing, asking, supervising, watch, changes, routing, serving):
     app.add_typer(module.commands)
 app.add_typer(_general)
 

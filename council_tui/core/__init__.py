@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         CouncilError,
         MergeRefusedError,
         NotFoundError,
+        SecretMaterialError,
         WorkspaceError,
     )
     from council_tui.core.domain.events import Event
@@ -33,6 +34,17 @@ if TYPE_CHECKING:
     )
     from council_tui.core.domain.limits.spending import Today, UsageReport
     from council_tui.core.domain.models import Model, Usage
+    from council_tui.core.domain.panel.debate import Debate, Round, Statement, Voice
+    from council_tui.core.domain.panel.polls import Ballot, Poll
+    from council_tui.core.domain.panel.requests import (
+        DebateRequest,
+        Guest,
+        Material,
+        PanelMember,
+        PriorAnswer,
+        ReviseRequest,
+        Steelman,
+    )
     from council_tui.core.domain.requests import (
         Assignment,
         FollowUp,
@@ -66,6 +78,7 @@ if TYPE_CHECKING:
         VerifyReply,
     )
     from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.panel.progress import PanelProgress
     from council_tui.core.setup import Endpoint, ModelChoice
     from council_tui.core.store.feed import Update
     from council_tui.core.workspace.checkout import Checkout
@@ -76,6 +89,7 @@ __all__ = [
     "Assessment",
     "AssessmentReply",
     "Assignment",
+    "Ballot",
     "CalibrationQuote",
     "CalibrationResult",
     "Change",
@@ -86,6 +100,8 @@ __all__ = [
     "Contender",
     "Council",
     "CouncilError",
+    "Debate",
+    "DebateRequest",
     "DecisionRequest",
     "Diff",
     "Endpoint",
@@ -97,6 +113,7 @@ __all__ = [
     "FileDiff",
     "FollowUp",
     "Grade",
+    "Guest",
     "Handle",
     "Hunk",
     "Inspection",
@@ -106,6 +123,7 @@ __all__ = [
     "JobResult",
     "LeftOut",
     "LineComment",
+    "Material",
     "MergeRefusedError",
     "MergeReply",
     "MergeRequest",
@@ -113,19 +131,28 @@ __all__ = [
     "ModelChoice",
     "NotFoundError",
     "Overlap",
+    "PanelMember",
+    "PanelProgress",
     "Plan",
+    "Poll",
     "PreviousFailure",
+    "PriorAnswer",
     "Progress",
     "Recovery",
     "Rehearsal",
     "ResetReply",
     "RespondReply",
     "Result",
+    "ReviseRequest",
     "RosterEntry",
+    "Round",
     "Run",
     "SandboxState",
+    "SecretMaterialError",
     "Standing",
+    "Statement",
     "StatusReport",
+    "Steelman",
     "SteerReply",
     "Today",
     "ToolRequest",
@@ -134,6 +161,7 @@ __all__ = [
     "UsageReport",
     "VerifyReply",
     "VerifyRequest",
+    "Voice",
     "WorkspaceError",
 ]
 
@@ -144,7 +172,8 @@ _HOMES = {
     "council": "Council",
     "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
     "domain.diffs": "Diff FileDiff Hunk",
-    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError WorkspaceError",
+    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError "
+    "SecretMaterialError WorkspaceError",
     "domain.events": "Event",
     "domain.inspection": "Inspection",
     "domain.interactions": "Answer DecisionRequest Interaction ToolRequest",
@@ -164,6 +193,11 @@ _HOMES = {
     "jobs.dispatch": "Handle",
     "setup": "Endpoint ModelChoice",
     "store.feed": "Update",
+    "domain.panel.debate": "Debate Round Statement Voice",
+    "domain.panel.polls": "Ballot Poll",
+    "domain.panel.requests": "DebateRequest Guest Material PanelMember "
+    "PriorAnswer ReviseRequest Steelman",
+    "panel.progress": "PanelProgress",
     "domain.sandboxing": "SandboxState",
     "workspace.checkout": "Checkout",
 }

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from council_tui.core.domain.sandboxing import SandboxState
     from council_tui.core.domain.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.experts.supervision import Runs
-    from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.jobs.dispatch import Dispatcher, Handle
     from council_tui.core.jobs.workplace import Workplace, Workplaces
+    from council_tui.core.panel.panel import Panel
     from council_tui.core.providers.roster_source import RosterSource
     from council_tui.core.routes import Routes
     from council_tui.core.setup import Setup
@@ -105,6 +106,14 @@ class Council:
         return Routes(self._home, self.setup)
 
     @cached_property
+    def panel(self) -> Panel:
+        from council_tui.core.panel.panel import Panel
+        from council_tui.core.store.store import Store
+
+        guard, source = self._keys
+        return Panel(Store(self._paths, self._variables), source, guard, self._session_key)
+
+    @cached_property
     def spending(self) -> Spending:
         from council_tui.core.spending import Spending
 
@@ -122,7 +131,7 @@ class Council:
     async def __aexit__(self, failure: object, *_: object) -> None:
         try:
             if not failure and self.owned_ids and self.setup.config().security.is_detached:
-                for dispatcher in self._workplaces.dispatchers:
+                for dispatcher in self._dispatchers:
                     await dispatcher.see_out()
         finally:
             await self.aclose()
@@ -130,8 +139,15 @@ class Council:
     async def aclose(self, *, hung_up: bool = False) -> None:
         """With `hung_up`, nobody chose to stop the work, so it is interrupted, not aborted."""
         reason = "Council's terminal was closed." if hung_up else "Council was shut down."
-        dispatchers = self._workplaces.dispatchers
-        await asyncio.gather(*(each.end_all(reason, interrupt=hung_up) for each in dispatchers))
+        await asyncio.gather(
+            *(each.end_all(reason, interrupt=hung_up) for each in self._dispatchers)
+        )
+        if "panel" in vars(self):
+            await self.panel.aclose()
+
+    @property
+    def _dispatchers(self) -> list[Dispatcher]:
+        return self._workplaces.dispatchers if "_workplaces" in vars(self) else []
 
     async def recover(self) -> Recovery:
         """Put right whatever a crash has left in this workspace. Each thing is reported once."""
@@ -142,7 +158,11 @@ class Council:
     @property
     def owned_ids(self) -> list[str]:
         """The live executions and jobs that would end with this process."""
-        return [id for dispatcher in self._workplaces.dispatchers for id in dispatcher.live_ids]
+        return [id for dispatcher in self._dispatchers for id in dispatcher.live_ids]
+
+    def member_ids(self) -> list[str]:
+        """Of the roster's enabled members. Raises ConfigError if it cannot be read."""
+        return [member.id for member in self._keys[1].load().members if member.is_enabled]
 
     def redact(self, text: str) -> str:
         """`text` without any key that Council knows."""

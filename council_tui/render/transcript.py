@@ -25,6 +25,14 @@ def warning_block(detail: str, nudged: bool | None) -> Block:
     return Paragraph(detail + " Council has nudged it." * bool(nudged), "warning", "!")
 
 
+def prose(text: str) -> list[Block]:
+    """A whole reply, drawn as it would be in a transcript."""
+    folded = Transcript()
+    folded._narrate(text, False)
+    folded._end_reply()
+    return folded.blocks
+
+
 class Transcript:
     def __init__(self) -> None:
         self.blocks: list[Block] = []

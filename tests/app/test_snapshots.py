@@ -120,7 +120,7 @@ def test_compare(matches, staging):
 def test_usage(matches, staging):
     configure(budget={"dailyUsd": 5}, billing={"providers": {"open": {"billingType": "quota"}}})
     scenes.spending(staging)
-    staging.store.ledger.add("open", 6_200_000)
+    staging.store.ledger.add({"open": 6_200_000})
     assert matches([["quota 31%"], "U", ["By model"]])
 
 

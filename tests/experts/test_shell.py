@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace import processes
-from council_tui.core.workspace.blocking import to_completion
 from tests.conftest import KEY
 from tests.support.awkward import is_running
 from tests.support.waiting import until

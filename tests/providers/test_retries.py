@@ -98,7 +98,7 @@ async def test_when_every_connection_fails_each_cause_is_listed(chat):
     with pytest.raises(ProviderError) as caught:
         await chat.ask(model="retired", backups=[chat.fields | {"api_key": "sk-wrong-key-123"}])
     first, second = str(caught.value).splitlines()
-    assert first.startswith("retired at 127.0.0.1:") and "HTTP 404" in first
+    assert first.startswith("retired at http://127.0.0.1:") and "HTTP 404" in first
     assert "HTTP 401: Incorrect API key provided: [redacted]. The key was refused" in second
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.routing.assessment import Calibration
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.routing.scoring import Criteria, Ranking, rank
 from council_tui.core.domain.runs import Run
-from council_tui.core.experts.purse import Purse
 from council_tui.core.jobs.seating import take_seat
 from council_tui.core.jobs.staffing import Bench
 from council_tui.core.jobs.workplace import Workplace, Workplaces

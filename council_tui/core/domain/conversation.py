@@ -27,8 +27,16 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    base64: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class UserMessage:
     text: str
+    # Sent ahead of the text, a part each, where a provider can cache them.
+    attachments: Sequence[str | Image] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,3 +88,6 @@ class Reply:
     usage: Usage
     # The output limit ended the turn.
     truncated: bool = False
+    has_reasoning: bool = False
+    # Which of the member's connections gave it: 0 for its own, or a backup's number.
+    place: int = 0

@@ -2,7 +2,8 @@
 
 CouncilError
 ├── ConfigError      a hand-edited file or variable is wrong
-├── NotFoundError    no such execution, job or change
+├── NotFoundError    no such execution, job, change or debate
+├── SecretMaterialError
 └── WorkspaceError   git cannot do what was asked
     ├── MergeRefusedError
     ├── HalfDoneError
@@ -28,6 +29,10 @@ class ConfigError(CouncilError):
 
 class NotFoundError(CouncilError):
     """An id matches nothing in this workspace."""
+
+
+class SecretMaterialError(CouncilError):
+    """A material looks like a file of secrets, and the request did not allow that."""
 
 
 class WorkspaceError(CouncilError):

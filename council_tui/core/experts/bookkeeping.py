@@ -1,6 +1,5 @@
 """What an execution leaves for later routing: tokens against caps, markers and telemetry."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from council_tui.core.domain.results import PersistenceError, Result
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip, listing, one_line
 from council_tui.core.experts.briefing import Brief
+from council_tui.core.providers.till import weighted
 from council_tui.core.store.store import Store
 from council_tui.core.store.telemetry_file import row_for
 
@@ -32,11 +32,8 @@ class Books:
 
     @property
     def unbooked(self) -> Counter[str]:
-        weighted = Counter[str]()
-        for key, tokens in list(self._used.items()):
-            # Rounded first, since 30 × 0.1 is a little over 3 in binary.
-            weighted[key] = math.ceil(round(tokens * self._brief.routes[key].billing.multiplier, 6))
-        return weighted - self._booked
+        used, routes = list(self._used.items()), self._brief.routes
+        return Counter({key: weighted(tokens, routes[key]) for key, tokens in used}) - self._booked
 
     def note_usage(self, route: str, usage: Usage) -> None:
         """Cached tokens are free of the caps."""
@@ -50,7 +47,7 @@ class Books:
         for key, tokens in self.unbooked.items():
             provider, at = self._brief.routes[key].model.provider, now()
             with self._saving():
-                ledger = self._store.ledger.add(provider, tokens)
+                ledger = self._store.ledger.add({provider: tokens})
                 self._booked[key] += tokens
                 limits = ledger.limits(provider, self._store.policy.load().caps(provider), at)
                 if (reached := limits.cap_reached) and key not in self._capped:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from council_tui.core.domain.changes import Change
 from council_tui.core.domain.config import Config
+from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import BRIEFING
 from council_tui.core.domain.text import keep_ends, listing
-from council_tui.core.experts.purse import Purse
 from council_tui.core.providers.roster import Roster
 from council_tui.core.store.slots import Slot
 

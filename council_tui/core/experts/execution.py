@@ -28,10 +28,10 @@ from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.experts.window import open_window
 from council_tui.core.providers.client import ModelClient
 from council_tui.core.providers.errors import ProviderError
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.baseline import compare_with_base
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.check import Check, overall
 from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
 from council_tui.core.workspace.repository import Repository
@@ -184,7 +184,7 @@ class Execution:
         )
         meter = self._meter = Meter(self.owned, brief, self._store.spending, asker, self._books)
         async with (
-            ModelClient(meter.member, self._guard, meter) as client,
+            ModelClient(meter.fitted(brief.roster.member(run.model)), self._guard, meter) as client,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
             return await self._loop.converse(client, conversation)

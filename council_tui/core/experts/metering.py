@@ -1,9 +1,7 @@
-"""Paying for an execution's requests: reserve the worst case, send, then settle."""
+"""Keeping an execution's usage up to date, and asking for more when its budget runs out."""
 
 import math
-from dataclasses import replace
 
-from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import DecisionRequest, Option
 from council_tui.core.domain.limits import budget
 from council_tui.core.domain.limits.budget import Account, BudgetReachedError
@@ -11,58 +9,45 @@ from council_tui.core.domain.limits.ledger import day_key
 from council_tui.core.domain.limits.spending import SpendRow
 from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
+from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.bookkeeping import Books
 from council_tui.core.experts.briefing import Brief
-from council_tui.core.providers.roster import Connection, Member
-from council_tui.core.providers.toll import Toll
+from council_tui.core.providers.till import Till
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.spending_log import SpendingLog
-from council_tui.core.workspace.blocking import to_completion
 
 _STOP = "Stop here"
 
 
-class Meter(Toll):
-    """Keeps the run's usage up to date."""
-
+class Meter(Till):
     def __init__(
         self, owned: Owned[Run], brief: Brief, log: SpendingLog, asker: Asker, books: Books
     ) -> None:
-        self._owned, self._run, self._brief = owned, owned.work, brief
-        self._log, self._asker, self._books = log, asker, books
-        self._purse, self._daily = brief.purse, brief.config.budget.daily_usd
-        # Of the request under way. It counts on the day that it was sent.
-        self._route, self._day, self._bytes, self._reserved = self._run.model, "", 0, 0.0
-        # By route: the size of the last request that the provider counted, and its count.
-        self._last: dict[str, tuple[int, Usage]] = {}
+        run, daily = owned.work, brief.config.budget.daily_usd
+        role = "calibration" if brief.is_trial else run.role
+        super().__init__(
+            run.id, role, brief.routes, brief.purse, daily, log, self._count, books.note_unsaved
+        )
+        self._owned, self._run, self._brief = owned, run, brief
+        self._asker, self._books = asker, books
         self._short: Account | None = None
         # What to report if the time limit passes while other requests hold the room.
         self.held_up: BudgetReachedError | None = None
 
-    @property
-    def member(self) -> Member:
-        """With the connections that may be used, each with the output limit that a budget needs."""
-        member = self._brief.roster.member(self._run.model)
+    def _count(self, route: Candidate, usage: Usage) -> None:
+        run, billing = self._run, route.billing
+        run.usage = run.usage.plus(usage)
+        run.metered = (
+            run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
+        )
+        self._books.note_usage(self._route, usage)
+        weighted = (usage.input_tokens + usage.output_tokens) * billing.multiplier
+        run.cap_share += weighted / route.limits.daily_token_cap
 
-        def fitted(connection: Connection) -> Connection:
-            if connection.key not in self._brief.routes:
-                return replace(connection, problem=connection.problem or "routing bars it")
-            if connection.max_tokens or not self._is_budgeted(connection.key):
-                return connection
-            return replace(connection, max_tokens=budget.output_limit(bool(member.reasoning)))
-
-        return replace(member, connections=tuple(map(fitted, member.connections)))
-
-    async def admit(self, route: str, request_bytes: int, max_output_tokens: int | None) -> None:
-        self._route, self._bytes, amount = route, request_bytes, 0.0
-        if self._is_budgeted(route):
-            price = self._brief.routes[route].model.api_cost
-            assert price and max_output_tokens, "routing admits nothing that a budget cannot hold"
-            tokens = budget.input_bound(request_bytes, self._last.get(route))
-            amount = budget.worst_case(price, tokens, max_output_tokens)
+    async def _make_room(self, amount: float) -> None:
         while True:
             await self._asker.wait_while(lambda: self._must_wait(amount))
             if self._purse.refusal:
@@ -70,33 +55,6 @@ class Meter(Toll):
             if self._short is None:
                 return
             await self._ask_for_more(self._short, amount)
-
-    def settle(self, usage: Usage) -> None:
-        run, route = self._run, self._brief.routes[self._route]
-        usage, billing = usage.priced(route.model.api_cost), route.billing.billing_type
-        charge, reserved, self._reserved = usage.charge(billing), self._reserved, 0
-        self._purse.settle(reserved, charge or 0)
-        if usage.tokens:
-            run.usage = run.usage.plus(usage)
-            run.metered = run.metered.plus(usage) if billing in BY_THE_TOKEN else run.metered
-            self._books.note_usage(self._route, usage)
-            weighted = (usage.input_tokens + usage.output_tokens) * route.billing.multiplier
-            run.cap_share += weighted / route.limits.daily_token_cap
-            if not usage.approximate:
-                self._last[self._route] = self._bytes, usage
-        elif not reserved:
-            return
-        row = SpendRow(kind="settled", execution_id=run.id, usd=charge, usage=usage)
-        row.model, row.billing = route.key, billing
-        row.role = "calibration" if self._brief.is_trial else run.role
-        try:
-            self._log.add(self._day, row)
-        except CouncilError as error:
-            self._books.note_unsaved(error)
-
-    def _is_budgeted(self, route: str) -> bool:
-        is_metered = self._brief.routes[route].billing.billing_type in BY_THE_TOKEN
-        return is_metered and bool(self._purse.account or self._daily)
 
     async def _must_wait(self, amount: float) -> bool:
         """While another seat asks for more, or other requests hold the room. Else it reserves."""
@@ -111,20 +69,6 @@ class Meter(Toll):
             self._run.awaits_budget = is_waiting or None
             self._owned.save_soon()
         return is_waiting
-
-    async def _reserve(self, amount: float) -> Account | None:
-        """None once both budgets have made room. Otherwise the one that has none."""
-        if short := self._purse.reserve(amount):
-            return short
-        try:
-            if self._daily:
-                held = self._day, self._run.id, amount, self._daily
-                short = await to_completion(self._log.reserve, *held)
-            self._reserved = 0 if short else amount
-        finally:
-            if not self._reserved:
-                self._purse.settle(amount, 0)
-        return short
 
     async def _ask_for_more(self, short: Account, amount: float) -> None:
         """In the app, one seat asks for the whole job."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
@@ -14,7 +15,6 @@ from council_tui.core.domain.routing.scoring import Ranking
 from council_tui.core.domain.runs import Job, Run, Seat
 from council_tui.core.domain.text import encodable
 from council_tui.core.experts.briefing import account_of, evidence_of
-from council_tui.core.experts.purse import Purse
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import Assignment, FollowUp
 from council_tui.core.domain.results import Result
@@ -12,7 +13,6 @@ from council_tui.core.domain.routing.scoring import Ranking
 from council_tui.core.domain.routing.task_class import classify_task
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import account_of, check_report, continuation
-from council_tui.core.experts.purse import Purse
 from council_tui.core.jobs.crew import evidence_for
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.seating import place, refusal, take_seat

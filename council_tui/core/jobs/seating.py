@@ -4,12 +4,12 @@ import asyncio
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.failures import FailureType
+from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.routing.scoring import Criteria, Ranking, rank, reasoning_level
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import Brief
-from council_tui.core.experts.purse import Purse
 from council_tui.core.jobs.staffing import Bench
 from council_tui.core.store.skills import skill_text
 from council_tui.core.store.slots import Slots

@@ -20,14 +20,13 @@ from council_tui.core.domain.routing.candidates import (
     Appraisals,
     Candidate,
     Conditions,
-    candidates_for,
 )
 from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.domain.routing.scoring import Criteria
 from council_tui.core.domain.routing.team import Plan, plan_team
 from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.providers.catalog import describe, describe_backup
+from council_tui.core.providers.catalog import describe, route_of
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_source import RosterSource
 from council_tui.core.store.skills import find_skills
@@ -94,10 +93,7 @@ class Bench:
         """By key: the model, then those of its backups that policy, limits and budget allow."""
         member, found = self.roster.member(chosen.key), {chosen.key: chosen}
         for backup in (each for each in member.connections[1:] if not each.problem):
-            listed = [
-                each for each in self.candidates if each.key == backup.key and each.model.available
-            ]
-            (route,) = listed or candidates_for([describe_backup(member, backup)], self.conditions)
+            route = route_of(member, backup, {c.key: c for c in self.candidates}, self.conditions)
             if not route.problem and (route.fits_a_budget or not budgeted):
                 found.setdefault(backup.key, route)
         return found

@@ -12,7 +12,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.status import CleanupReply, VerifyReply
 from council_tui.core.domain.text import clean
 from council_tui.core.jobs.workplace import Workplace, Workplaces
-from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.keeping import Keeper, is_worktree
 from council_tui.core.workspace.placement import real_folder, trespass

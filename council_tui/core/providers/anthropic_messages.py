@@ -5,6 +5,7 @@ import re
 from council_tui.core.domain.conversation import (
     AssistantMessage,
     Conversation,
+    Image,
     Message,
     Reply,
     TextDelta,
@@ -49,6 +50,12 @@ class AnthropicMessages:
         if connection.cache and tools:
             # An agent resends all this on its next turn, when it is read at the cache price.
             turns[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        first = conversation.messages[0]
+        if attached := len(first.attachments) if isinstance(first, UserMessage) else 0:
+            if connection.cache:
+                turns[0]["content"][attached - 1]["cache_control"] = {"type": "ephemeral"}
+        elif not tools and len(conversation.messages) == 1:
+            turns[0]["content"] = first.text
         body: Json = {
             "model": connection.model,
             "max_tokens": connection.max_tokens or _DEFAULT_MAX_TOKENS,
@@ -78,9 +85,16 @@ def _thinking(level: str, model: str, max_tokens: int) -> Json:
     }
 
 
+def _part(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "base64", "media_type": part.media_type, "data": part.base64}
+    return {"type": "image", "source": source}
+
+
 def _blocks(message: Message, origin: str) -> list[Json]:
     if isinstance(message, UserMessage):
-        return [{"type": "text", "text": message.text}]
+        return [*map(_part, message.attachments), _part(message.text)]
     if isinstance(message, ToolResult):
         result = {"type": "tool_result", "tool_use_id": _id(message.call_id)}
         return [result | {"content": message.text, "is_error": not message.ok}]

@@ -1,11 +1,13 @@
 """Describing roster members as models, filling gaps from the offline price list."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from council_tui.core.domain.models import ApiCost, Model, family_of
 from council_tui.core.domain.record import now
+from council_tui.core.domain.routing.candidates import Candidate, Conditions, candidates_for
 from council_tui.core.providers.roster import Connection, Member, Roster, is_loopback
 
 REASONING_LEVELS = ["low", "medium", "high"]
@@ -23,7 +25,17 @@ def describe(roster: Roster) -> list[Model]:
     return [_model(roster.member(key)) for key in sorted(roster.by_key)]
 
 
-def describe_backup(member: Member, backup: Connection) -> Model:
+def route_of(
+    member: Member, connection: Connection, roster: Mapping[str, Candidate], conditions: Conditions
+) -> Candidate:
+    """How a connection is billed and limited: as the roster's model of that key, if it has one."""
+    listed = roster.get(connection.key)
+    if listed and listed.model.available:
+        return listed
+    return candidates_for([_describe_backup(member, connection)], conditions)[0]
+
+
+def _describe_backup(member: Member, backup: Connection) -> Model:
     """Failing a listed price, the same model is taken to cost what it does for its member."""
     model = _model(replace(member, provider=backup.provider, connections=(backup,), price=None))
     if model.api_cost is None and backup.model == member.model:

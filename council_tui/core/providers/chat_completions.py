@@ -5,6 +5,7 @@ import json
 from council_tui.core.domain.conversation import (
     AssistantMessage,
     Conversation,
+    Image,
     Message,
     Reply,
     TextDelta,
@@ -59,9 +60,19 @@ class ChatCompletions:
         return _Reader(origin)
 
 
+def _part(part: str | Image) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {
+        "type": "image_url",
+        "image_url": {"url": f"data:{part.media_type};base64,{part.base64}"},
+    }
+
+
 def _message(message: Message, origin: str) -> Json:
     if isinstance(message, UserMessage):
-        return {"role": "user", "content": message.text}
+        parts = [*map(_part, message.attachments), _part(message.text)]
+        return {"role": "user", "content": parts if message.attachments else message.text}
     if isinstance(message, ToolResult):
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
     own = message.origin == origin

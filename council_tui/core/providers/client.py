@@ -1,7 +1,9 @@
 """Getting one reply from a roster member, through retries and then its backups."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Self
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
@@ -18,21 +20,44 @@ _LONGEST_WAIT = 30.0
 OnDelta = Callable[[Delta], None]
 
 
-class ModelClient:
-    """Serves one conversation. Its errors hold no key."""
+class Lines:
+    """Open connections, kept apart by member so that none waits on another's pool."""
 
-    def __init__(self, member: Member, guard: KeyGuard, toll: Toll | None = None) -> None:
+    def __init__(self, guard: KeyGuard) -> None:
+        self._guard = guard
+        self._open: dict[tuple[str, int], list[tuple[Connection, Transport]]] = defaultdict(list)
+
+    def to(self, member: Member, place: int) -> Transport:
+        connection, known = member.connections[place], self._open[member.id, place]
+        if not (found := next((line for each, line in known if each == connection), None)):
+            known.append((connection, found := Transport(connection, self._guard)))
+        return found
+
+    async def aclose(self) -> None:
+        while self._open:
+            for _, transport in self._open.popitem()[1]:
+                await transport.aclose()
+
+
+class ModelClient:
+    """Serves one conversation. Its errors hold no key, and leaving it closes its `lines`."""
+
+    def __init__(
+        self, member: Member, guard: KeyGuard, toll: Toll | None = None, lines: Lines | None = None
+    ) -> None:
         self._member, self._guard, self._toll = member, guard, toll or Toll()
-        self._transports: dict[int, Transport] = {}
+        self._lines = lines or Lines(guard)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for transport in self._transports.values():
-            await transport.aclose()
+        await self._lines.aclose()
 
-    async def complete(self, conversation: Conversation, on_delta: OnDelta) -> Reply:
+    async def complete(
+        self, conversation: Conversation, on_delta: OnDelta, vet: Callable[[Reply], object] = id
+    ) -> Reply:
+        """`vet` may raise ProviderError at a reply, which then goes to the next backup."""
         failures: list[tuple[Connection, ProviderError]] = []
         for place, connection in enumerate(self._member.connections):
             if connection.problem:
@@ -40,13 +65,14 @@ class ModelClient:
             if failures:
                 on_delta(Restart(self._guard.redact(f"{failures[-1][1]} Trying backup {place}.")))
             try:
-                return await self._with_retries(place, conversation, on_delta)
+                vet(reply := await self._with_retries(place, conversation, on_delta))
+                return replace(reply, place=place)
             except ProviderError as error:
                 failures.append((connection, error))
         if not failures:
             raise ProviderError(f"{self._member.key} cannot be called: {self._member.problem}.")
         causes = [
-            f"{connection.model} at {connection.host}: {error}" if failures[1:] else str(error)
+            f"{connection.model} at {connection.endpoint}: {error}" if failures[1:] else str(error)
             for connection, error in failures
         ]
         last = failures[-1][1]
@@ -59,9 +85,7 @@ class ModelClient:
         )
 
     async def _with_retries(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
-        connection = self._member.connections[place]
-        if place not in self._transports:
-            self._transports[place] = Transport(connection, self._guard)
+        connection, transport = self._member.connections[place], self._lines.to(self._member, place)
 
         def pause(state: RetryCallState) -> float:
             asked = _error_of(state).retry_after
@@ -80,7 +104,7 @@ class ModelClient:
             reraise=True,
         )
         try:
-            return await retrying(self._transports[place].complete, conversation, on, self._toll)
+            return await retrying(transport.complete, conversation, on, self._toll)
         except ProviderError as error:
             if (error.retry_after or 0) > _LONGEST_WAIT:
                 error.args = (f"{error} It asks for a wait of {error.retry_after:.0f} s.",)

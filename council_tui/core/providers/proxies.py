@@ -16,8 +16,12 @@ class Route:
 
     def __str__(self) -> str:
         if self.proxy:
-            return "through " + re.sub(r"(//[^:/@]*:).*@", r"\1***@", self.proxy)
+            return f"through {masked(self.proxy)}"
         return "by the system's proxy settings" if self.from_environment else "directly"
+
+
+def masked(url: str) -> str:
+    return re.sub(r"(//[^:/@]*:).*@", r"\1***@", url)
 
 
 def parse_route(value: object) -> tuple[Route, str | None]:

@@ -9,7 +9,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from council_tui.core.domain.models import ApiCost, Tier
-from council_tui.core.providers.proxies import Route
+from council_tui.core.providers.proxies import Route, masked
 
 WireFormat = Literal["openai", "anthropic"]
 
@@ -33,6 +33,8 @@ class Connection:
     cache: bool = True
     # Why it cannot be used, if so.
     problem: str | None = None
+    # The fields that it lacks, if that is all that is wrong.
+    missing: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -46,6 +48,11 @@ class Connection:
     @property
     def host(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
+
+    @property
+    def endpoint(self) -> str:
+        """For showing: with no password, and no query, which may hold a key."""
+        return masked(self.base_url.partition("?")[0])
 
     def url(self, path: str) -> str:
         """A query in `base_url`, such as an API version, stays after the path."""
@@ -80,6 +87,11 @@ class Member:
         """One usable connection makes a member usable."""
         usable = any(connection.problem is None for connection in self.connections)
         return None if usable else self.connections[0].problem
+
+    @property
+    def is_enabled(self) -> bool:
+        """One that only lacks a field is: asked, it says what is missing."""
+        return any(each.missing or not each.problem for each in self.connections)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.panel.requests import Weight
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.proxies import parse_route
@@ -71,7 +72,7 @@ class _PriceFields(_Lenient):
 
 class _SeatFields(_Lenient):
     label: str = ""
-    weight: float = Field(default=1, ge=0)
+    weight: Weight = 1
     tier: Annotated[Tier | None, AnyCase] = None
     context_window: int | None = Field(default=None, gt=0)
     reasoning: bool | None = None
@@ -187,7 +188,8 @@ class _Parser:
             self._warnings.append(f"{who}: {fault}.")
         if not fields.enabled:
             fault = "it is disabled in the roster"
-        return replace(connection, problem=fault or _incomplete(fields, merged))
+        missing = () if fault else _missing(fields)
+        return replace(connection, problem=fault or _incomplete(fields, merged), missing=missing)
 
     def _known(self, value: object, names: set[str], who: str) -> Fields:
         """The fields that are understood, variables expanded. Blank counts as absent."""
@@ -240,9 +242,13 @@ def _secrets_in(fields: Fields) -> list[str]:
     return found
 
 
-def _incomplete(fields: _ConnectionFields, given: Fields) -> str | None:
+def _missing(fields: _ConnectionFields) -> tuple[str, ...]:
     needed = ["base_url", "model"] + ([] if is_loopback(fields.base_url) else ["api_key"])
-    if missing := [name for name in needed if not getattr(fields, name)]:
+    return tuple(name for name in needed if not getattr(fields, name))
+
+
+def _incomplete(fields: _ConnectionFields, given: Fields) -> str | None:
+    if missing := _missing(fields):
         unset = [given[f"${name}"] for name in missing if f"${name}" in given]
         cause = f"set the variable {' and '.join(unset)}" if unset else "add what is missing"
         return f"no {' or '.join(missing)}; {cause}"

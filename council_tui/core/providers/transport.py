@@ -14,7 +14,7 @@ import httpx
 from httpx_sse import EventSource
 
 from council_tui import __version__
-from council_tui.core.domain.conversation import Conversation, Reply, TextDelta
+from council_tui.core.domain.conversation import Conversation, Image, Reply, TextDelta, UserMessage
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
@@ -26,6 +26,8 @@ from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
+# An image is billed by its pixels, not its bytes. The dearest known count is about 48,000.
+_IMAGE_TOKENS = 50_000
 _WIRES: Mapping[WireFormat, Wire] = {"openai": ChatCompletions(), "anthropic": AnthropicMessages()}
 
 
@@ -81,25 +83,25 @@ class Transport:
         connection, wire = self._connection, self._wire
         body = wire.body(conversation, connection)
         content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
-        reader, written = wire.reader(connection.origin), 0
-        await toll.admit(
-            connection.key, len(content), body.get("max_tokens") or connection.max_tokens
-        )
+        reader, written, has_reasoning = wire.reader(connection.origin), 0, False
+        size = len(content) - _unbilled_bytes(conversation)
+        await toll.admit(connection.key, size, body.get("max_tokens") or connection.max_tokens)
         try:
             async with aclosing(self._deltas(content, reader)) as deltas:
                 async for delta in deltas:
                     written += len(encodable(delta.text).encode())
+                    has_reasoning |= delta.reasoning
                     on_text(delta)
             with self._explained():
-                reply = reader.finish()
+                reply = replace(reader.finish(), has_reasoning=has_reasoning)
         except BaseException as error:
             # A reply that broke off, or that Council hung up on, is billed all the same.
-            usage = _estimate(reader, len(content), written)
+            usage = _estimate(reader, size, written)
             is_refused = isinstance(error, ProviderError) and not error.sent
             toll.settle(Usage() if is_refused and usage.output_tokens <= 1 else usage)
             raise
         if not reply.usage.tokens:
-            reply = replace(reply, usage=_estimate(reader, len(content), written))
+            reply = replace(reply, usage=_estimate(reader, size, written))
         toll.settle(reply.usage)
         return reply
 
@@ -164,10 +166,10 @@ class Transport:
 
     @property
     def _place(self) -> str:
-        """The host, and the route to it if a proxy may be what failed."""
+        """The host, and the route to it."""
         route = self._connection.route
         proxied = route.proxy or (self._trust_env and getproxies().keys() - {"no"})
-        return f"{self._connection.host} {route}" if proxied else self._connection.host
+        return f"{self._connection.host} {route if proxied else '(no proxy)'}"
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -217,6 +219,12 @@ class _Limited(httpx.AsyncByteStream):
 async def _limit_size(reply: httpx.Response) -> None:
     assert isinstance(reply.stream, httpx.AsyncByteStream)
     reply.stream = _Limited(reply.stream)
+
+
+def _unbilled_bytes(conversation: Conversation) -> int:
+    asked = (each for each in conversation.messages if isinstance(each, UserMessage))
+    images = (part for each in asked for part in each.attachments if isinstance(part, Image))
+    return sum(len(image.base64) - _IMAGE_TOKENS for image in images)
 
 
 def _unstable(message: str, *, sent: bool = True) -> ProviderError:

@@ -1,6 +1,7 @@
 """`usage-ledger.json`."""
 
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
@@ -36,10 +37,12 @@ class LedgerFile:
         self.load()
         return self._warnings
 
-    def add(self, provider: str, tokens: int) -> Ledger:
+    def add(self, used: Mapping[str, int]) -> Ledger:
+        """Tokens, by provider."""
         with using(self.path.parent), lock_beside(self.path):
             ledger = self._read_or_set_aside()
-            ledger.add(provider, tokens, now())
+            for provider, tokens in used.items():
+                ledger.add(provider, tokens, now())
             write_atomically(self.path.resolve(), ledger.to_json(indent=2) + "\n")
         return ledger
 

@@ -35,16 +35,16 @@ class Store:
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
 
-    def conditions(self, session_key: str) -> Conditions:
-        """Blocks on first use, while the telemetry is read."""
+    def conditions(self, session_key: str, *, for_routing: bool = True) -> Conditions:
+        """Only routing needs the telemetry, which is slow to read the first time."""
         return Conditions(
             self.config.load(),
             self.assessment.load(),
             self.policy.load(),
             session_key,
             self.ledger.load(),
-            self.slots.counts(),
-            self.telemetry.pasts(),
+            self.slots.counts() if for_routing else {},
+            self.telemetry.pasts() if for_routing else {},
         )
 
     def warnings(self) -> list[str]:

@@ -23,9 +23,9 @@ from council_tui.core.domain.errors import (
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.check import Check, overall, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.diffing import read_diff, read_patch

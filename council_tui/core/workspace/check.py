@@ -13,8 +13,8 @@ from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import advice_on_check
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.files import read_object
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.drivers import NODE_MANAGERS
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.sandbox.cell import Cell

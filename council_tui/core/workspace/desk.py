@@ -11,8 +11,8 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import listing
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.slots import Slot
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.check import Check, overall, run_check
 from council_tui.core.workspace.checkout import paths_changed_since

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from council_tui.demo.stand_in.turns import Json, Request, Turn, require
+from council_tui.demo.stand_in.turns import Json, Request, Turn, image_from, require
 
 _FIELDS = {
     *("model", "messages", "max_tokens", "system", "tools", "tool_choice", "stream"),
@@ -28,7 +28,11 @@ def read(body: Json) -> Request:
         require(message["role"] == ("user" if from_user else "assistant"), "roles must alternate")
         require(message["content"], "a message must have content")
         request.turn += not from_user
-        for block in message["content"]:
+        content = message["content"]
+        blocks: list[Json] = (
+            [{"type": "text", "text": content}] if isinstance(content, str) else content
+        )
+        for block in blocks:
             if block["type"] == "tool_result":
                 require(block["tool_use_id"] in awaited, "a tool_result answers no tool_use")
                 awaited.remove(block["tool_use_id"])
@@ -38,6 +42,10 @@ def read(body: Json) -> Request:
                 require(block["id"] not in awaited, "tool_use ids must be unique")
                 require(isinstance(block["input"], dict), "tool_use input must be an object")
                 awaited.append(block["id"])
+            elif block["type"] == "image":
+                source = block["source"]
+                require(source["type"] == "base64", "unknown image source")
+                request.images.append(image_from(source["media_type"], source["data"]))
             elif block["type"] == "text":
                 require(block["text"].strip(), "text blocks must not be blank")
                 require(not (from_user and awaited), "tool_result blocks must come first")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from council_tui.demo.stand_in.turns import Json, Request, Turn, require
+from council_tui.demo.stand_in.turns import Json, Request, Turn, image_from, require
 
 _FIELDS = {
     *("model", "messages", "stream", "stream_options", "tools", "tool_choice", "temperature"),
@@ -34,6 +34,15 @@ def read(body: Json) -> Request:
             for each in calls or ():
                 json.loads(each["function"]["arguments"])
             request.turn += 1
+            continue
+        if role == "user" and isinstance(content, list):
+            for part in content:
+                require(set(part) == {"type", part["type"]}, f"Unrecognized keys: {sorted(part)}")
+                if part["type"] == "image_url":
+                    kind, data = part["image_url"]["url"].removeprefix("data:").split(";base64,")
+                    request.images.append(image_from(kind, data))
+                else:
+                    request.said.append(part["text"])
             continue
         require(isinstance(content, str), f"{role} content must be a string")
         if role == "tool":

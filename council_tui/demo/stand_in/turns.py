@@ -1,5 +1,6 @@
 """What a script is shown, and what it may answer."""
 
+import base64
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ class Request:
     # Everything that the user has said, the task first, and every tool result so far.
     said: list[str] = field(default_factory=list)
     results: list[str] = field(default_factory=list)
+    images: list[bytes] = field(default_factory=list)
     # How many times the model has replied in this conversation.
     turn: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -63,6 +65,18 @@ class RefusalError(Exception):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise RefusalError(message)
+
+
+def image_from(media_type: str, encoded: str) -> bytes:
+    data = base64.b64decode(encoded, validate=True)
+    marks = {
+        "image/png": b"PNG",
+        "image/jpeg": b"\xd8\xff",
+        "image/gif": b"GIF",
+        "image/webp": b"WEBP",
+    }
+    require(marks[media_type] in data[:12], f"the image is not {media_type}")
+    return data
 
 
 Script = Callable[[Request], Turn | Raw]

@@ -45,7 +45,7 @@ def dollars_in(text: str) -> float | None:
 
 @dataclass
 class Account:
-    scope: Literal["job", "day"]
+    scope: Literal["job", "panel", "day"]
     limit: float
     spent: float = 0
     # For requests that are under way.
@@ -59,7 +59,7 @@ class Account:
         return self.spent + amount <= self.limit
 
     def shortfall(self, amount: float) -> str:
-        whose = "The daily" if self.scope == "day" else "This task's"
+        whose = {"day": "The daily", "job": "This task's", "panel": "This call's"}[self.scope]
         held = (
             f", {money(self.reserved)} is held for other requests"
             if self.may_have_room(amount)
@@ -75,7 +75,9 @@ class BudgetReachedError(CouncilError):
     """A request was not sent, because it might have cost more than was left."""
 
     def __init__(self, account: Account, amount: float) -> None:
-        way_on = "Raise budget.dailyUsd or wait for 00:00 UTC."
-        if account.scope == "job":
-            way_on = "A follow-up with a new budget can continue it."
+        way_on = {
+            "day": "Raise budget.dailyUsd or wait for 00:00 UTC.",
+            "job": "A follow-up with a new budget can continue it.",
+            "panel": "Ask again with a larger one.",
+        }[account.scope]
         super().__init__(f"Stopped at the budget. {account.shortfall(amount)} {way_on}")

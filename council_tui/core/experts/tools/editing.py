@@ -15,7 +15,7 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.experts.tools.reading import BOM, MAX_FILE_BYTES, load
-from council_tui.core.workspace.blocking import to_completion
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace.byproducts import DRAFT_PREFIX
 
 

@@ -15,9 +15,9 @@ from council_tui.core.domain.config import SandboxMode
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.files import make_folder
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.blocking import to_completion
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.sandbox import bubblewrap, places, rules, seatbelt
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds

@@ -1,15 +1,21 @@
-"""The budget that the seats of one job share."""
+"""The budget that the seats of one job, or of one panel, share."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from council_tui.core.domain.limits.budget import Account, BudgetReachedError
 
 
 class Purse:
-    def __init__(self, limit: float | None, on_pause: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        limit: float | None,
+        on_pause: Callable[[], None] = lambda: None,
+        scope: Literal["job", "panel"] = "job",
+    ) -> None:
         """`on_pause` is called when a pause begins and when it ends."""
-        self.account = Account("job", limit) if limit else None
+        self.account = Account(scope, limit) if limit else None
         self._on_pause = on_pause
         # A person is being asked for more.
         self.is_paused = False

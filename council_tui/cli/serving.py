@@ -1,0 +1,103 @@
+"""The command that serves other agents: mcp."""
+
+import asyncio
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from council_tui import __version__
+from council_tui.cli import output
+from council_tui.cli.invocation import Invocation
+from council_tui.core import ConfigError
+from council_tui.core.store.paths import expand_home
+
+if TYPE_CHECKING:
+    from council_tui.mcp.http import Site
+
+commands = typer.Typer()
+
+
+def _option(variable: str, metavar: str, help: str) -> Any:
+    return typer.Option(envvar=f"COUNCIL_{variable}", metavar=metavar, help=help)
+
+
+@commands.command()
+def mcp(
+    context: typer.Context,
+    http: Annotated[
+        bool, typer.Option("--http", envvar="COUNCIL_HTTP", help="Serve HTTP instead of stdio.")
+    ] = False,
+    host: Annotated[str, _option("HTTP_HOST", "HOST", "Listen here.")] = "127.0.0.1",
+    port: Annotated[int, _option("HTTP_PORT", "PORT", "0 takes a free one.")] = 8000,
+    path: Annotated[str, _option("HTTP_PATH", "PATH", "Serve MCP here.")] = "/mcp",
+    allow: Annotated[str, _option("ALLOW", "NETWORKS", "Who may call, beside loopback.")] = "",
+    trust_proxy: Annotated[
+        str, _option("TRUST_PROXY", "NETWORKS", "Whose X-Forwarded-For counts.")
+    ] = "",
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ORIGIN", help="A web page that may call. Adds to COUNCIL_ALLOW_ORIGIN."
+        ),
+    ] = None,
+    materials_root: Annotated[
+        str, _option("MATERIALS_ROOT", "DIR", "Read materials only under this folder.")
+    ] = "",
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Serve the panel to another agent, over MCP."""
+    if version:
+        output.say(__version__)
+        return
+    from council_tui.mcp.panel_tools import PANEL_TOOLS
+    from council_tui.mcp.server import make_server, serve_stdio
+
+    invocation: Invocation = context.obj
+    council, root = invocation.council("mcp"), _folder(materials_root)
+    output.warn(council.setup.roster_warnings())
+    if http or root:
+        council.panel.restrict(materials_root=root, shared=http)
+    server = make_server(council, PANEL_TOOLS)
+
+    async def serve() -> None:
+        async with council:
+            if http:
+                from council_tui.mcp.http import serve_http
+
+                site = _site(host, port, path, allow, trust_proxy, allow_origin or [])
+                await serve_http(council, server, site)
+            else:
+                await serve_stdio(server)
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("council").setLevel(logging.INFO)
+    asyncio.run(serve())
+
+
+def _folder(name: str) -> Path | None:
+    if not name.strip():
+        return None
+    if not (folder := expand_home(name.strip()).resolve()).is_dir():
+        raise ConfigError(f"--materials-root names {folder}, which is not a folder. Create it.")
+    return folder
+
+
+def _site(host: str, port: int, path: str, allow: str, proxies: str, origins: list[str]) -> "Site":
+    from council_tui.mcp.admission import Admission, networks_in, origins_in
+    from council_tui.mcp.http import Site
+
+    admission = Admission(
+        networks_in(allow, "--allow"),
+        networks_in(proxies, "--trust-proxy"),
+        origins_in(os.environ.get("COUNCIL_ALLOW_ORIGIN", ""), *origins),
+    )
+    if any(not each.prefixlen for each in admission.allowed):
+        output.warn(["--allow admits any address: whoever reaches this port spends your keys."])
+    if any(not each.prefixlen for each in admission.proxies):
+        output.warn(["--trust-proxy trusts any address, so X-Forwarded-For names no client."])
+    if not 0 <= port <= 65535:
+        raise ConfigError("--port must be from 0 to 65535.")
+    return Site(host.strip().strip("[]"), port, "/" + path.strip().strip("/"), admission)

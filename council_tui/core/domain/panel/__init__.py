@@ -1,0 +1,1 @@
+"""Debates: what members are told, and what the chair reads."""

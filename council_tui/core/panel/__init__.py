@@ -1,0 +1,1 @@
+"""The panel: models that debate a question, with no tools."""

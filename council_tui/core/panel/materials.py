@@ -1,0 +1,188 @@
+"""Reading a call's materials, once, before any request is sent."""
+
+import base64
+import hashlib
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from council_tui.core.domain.conversation import Image
+from council_tui.core.domain.errors import CouncilError, SecretMaterialError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.panel.debate import MaterialNote
+from council_tui.core.domain.panel.prompts import material_heading
+from council_tui.core.domain.panel.requests import Material
+from council_tui.core.domain.panel.secrecy import why_secret
+from council_tui.core.domain.text import encodable, one_line
+from council_tui.core.store.paths import expand_home
+
+MOST_ENTRIES = 24
+MOST_TEXT_BYTES = 2_000_000
+MOST_IMAGE_BYTES = 5_000_000
+MOST_BYTES = 16_000_000
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which files a material may name."""
+
+    start: Path
+    root: Path | None = None
+    is_closed: bool = False
+
+    def __str__(self) -> str:
+        return f"under {self.root}" if self.root else "refused" if self.is_closed else "any"
+
+    def locate(self, name: str) -> Path:
+        if self.is_closed and not self.root:
+            raise CouncilError("this server reads no files. Pass its text instead.")
+        path = Path(os.path.realpath(self.start / expand_home(name)))
+        if self.root and not path.is_relative_to(self.root):
+            raise CouncilError(f"it is outside {self.root}. Move it there, or pass its text.")
+        return path
+
+
+@dataclass
+class Loaded:
+    parts: list[str | Image] = field(default_factory=list)
+    notes: list[MaterialNote] = field(default_factory=list)
+    # As they can be loaded again: labelled, and with whole paths.
+    entries: list[Material] = field(default_factory=list)
+
+    @property
+    def has_image(self) -> bool:
+        return any(isinstance(part, Image) for part in self.parts)
+
+
+def labelled(materials: Sequence[Material]) -> list[Material]:
+    """Those that have a path or a text."""
+    if len(materials) > MOST_ENTRIES:
+        raise CouncilError(f"{len(materials)} materials are more than {MOST_ENTRIES}. Send fewer.")
+    found = []
+    for number, each in enumerate(materials, 1):
+        path, has_text = each.path.strip(), bool(each.text.strip())
+        label = one_line(each.label, 200) or one_line(Path(path).name, 200) or f"Material {number}"
+        if path and has_text:
+            raise CouncilError(f'The material "{label}" has both a path and a text. Keep one.')
+        found += [Material(label=label, path=path, text=each.text * has_text)] * bool(
+            path or has_text
+        )
+    return found
+
+
+def load(
+    materials: Sequence[Material], reach: Reach, guard: KeyGuard, *, allow_secrets: bool
+) -> Loaded:
+    """Blocks. Every size is checked before any file is read."""
+    entries, sized = labelled(materials), list[tuple[Path | None, str | None, int]]()
+    for each in entries:
+        with _naming(each):
+            sized.append(
+                _measure(reach.locate(each.path))
+                if each.path
+                else (None, None, _size_of(each.text))
+            )
+            if sum(size for *_, size in sized) > MOST_BYTES:
+                raise CouncilError(f"with it, the materials pass {MOST_BYTES:,} bytes. Send less.")
+    loaded, suspects = Loaded(), []
+    for each, (path, media_type, size) in zip(entries, sized, strict=True):
+        with _naming(each):
+            data, text, encoding = _read(each, path, media_type, size)
+        label, text = guard.redact(each.label), guard.redact(text)
+        if media_type:
+            image = Image(media_type, base64.b64encode(data).decode())
+            loaded.parts += [material_heading(label, is_image=True), image]
+        else:
+            loaded.parts.append(f"{material_heading(label)}\n{text}")
+        if why := why_secret([label, each.path, path.name if path else ""], text):
+            suspects.append(f'"{label}" {why}')
+        shown = encodable(str(path)) if path else None
+        digest = hashlib.sha256(data).hexdigest()[:16]
+        note = MaterialNote(
+            label=label, kind=media_type or "text", size=size, path=shown, digest=digest
+        )
+        note.encoding = encoding
+        loaded.notes.append(note)
+        loaded.entries.append(Material(label=label, path=shown or "", text="" if path else text))
+    if suspects and not allow_secrets:
+        raise SecretMaterialError(f"Nothing was sent, since the material {' and '.join(suspects)}.")
+    return loaded
+
+
+def _size_of(text: str) -> int:
+    size = len(encodable(text[: MOST_TEXT_BYTES + 1]).encode())
+    if size > MOST_TEXT_BYTES:
+        raise CouncilError(f"it is over {MOST_TEXT_BYTES:,} bytes. Send a part of it.")
+    return size
+
+
+def _measure(path: Path) -> tuple[Path, str | None, int]:
+    found, media_type = path.stat(), None
+    if not stat.S_ISREG(found.st_mode):
+        raise CouncilError("it is not a file. Name each file by itself.")
+    if not found.st_size:
+        raise CouncilError("it is empty. Leave it out.")
+    if found.st_size <= MOST_IMAGE_BYTES:
+        with path.open("rb", buffering=0) as file:
+            media_type = _image_type(file.read(12))
+    if found.st_size > (MOST_IMAGE_BYTES if media_type else MOST_TEXT_BYTES):
+        limits = f"{MOST_TEXT_BYTES:,} for a text and {MOST_IMAGE_BYTES:,} for an image"
+        raise CouncilError(f"it has {found.st_size:,} bytes, and the most is {limits}.")
+    if not media_type and path.suffix.lower() in _IMAGE_ENDINGS:
+        raise CouncilError(
+            "it is named like an image but is no PNG, JPEG, GIF or WebP. Export it again."
+        )
+    return path, media_type, found.st_size
+
+
+def _read(
+    entry: Material, path: Path | None, media_type: str | None, size: int
+) -> tuple[bytes, str, str | None]:
+    """Its bytes, its text, and its encoding unless that is UTF-8."""
+    if path is None:
+        return encodable(entry.text).encode(), encodable(entry.text), None
+    with path.open("rb") as file:
+        data = file.read(size)
+    return (data, "", None) if media_type else (data, *text_in(data))
+
+
+def text_in(data: bytes) -> tuple[str, str | None]:
+    """The text, and its encoding unless that is UTF-8."""
+    from charset_normalizer import from_bytes
+
+    if (match := from_bytes(data).best()) is None:
+        raise CouncilError("it is neither text nor an image. Convert it to one of those.")
+    if not (text := str(match).replace("\r\n", "\n")).strip():
+        raise CouncilError("it is empty. Leave it out.")
+    return text, None if match.encoding in ("utf_8", "ascii") else match.encoding.replace("_", "-")
+
+
+def _image_type(start: bytes) -> str | None:
+    if start[:4] == b"RIFF" and start[8:12] == b"WEBP":
+        return "image/webp"
+    signatures = {
+        b"\x89PNG\r\n\x1a\n": "png",
+        b"\xff\xd8\xff": "jpeg",
+        b"GIF87a": "gif",
+        b"GIF89a": "gif",
+    }
+    return next(
+        (f"image/{kind}" for mark, kind in signatures.items() if start.startswith(mark)), None
+    )
+
+
+@contextmanager
+def _naming(entry: Material) -> Iterator[None]:
+    where = f" ({one_line(entry.path, 300)})" if entry.path not in ("", entry.label) else ""
+    opening = f'Nothing was sent. The material "{entry.label}"{where} cannot be used:'
+    try:
+        yield
+    except CouncilError as error:
+        raise CouncilError(f"{opening} {error}") from None
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise CouncilError(f"{opening} {cause}. Check its path.") from None

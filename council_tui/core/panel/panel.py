@@ -1,0 +1,254 @@
+"""Asking several models one question: `Council.panel`."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.interactions import DecisionRequest
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.panel import prompts
+from council_tui.core.domain.panel.debate import Debate, Round
+from council_tui.core.domain.panel.polls import Poll
+from council_tui.core.domain.panel.requests import (
+    DebateRequest,
+    Guest,
+    PanelMember,
+    PanelRequest,
+    ReviseRequest,
+)
+from council_tui.core.domain.panel.transcript import rounds_in
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.text import encodable
+from council_tui.core.panel import listing, materials, seating
+from council_tui.core.panel.floor import Floor, Hall
+from council_tui.core.panel.progress import PanelProgress, Watcher
+from council_tui.core.panel.sitting import Sitting
+from council_tui.core.panel.voting import take_vote
+from council_tui.core.providers.roster import Member, Roster
+from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.providers.transport import ssl_context
+from council_tui.core.store.blocking import to_completion
+from council_tui.core.store.debates import DebateFiles, Debates, DebatesInMemory
+from council_tui.core.store.store import Store
+
+_USUAL_SIZE = 3
+
+
+class Panel:
+    """A call is cancelled as any task is. The answers that had finished are kept."""
+
+    def __init__(
+        self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
+    ) -> None:
+        self._store, self._source, self._guard = store, source, guard
+        self._hall = Hall(store, guard, session_key)
+        self._debates: Debates = DebateFiles(store.paths.data / "debates")
+        self._reach = materials.Reach(store.paths.cwd)
+
+    def restrict(self, *, materials_root: Path | None = None, shared: bool = False) -> None:
+        """A `shared` panel keeps debates in memory, and reads no file unless it has a root."""
+        self._reach = materials.Reach(self._reach.start, materials_root, is_closed=shared)
+        self._debates = DebatesInMemory() if shared else self._debates
+
+    async def aclose(self) -> None:
+        await self._hall.lines.aclose()
+
+    async def members(self) -> list[PanelMember]:
+        """The enabled ones. The weightiest few that can be asked are marked as `usual`."""
+        admitted = await self._admitted(roster := self._source.load())
+        enabled = [m for m, own in zip(admitted, roster.members, strict=True) if own.is_enabled]
+        able = sorted((each for each in enabled if not each.problem), key=lambda each: -each.weight)
+        usual = {each.id for each in able[:_USUAL_SIZE]}
+        return [
+            PanelMember(id=m.id, label=m.label, model=m.key, problem=m.problem, usual=m.id in usual)
+            for m in enabled
+        ]
+
+    async def debate(
+        self, request: DebateRequest, watcher: Watcher | None = None, *, keep: bool = True
+    ) -> Debate:
+        """`watcher` is called as each round begins and as each answer lands."""
+        roster, total = self._source.load(), rounds_in(request)
+        members = seating.members_named(roster, request.models)
+        if request.steelman and total < 2:
+            raise CouncilError("A steelman answers an earlier round. Ask for 2 or 3 rounds.")
+        debate = self._new(request.prompt)
+        sitting = await self._sit(debate, roster, members, request, watcher, keep=keep)
+        guests = seating.seat_guests(debate, request.guests or (), self._guard)
+        if request.steelman:
+            seating.seat_steelman(debate, roster, request.steelman)
+        tenure = request.steelman.tenure if request.steelman else 0
+        with self._debates.held(debate.id) if keep else nullcontext():
+            await sitting.play(with_steelman=False, guests=guests)
+            for number in range(2, total + 1):
+                if debate.basis is not debate.rounds[-1]:
+                    break
+                await sitting.play(with_steelman=tenure <= 0 or number <= tenure + 1)
+            if request.verdict:
+                await sitting.sum_up()
+        return debate
+
+    async def revise(
+        self, request: ReviseRequest, watcher: Watcher | None = None, *, rounds: int = 1
+    ) -> Debate:
+        roster = self._source.load()
+        with self._opened(request.debate_id, request.prompt) as debate:
+            self._take_answers(debate, roster, request)
+            if debate.basis is None:
+                raise CouncilError(
+                    "A revision needs two answers to compare. Add one, or ask again."
+                )
+            earlier = [id for id in debate.models if seating.member_named(roster, id)] or None
+            members = seating.members_named(
+                roster, earlier if request.models is None else request.models
+            )
+            sitting = await self._sit(debate, roster, members, request, watcher)
+            if request.steelman:
+                seating.seat_steelman(debate, roster, request.steelman)
+            for _ in range(rounds):
+                await sitting.play(with_steelman=request.steelman is not None)
+                if debate.basis is not debate.rounds[-1]:
+                    break
+            if request.verdict:
+                await sitting.sum_up()
+        return debate
+
+    async def revision_prompt(self, request: ReviseRequest, seat: str) -> str:
+        """What `revise` would send to that member or voice. It calls no model and reads no file."""
+        if not seat.strip():
+            raise CouncilError("Name the seat: a member's id, or an answer's label.")
+        id = request.debate_id
+        debate = await self.get(id) if id else self._new(request.prompt)
+        self._take_answers(debate, self._source.load(), request)
+        basis = debate.basis or debate.rounds[-1]
+        if not debate.heard_in(basis):
+            raise CouncilError("There is no answer to revise from. Give at least one.")
+        given = debate.materials if request.materials is None else request.materials
+        parts = [prompts.material_for_the_chair(each) for each in materials.labelled(given)]
+        reader, number = seating.reader_named(debate, seat), debate.rounds[-1].number + 1
+        return self._guard.redact(
+            "\n\n".join([*parts, prompts.revision(debate, basis, number, reader)])
+        )
+
+    async def add_guest(self, id: str, guest: Guest) -> Debate:
+        """It joins the latest round, and members read it in every later one."""
+        with self._opened(id) as debate:
+            debate.rounds[-1].statements += seating.seat_guests(debate, [guest], self._guard)
+            await to_completion(self._debates.save, debate)
+        return debate
+
+    async def verdict(
+        self, id: str, watcher: Watcher | None = None, budget_usd: float | None = None
+    ) -> Debate:
+        roster = self._source.load()
+        with self._opened(id) as debate:
+            floor, progress = (
+                Floor(self._hall, roster, budget_usd),
+                PanelProgress(debate, self._guard),
+            )
+            await Sitting(
+                debate, roster, floor, materials.Loaded(), self._debates, progress, watcher
+            ).sum_up()
+        return debate
+
+    async def get(self, id: str) -> Debate:
+        return await asyncio.to_thread(self._debates.get, id.strip())
+
+    async def recent(self, most: int = 30) -> list[Debate]:
+        """Newest first, from every workspace."""
+        return await asyncio.to_thread(self._debates.recent, most)
+
+    async def vote(
+        self,
+        task: str,
+        asked: DecisionRequest,
+        models: Sequence[str] | None = None,
+        watcher: Callable[[Poll], None] = lambda _: None,
+    ) -> Poll:
+        """By default the usual members vote."""
+        roster = self._source.load()
+        usual = [each.id for each in await self.members() if each.usual] or None
+        members = seating.members_named(roster, models or usual)
+        task = self._guard.redact(task)
+        return await take_vote(Floor(self._hall, roster, None), members, task, asked, watcher)
+
+    async def listing(self) -> str:
+        """The roster as a table. It contacts nobody."""
+        roster, source = self._source.load(), self._source
+        members = await self._admitted(roster)
+        warnings = [*roster.warnings, *filter(None, [source.problem]), *self._store.warnings()]
+        text = listing.describe_roster(
+            roster, members, source.variables(), str(self._reach), warnings
+        )
+        return self._guard.redact(text)
+
+    async def probe(
+        self, model: str | None = None, on_line: Callable[[str], None] = lambda _: None
+    ) -> str:
+        """Ask each connection which models it serves."""
+        members = seating.members_named(self._source.load(), [model] if model else None)
+        await asyncio.to_thread(ssl_context)
+        return await listing.probe(members, self._guard, on_line)
+
+    async def _admitted(self, roster: Roster) -> list[Member]:
+        floor = Floor(self._hall, roster, None)
+        await floor.open()
+        return [floor.admitted(member)[0] for member in roster.members]
+
+    def _new(self, prompt: str) -> Debate:
+        if not prompt.strip():
+            raise CouncilError("The prompt is empty. Say what the panel should answer.")
+        # Over HTTP the id is all that keeps one caller's debate from another.
+        id = new_id("debate") + secrets.token_hex(5)
+        return Debate(id=id, prompt=self._guard.redact(encodable(prompt)))
+
+    @contextmanager
+    def _opened(self, id: str | None, prompt: str = "") -> Iterator[Debate]:
+        # Read first, since the lock is named after the id, and again once nobody else can write.
+        debate = self._debates.get(id.strip()) if id else self._new(prompt)
+        with self._debates.held(debate.id):
+            debate = self._debates.get(debate.id) if id else debate
+            debate.warnings = []
+            yield debate
+
+    def _take_answers(self, debate: Debate, roster: Roster, request: ReviseRequest) -> None:
+        debate.rounds = debate.rounds or [Round(number=max(1, request.round))]
+        if request.prompt.strip():
+            debate.prompt = self._guard.redact(encodable(request.prompt))
+        seating.seat_answers(debate, roster, request.answers, self._guard)
+
+    async def _sit(
+        self,
+        debate: Debate,
+        roster: Roster,
+        members: list[Member],
+        request: PanelRequest,
+        watcher: Watcher | None,
+        *,
+        keep: bool = True,
+    ) -> Sitting:
+        def load() -> materials.Loaded:
+            ssl_context()
+            given = debate.materials if is_again else request.materials or []
+            allowed = request.allow_secrets or is_again
+            return materials.load(given, self._reach, self._guard, allow_secrets=allowed)
+
+        is_again = request.materials is None and bool(debate.materials)
+        loaded = await asyncio.to_thread(load)
+        for old, new in zip(debate.material_notes, loaded.notes, strict=False):
+            if is_again and old.path and old.digest != new.digest:
+                debate.warnings.append(f"{new.label} has changed since the last round.")
+        debate.materials, debate.material_notes = loaded.entries, loaded.notes
+        if request.system is not None:
+            debate.system = self._guard.redact(encodable(request.system)).strip() or None
+        seating.seat_members(debate, members, has_image=loaded.has_image)
+        floor, kept_in = (
+            Floor(self._hall, roster, request.budget_usd),
+            self._debates if keep else None,
+        )
+        return Sitting(
+            debate, roster, floor, loaded, kept_in, PanelProgress(debate, self._guard), watcher
+        )

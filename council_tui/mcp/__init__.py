@@ -1,0 +1,1 @@
+"""The MCP server. It holds no rules: each tool is one call to the core."""

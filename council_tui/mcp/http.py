@@ -1,0 +1,95 @@
+"""The panel over stateless Streamable HTTP."""
+
+import logging
+import socket
+from dataclasses import dataclass
+
+import uvicorn
+from mcp.server.lowlevel import Server
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from council_tui import __version__
+from council_tui.core import ConfigError, Council
+from council_tui.mcp.admission import Admission, address_of
+
+# The most that materials may hold, with room for JSON's escapes.
+_MOST_BODY_BYTES = 40_000_000
+_log = logging.getLogger("council")
+
+
+@dataclass(frozen=True)
+class Site:
+    host: str
+    port: int
+    path: str
+    admission: Admission
+
+
+async def serve_http(council: Council, server: Server[None], site: Site) -> None:
+    async def health(_: object) -> Response:
+        members = await council.panel.members()
+        ready = sum(not each.problem for each in members)
+        report = {"status": "ok" if ready else "unavailable", "version": __version__}
+        counts = {"members": {"ready": ready, "total": len(members)}}
+        return JSONResponse(report | counts, 200 if ready else 503)
+
+    app = server.streamable_http_app(
+        streamable_http_path=site.path,
+        stateless_http=True,
+        max_request_body_size=_MOST_BODY_BYTES,
+        # The SDK's own checks know only localhost. `_guarded` takes their place.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+        custom_starlette_routes=[Route("/healthz", health)],
+    )
+    for_browsers = CORSMiddleware(app, sorted(site.admission.origins), ["*"], ["*"])
+    config = uvicorn.Config(
+        _guarded(for_browsers, site.admission),
+        proxy_headers=False,
+        server_header=False,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=3,
+    )
+    with _listening(site) as listener:
+        host, port = listener.getsockname()[:2]
+        _log.info(
+            "Serving the panel at http://%s:%s%s",
+            f"[{host}]" if ":" in host else host,
+            port,
+            site.path,
+        )
+        await uvicorn.Server(config).serve([listener])
+
+
+def _listening(site: Site) -> socket.socket:
+    try:
+        family, *_, place = socket.getaddrinfo(site.host, site.port, type=socket.SOCK_STREAM)[0]
+        address = address_of(str(place[0]))
+        if not (site.admission.allowed or (address and address.is_loopback)):
+            raise ConfigError(
+                f"On {site.host}, others could spend your keys. Say who may, as in --allow private."
+            )
+        return socket.create_server(place, family=family, dualstack_ipv6=place[0] == "::")
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(
+            f"Council cannot listen on {site.host}:{site.port}: {error}. Change --host or --port."
+        ) from None
+
+
+def _guarded(app: ASGIApp, admission: Admission) -> ASGIApp:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "lifespan":
+            headers, peer = Headers(scope=scope), (scope.get("client") or [""])[0]
+            lines = headers.getlist("x-forwarded-for"), headers.getlist("origin")
+            if why := admission.objection(peer, *lines):
+                _log.warning("Refused a request from %s: %s.", peer, why)
+                return await Response(status_code=403)(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return guard
