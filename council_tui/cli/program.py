@@ -1,12 +1,13 @@
 """The command line's grammar."""
 
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
-from council_tui.cli import asking, changes, output, routing, serving, staffing, supervising, watch
+from council_tui.cli import output
 from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
@@ -19,6 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _general = typer.Typer()
+_MODULES = ("staffing", "asking", "supervising", "watch", "changes", "routing", "serving")
 
 
 class VersionReply(Record):
@@ -98,12 +100,11 @@ def usage(
         raise CouncilError(f"No such command '{name}'. See `council --help`.")
 
 
-for module in (staffing, asking, supervising, watch, changes, routing, serving):
-    app.add_typer(module.commands)
-app.add_typer(_general)
-
-
 def run(arguments: list[str], program: str) -> None:
+    # A host waits for `mcp` at each of its starts, so that one loads no other command.
+    for module in ["serving"] if arguments[0] == "mcp" else _MODULES:
+        app.add_typer(import_module(f"council_tui.cli.{module}").commands)
+    app.add_typer(_general)
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     shared = [flag for flag in group.params if not flag.expose_value]

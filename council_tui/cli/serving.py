@@ -1,6 +1,7 @@
 """The command that serves other agents: mcp."""
 
 import asyncio
+import gc
 import logging
 import os
 from pathlib import Path
@@ -52,12 +53,14 @@ def mcp(
     if version:
         output.say(__version__)
         return
+    gc.disable()
     from council_tui.mcp.panel_tools import PANEL_TOOLS
     from council_tui.mcp.server import make_server, serve_stdio
 
     invocation: Invocation = context.obj
     council, root = invocation.council("mcp"), _folder(materials_root)
-    output.warn(council.setup.roster_warnings())
+    # A roster that cannot be read stops the start.
+    council.member_ids()
     if http or root:
         council.panel.restrict(materials_root=root, shared=http)
     server = make_server(council, PANEL_TOOLS)
@@ -72,6 +75,9 @@ def mcp(
             else:
                 await serve_stdio(server)
 
+    # What is loaded by now lives for good, so collections need not visit it.
+    gc.freeze()
+    gc.enable()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("council").setLevel(logging.INFO)
     asyncio.run(serve())

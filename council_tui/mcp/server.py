@@ -1,8 +1,9 @@
 """Serving tools with the official SDK, on any transport."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import mcp_types as types
@@ -17,6 +18,8 @@ from council_tui.core.domain.text import encodable, one_line
 from council_tui.mcp.progress import Pulse
 from council_tui.mcp.tool import Tool
 
+# Loading holds the interpreter, which the reply under way needs to get out.
+_REPLY_SECONDS = 0.02
 _INSTRUCTIONS = "Consult other models, alone or in a debate. `list_council` shows who can be asked."
 
 
@@ -43,6 +46,7 @@ class _Calls:
     def __init__(self, council: Council, tools: Sequence[Tool[Any]]) -> None:
         self._council, self._tools = council, {tool.name: tool for tool in tools}
         self._live: set[asyncio.Task[str]] = set()
+        self._preparing: asyncio.Task[None] | None = None
 
     @asynccontextmanager
     async def lifespan(self, _: object) -> AsyncIterator[None]:
@@ -54,6 +58,7 @@ class _Calls:
                 await asyncio.wait(self._live, timeout=5)
 
     async def list_tools(self, *_: object) -> types.ListToolsResult:
+        self._prepare_soon()
         ids = self._council.member_ids()
         listed = [
             types.Tool(
@@ -71,6 +76,7 @@ class _Calls:
     async def call_tool(
         self, context: ServerRequestContext[None], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        self._prepare_soon()
         if (tool := self._tools.get(params.name)) is None:
             said = f"There is no tool {one_line(params.name, 80)}. Use: {', '.join(self._tools)}."
             return self._result(said, is_error=True)
@@ -87,6 +93,19 @@ class _Calls:
             return self._result(f"[{error}]")
         except Exception as error:
             return self._result(f"Council failed: {type(error).__name__}: {error}", is_error=True)
+
+    def _prepare_soon(self) -> None:
+        """Not at the start, for which a host waits, and before the first call if there is time."""
+
+        async def prepare() -> None:
+            await asyncio.sleep(_REPLY_SECONDS)
+            # A call that needs what failed reports it.
+            with suppress(CouncilError, OSError):
+                for warning in self._council.setup.roster_warnings():
+                    logging.getLogger("council").warning("! %s", one_line(warning, 1000))
+                await self._council.panel.prepare()
+
+        self._preparing = self._preparing or asyncio.create_task(prepare())
 
     async def _run(
         self, tool: Tool[Any], given: object, context: ServerRequestContext[None]

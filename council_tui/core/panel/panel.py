@@ -29,7 +29,7 @@ from council_tui.core.panel.sitting import Sitting
 from council_tui.core.panel.voting import take_vote
 from council_tui.core.providers.roster import Member, Roster
 from council_tui.core.providers.roster_source import RosterSource
-from council_tui.core.providers.transport import ssl_context
+from council_tui.core.providers.transport import load_networking
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.debates import DebateFiles, Debates, DebatesInMemory
 from council_tui.core.store.store import Store
@@ -55,6 +55,11 @@ class Panel:
 
     async def aclose(self) -> None:
         await self._hall.lines.aclose()
+
+    async def prepare(self) -> None:
+        """Load now what the first call would otherwise wait for. It contacts nobody."""
+        await asyncio.to_thread(load_networking)
+        await self.members()
 
     async def members(self) -> list[PanelMember]:
         """The enabled ones. The weightiest few that can be asked are marked as `usual`."""
@@ -190,7 +195,7 @@ class Panel:
     ) -> str:
         """Ask each connection which models it serves."""
         members = seating.members_named(self._source.load(), [model] if model else None)
-        await asyncio.to_thread(ssl_context)
+        await asyncio.to_thread(load_networking)
         return await listing.probe(members, self._guard, on_line)
 
     async def _admitted(self, roster: Roster) -> list[Member]:
@@ -231,7 +236,7 @@ class Panel:
         keep: bool = True,
     ) -> Sitting:
         def load() -> materials.Loaded:
-            ssl_context()
+            load_networking()
             given = debate.materials if is_again else request.materials or []
             allowed = request.allow_secrets or is_again
             return materials.load(given, self._reach, self._guard, allow_secrets=allowed)

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, M
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
+from importlib import import_module
 from typing import Any
 from urllib.request import getproxies
 
@@ -40,6 +41,14 @@ def ssl_context() -> ssl.SSLContext:
         raise ProviderError(
             f"The certificates cannot be loaded: {error.strerror}. Check SSL_CERT_FILE."
         ) from None
+
+
+def load_networking() -> None:
+    """Blocks. httpx would load all this on the event loop, during the first request."""
+    ssl_context()
+    for module in ("httpcore", "anyio._backends._asyncio"):
+        with suppress(ImportError):
+            import_module(module)
 
 
 class Transport:
