@@ -152,7 +152,7 @@ def _print(invocation: Invocation, debate: "Debate", *, markdown: bool) -> None:
         from council_tui.render.debate import debate_blocks
 
         output.show(debate_blocks(debate))
-        output.say(f"  {invocation.command('ask', '--continue', debate.id)}")
+        output.say(f"For another round: {invocation.command('ask', '--continue', debate.id)}")
 
     output.warn(debate.warnings)
     if markdown:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from council_tui.demo.panel_script import sit
 from council_tui.demo.stand_in.turns import Call, Request, Turn, call
 
 TASK = (
@@ -15,6 +16,8 @@ PLANNING_QUESTION = "为购物车增加多币种支持，列出步骤"
 
 def play(request: Request, check: str) -> Turn:
     """The next turn of whichever part this conversation is."""
+    if not request.tools:
+        return sit(request)
     task = request.said[0]
     parts: dict[str, Callable[[], list[Turn]]] = {
         "scout": _scout,

@@ -9,14 +9,15 @@ from council_tui.render.transcript import prose
 _KINDS = {"guest": "guest", "outside": "outside voice", "steelman": "assigned to object"}
 
 
-def heading_of(debate: Debate, voice: Voice, said: Statement) -> Phrase:
+def heading_of(debate: Debate, voice: Voice, said: Statement) -> tuple[Phrase, Phrase]:
+    """Its name, and what else there is to know of it."""
     facts = [_KINDS.get(voice.kind), f"backup {said.backup}" if said.backup else None]
     if notes.weights_differ(debate) and voice.kind != "steelman":
         facts.append(f"weight {voice.weight:g}")
     if said.tokens and said.cost_usd != 0:
         facts.append("$?" if said.cost_usd is None else money(said.cost_usd))
-    rest = "".join(f" · {fact}" for fact in facts if fact)
-    return [(f"{voice.letter} ", "accent"), (voice.label, "strong"), (rest, "muted")]
+    name: Phrase = [(f"{voice.letter} ", "accent"), (voice.label, "strong")]
+    return name, [(" · ".join(filter(None, facts)), "muted")]
 
 
 def statement_blocks(said: Statement) -> list[Block]:
@@ -29,13 +30,29 @@ def debate_blocks(debate: Debate) -> list[Block]:
         if len(debate.rounds) > 1:
             blocks += [Paragraph(), Entry([(f"── Round {each.number} ──", "accent")])]
         for voice, said in debate.spoken_in(each):
-            blocks += [Paragraph(), Entry(heading_of(debate, voice, said)), *statement_blocks(said)]
+            name, facts = heading_of(debate, voice, said)
+            blocks += [
+                Paragraph(),
+                Entry([*name, ("  ", "plain"), *facts]),
+                *statement_blocks(said),
+            ]
     if debate.verdict:
         blocks += [
             Paragraph(),
             Entry([("── Verdict ──", "accent")]),
             *statement_blocks(debate.verdict),
         ]
-    remarks = filter(None, [notes.materials(debate), *notes.steelman(debate, retired=False)])
-    blocks += [Paragraph(), *(Paragraph(each, "muted") for each in remarks)]
-    return [*blocks, Paragraph(f"It has cost {notes.cost_of(debate)}. For another round:", "muted")]
+    return [*blocks, Paragraph(), *_remarks(debate)]
+
+
+def about_blocks(debate: Debate) -> list[Block]:
+    kept = Paragraph(f"Its id is {debate.id}.", "muted")
+    return [Paragraph(debate.prompt.strip()), Paragraph(), *_remarks(debate), kept]
+
+
+def _remarks(debate: Debate) -> list[Block]:
+    said = [f"Sent with it: {notes.material_facts(each)}" for each in debate.material_notes]
+    said += [f"{label} sat out, since it cannot see images." for label in debate.sat_out]
+    if (steelman := debate.steelman) and debate.rounds[-1].number in debate.rounds_of(steelman):
+        said.append("No member has read the last objection. Another round puts it to them.")
+    return [Paragraph(each, "muted") for each in [*said, f"It has cost {notes.cost_of(debate)}."]]

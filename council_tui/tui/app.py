@@ -115,12 +115,19 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             self.notify("Council needs 80x24 to show everything.", severity="warning")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "debates":
+            return isinstance(self.screen, Page) and self.screen.PLACE != "Panel"
         if action == "palette":
             return isinstance(self.screen, Page)
         return bool(self.attention.unanswered) if action == "answer" else True
 
     def action_answer(self) -> None:
         self.attention.ask(self.attention.unanswered[0])
+
+    def action_debates(self) -> None:
+        from council_tui.tui.flows.consulting import choose_earlier
+
+        self.context.attempt("The debate cannot be opened", choose_earlier(self.context))
 
     def action_help(self) -> None:
         from council_tui.tui.dialogs.help import Help

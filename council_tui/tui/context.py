@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 from textual.app import App
 from textual.signal import Signal
+from textual.worker import Worker
 
 from council_tui.core import Council, CouncilError, Run
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.board import Board
+from council_tui.tui.debating import PanelWork
 from council_tui.tui.drafts import ReviewDraft, TaskDraft
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ class Context:
         # How far each model's calibration has come, in words.
         self.calibrating: dict[str, str] = {}
         self.task_draft = TaskDraft()
+        self.panel = PanelWork()
         self.review_drafts: dict[str, ReviewDraft] = {}
         # What was typed in a prompt that then closed, by what the prompt was for.
         self.unsent: dict[object, str] = {}
@@ -63,14 +66,20 @@ class Context:
 
             self.app.push_screen(Choice(title, [Paragraph(self.explain(error))]))
 
-    def attempt(self, title: str, work: Awaitable[object]) -> None:
+    def attempt(self, title: str, work: Awaitable[object]) -> Worker[None]:
         """Carry out `work`, whatever screens close meanwhile, and show any refusal."""
 
         async def guarded() -> None:
             with self.refusals(title):
                 await work
 
-        self.app.run_worker(guarded())
+        return self.app.run_worker(guarded())
+
+    def announce(self) -> None:
+        """Something that the screens show has changed, with no event from the core's feed."""
+        self.board.revision += 1
+        if not self.away:
+            self.changed.publish(None)
 
     def explain(self, error: Exception) -> str:
         text = "\n".join(problems(error)) if isinstance(error, ValidationError) else str(error)

@@ -3,11 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 from council_tui.core import (
+    Debate,
     DecisionRequest,
     Evidence,
     Interaction,
     Job,
+    Round,
     Standing,
+    Statement,
     ToolRequest,
     Usage,
 )
@@ -16,6 +19,7 @@ from council_tui.core.domain.limits.ledger import day_key
 from council_tui.core.domain.limits.spending import SpendRow
 from council_tui.core.domain.routing.learning import TelemetryRow
 from council_tui.core.domain.runs import Seat
+from tests.support.settings import save
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
 TASK = "Fix rounding in totals"
@@ -172,3 +176,17 @@ def _fixing():
         events.ToolStarted(tool="bash", args_summary="pytest -q"),
         events.ToolOutput(tool="bash", text="12 passed in 0.4s", ok=True),
     ]
+
+
+def finished_debate():
+    """Two rounds and a verdict. One member failed in the second."""
+    debate = Debate(id="debate_1", prompt="Which lock should own the retry?", started_at=ago(500))
+    labels = ["small", "large", "本地模型"]
+    letters = [debate.seat(label, "member", label).letter for label in labels]
+    texts = ["**The order's.** A global lock would queue every payment.", "`with order.lock:`"]
+    said = [Statement(letter=letter, cost_usd=0.004, tokens=900) for letter in letters]
+    said[0].text, said[1].text, said[2].failure = *texts, "HTTP 503: overloaded (3 attempts)"
+    debate.rounds = [Round(number=number, statements=said) for number in (1, 2)]
+    debate.verdict = Statement(letter="A", text="Agreed: the order's lock.\nDissent: nobody.")
+    debate.cost_usd = 0.024
+    save("debates/debate_1.json", debate.to_json())

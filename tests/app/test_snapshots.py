@@ -47,6 +47,10 @@ AT_REST = {
     "discard": [*_REVIEW, "d", ["Keep it"]],
     "refusal": [*_REVIEW, "e", ["No editor opened"]],
 }
+PANEL = {
+    "ask": ["p", ["2 ticked", "$9.00/M"]],
+    "debate": ["P", ["2 rounds"], "enter", ["Verdict"]],
+}
 _PROVIDER = ["enter", ["LM Studio"], "enter", ["Leave empty"]]
 FIRST_RUN = {
     "welcome": [],
@@ -115,6 +119,12 @@ def test_at_rest(name, matches, staging):
 def test_compare(matches, staging):
     scenes.finished_race(staging)
     assert matches([["● large", "C compare"], "C", ["m merge", "total == 900"]])
+
+
+@pytest.mark.parametrize("name", PANEL)
+def test_panel(name, matches, staging):
+    scenes.finished_debate()
+    assert matches([["● large"], *PANEL[name]])
 
 
 def test_usage(matches, staging):

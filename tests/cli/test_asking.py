@@ -22,7 +22,7 @@ def test_a_piped_diff_is_debated_continued_and_exported(cli, roster, server, rep
     assert code == 0 and all(each.said[1] == piped for each in server.requests[:-1])
     assert out.startswith("# Is this safe?") and "## Verdict\n\n> Agreed" in out
     shown = cli.shown("ask", "--show", debate["id"])
-    assert "C You · guest" in shown and "I say an objection, take 2." in shown
+    assert "C You  guest" in shown and "I say an objection, take 2." in shown
     assert len(server.requests) == 6
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import DecisionRequest
 from council_tui.core.domain.keys import KeyGuard
@@ -19,6 +20,7 @@ from council_tui.core.domain.panel.requests import (
     PanelRequest,
     ReviseRequest,
 )
+from council_tui.core.domain.panel.reviews import review_of
 from council_tui.core.domain.panel.transcript import rounds_in
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
@@ -175,10 +177,13 @@ class Panel:
     ) -> Poll:
         """By default the usual members vote."""
         roster = self._source.load()
-        usual = [each.id for each in await self.members() if each.usual] or None
-        members = seating.members_named(roster, models or usual)
+        members = seating.members_named(roster, models or await self._usual())
         task = self._guard.redact(task)
         return await take_vote(Floor(self._hall, roster, None), members, task, asked, watcher)
+
+    async def review_request(self, task: str, diff: Diff) -> DebateRequest:
+        """For `debate`: the usual members review a change."""
+        return review_of(task, diff, await self._usual())
 
     async def listing(self) -> str:
         """The roster as a table. It contacts nobody."""
@@ -197,6 +202,10 @@ class Panel:
         members = seating.members_named(self._source.load(), [model] if model else None)
         await asyncio.to_thread(load_networking)
         return await listing.probe(members, self._guard, on_line)
+
+    async def _usual(self) -> list[str] | None:
+        """If nobody can be asked, everybody, so that each says why."""
+        return [each.id for each in await self.members() if each.usual] or None
 
     async def _admitted(self, roster: Roster) -> list[Member]:
         floor = Floor(self._hall, roster, None)

@@ -5,7 +5,7 @@ from council_tui.tui.actions import PLACES
 from council_tui.tui.dialogs.choice import Choice
 
 # A dialog's own keys are all in its key bar.
-_TOPICS = ("Council", "Review", "History", "Usage", "Transcripts and diffs", "Anywhere")
+_TOPICS = ("Council", "Review", "Panel", "History", "Usage", "Transcripts and diffs", "Anywhere")
 
 
 class Help(Choice):

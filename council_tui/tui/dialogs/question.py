@@ -14,6 +14,7 @@ from council_tui.core.domain.roles import GRANTS, ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import revealed, width_of
 from council_tui.render.figures import clock, model_name
+from council_tui.render.poll import with_tally
 from council_tui.tui.actions import bindings
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import numbered, option
@@ -65,7 +66,8 @@ class Question(Dialog[Answer | str]):
             text.append(Paragraph(f"Its reason: {revealed(request.reason)}"))
             options = list(_SCOPES)
         self._text = Reader(None, text, id="text")
-        self._menu = Menu(None, numbered(options), opens=False)
+        self._run, self._options = run, numbered(options)
+        self._menu = Menu(None, self._options, opens=False)
         self._key, self._is_over = (run.id, asked.round), False
         self._other = Editor(
             "The whole new budget, in dollars" if about_budget else "Your answer",
@@ -97,6 +99,21 @@ class Question(Dialog[Answer | str]):
     def on_unmount(self) -> None:
         if self._is_over:
             self.context.unsent.pop(self._key, None)
+            if (vote := self.context.panel.votes.pop(self._key, None)) and vote.call:
+                vote.call.cancel()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        request, has_voted = self.asked.request, self._key in self.context.panel.votes
+        is_a_choice = isinstance(request, DecisionRequest) and not request.least_budget_usd
+        return action != "vote" or (is_a_choice and not has_voted)
+
+    def action_vote(self) -> None:
+        from council_tui.tui.flows.consulting import start_vote
+
+        if self.listening and isinstance(self.asked.request, DecisionRequest):
+            start_vote(self.context, self._key, self._run, self.asked.request)
+            self._follow(None)
+            self.refresh_bindings()
 
     def on_key(self, event: events.Key) -> None:
         if not self.listening:
@@ -171,6 +188,9 @@ class Question(Dialog[Answer | str]):
                 self.notify(_OVER)
                 self.close()
             return
+        if vote := self.context.panel.votes.get(self._key):
+            self._menu.show(with_tally(self._options, vote.poll, is_open=vote.is_open))
+            self._share_height()
         left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
         others = len(board.waiting) - 1
         queue = f" · {others} more waiting" if others > 0 else ""

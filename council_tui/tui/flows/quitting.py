@@ -26,11 +26,14 @@ def _losses(context: Context) -> list[str]:
     if any(id in board.runs or id in board.jobs for id in owned) or (owned and not losses):
         experts = plural(max(1, sum(run.id in owned for run in board.live)), "live expert")
         losses.append(f"Quitting aborts {experts}. Work so far is kept.")
+    if context.panel.live:
+        losses.append("Quitting stops the panel's round. Finished answers are kept.")
     settled = {id for id, run in board.runs.items() if run.change and run.change.fate != "ready"}
     drafts = [draft for id, draft in context.review_drafts.items() if id not in settled]
     if comments := sum(len(draft.comments) for draft in drafts):
         losses.append(f"Quitting drops {plural(comments, 'review comment')} not yet sent back.")
-    typed = [context.task_draft.task, *context.unsent.values(), *(d.instructions for d in drafts)]
+    typed = [context.task_draft.task, context.panel.draft.question]
+    typed += [*context.unsent.values(), *(d.instructions for d in drafts)]
     if texts := [text for text in typed if text.strip()]:
         losses.append(f"Quitting drops what you typed and did not send: {one_line(texts[0], 60)}")
     return losses

@@ -1,12 +1,11 @@
 """The attempts of a race or a ladder side by side, best first."""
 
-from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from council_tui.core import Contender, Diff, Job, Run
 from council_tui.core.domain.contests import colleagues_of, ranked
-from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import contender_facts, cost, model_name
 from council_tui.render.reports import attempt_blocks
@@ -14,14 +13,12 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
 from council_tui.tui.flows import deciding
-from council_tui.tui.screens.page import Page
+from council_tui.tui.screens.columns import ColumnsPage
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
 
-_NARROWEST = 40
 
-
-class CompareScreen(Page):
+class CompareScreen(ColumnsPage):
     PLACE = "Compare"
     BINDINGS = bindings(PLACE)
 
@@ -31,19 +28,22 @@ class CompareScreen(Page):
         self._ids = [each.execution_id for each in ranked(self.board.runs_of(job))]
         self._panes = [Reader("") for _ in self._ids]
         self._diffs: dict[str, Diff] = {}
-        self._focused = self._first = 0
         self._shown_for: object = None
         self._merging = False
 
     @property
     def run(self) -> Run:
-        return self.board.runs[self._ids[self._focused]]
+        return self.board.runs[self._ids[self.current]]
+
+    @property
+    def columns(self) -> list[Reader]:
+        return self._panes
 
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, Horizontal(*self._panes, id="body"), KeyBar())
 
     def board_changed(self) -> None:
-        self._arrange()
+        self.lay_out()
         if (changes := [self.board.runs[id].change for id in self._ids]) != self._shown_for:
             self._shown_for = changes
             restart(self, self._load)
@@ -54,31 +54,6 @@ class CompareScreen(Page):
             is_open = change is not None and change.fate == "ready"
             return is_open and self.run.id in self._diffs and not self._merging
         return action != "review" or change is not None
-
-    def on_resize(self) -> None:
-        self._arrange()
-
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        if isinstance(event.widget, Reader):
-            self._focused = self._panes.index(event.widget)
-            self.refresh_bindings()
-
-    def action_turn(self, step: int) -> None:
-        self.action_jump((self._focused + step) % len(self._panes) + 1)
-
-    def action_jump(self, number: int) -> None:
-        if number <= len(self._panes):
-            self._focused = number - 1
-            self._arrange()
-            self.set_focus(self._panes[self._focused])
-
-    def action_zoom(self) -> None:
-        self.toggle_class("-zoomed")
-        self._arrange()
-
-    def action_leave(self) -> None:
-        super().action_leave()
-        self._arrange()
 
     def action_review(self) -> None:
         self.open_review(self.run)
@@ -99,20 +74,9 @@ class CompareScreen(Page):
         self._merging = True
         self.context.attempt("Nothing was merged", merge(self.run))
 
-    def _arrange(self) -> None:
-        """As many as fit, around the focused one."""
-        count = len(self._panes)
-        room = 1 if self.has_class("-zoomed") else max(1, self.app.size.width // _NARROWEST)
-        self._first = max(
-            0, self._focused - room + 1, min(self._first, self._focused, count - room)
-        )
-        for number, pane in enumerate(self._panes):
-            pane.display = self._first <= number < self._first + room
-        hidden = f"  ←→ {count - room} more" if count > room else ""
-        self.top_bar.show(
-            [(self._job.title, "plain")],
-            [(f"{self._job.contest}, best first", "muted"), (hidden, "accent")],
-        )
+    def laid_out(self, more: Phrase) -> None:
+        order = f"{self._job.contest}, best first"
+        self.top_bar.show([(self._job.title, "plain")], [(order, "muted"), *more])
 
     async def _load(self) -> None:
         for contender in ranked(self.board.runs_of(self._job)):

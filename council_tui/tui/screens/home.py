@@ -57,8 +57,7 @@ class HomeScreen(Page):
         self._stage.empty.show(idle_blocks(found))
         if found.today != context.today and not context.away:
             context.today = found.today
-            self.board.revision += 1
-            context.changed.publish(None)
+            context.announce()
         self.board_changed()
         return found
 
@@ -119,6 +118,12 @@ class HomeScreen(Page):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
             self.app.push_screen(Composer(self.context), lambda _: self._stage.go_to(None))
+
+    def action_ask_panel(self) -> None:
+        from council_tui.tui.dialogs.asking import AskDialog
+        from council_tui.tui.flows.consulting import show
+
+        self.app.push_screen(AskDialog(self.context), lambda opened: show(self.context, opened))
 
     def action_review(self) -> None:
         if ready := self._ready():

@@ -37,6 +37,7 @@ class Page(Screen[None]):
         waiting = len(self.board.waiting)
         working = len(self.board.live) - waiting
         return [
+            ("panel at work  " if self.context.panel.live else "", "accent"),
             (f"{working} working  " if working else "", "accent"),
             (f"◆ {waiting} waiting  " if waiting else "", "warning"),
             (spent_today(self.context.today), "plain"),

@@ -171,6 +171,12 @@ class ReviewScreen(Page):
         self.app.pop_screen()
         self.compare(self.run)
 
+    def action_ask_panel(self) -> None:
+        from council_tui.tui.flows.consulting import review
+
+        if self.diff:
+            self._decide("The panel was not asked", review(self.context, self.run, self.diff))
+
     def action_discard(self) -> None:
         self._decide("Nothing was discarded", deciding.discard(self.context, self.run))
 

@@ -1,6 +1,6 @@
 """What the chair is told about a debate, and members never are."""
 
-from council_tui.core.domain.panel.debate import Debate, Statement, Voice
+from council_tui.core.domain.panel.debate import Debate, MaterialNote, Statement, Voice
 from council_tui.core.domain.text import listing, money, plural
 
 
@@ -24,12 +24,13 @@ def cost_of(debate: Debate) -> str:
     return f"{money(debate.cost_usd)}, plus tokens with no known price"
 
 
+def material_facts(note: MaterialNote) -> str:
+    facts = filter(None, [note.kind, note.encoding, f"{note.size:,} bytes", note.path])
+    return f"{note.label} ({', '.join(facts)})"
+
+
 def materials(debate: Debate) -> str | None:
-    listed = [
-        f"{each.label} ({', '.join(filter(None, [each.kind, each.encoding]))}, {each.size:,} bytes"
-        + (f", {each.path})" if each.path else ")")
-        for each in debate.material_notes
-    ]
+    listed = [material_facts(each) for each in debate.material_notes]
     blind = f" Sat out, since they cannot see images: {listing(debate.sat_out, 100)}."
     return f"MATERIALS — {'; '.join(listed)}.{blind * bool(debate.sat_out)}" if listed else None
 
