@@ -1,9 +1,10 @@
-"""A dictated edit, through the app and a real model, to a merged commit. Needs `--live-url`."""
+"""A real model: a dictated edit through the app to a merge, and a debate. Needs `--live-url`."""
 
 import json
 
 import pytest
 
+from tests.support.panels import over_stdio, text_of
 from tests.support.terminal import COUNCIL, Terminal
 
 TASK = 'In calc.py replace "a - b" with "a + b", then finish.'
@@ -49,3 +50,20 @@ def is_merged_this_time(repo):
         terminal.press("enter")
         terminal.wait_for("Merged ")
     return True
+
+
+@pytest.mark.timeout(TRY_SECONDS * 2)
+async def test_two_members_debate_over_both_wire_formats(request, roster, repo):
+    if not (url := request.config.getoption("--live-url")):
+        pytest.skip("give --live-url to run against a real model")
+    shared = {"model": request.config.getoption("--live-model"), "max_tokens": 120}
+    members = [
+        {"id": "chat", "base_url": url.rstrip("/") + "/v1"} | shared,
+        {"id": "messages", "base_url": url, "format": "anthropic"} | shared,
+    ]
+    roster.write_text(json.dumps({"members": members}))
+    asked = {"prompt": "Is add() in this file right? Answer in two sentences.", "rounds": 2}
+    async with over_stdio("--cwd", str(repo.path)) as client:
+        text = await text_of(client, "ask_all", materials=[{"path": "calc.py"}], **asked)
+    print(text)
+    assert text.count("\n===== ") == 4 and "gave no answer" not in text
