@@ -25,7 +25,7 @@ _INSTRUCTIONS = "Consult other models, alone or in a debate. `list_council` show
 
 def make_server(council: Council, tools: Sequence[Tool[Any]]) -> Server[None]:
     calls = _Calls(council, tools)
-    return Server(
+    server = Server(
         "council",
         version=__version__,
         instructions=_INSTRUCTIONS,
@@ -33,6 +33,10 @@ def make_server(council: Council, tools: Sequence[Tool[Any]]) -> Server[None]:
         on_list_tools=calls.list_tools,
         on_call_tool=calls.call_tool,
     )
+    server.add_notification_handler(
+        "notifications/cancelled", types.CancelledNotificationParams, calls.cancel
+    )
+    return server
 
 
 async def serve_stdio(server: Server[None]) -> None:
@@ -45,7 +49,8 @@ async def serve_stdio(server: Server[None]) -> None:
 class _Calls:
     def __init__(self, council: Council, tools: Sequence[Tool[Any]]) -> None:
         self._council, self._tools = council, {tool.name: tool for tool in tools}
-        self._live: set[asyncio.Task[str]] = set()
+        # Each with what a cancellation would know it by.
+        self._live: dict[asyncio.Task[str], object] = {}
         self._preparing: asyncio.Task[None] | None = None
 
     @asynccontextmanager
@@ -94,6 +99,15 @@ class _Calls:
         except Exception as error:
             return self._result(f"Council failed: {type(error).__name__}: {error}", is_error=True)
 
+    async def cancel(
+        self, context: ServerRequestContext[None], params: types.CancelledNotificationParams
+    ) -> None:
+        """Stateless HTTP has no session to tie this to its call, so the SDK cannot act on it."""
+        named = _caller(context), params.request_id
+        calls = [call for call, name in self._live.items() if name == named]
+        if context.request and len(calls) == 1:
+            calls[0].cancel()
+
     def _prepare_soon(self) -> None:
         """Not at the start, for which a host waits, and before the first call if there is time."""
 
@@ -113,13 +127,13 @@ class _Calls:
         """In a task of its own: the SDK's cancellation would also cut short its cleaning up."""
         pulse = Pulse(context.session.report_progress)
         call = asyncio.ensure_future(tool.run(self._council, given, pulse))
-        self._live.add(call)
-        call.add_done_callback(self._live.discard)
+        self._live[call] = _caller(context), context.request_id
+        call.add_done_callback(self._live.pop)
         sending = asyncio.create_task(pulse.send())
         try:
             await asyncio.wait([call])
             await pulse.flush()
-            return call.result()
+            return "[It was cancelled.]" if call.cancelled() else call.result()
         finally:
             call.cancel()
             sending.cancel()
@@ -127,3 +141,9 @@ class _Calls:
     def _result(self, text: str, *, is_error: bool = False) -> types.CallToolResult:
         content = types.TextContent(type="text", text=self._council.redact(encodable(text)))
         return types.CallToolResult(content=[content], is_error=is_error)
+
+
+def _caller(context: ServerRequestContext[None]) -> object:
+    request = context.request
+    names = ("x-forwarded-for", "user-agent", "origin")
+    return request and (request.client.host, [request.headers.getlist(name) for name in names])

@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 import httpx
@@ -51,6 +52,14 @@ async def test_a_server_admits_debates_cancels_and_reports(cli, roster, server, 
         async with web.stream("POST", url, json=LIST | {"method": "tools/call", "params": asking}):
             await until(lambda: stall.begun == 2)
         await until(lambda: stall.hung_up == 2)
+        cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+        async with web.stream("POST", url, json=LIST | {"method": "tools/call", "params": asking}):
+            await until(lambda: stall.begun == 4)
+            await web.post(url, json=cancel, headers={"x-forwarded-for": "192.0.2.2"})
+            await asyncio.sleep(0.1)
+            assert stall.hung_up == 2
+            await web.post(url, json=cancel)
+            await until(lambda: stall.hung_up == 4)
 
         seat(roster, server, "birch", birch={"model": None})
         assert (await web.get(health)).status_code == 503

@@ -39,6 +39,8 @@ def plural(count: int, noun: str) -> str:
 
 
 def money(dollars: float) -> str:
+    if 0 < dollars < 0.00005:
+        return "<$0.0001"
     return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
 
 
