@@ -60,8 +60,7 @@ def ask(
     from council_tui.core import DebateRequest, Guest, Material, ReviseRequest, Steelman
 
     invocation: Invocation = context.obj
-    if [bool(question), bool(debate_id), bool(show)].count(True) != 1:
-        raise CouncilError("Give one of a question, --continue ID and --show ID.")
+    _check_words(question or [], debate_id, show, has_files=bool(files))
     named = [Material(path=str(expand_home(e).absolute())) for e in files or () if e != "-"]
     guests = [Guest(label="You", text=guest)] if guest else []
     shared: dict[str, object] = {
@@ -86,11 +85,11 @@ def ask(
                     context, DebateRequest, prompt=prompt, guests=guests, **shared
                 )
                 return await panel.debate(request, report)
-            for each in guests:
-                await panel.add_guest(id, each)
-            again = request_from(context, ReviseRequest, debate_id=id, **shared)
+            again = request_from(context, ReviseRequest, debate_id=id, guests=guests, **shared)
             if debate_id:
                 return await panel.revise(again, report, rounds=rounds)
+            for each in guests:
+                await panel.add_guest(id, each)
             return await (panel.verdict(id, report, again.budget_usd) if verdict else panel.get(id))
         except asyncio.CancelledError:
             if not seen:
@@ -106,11 +105,25 @@ def ask(
             raise CouncilError(f"{error} To send it anyway, add --allow-secrets.") from None
         shared["allow_secrets"] = True
         debate = invocation.call(work, recover=False)
+    if question and len(debate.rounds) < rounds and not was_cancelled:
+        debate.warnings.append("It stopped early, since another round needs two answers.")
     _print(invocation, debate, markdown=markdown)
     has_answers = any(
         said.text for voice, said in debate.spoken_in(debate.rounds[-1]) if voice.member
     )
     raise typer.Exit(130 if was_cancelled else not (has_answers or show))
+
+
+def _check_words(words: list[str], *ids: str | None, has_files: bool) -> None:
+    if not (words or any(ids)):
+        raise CouncilError('Give the question as an argument, as in: council ask "Is this safe?"')
+    if all(ids) or (words and any(ids)):
+        raise CouncilError(
+            "Give one of a question, --continue ID and --show ID. --guest adds your own words."
+        )
+    # As the shell leaves `--file *.py`.
+    if has_files and words[1:] and any(os.path.isfile(each) for each in (words[0], words[-1])):  # noqa: PTH113
+        raise CouncilError("Give each file a --file of its own, and put the question in quotes.")
 
 
 def _piped(*, is_asked_for: bool) -> list["Material"]:

@@ -115,6 +115,8 @@ def run(arguments: list[str], program: str) -> None:
                 each.hidden = True
         command.params += shared
     require_values(group, arguments)
+    if "mcp" in arguments:
+        import_module("council_tui.cli.serving").adopt_dotenv()
     try:
         code = group.main(arguments, program, standalone_mode=False, obj=Invocation())
     except typer.TyperException as error:

@@ -21,6 +21,16 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
+def adopt_dotenv() -> None:
+    """The parser reads the flags' variables from the environment alone."""
+    from council_tui.core.domain.keys import KeyGuard
+    from council_tui.core.providers.roster_source import RosterSource
+
+    ours = ("COUNCIL_HTTP", "COUNCIL_ALLOW", "COUNCIL_TRUST_PROXY", "COUNCIL_MATERIALS_ROOT")
+    variables = RosterSource(os.environ, KeyGuard()).variables()
+    os.environ.update({name: variables[name] for name in variables if name.startswith(ours)})
+
+
 def _option(variable: str, metavar: str, help: str) -> Any:
     return typer.Option(envvar=f"COUNCIL_{variable}", metavar=metavar, help=help)
 

@@ -1,5 +1,6 @@
 """The six tools of the panel."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
@@ -9,6 +10,7 @@ from council_tui.core import (
     DebateRequest,
     Guest,
     Material,
+    PanelProgress,
     PriorAnswer,
     ReviseRequest,
     Steelman,
@@ -82,12 +84,12 @@ async def _ask(council: Council, given: _Ask, pulse: Pulse) -> str:
 
 async def _ask_all(council: Council, given: _AskAll, pulse: Pulse) -> str:
     request = DebateRequest(**_fields(given))
-    return transcript.of_debate(await council.panel.debate(request, pulse.tell), request)
+    return transcript.of_debate(await council.panel.debate(request, _with_id(pulse)), request)
 
 
 async def _revise(council: Council, given: _Revise, pulse: Pulse) -> str:
     request = ReviseRequest(**_fields(given))
-    return transcript.of_revision(await council.panel.revise(request, pulse.tell))
+    return transcript.of_revision(await council.panel.revise(request, _with_id(pulse)))
 
 
 async def _revision_prompt(council: Council, given: _RevisionPrompt, _: Pulse) -> str:
@@ -100,6 +102,11 @@ async def _list(council: Council, *_: object) -> str:
 
 async def _probe(council: Council, given: _Probe, pulse: Pulse) -> str:
     return await council.panel.probe(given.model, pulse.tell)
+
+
+def _with_id(pulse: Pulse) -> Callable[[PanelProgress], None]:
+    """A call that is cancelled has no reply to give its id in."""
+    return lambda progress: pulse.tell(f"{progress}; debate_id {progress.debate.id}")
 
 
 def _fields(given: Arguments, *without: str) -> dict[str, Any]:

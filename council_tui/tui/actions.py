@@ -90,6 +90,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     ),
     "Panel": (
         Action("next_round", "n", "Pay for another round, in which members revise", "next round"),
+        Action("ask_again", "r", "Ask again those who gave no answer", "ask again"),
         Action("stop", "x", "Stop this round, and keep the finished answers", "stop"),
         Action("guest", "o", "Add your own answer, as a guest", "own answer"),
         Action("steelman", "s", "Seat an objector in later rounds, or stop", "steelman"),

@@ -18,6 +18,13 @@ class QuestionDraft:
     budget: str = ""
     # None until the user has seen the members.
     ticked: set[str] | None = None
+    # The last that was sent: its question and files, and what came of it.
+    sent: tuple[str, str, OpenDebate] | None = None
+
+    def take_back(self) -> None:
+        """A question that nobody answered need not be typed again."""
+        if self.sent and not (self.question or self.sent[2].call or self.sent[2].has_an_answer):
+            (self.question, self.files, _), self.sent = self.sent, None
 
 
 @dataclass
@@ -31,6 +38,10 @@ class OpenDebate:
     budget_usd: float | None = None
     # What it reviews, so that asking again opens it and pays for nothing.
     subject: object = None
+
+    @property
+    def has_an_answer(self) -> bool:
+        return bool(self.debate and any(map(self.debate.heard_in, self.debate.rounds)))
 
 
 @dataclass

@@ -4,6 +4,7 @@ from council_tui.demo.stand_in.turns import Raw, Turn, call
 from tests.app import scenes
 from tests.app.driving import using
 from tests.support.panels import Stall, debating, except_for, prompts_to, seat
+from tests.support.scripts import refusing
 from tests.support.waiting import until
 
 
@@ -56,7 +57,9 @@ async def test_a_question_is_debated_round_by_round_and_exported(council, roster
 
         await user.press("V")
         await user.see("Verdict · by Ashen Oracle", "Cedar Seer wants spaces", "e export")
-        await user.press("[")
+        await user.press("shift+tab", "z")
+        await user.see("Agreed", without="I say tabs")
+        await user.press("[", "escape")
         await user.see("round 1 of 2", "I say either, take 1.", without="Agreed")
         for name, outcome in (("README.md", "File exists"), ("debate.md", "Saved")):
             await user.press("e", "ctrl+u")
@@ -95,15 +98,18 @@ async def test_the_panel_votes_and_the_person_answers(council, roster, server):
 async def test_one_key_has_the_diff_reviewed_once(council, staging, roster, server):
     scenes.finished_change(staging)
     seat(roster, server)
-    server.script = debating
+    server.script = refusing("Not now", 400)
     async with using(council) as user:
         await user.review()
-        for _ in range(2):
-            await user.press("p")
-            await user.see("Review this change", "I say tabs", "I say spaces", "n next round")
-            await user.press("escape")
-            await user.see("m merge")
-    assert len(server.requests) == 3
+        await user.press("p")
+        await user.see("Not now", "r ask again")
+        server.script = debating
+        await user.press("r")
+        await user.see("round 1", "I say either", "n next round")
+        await user.press("escape")
+        await user.press("p")
+        await user.see("Review this change", "I say tabs", "I say spaces", "n next round")
+    assert len(server.requests) == 6
     change, question = server.requests[0].said
     assert "\n+    return round(cents * percent / 100)\n" in change and scenes.TASK in question
     assert "b/logo.png\t(added, binary)" in change and "--- a/README.md\n+++ b/说明.md" in change

@@ -41,7 +41,10 @@ async def test_an_interrupt_prints_the_finished_answers(cli, roster, server):
 
 def test_a_mistake_sends_nothing(cli, server, repo):
     repo.write({".env": "A=1\n"})
-    mistakes = {"": "Give one of a question", "Hi --file .env": "add --allow-secrets"}
+    mistakes = {
+        "Hi --file calc.py README.md": "a --file of its own",
+        "Hi --file .env": "add --allow-secrets",
+    }
     ends = cli.each(*(["ask", *words.split()] for words in mistakes))
     for (code, _, err), cause in zip(ends, mistakes.values(), strict=True):
         assert code == 1 and cause in err

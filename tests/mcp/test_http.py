@@ -16,7 +16,8 @@ async def test_a_server_admits_debates_cancels_and_reports(cli, roster, server, 
     from mcp import Client
 
     seat(roster, server, birch={"model": None})
-    monkeypatch.setenv("COUNCIL_ALLOW_ORIGIN", "https://one.example")
+    roster.with_name("env").write_text("COUNCIL_ALLOW_ORIGIN=https://one.example\n")
+    monkeypatch.setenv("COUNCIL_ENV_FILE", str(roster.with_name("env")))
     monkeypatch.setenv("COUNCIL_HTTP_PATH", "/ignored")
     flags = "--path panel --allow 192.0.2.0/24 --trust-proxy loopback"
     process, url = start_http(cli, *flags.split(), "--allow-origin", "https://two.example/")

@@ -45,7 +45,7 @@ async def test_three_rounds_with_a_guest_and_a_steelman_then_a_cancelled_one(ros
         check_the_transcript(text)
         assert [each[:2] for each in news] == [(n + 1, None) for n in range(len(news))]
         assert news[0][2].startswith("Round 1: 0 of 3 answered, waiting for Ashen Oracle, Birch")
-        assert re.fullmatch(r"Round 3: 4 of 4 answered \(\d+ s\)", news[-1][2])
+        assert re.fullmatch(r"Round 3: 4 of 4 answered; debate_id \w+ \(\d+ s\)", news[-1][2])
 
         id = re.search(r"debate_id (\w+)", text)[1]
         server.script = except_for("m-birch", stall := Stall(server))

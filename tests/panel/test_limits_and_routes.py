@@ -8,7 +8,7 @@ from council_tui.core import DebateRequest, DecisionRequest
 from council_tui.core.domain.panel import transcript
 from council_tui.demo.stand_in.turns import Turn
 from tests.support.command import KEY
-from tests.support.panels import debating, except_for, seat
+from tests.support.panels import except_for, seat
 from tests.support.scripts import billed, refusing
 from tests.support.settings import configure, load, set_policy, spent
 
@@ -48,18 +48,21 @@ async def test_a_budget_holds_across_members_and_rounds(panel, server, roster, i
     assert "price is unknown" in said[1] and sum("could cost up to" in each for each in said) == 1
 
 
-async def test_members_take_turns_at_a_providers_concurrency_limit(panel, server):
-    set_policy(providers={"open": {"maxConcurrency": 1}})
+async def test_members_and_backups_take_turns_and_stop_at_the_cap(panel, server, roster):
+    seat(
+        roster, server, birch={"model": "gone", "backups": [{"provider": "open", "model": "m-ash"}]}
+    )
+    set_policy(providers={"open": {"maxConcurrency": 1, "dailyTokenCap": 150}})
     alone, overlaps = threading.Lock(), []
 
     def script(request):
         overlaps.append(not alone.acquire(blocking=False))
         time.sleep(0.05)
         alone.release()
-        return debating(request)
+        return billed(Turn("Yes."), 50, 50)(request)
 
     server.script = script
-    await outcomes(panel, models=["ash", "cedar"])
+    assert sum("token cap" in each for each in await outcomes(panel)) == 1
     assert overlaps == [False, False]
 
 

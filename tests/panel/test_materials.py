@@ -2,7 +2,13 @@ import os
 
 import pytest
 
-from council_tui.core import CouncilError, DebateRequest, Material, SecretMaterialError
+from council_tui.core import (
+    CouncilError,
+    DebateRequest,
+    Material,
+    ReviseRequest,
+    SecretMaterialError,
+)
 from council_tui.core.domain.panel import notes
 from tests.support.command import KEY
 from tests.support.panels import PNG, seat
@@ -64,7 +70,7 @@ async def test_a_bad_material_stops_the_call_and_is_named(panel, server, repo):
         "empty": "it is empty",
         "blank": "it is empty",
         "fake.PNG": "named like an image",
-        "blob": "neither text nor an image",
+        "blob": "neither text in one encoding",
         "big.png": "1,099,511,627,776 bytes",
         "pipe": "not a file",
         ".git": "not a file",
@@ -103,10 +109,16 @@ async def test_what_looks_secret_needs_consent_and_keys_are_never_sent(panel, se
     (repo.path / "notes").symlink_to(".env")
     pem = Material(text="-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk=")
     diff = Material(text="diff --git a/.env b/.env\n--- a/.env\n+++ b/.env\n+A=1\n")
-    for suspect in (".env", "notes", pem, diff):
+    in_json = Material(text=pem.text.replace("\n", "\\n"))
+    coloured = Material(text="\x1b[1m--- .env\x1b[m\n")
+    for suspect in (".env", "notes", pem, in_json, diff, coloured):
         with pytest.raises(SecretMaterialError, match="Nothing was sent"):
             await ask(panel, suspect)
     assert server.requests == []
     await ask(panel, ".env.example", "secrets.py")
-    await ask(panel, ".env", allow_secrets=True)
+    again = ReviseRequest(debate_id=(await ask(panel, ".env", pem, allow_secrets=True)).id)
+    await panel.revise(again)
     assert server.requests[-1].said[0] == "--- MATERIAL: .env ---\nKEY=[redacted]\n"
+    repo.write({".env": "OTHER=1\n"})
+    with pytest.raises(SecretMaterialError):
+        await panel.revise(again)

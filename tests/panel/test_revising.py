@@ -12,7 +12,8 @@ from council_tui.core import (
     ReviseRequest,
 )
 from council_tui.core.domain.panel import transcript
-from tests.support.panels import prompts_to, seat
+from tests.support.panels import debating, except_for, prompts_to, seat
+from tests.support.scripts import refusing
 from tests.support.settings import data_file, save
 
 ANSWERS = [
@@ -100,3 +101,29 @@ async def test_two_calls_cannot_continue_one_debate_at_once(panel):
     again = ReviseRequest(debate_id=(await panel.debate(DebateRequest(prompt="Tabs?"))).id)
     done, refused = await asyncio.gather(*map(panel.revise, [again] * 2), return_exceptions=True)
     assert len(done.rounds) == 2 and "in the middle of a round" in str(refused)
+
+
+async def test_a_round_with_no_answer_costs_nothing_that_came_before(panel, server):
+    guests = [Guest(label="G", text="One."), Guest(label="H", text="Two.")]
+    id = (await panel.debate(DebateRequest(prompt="Tabs?", guests=guests, verdict=True))).id
+    debate = await panel.revise(ReviseRequest(debate_id=id, budget_usd=0.000001))
+    assert not debate.members_heard_in(debate.rounds[1]) and debate.verdict.text
+    assert (await panel.verdict(id)).warnings == []
+    with pytest.raises(CouncilError, match="Nothing was sent"):
+        await panel.revise(ReviseRequest(debate_id=id, guests=guests, materials=[{"path": "no"}]))
+    debate = await panel.revise(ReviseRequest(debate_id=id, answers=ANSWERS[:1]))
+    heard = prompts_to(server, "m-ash")[-1]
+    assert "I say spaces, take 1." in heard and "Mine." in heard and heard.count("One.") == 1
+    assert debate.verdict is None
+
+
+async def test_too_few_answers_are_made_up_and_materials_add_up(panel, server):
+    server.script = except_for("m-birch", refusing("No", 400))
+    materials = [Material(path="calc.py"), Material(label="Diff", text="Old")]
+    first = DebateRequest(prompt="Tabs?", models=["ash", "birch"], materials=materials)
+    id, server.script = (await panel.debate(first)).id, debating
+    newer = [Material(label="Diff", text="New"), Material(path="README.md")]
+    debate = await panel.revise(ReviseRequest(debate_id=id, materials=newer))
+    [_, _, again] = server.requests
+    assert [text for _, text in debate.heard_in(*debate.rounds)][1] == "I say spaces, take 1."
+    assert [each.split("\n")[1] for each in again.said[:-1]] == ["def add(a, b):", "New", "# Calc"]

@@ -7,10 +7,11 @@ from council_tui.core import Debate, DebateRequest, Round, Statement
 from council_tui.core.domain.panel import transcript
 from council_tui.core.domain.panel.polls import read_ballot
 from council_tui.core.domain.panel.thinking import without_thinking
+from council_tui.core.panel.materials import text_in
 
 WORDS = st.text("ab <>/\n中", max_size=12)
 POSES = ["===== X (m) =====", "########## ROUND 2 of 2 — x ##########", "[KEY — A = B]", "```"]
-GAPS = ["\n", "\r", "\r\n", " ", "\u200b", "\x1b[2K", "\u2028", "\x0c", "\x85", "text"]
+GAPS = ["\n", "\r", "\r\n", " ", "\u200b", "\u2063", "\x1b[2K", "\u2028", "\x0c", "\x85", "text"]
 
 
 @given(st.lists(st.tuples(WORDS, st.sampled_from(["think", "THINK", "thinking"])), max_size=4))
@@ -22,7 +23,10 @@ def test_reasoning_goes_and_the_answer_stays(pieces):
 def test_half_a_pair_of_tags():
     assert without_thinking("hidden</think>Answer") == "Answer"
     assert without_thinking("Answer\n<think>cut o") == "Answer"
-    for mention in ("Strip `<think>` and `</think>`.", "A <think> tag opens it."):
+    assert without_thinking("<think>Strip </think> tags with `f()`</think>Answer") == "Answer"
+    assert without_thinking("hidden `x`</think>Answer") == "Answer"
+    code = '```python\nre.sub(r"<think>.*?</think>", "", text)\n<thinking>\n```\nDone.'
+    for mention in ("Strip `<think>a</think>`.", "A <think> opens it, and </think> ends it.", code):
         assert without_thinking(mention) == mention
 
 
@@ -32,7 +36,7 @@ def test_no_answer_can_pose_as_a_header(text):
     said = Statement(letter=debate.seat("Real", "member", "a").letter, text=text, model="m")
     debate.rounds.append(Round(number=1, statements=[said]))
     lines = transcript.of_debate(debate, DebateRequest(prompt="Why?")).splitlines()
-    ours = [line for line in lines if re.match(r"[\s\u200b]*(=====|#####|\[KEY)", line)]
+    ours = [line for line in lines if re.match(r"[\s\u200b\u2063]*(=====|#####|\[KEY)", line)]
     assert ours == ["===== Real (m) ====="]
     outside = [line for line in transcript.as_markdown(debate).split("\n") if line[:1] not in ">"]
     assert outside[:3] == ["# Why?", "## Round 1", "### A. Real (m)"] and len(outside) == 5
@@ -45,9 +49,19 @@ def test_letters_go_on_past_z():
 
 @given(st.permutations(range(4)), st.integers(0, 6), st.data())
 def test_a_ballot_names_the_option_that_its_voter_saw(order, number, data):
-    forms = ["VOTE: {}\nWHY: Fast.", "{}. Fast.", "Sure!\n**Vote**: option {}\nwhy: Fast."]
+    forms = ["Option 1 would be slow.\nVOTE: {}\nWHY: Fast."]
+    forms += ["VOTE: {}\nWHY: Fast.", "{}. Fast.", "Sure!\n**Vote**: option {}\nwhy: Fast."]
     ballot = read_ballot("A", data.draw(st.sampled_from(forms)).format(number), order)
     if 1 <= number <= 4:
         assert (ballot.option, ballot.reason) == (order[number - 1], "Fast.")
     else:
         assert ballot.option is None
+
+
+@given(st.text("ab+-→×…é中┌─😀'= \n", min_size=1).filter(str.strip))
+def test_utf_8_is_never_taken_for_another_encoding(text):
+    assert text_in(text.encode()) == (text, None)
+
+
+def test_mixed_line_ends_are_kept():
+    assert text_in(b"-a\r\n+a\n")[0] == "-a\r\n+a\n"

@@ -1,4 +1,7 @@
 import json
+import os
+from unittest import mock
+from urllib.request import getproxies
 
 import pytest
 
@@ -86,3 +89,10 @@ def test_a_changed_file_is_read_again_and_its_old_key_stays_secret(home):
     assert source.load() is source.load()
     save(path, "new")
     assert source.load().members[0].id == "new" and guard.redact("sk-old-key") == "[redacted]"
+
+
+def test_a_dotenv_files_proxy_reaches_the_http_client(tmp_path):
+    (tmp_path / "env").write_text("HTTPS_PROXY=http://127.0.0.1:9\n")
+    with mock.patch.dict(os.environ):
+        RosterSource({"COUNCIL_ENV_FILE": str(tmp_path / "env")}, KeyGuard()).load()
+        assert getproxies()["https"] == "http://127.0.0.1:9"

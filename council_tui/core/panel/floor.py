@@ -1,10 +1,8 @@
 """Putting one request to a member, within route policy, caps, slots and budgets."""
 
 import asyncio
-import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import replace
 
 from council_tui.core.domain.conversation import Conversation, Delta, Image, Reply, UserMessage
@@ -18,15 +16,13 @@ from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.routing.candidates import Appraisals, Candidate, Conditions
 from council_tui.core.domain.text import encodable
+from council_tui.core.panel.gate import Gate, SlotQueue
 from council_tui.core.providers.catalog import describe, route_of
 from council_tui.core.providers.client import Lines, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster import Member, Roster
 from council_tui.core.providers.till import Till, weighted
 from council_tui.core.store.store import Store
-
-# The slot may be held by the very expert whose question the panel is voting on.
-_SLOT_SECONDS = 20
 
 
 class Hall:
@@ -35,8 +31,7 @@ class Hall:
     def __init__(self, store: Store, guard: KeyGuard, session_key: str) -> None:
         self.store, self.guard, self._session_key = store, guard, session_key
         self.lines = Lines(guard)
-        # By provider: the slots that this process's members hold.
-        self.seated = Counter[str]()
+        self.queue = SlotQueue(store.slots)
         self._appraisals = Appraisals()
         self._described: tuple[Roster, list[Model]] | None = None
 
@@ -142,29 +137,9 @@ class Floor:
         id, daily = new_id("panel"), self._conditions.config.budget.daily_usd
         log, noted = hall.store.spending, self._note_unsaved
         till = Till(id, "panel", routes, self._purse, daily, log, count, noted)
-        async with self._slot(id, next(iter(routes.values())), is_needed=bool(daily)):
-            client = ModelClient(till.fitted(member), hall.guard, till, hall.lines)
-            return await client.complete(conversation, on, _vet)
-
-    @asynccontextmanager
-    async def _slot(self, id: str, route: Candidate, *, is_needed: bool) -> AsyncIterator[None]:
-        """Only where a limit or a reservation depends on it: claiming one probes all the others."""
-        provider, most, hall = route.limits.provider, route.limits.max_concurrency, self._hall
-        if not (most or is_needed):
-            yield
-            return
-        since = time.monotonic()
-        while (slot := hall.store.slots.claim(provider, id, most)) is None:
-            since = time.monotonic() if hall.seated[provider] else since
-            if time.monotonic() - since > _SLOT_SECONDS:
-                raise CouncilError(f"{provider} is at its concurrency limit of {most}. Ask later.")
-            await asyncio.sleep(0.1)
-        hall.seated[provider] += 1
-        try:
-            yield
-        finally:
-            hall.seated[provider] -= 1
-            slot.release()
+        gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=bool(daily))
+        client = ModelClient(till.fitted(member), hall.guard, gate, hall.lines)
+        return await client.complete(conversation, on, _vet)
 
     def _note_unsaved(self, error: CouncilError) -> None:
         if (warning := f"Council could not save what was spent: {error}") not in self.warnings:

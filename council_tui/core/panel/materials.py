@@ -2,12 +2,14 @@
 
 import base64
 import hashlib
+import math
 import os
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.conversation import Image
 from council_tui.core.domain.errors import CouncilError, SecretMaterialError
@@ -18,6 +20,9 @@ from council_tui.core.domain.panel.requests import Material
 from council_tui.core.domain.panel.secrecy import why_secret
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.core.store.paths import expand_home
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 MOST_ENTRIES = 24
 MOST_TEXT_BYTES = 2_000_000
@@ -74,10 +79,27 @@ def labelled(materials: Sequence[Material]) -> list[Material]:
     return found
 
 
+def added_to(kept: Sequence[Material], given: Sequence[Material], reach: Reach) -> list[Material]:
+    """A material takes the place of a kept one of the same file or, for a text, the same label."""
+
+    def identity(each: Material) -> str:
+        with _naming(each):
+            return str(reach.locate(each.path)) if each.path else each.label
+
+    new = labelled(given)
+    replaced = set(map(identity, new)) if kept else set()
+    return [*(each for each in kept if identity(each) not in replaced), *new]
+
+
 def load(
-    materials: Sequence[Material], reach: Reach, guard: KeyGuard, *, allow_secrets: bool
+    materials: Sequence[Material],
+    reach: Reach,
+    guard: KeyGuard,
+    sent: Sequence[MaterialNote],
+    *,
+    allow_secrets: bool,
 ) -> Loaded:
-    """Blocks. Every size is checked before any file is read."""
+    """Blocks. Sizes are checked before any file is read. What was `sent` needs no new consent."""
     entries, sized = labelled(materials), list[tuple[Path | None, str | None, int]]()
     for each in entries:
         with _naming(each):
@@ -98,10 +120,11 @@ def load(
             loaded.parts += [material_heading(label, is_image=True), image]
         else:
             loaded.parts.append(f"{material_heading(label)}\n{text}")
-        if why := why_secret([label, each.path, path.name if path else ""], text):
-            suspects.append(f'"{label}" {why}')
         shown = encodable(str(path)) if path else None
-        digest = hashlib.sha256(data).hexdigest()[:16]
+        digest = hashlib.sha256(data if media_type else text.encode()).hexdigest()[:16]
+        is_new = all(digest != old.digest for old in sent)
+        if is_new and (why := why_secret([label, each.path, path.name if path else ""], text)):
+            suspects.append(f'"{label}" {why}')
         note = MaterialNote(
             label=label, kind=media_type or "text", size=size, path=shown, digest=digest
         )
@@ -154,11 +177,19 @@ def text_in(data: bytes) -> tuple[str, str | None]:
     """The text, and its encoding unless that is UTF-8."""
     from charset_normalizer import from_bytes
 
-    if (match := from_bytes(data).best()) is None:
-        raise CouncilError("it is neither text nor an image. Convert it to one of those.")
-    if not (text := str(match).replace("\r\n", "\n")).strip():
+    # Left to itself, the library takes code with a few symbols in it for some old code page.
+    match = max(from_bytes(data, threshold=math.inf), key=_is_utf_8, default=None)
+    if match is None or "\0" in str(match) or not (_is_utf_8(match) or match.chaos <= 0.2):
+        raise CouncilError("it is neither text in one encoding nor an image. Convert it.")
+    if not (text := str(match)).strip():
         raise CouncilError("it is empty. Leave it out.")
-    return text, None if match.encoding in ("utf_8", "ascii") else match.encoding.replace("_", "-")
+    # Mixed line ends, as in a diff that changes them, are part of what it says.
+    text = text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
+    return text, None if _is_utf_8(match) else match.encoding.replace("_", "-")
+
+
+def _is_utf_8(match: "CharsetMatch") -> bool:
+    return not {"utf_8", "ascii"}.isdisjoint(match.could_be_from_charset)
 
 
 def _image_type(start: bytes) -> str | None:

@@ -104,19 +104,20 @@ class Panel:
         roster = self._source.load()
         with self._opened(request.debate_id, request.prompt) as debate:
             self._take_answers(debate, roster, request)
-            if debate.basis is None:
-                raise CouncilError(
-                    "A revision needs two answers to compare. Add one, or ask again."
-                )
             earlier = [id for id in debate.models if seating.member_named(roster, id)] or None
             members = seating.members_named(
                 roster, earlier if request.models is None else request.models
             )
             sitting = await self._sit(debate, roster, members, request, watcher)
+            if debate.basis is None and not (request.debate_id and debate.unheard):
+                raise CouncilError("A revision needs two answers to compare. Add one of your own.")
             if request.steelman:
                 seating.seat_steelman(debate, roster, request.steelman)
             for _ in range(rounds):
-                await sitting.play(with_steelman=request.steelman is not None)
+                if debate.basis is None:
+                    await sitting.ask_again()
+                else:
+                    await sitting.play(with_steelman=request.steelman is not None)
                 if debate.basis is not debate.rounds[-1]:
                     break
             if request.verdict:
@@ -133,8 +134,8 @@ class Panel:
         basis = debate.basis or debate.rounds[-1]
         if not debate.heard_in(basis):
             raise CouncilError("There is no answer to revise from. Give at least one.")
-        given = debate.materials if request.materials is None else request.materials
-        parts = [prompts.material_for_the_chair(each) for each in materials.labelled(given)]
+        given = materials.added_to(debate.materials, request.materials or (), self._reach)
+        parts = [prompts.material_for_the_chair(each) for each in given]
         reader, number = seating.reader_named(debate, seat), debate.rounds[-1].number + 1
         return self._guard.redact(
             "\n\n".join([*parts, prompts.revision(debate, basis, number, reader)])
@@ -143,7 +144,7 @@ class Panel:
     async def add_guest(self, id: str, guest: Guest) -> Debate:
         """It joins the latest round, and members read it in every later one."""
         with self._opened(id) as debate:
-            debate.rounds[-1].statements += seating.seat_guests(debate, [guest], self._guard)
+            seating.add_guests(debate, [guest], self._guard)
             await to_completion(self._debates.save, debate)
         return debate
 
@@ -233,6 +234,7 @@ class Panel:
         if request.prompt.strip():
             debate.prompt = self._guard.redact(encodable(request.prompt))
         seating.seat_answers(debate, roster, request.answers, self._guard)
+        seating.add_guests(debate, request.guests or (), self._guard)
 
     async def _sit(
         self,
@@ -246,14 +248,14 @@ class Panel:
     ) -> Sitting:
         def load() -> materials.Loaded:
             load_networking()
-            given = debate.materials if is_again else request.materials or []
-            allowed = request.allow_secrets or is_again
-            return materials.load(given, self._reach, self._guard, allow_secrets=allowed)
+            given = materials.added_to(debate.materials, request.materials or (), self._reach)
+            sent, allowed = debate.material_notes, request.allow_secrets
+            return materials.load(given, self._reach, self._guard, sent, allow_secrets=allowed)
 
-        is_again = request.materials is None and bool(debate.materials)
         loaded = await asyncio.to_thread(load)
-        for old, new in zip(debate.material_notes, loaded.notes, strict=False):
-            if is_again and old.path and old.digest != new.digest:
+        digests = {each.path: each.digest for each in debate.material_notes if each.path}
+        for new in loaded.notes:
+            if digests.get(new.path or "", new.digest) != new.digest:
                 debate.warnings.append(f"{new.label} has changed since the last round.")
         debate.materials, debate.material_notes = loaded.entries, loaded.notes
         if request.system is not None:

@@ -30,7 +30,7 @@ def members_named(roster: Roster, names: Sequence[str] | None) -> list[Member]:
             raise CouncilError(f"{one_line(name, 200)} is not on the roster. Name any of: {ids}.")
         found.setdefault(member.id, member)
     if not found:
-        raise CouncilError("A debate needs a member to ask. Name one in models.")
+        raise CouncilError("A debate needs a member to ask. Name at least one.")
     return list(found.values())
 
 
@@ -60,6 +60,10 @@ def seat_guests(debate: Debate, guests: Sequence[Guest], guard: KeyGuard) -> lis
     return said
 
 
+def add_guests(debate: Debate, guests: Sequence[Guest], guard: KeyGuard) -> None:
+    debate.rounds[-1].statements += seat_guests(debate, guests, guard)
+
+
 def seat_steelman(debate: Debate, roster: Roster, steelman: Steelman) -> None:
     earlier = debate.steelman.member if debate.steelman else None
     name = steelman.model.strip() or (earlier if earlier in debate.models else None)
@@ -75,8 +79,8 @@ def seat_steelman(debate: Debate, roster: Roster, steelman: Steelman) -> None:
 def seat_answers(
     debate: Debate, roster: Roster, answers: Sequence[PriorAnswer], guard: KeyGuard
 ) -> None:
-    """Put them in the debate's last round. One from a voice that is there replaces its answer."""
-    last, given = debate.rounds[-1], set[str]()
+    """Put them where the next round will read them. Each replaces its voice's answer there."""
+    last, given = debate.basis or debate.rounds[-1], set[str]()
     for number, answer in enumerate(answers, 1):
         if not (text := _readable(answer.text, guard)):
             continue

@@ -47,18 +47,26 @@ class Sitting:
         await self._floor.open()
         said = [Statement(letter=voice.letter) for voice, _ in asked]
         debate.rounds.append(Round(number=number, statements=[*said, *guests]))
-        debate.verdict = None
         messages = [UserMessage(text, self._loaded.parts) for _, text in asked]
         conversations = [Conversation(debate.system or "", [each]) for each in messages]
         await self._hear([voice for voice, _ in asked], conversations, said)
 
+    async def ask_again(self) -> None:
+        """Those that gave no answer in a first round, which has too few to go on from."""
+        debate, latest = self._debate, self._debate.rounds[-1]
+        voices = debate.unheard
+        said = [Statement(letter=voice.letter) for voice in voices]
+        await self._floor.open()
+        again = {each.letter for each in said}
+        latest.statements = [*(s for s in latest.statements if s.letter not in again), *said]
+        asked = Conversation(debate.system or "", [UserMessage(debate.prompt, self._loaded.parts)])
+        await self._hear(voices, [asked] * len(voices), said)
+
     async def sum_up(self) -> None:
         """By the weightiest member that answered last, which sees only letters."""
         debate = self._debate
-        heard = [voice for voice, _ in debate.heard_in(debate.rounds[-1])]
-        able = [
-            voice for voice in heard if voice.kind == "member" and voice.member in self._members
-        ]
+        heard = next(filter(None, map(debate.members_heard_in, debate.rounds[::-1])), [])
+        able = [voice for voice in heard if voice.member in self._members]
         if not able:
             debate.warnings.append("There is no verdict, since no member answered.")
             return
@@ -81,8 +89,6 @@ class Sitting:
         finally:
             for each in said:
                 each.failure = None if each.text else each.failure or "It was cancelled."
-                self._debate.cost_usd = round(self._debate.cost_usd + (each.cost_usd or 0), 8)
-                self._debate.unpriced |= each.cost_usd is None and each.tokens > 0
             await to_completion(self._keep)
 
     async def _speak(self, voice: Voice, conversation: Conversation, said: Statement) -> None:
@@ -97,10 +103,16 @@ class Sitting:
                 draft.append("" if delta.reasoning else delta.text)
                 progress.remarks[letter] = "thinking" if delta.reasoning else ""
 
-        await self._floor.ask(self._members[voice.member or ""], conversation, said, on_delta)
+        try:
+            await self._floor.ask(self._members[voice.member or ""], conversation, said, on_delta)
+        finally:
+            self._debate.cost_usd = round(self._debate.cost_usd + (said.cost_usd or 0), 8)
+            self._debate.unpriced |= said.cost_usd is None and said.tokens > 0
         if said is self._debate.verdict and said.text:
             labels = {each.letter: each.label for each in self._debate.voices}
             said.text = re.sub(r"\[([A-Z]|#\d+)\]", lambda m: labels.get(m[1], m[0]), said.text)
+        elif said.text:
+            self._debate.verdict = None
         self._watcher(progress)
 
     def _keep(self) -> None:

@@ -1,5 +1,6 @@
 """Finding the roster: a named file, variables, the default file, or the two presets."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -17,6 +18,7 @@ from council_tui.core.store.paths import expand_home
 
 FREE = {"input": 0, "output": 0}
 
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _SUFFIXES = (
     *("base_url", "api_key", "model", "format", "label", "weight", "max_tokens", "temperature"),
     *("timeout", "retries", "retry_backoff", "headers", "proxy", "vision", "cache", "enabled"),
@@ -47,6 +49,9 @@ class RosterSource:
             raise ConfigError(f"COUNCIL_ENV_FILE names {named}, but: {cause}.") from None
         from_file = {name: value or "" for name, value in values.items()}
         self._guard.learn(keys_in(from_file))
+        for name in from_file.keys() & {*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES)}:
+            # The HTTP client reads them from there alone.
+            os.environ.setdefault(name, from_file[name])
         return {**from_file, **self._environ}
 
     def load(self) -> Roster:

@@ -27,7 +27,7 @@ class Debates:
     def get(self, id: str) -> Debate:
         if (text := self._read(id) if ID_PATTERN.fullmatch(id) else None) is None:
             raise NotFoundError(
-                f"There is no debate {one_line(id, 200)}. Give the prompt and the answers instead."
+                f"There is no debate {one_line(id, 200)}. Check its id, or begin a new one."
             )
         try:
             return Debate.model_validate_json(text)

@@ -29,6 +29,7 @@ class AskDialog(Dialog[OpenDebate]):
     def __init__(self, context: Context) -> None:
         super().__init__("Ask the panel")
         self.context, self._draft = context, (draft := context.panel.draft)
+        draft.take_back()
         hint = "Members see only this and the files."
         self._editor = Editor("Question", draft.question, placeholder=hint)
         self._files = Field("Files", draft.files, "Texts or images, with spaces; → completes")
@@ -114,6 +115,7 @@ class AskDialog(Dialog[OpenDebate]):
         finally:
             self._starting = False
         if opened:
+            self._draft.sent = request.prompt, self._files.value, opened
             self._draft.question = self._draft.files = ""
             self.close(opened)
 

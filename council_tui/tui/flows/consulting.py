@@ -82,7 +82,8 @@ def show(context: Context, opened: OpenDebate | None) -> None:
 
 async def review(context: Context, run: Run, diff: Diff) -> None:
     subject = run.id, diff.snapshot
-    known = next((each for each in context.panel.debates if each.subject == subject), None)
+    earlier = (each for each in context.panel.debates if each.subject == subject)
+    known = next((each for each in earlier if each.call or each.has_an_answer), None)
     request = await context.council.panel.review_request(run.task, diff)
     show(context, known or await begin(context, request, subject))
 

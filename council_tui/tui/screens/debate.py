@@ -80,6 +80,8 @@ class DebateScreen(ColumnsPage):
                 pane.update(debate, voice, said, opened.progress)
         verdict = debate.verdict if self._round is None else None
         self._verdict.display = verdict is not None
+        if not (verdict and self._verdict.has_focus):
+            self.remove_class("-on-verdict")
         if verdict:
             writer = next(each for each in debate.voices if each.letter == verdict.letter)
             self._verdict.update(debate, writer, verdict, opened.progress)
@@ -102,7 +104,9 @@ class DebateScreen(ColumnsPage):
         can = {
             "stop": is_busy,
             "next_round": not is_busy and debate.basis is not None,
-            "verdict": not (is_busy or (debate.verdict and debate.verdict.text)),
+            "ask_again": not is_busy and debate.basis is None and bool(debate.unheard),
+            "verdict": self.opened.has_an_answer
+            and not (is_busy or (debate.verdict and debate.verdict.text)),
             "round": len(debate.rounds) > 1,
         }
         return can.get(action, not (is_busy and action in ("guest", "steelman", "export")))
@@ -121,6 +125,13 @@ class DebateScreen(ColumnsPage):
         )
         self._call(lambda watch: self.context.council.panel.revise(request, watch))
         self.action_jump(1)
+
+    def action_ask_again(self) -> None:
+        self.action_next_round()
+
+    def action_zoom(self) -> None:
+        self.set_class(self._verdict.has_focus, "-on-verdict")
+        super().action_zoom()
 
     def action_verdict(self) -> None:
         panel, budget = self.context.council.panel, self.opened.budget_usd
@@ -156,6 +167,7 @@ class DebateScreen(ColumnsPage):
         self.context.attempt("Nothing was exported", exporting.export(self.context, self.debate))
 
     def action_about(self) -> None:
+        self.app.clear_notifications()
         self.app.push_screen(Choice("The question", about_blocks(self.debate)))
 
     def _paint(self) -> None:

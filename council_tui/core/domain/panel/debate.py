@@ -89,7 +89,19 @@ class Debate(Stored):
     @property
     def basis(self) -> Round | None:
         """What another round would build on: the latest with two answers to compare."""
-        return next((each for each in self.rounds[::-1] if len(self.heard_in(each)) > 1), None)
+        comparable = [each for each in self.rounds[::-1] if len(self.heard_in(each)) > 1]
+        # Guests stand in every round, even one that was cancelled before anybody had answered.
+        answered = (each for each in comparable if self.members_heard_in(each))
+        return next(answered, comparable[0] if comparable else None)
+
+    @property
+    def unheard(self) -> list[Voice]:
+        """The members that are asked, and have yet to give any answer."""
+        voices = filter(None, map(self.voice_of, self.models))
+        return [voice for voice in voices if not self.last_word(voice)]
+
+    def members_heard_in(self, round: Round) -> list[Voice]:
+        return [voice for voice, _ in self.heard_in(round) if voice.kind == "member"]
 
     def seat(
         self, label: str, kind: VoiceKind, member: str | None = None, weight: float = 1

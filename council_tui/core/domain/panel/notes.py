@@ -46,7 +46,7 @@ def guests(debate: Debate) -> str | None:
     return f"GUESTS — The answer of {listing(names, 100)} {said}" if names else None
 
 
-def steelman(debate: Debate, *, retired: bool) -> list[str]:
+def steelman(debate: Debate, *, retired: bool, for_a_chair: bool = True) -> list[str]:
     voice = debate.steelman
     if voice is None or not (rounds := debate.rounds_of(voice)):
         return []
@@ -61,7 +61,7 @@ def steelman(debate: Debate, *, retired: bool) -> list[str]:
     if rounds[-1] == debate.rounds[-1].number:
         said.append(
             "UNANSWERED — No member has read the last objection, so it is untested. "
-            "Another round, or `revise`, puts it to them."
+            "Another round puts it to them" + (", such as with `revise`." if for_a_chair else ".")
         )
     return said
 

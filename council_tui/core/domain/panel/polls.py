@@ -7,9 +7,9 @@ from council_tui.core.domain.interactions import DecisionRequest
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.text import one_line
 
-_VOTE = re.compile(
-    r"^\W*(?:vote|option|choice)\W{0,6}(?:option\W{0,3})?(\d{1,2})\b|\A\W*(\d{1,2})\b", re.I | re.M
-)
+_VOTE = re.compile(r"\bvote\W{1,6}(?:option\W{0,3})?(\d{1,2})\b", re.IGNORECASE)
+# A reply that opens with a number and a stop, and not with a sentence about that option.
+_BARE = re.compile(r"\W*(?:(?:option|choice)\W{0,3})?(\d{1,2})\s*(?:[.:)*\n-]|\Z)", re.IGNORECASE)
 
 
 class Ballot(Record):
@@ -42,11 +42,12 @@ def ballot_paper(task: str, asked: DecisionRequest, order: Sequence[int]) -> str
 
 
 def read_ballot(label: str, reply: str, order: Sequence[int]) -> Ballot:
-    found = _VOTE.search(reply[:4000])
-    number = int(found[1] or found[2]) if found else 0
+    reply = reply[-4000:] if _VOTE.search(reply[-4000:]) else reply[:4000]
+    found = [_BARE.match(reply), *_VOTE.finditer(reply)][-1]
+    number = int(found[1]) if found else 0
     if not (found and 1 <= number <= len(order)):
         return Ballot(label=label, reason=f"It named no option: {one_line(reply, 120)}")
     rest = reply[found.end() :]
-    why = re.search(r"(?is)\bwhy\W*:\W*(.*)", reply[:4000])
+    why = re.search(r"(?is)\bwhy\W*:\W*(.*)", reply)
     reason = one_line(why[1] if why else rest.lstrip(" .:*)\n-"), 300)
     return Ballot(label=label, option=order[number - 1], reason=reason or "It gave no reason.")

@@ -8,10 +8,15 @@ from pydantic import BeforeValidator, Field
 
 from council_tui.core.domain.config import Dollars
 from council_tui.core.domain.record import Record, Request
+from council_tui.core.domain.text import encodable
 
 MOST_ROUNDS = 3
 MOST_OUTSIDERS = 100
-Text = Annotated[str, Field(max_length=2_000_000)]
+Text = Annotated[
+    str,
+    Field(max_length=2_000_000),
+    BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value),
+]
 
 
 def _weight(value: object) -> float:
@@ -70,6 +75,7 @@ class PanelRequest(Request):
     models: list[str] | None = None
     system: Text | None = None
     materials: list[Material] | None = None
+    guests: list[Guest] | None = Field(default=None, max_length=MOST_OUTSIDERS)
     steelman: Steelman | None = None
     # End with a short summary, which costs one more request.
     verdict: bool = False
@@ -81,7 +87,6 @@ class PanelRequest(Request):
 class DebateRequest(PanelRequest):
     prompt: Text
     rounds: int = 1
-    guests: list[Guest] | None = Field(default=None, max_length=MOST_OUTSIDERS)
 
 
 class ReviseRequest(PanelRequest):

@@ -9,11 +9,7 @@ from council_tui.core.domain.panel.requests import MOST_ROUNDS, DebateRequest
 from council_tui.core.domain.text import clean
 
 _NOTES = "MATERIALS|STOPPED|CEILING|KEY|GUESTS|STEELMAN|RETIRED|UNANSWERED|WEIGHTS|VERDICT|DEBATE"
-# A line that would read as one of Council's own, whatever invisible characters lead it.
-_POSING = re.compile(
-    rf"^(?=[^\S\n]*[\u00ad\u200b-\u200f\u2060\ufeff]*(?:=====[^\n]*[^=\s]|#{{7}}|\[(?:{_NOTES}|OUTSIDE|WARNING)\b))",
-    re.MULTILINE,
-)
+_OURS = re.compile(rf"=====.*[^=\s]|#{{7}}|\[(?:{_NOTES}|OUTSIDE|WARNING)\b")
 
 
 def of_answer(debate: Debate) -> str:
@@ -71,7 +67,8 @@ def as_markdown(debate: Debate) -> str:
             parts.append(f"### {voice.letter}. {voice.label} ({notes.origin_of(voice, said)})")
             parts.append(_quoted(said.text or f"No answer: {said.failure}"))
     weights = (notes.weights(debate) or "").replace("]\n[", ". ")
-    parts += ["## Notes", *notes.steelman(debate, retired=False), *filter(None, [weights])]
+    parts += ["## Notes", *notes.steelman(debate, retired=False, for_a_chair=False)]
+    parts += filter(None, [weights])
     return (
         clean("\n\n".join([*parts, f"Debate `{debate.id}` cost {notes.cost_of(debate)}."])) + "\n"
     )
@@ -109,7 +106,12 @@ def _failure(voice: Voice, said: Statement) -> str:
 
 
 def _inert(text: str) -> str:
-    return _POSING.sub(r"\\", clean(text))
+    """Escape each line that would read as Council's own, whatever invisible signs it holds."""
+
+    def poses(line: str) -> bool:
+        return bool(_OURS.match("".join(filter(str.isprintable, line)).lstrip()))
+
+    return "\n".join("\\" * poses(line) + line for line in clean(text).split("\n"))
 
 
 def _quoted(text: str) -> str:
