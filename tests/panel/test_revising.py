@@ -52,7 +52,7 @@ async def test_revision_prompt_is_what_revise_sends(panel, server):
     with pytest.raises(CouncilError, match="Name the seat"):
         await panel.revision_prompt(request, " ")
     with pytest.raises(CouncilError, match="needs two answers"):
-        await panel.revise(request)
+        await panel.revise(ReviseRequest(prompt="Tabs?", answers=ANSWERS[:2]))
 
 
 async def test_a_kept_debate_goes_on_with_its_letters_and_materials(panel, server, roster, repo):
