@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 import os
 import re
@@ -47,6 +48,12 @@ def pytest_addoption(parser):
     parser.addoption("--live-url", help="A model server that speaks both wire formats.")
     parser.addoption("--live-model", default="default", help="The model to ask it for.")
     parser.addoption("--kills", type=int, default=4, help="How many random kills to survive.")
+
+
+def pytest_collection_finish():
+    """As in the app. Collections would otherwise take a fifth of the tests' time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

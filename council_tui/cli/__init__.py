@@ -27,6 +27,9 @@ def _main(arguments: list[str], program: str) -> None:
         from council_tui.cli.failure import fail
 
         fail(error, as_json="--json" in takewhile(lambda word: word != "--", arguments))
+    finally:
+        # The interpreter's last collections take a tenth of a second, and free nothing of use.
+        gc.freeze()
 
 
 def _dispatch(arguments: list[str], program: str) -> None:
@@ -36,6 +39,8 @@ def _dispatch(arguments: list[str], program: str) -> None:
         return
     # With the default threshold, collections take a tenth of the start-up, and stall painting.
     gc.set_threshold(50_000)
+    # httpx loads a command line of its own wherever click is installed, which takes 55 ms.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     if arguments:
         from council_tui.cli.program import run
 

@@ -104,7 +104,7 @@ class User:
 
     async def _wait(self, holds, expected):
         try:
-            await until(lambda: holds(self.text))
+            await until(lambda: holds(self.text), pause=0.04)
         except AssertionError:
             raise AssertionError(f"Expected {expected} on:\n{self.text}") from None
         await self.pilot.pause()
