@@ -18,11 +18,11 @@ NAMES = """
     CouncilError Debate DebateRequest DecisionRequest Diff Endpoint Escalation EscalationRequest
     Event Evidence FeedbackReply FileDiff FollowUp Grade Guest Handle Hunk Inspection Interaction
     Job JobRequest JobResult LeftOut LineComment Material MergeRefusedError MergeReply MergeRequest
-    Model ModelChoice NotFoundError Overlap PanelMember PanelProgress Plan Poll PreviousFailure
-    PriorAnswer Progress Recovery Rehearsal ResetReply RespondReply Result ReviseRequest
-    RosterEntry Round Run SandboxState SecretMaterialError Standing Statement StatusReport Steelman
-    SteerReply Today ToolRequest Update Usage UsageReport VerifyReply VerifyRequest Voice
-    WorkspaceError
+    Model ModelChoice NotFoundError Notice Overlap PanelMember PanelProgress PiProvider Plan Poll
+    PreviousFailure PriorAnswer Progress Recovery Rehearsal ResetReply RespondReply Result
+    ReviseRequest RosterEntry Round Run SandboxState SecretMaterialError Standing Statement
+    StatusReport Steelman SteerReply Today ToolRequest Update Usage UsageReport VerifyReply
+    VerifyRequest Voice WaitReply WaitRequest WorkspaceError
 """
 
 

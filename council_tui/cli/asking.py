@@ -101,7 +101,7 @@ def ask(
     try:
         debate = invocation.call(work, recover=False)
     except SecretMaterialError as error:
-        if not _agrees(str(error)):
+        if not output.agrees(f"! {error} Send it anyway?"):
             raise CouncilError(f"{error} To send it anyway, add --allow-secrets.") from None
         shared["allow_secrets"] = True
         debate = invocation.call(work, recover=False)
@@ -151,13 +151,6 @@ def _piped(*, is_asked_for: bool) -> list["Material"]:
     except CouncilError as error:
         raise CouncilError(f"What is piped in cannot be used: {error}") from None
     return [Material(label="Piped diff" if text.startswith("diff ") else "Piped text", text=text)]
-
-
-def _agrees(warning: str) -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    output.say(f"! {warning} Send it anyway? [y/N]", aside=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _print(invocation: Invocation, debate: "Debate", *, markdown: bool) -> None:

@@ -4,8 +4,9 @@ import asyncio
 import shlex
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from council_tui.cli import failure, streams
@@ -33,7 +34,7 @@ class Invocation:
     def for_people(self) -> bool:
         return not self.json and sys.stdout.isatty()
 
-    def council(self, host: str) -> Council:
+    def council(self, host: str, roots: Sequence[Path] = ()) -> Council:
         council = Council(
             self.cwd,
             config=self.config,
@@ -41,6 +42,7 @@ class Invocation:
             telemetry=self.telemetry,
             session_key=self.session_key,
             host=host,
+            roots=roots,
         )
         failure.redactors.append(council.redact)
         return council
@@ -70,7 +72,7 @@ class Invocation:
                     elif not closing:
                         task.cancel()
 
-                for number in _stop_signals():
+                for number in stop_signals():
                     asyncio.get_running_loop().add_signal_handler(number, interrupt, number)
                 return await task
 
@@ -94,7 +96,7 @@ class Invocation:
             streams.aside(clean(f"! {run.interruption_notice}\n{ways}"))
 
 
-def _stop_signals() -> list[int]:
+def stop_signals() -> list[int]:
     if sys.platform == "win32":
         return []
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN

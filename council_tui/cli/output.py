@@ -1,6 +1,7 @@
 """Printing a reply: JSON for programs, and blocks or tables for a person at a terminal."""
 
 import json
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -85,3 +86,11 @@ def table(headings: Sequence[str], rows: "Iterable[Phrase]") -> None:
     for row in rows:
         grid.add_row(*(Text(displayable(text), palette[tone]) for text, tone in row))
     Console().print(grid)
+
+
+def agrees(question: str, *, unattended: bool = False) -> bool:
+    """`unattended` is the answer where there is no terminal to ask at."""
+    if not sys.stdin.isatty():
+        return unattended
+    print(clean(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

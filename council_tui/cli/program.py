@@ -20,7 +20,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _general = typer.Typer()
-_MODULES = ("staffing", "asking", "supervising", "watch", "changes", "routing", "serving")
+_MODULES = ("staffing", "asking", "supervising", "watch", "changes", "routing", "hosts", "serving")
 
 
 class VersionReply(Record):

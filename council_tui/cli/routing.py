@@ -1,6 +1,5 @@
 """The commands on routing and money: inspect, compositions, feedback, reset, usage, calibrate."""
 
-import sys
 from typing import Annotated, Literal
 
 import typer
@@ -101,7 +100,7 @@ def calibrate(
         return
     for block in quote_blocks(invocation.call(lambda council: council.calibration.quote(model))):
         output.say(block.searchable, aside=True)
-    if not (yes or _agrees()):
+    if not (yes or output.agrees("Start?")):
         raise CouncilError("Nothing was run. Add --yes to start without being asked.")
 
     def announce(grade: Grade) -> None:
@@ -111,10 +110,3 @@ def calibrate(
     spent = f" It cost {money(result.cost_usd)}." if result.cost_usd else ""
     said = f"Saved, out of 10: {measured(result.ratings)}.{spent}"
     output.reply(invocation, result, lambda: output.say(said))
-
-
-def _agrees() -> bool:
-    if not sys.stdin.isatty():
-        return False
-    print("Start? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

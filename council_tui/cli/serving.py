@@ -4,19 +4,21 @@ import asyncio
 import gc
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from council_tui import __version__
 from council_tui.cli import output
-from council_tui.cli.invocation import Invocation
-from council_tui.core import ConfigError
+from council_tui.cli.invocation import Invocation, stop_signals
+from council_tui.core import ConfigError, Council
 from council_tui.core.store.paths import expand_home
 
 if TYPE_CHECKING:
     from council_tui.mcp.http import Site
+    from council_tui.mcp.tool import Tool
 
 commands = typer.Typer()
 
@@ -38,6 +40,10 @@ def _option(variable: str, metavar: str, help: str) -> Any:
 @commands.command()
 def mcp(
     context: typer.Context,
+    tools: Annotated[
+        Literal["all", "experts", "panel"] | None,
+        typer.Option(case_sensitive=False, metavar="NAME", help="all, experts or panel."),
+    ] = None,
     http: Annotated[
         bool, typer.Option("--http", envvar="COUNCIL_HTTP", help="Serve HTTP instead of stdio.")
     ] = False,
@@ -59,31 +65,41 @@ def mcp(
     ] = "",
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Serve the panel to another agent, over MCP."""
+    """Serve experts and the panel to another agent, over MCP."""
     if version:
         output.say(__version__)
         return
     gc.disable()
-    from council_tui.mcp.panel_tools import PANEL_TOOLS
-    from council_tui.mcp.server import make_server, serve_stdio
+    from council_tui.mcp.server import CouncilServer
+    from council_tui.mcp.stdio import serve_stdio
+    from council_tui.mcp.workspaces import Workspaces
 
     invocation: Invocation = context.obj
-    council, root = invocation.council("mcp"), _folder(materials_root)
+    root = _folder(materials_root)
+
+    def open_council(folders: list[Path], host: str, session: str | None) -> Council:
+        is_named = invocation.session_key != "default"
+        key = invocation.session_key if is_named else session or "default"
+        cwd = str(folders[0]) if folders else invocation.cwd
+        council = replace(invocation, cwd=cwd, session_key=key).council(host, folders[1:])
+        if http or root:
+            council.panel.restrict(materials_root=root, shared=http)
+        return council
+
+    workspaces = Workspaces(open_council, invocation.cwd)
     # A roster that cannot be read stops the start.
-    council.member_ids()
-    if http or root:
-        council.panel.restrict(materials_root=root, shared=http)
-    server = make_server(council, PANEL_TOOLS)
+    (council := workspaces.for_the_panel()).member_ids()
+    server = CouncilServer(workspaces, _chosen(tools, http=http))
 
     async def serve() -> None:
-        async with council:
-            if http:
-                from council_tui.mcp.http import serve_http
+        if http:
+            from council_tui.mcp.http import serve_http
 
+            async with council:
                 site = _site(host, port, path, allow, trust_proxy, allow_origin or [])
                 await serve_http(council, server, site)
-            else:
-                await serve_stdio(server)
+        else:
+            await serve_stdio(server, stop_signals())
 
     # What is loaded by now lives for good, so collections need not visit it.
     gc.freeze()
@@ -91,6 +107,18 @@ def mcp(
     logging.basicConfig(format="%(message)s")
     logging.getLogger("council").setLevel(logging.INFO)
     asyncio.run(serve())
+
+
+def _chosen(tools: str | None, *, http: bool) -> "list[Tool[Any]]":
+    from council_tui.mcp.panel_tools import PANEL_TOOLS
+
+    if http and tools not in (None, "panel"):
+        raise ConfigError("HTTP serves only the panel, since experts run commands. Drop --tools.")
+    if http or tools == "panel":
+        return PANEL_TOOLS
+    from council_tui.mcp.expert_tools import EXPERT_TOOLS
+
+    return EXPERT_TOOLS if tools == "experts" else [*EXPERT_TOOLS, *PANEL_TOOLS]
 
 
 def _folder(name: str) -> Path | None:

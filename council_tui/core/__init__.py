@@ -77,9 +77,11 @@ if TYPE_CHECKING:
         SteerReply,
         VerifyReply,
     )
+    from council_tui.core.domain.waiting import Notice, WaitReply, WaitRequest
     from council_tui.core.jobs.dispatch import Handle
     from council_tui.core.panel.progress import PanelProgress
-    from council_tui.core.setup import Endpoint, ModelChoice
+    from council_tui.core.providers.endpoints import Endpoint, ModelChoice
+    from council_tui.core.providers.pi.importing import PiProvider
     from council_tui.core.store.feed import Update
     from council_tui.core.workspace.checkout import Checkout
 
@@ -130,9 +132,11 @@ __all__ = [
     "Model",
     "ModelChoice",
     "NotFoundError",
+    "Notice",
     "Overlap",
     "PanelMember",
     "PanelProgress",
+    "PiProvider",
     "Plan",
     "Poll",
     "PreviousFailure",
@@ -162,6 +166,8 @@ __all__ = [
     "VerifyReply",
     "VerifyRequest",
     "Voice",
+    "WaitReply",
+    "WaitRequest",
     "WorkspaceError",
 ]
 
@@ -191,7 +197,9 @@ _HOMES = {
     "domain.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply "
     "RespondReply StatusReport SteerReply VerifyReply",
     "jobs.dispatch": "Handle",
-    "setup": "Endpoint ModelChoice",
+    "providers.endpoints": "Endpoint ModelChoice",
+    "providers.pi.importing": "PiProvider",
+    "domain.waiting": "Notice WaitReply WaitRequest",
     "store.feed": "Update",
     "domain.panel.debate": "Debate Round Statement Voice",
     "domain.panel.polls": "Ballot Poll",

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.sandboxing import SandboxState
     from council_tui.core.domain.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.experts.supervision import Runs
+    from council_tui.core.from_pi import PiImport
     from council_tui.core.jobs.dispatch import Dispatcher, Handle
     from council_tui.core.jobs.workplace import Workplace, Workplaces
     from council_tui.core.panel.panel import Panel
@@ -54,9 +56,13 @@ class Council:
         session_key: str = "default",
         environ: Mapping[str, str] | None = None,
         host: str = "library",
+        roots: Sequence[str | Path] = (),
     ) -> None:
         self._variables = dict(os.environ if environ is None else environ)
-        self._paths = locate(self._variables, cwd, config, state, telemetry)
+        self._paths = replace(
+            locate(self._variables, cwd, config, state, telemetry),
+            roots=tuple(Path(each).resolve() for each in roots),
+        )
         self._host, self._session_key = host, session_key
         self.workspace: Path = self._paths.top
         self.data_directory: Path = self._paths.data
@@ -90,14 +96,20 @@ class Council:
     def runs(self) -> Runs:
         from council_tui.core.experts.supervision import Runs
 
-        return Runs(self._home.store, self._keys[0])
+        return Runs(self._home.store, self._keys[0], self._host)
 
     @cached_property
     def setup(self) -> Setup:
         from council_tui.core.setup import Setup
 
         guard, source = self._keys
-        return Setup(self._home.store, source, guard)
+        return Setup(self._home.store, source, guard, self._variables)
+
+    @cached_property
+    def pi(self) -> PiImport:
+        from council_tui.core.from_pi import PiImport
+
+        return PiImport(self._variables, self._keys[0])
 
     @cached_property
     def routing(self) -> Routes:

@@ -2,42 +2,24 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-
-from pydantic import Field
 
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import BillingType, Tier
+from council_tui.core.domain.models import ApiCost, BillingType
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.routing.compositions import Composition
+from council_tui.core.providers.endpoints import LONGEST_ID, Endpoint, ModelChoice
 from council_tui.core.providers.presets import Preset
-from council_tui.core.providers.roster import Member, WireFormat
+from council_tui.core.providers.roster import Member
 from council_tui.core.providers.roster_parser import Fields, parse_roster
 from council_tui.core.providers.roster_source import FREE, RosterSource
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.proposal import propose_check
-
-_LONGEST_ID = 120
-
-
-class Endpoint(Record):
-    """A provider that is being set up."""
-
-    name: str = Field(pattern=r"^[\w.-]{1,80}$")
-    base_url: str
-    format: WireFormat = "openai"
-    # The key itself, or a `${VAR}` reference.
-    api_key: str = Field(default="", repr=False)
-
-
-class ModelChoice(Record):
-    id: str = Field(min_length=1, max_length=_LONGEST_ID)
-    tier: Tier = "standard"
 
 
 class CheckChoice(Record):
@@ -48,8 +30,10 @@ class CheckChoice(Record):
 
 
 class Setup:
-    def __init__(self, store: Store, source: RosterSource, guard: KeyGuard) -> None:
-        self._store, self._source, self._guard = store, source, guard
+    def __init__(
+        self, store: Store, source: RosterSource, guard: KeyGuard, environ: Mapping[str, str]
+    ) -> None:
+        self._store, self._source, self._guard, self._environ = store, source, guard, environ
 
     def config(self) -> Config:
         return self._store.config.load()
@@ -60,6 +44,10 @@ class Setup:
         named = (f"{roster.path}: {each}" if roster.path else each for each in roster.warnings)
         warnings = (*named, *filter(None, [self._source.problem]), *self._store.warnings())
         return [self._guard.redact(warning) for warning in warnings]
+
+    def roster_variables(self) -> list[str]:
+        """The names of the environment variables that the roster refers to."""
+        return sorted(self._source.load().variables)
 
     def set_recording(self, on: bool) -> None:
         self._store.config.set_recording(on)
@@ -95,6 +83,8 @@ class Setup:
     async def list_models(self, endpoint: Endpoint) -> list[str]:
         from council_tui.core.providers.transport import Transport
 
+        if endpoint.format == "pi":
+            raise CouncilError("Pi's models come from `Council.pi.providers()`.")
         connection = replace(self._trial(endpoint, "any").connections[0], timeout=20)
         transport = await asyncio.to_thread(Transport, connection, self._guard)
         try:
@@ -103,15 +93,16 @@ class Setup:
             raise CouncilError(self._guard.redact(str(error))) from None
         finally:
             await transport.aclose()
-        return [each for each in ids if 0 < len(each) <= _LONGEST_ID and each.isprintable()]
+        return [each for each in ids if 0 < len(each) <= LONGEST_ID and each.isprintable()]
 
     async def test_model(self, endpoint: Endpoint, model: str) -> None:
         """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
-        from council_tui.core.providers.client import ModelClient
+        from council_tui.core.providers.client import Lines, ModelClient
 
         member = self._trial(endpoint, model)
         connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
-        async with ModelClient(replace(member, connections=(connection,)), self._guard) as client:
+        alone, lines = replace(member, connections=(connection,)), Lines(self._guard, self._environ)
+        async with ModelClient(alone, self._guard, lines=lines) as client:
             await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)
 
     def add_models(
@@ -122,7 +113,8 @@ class Setup:
         self.config()
         members: list[Fields] = [
             {"id": f"{endpoint.name}/{each.id}", "provider": endpoint.name, "model": each.id}
-            | {"tier": each.tier}
+            | each.model_dump(exclude={"id", "price"}, exclude_none=True)
+            | ({"price": _rates(each.price)} if each.price else {})
             | ({"price": FREE} if billing == "free" else {})
             for each in models
         ]
@@ -138,7 +130,8 @@ class Setup:
         elif len(key) >= 8:
             holders = [name for name, value in variables.items() if value.strip() == key]
             key = next((f"${{{name}}}" for name in holders if re.fullmatch(r"\w+", name)), key)
-        return {"base_url": endpoint.base_url.strip(), "format": endpoint.format, "api_key": key}
+        fields = {"base_url": endpoint.base_url.strip(), "format": endpoint.format, "api_key": key}
+        return fields | ({"headers": endpoint.headers} if endpoint.headers else {})
 
     def _trial(self, endpoint: Endpoint, model: str) -> Member:
         entry = {"id": endpoint.name, "model": model, **self._fields(endpoint)}
@@ -148,3 +141,8 @@ class Setup:
         if member.problem:
             raise ConfigError(f"{endpoint.name}: {member.problem}.")
         return member
+
+
+def _rates(price: ApiCost) -> dict[str, float]:
+    known = price.model_dump(exclude_none=True)
+    return {name.removesuffix("_per_million"): rate for name, rate in known.items()}

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from council_tui.core import (
-    Council,
     DebateRequest,
     Guest,
     Material,
@@ -17,6 +16,7 @@ from council_tui.core import (
 )
 from council_tui.core.domain.panel import transcript
 from council_tui.core.domain.text import listing
+from council_tui.mcp.calls import Call
 from council_tui.mcp.progress import Pulse
 from council_tui.mcp.tool import MEMBER_ID, Arguments, Tool
 
@@ -77,31 +77,37 @@ class _Probe(Arguments):
     model: Id | None = None
 
 
-async def _ask(council: Council, given: _Ask, pulse: Pulse) -> str:
+async def _ask(call: Call, given: _Ask) -> str:
     request = DebateRequest(models=[given.model], **_fields(given, "model"))
-    return transcript.of_answer(await council.panel.debate(request, pulse.tell, keep=False))
+    return transcript.of_answer(
+        await call.council.panel.debate(request, call.pulse.tell, keep=False)
+    )
 
 
-async def _ask_all(council: Council, given: _AskAll, pulse: Pulse) -> str:
+async def _ask_all(call: Call, given: _AskAll) -> str:
     request = DebateRequest(**_fields(given))
-    return transcript.of_debate(await council.panel.debate(request, _with_id(pulse)), request)
+    return transcript.of_debate(
+        await call.council.panel.debate(request, _with_id(call.pulse)), request
+    )
 
 
-async def _revise(council: Council, given: _Revise, pulse: Pulse) -> str:
+async def _revise(call: Call, given: _Revise) -> str:
     request = ReviseRequest(**_fields(given))
-    return transcript.of_revision(await council.panel.revise(request, _with_id(pulse)))
+    return transcript.of_revision(await call.council.panel.revise(request, _with_id(call.pulse)))
 
 
-async def _revision_prompt(council: Council, given: _RevisionPrompt, _: Pulse) -> str:
-    return await council.panel.revision_prompt(ReviseRequest(**_fields(given, "seat")), given.seat)
+async def _revision_prompt(call: Call, given: _RevisionPrompt) -> str:
+    return await call.council.panel.revision_prompt(
+        ReviseRequest(**_fields(given, "seat")), given.seat
+    )
 
 
-async def _list(council: Council, *_: object) -> str:
-    return await council.panel.listing()
+async def _list(call: Call, _: Arguments) -> str:
+    return await call.council.panel.listing()
 
 
-async def _probe(council: Council, given: _Probe, pulse: Pulse) -> str:
-    return await council.panel.probe(given.model, pulse.tell)
+async def _probe(call: Call, given: _Probe) -> str:
+    return await call.council.panel.probe(given.model, call.pulse.tell)
 
 
 def _with_id(pulse: Pulse) -> Callable[[PanelProgress], None]:
@@ -116,6 +122,7 @@ def _fields(given: Arguments, *without: str) -> dict[str, Any]:
 PANEL_TOOLS: list[Tool[Any]] = [
     Tool(
         "ask",
+        "consults",
         "Get one other model's answer. It has no memory and cannot see this chat, so put all that "
         "it needs in prompt and materials. Pass a file by its path instead of pasting it.",
         _Ask,
@@ -123,6 +130,7 @@ PANEL_TOOLS: list[Tool[Any]] = [
     ),
     Tool(
         "ask_all",
+        "consults",
         "Put one question to several models at once (default: all). With rounds 2 or 3, each "
         "revises after reading the others anonymously; every round is billed. Add your own answer "
         "in guests to have it tested. steelman={} assigns an objector, whom members first read in "
@@ -132,6 +140,7 @@ PANEL_TOOLS: list[Tool[Any]] = [
     ),
     Tool(
         "revise",
+        "consults",
         "Run one more round. Give debate_id from an earlier reply to keep its answers, letters and "
         "materials; answers then add to it. Or give prompt, two or more answers, and the round "
         "that they come from.",
@@ -140,21 +149,22 @@ PANEL_TOOLS: list[Tool[Any]] = [
     ),
     Tool(
         "revision_prompt",
+        "reads",
         "The exact text that revise would send to seat (an id or a label), for a voice that you "
         "run yourself. Takes debate_id, or prompt and answers. Free.",
         _RevisionPrompt,
         _revision_prompt,
-        is_offline=True,
     ),
     Tool(
         "list_council",
+        "reads",
         "The members, their backups and state, and what is wrong with the roster. Free.",
         Arguments,
         _list,
-        is_offline=True,
     ),
     Tool(
         "probe_models",
+        "consults",
         "Ask each member's endpoint which models it serves, to check a roster.",
         _Probe,
         _probe,

@@ -3,110 +3,97 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
 import mcp_types as types
-from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
-from pydantic import ValidationError
 
 from council_tui import __version__
-from council_tui.core import Council, CouncilError, SecretMaterialError
-from council_tui.core.domain.record import problems
-from council_tui.core.domain.text import encodable, one_line
-from council_tui.mcp.progress import Pulse
+from council_tui.core import CouncilError
+from council_tui.core.domain.text import one_line
+from council_tui.mcp.calls import Calls
 from council_tui.mcp.tool import Tool
+from council_tui.mcp.workspaces import CODEX_META, Context, Workspaces
 
+# Of `tools/list`, which a host pays for on every turn.
+MOST_CHARACTERS = 18_000
 # Loading holds the interpreter, which the reply under way needs to get out.
 _REPLY_SECONDS = 0.02
-_INSTRUCTIONS = "Consult other models, alone or in a debate. `list_council` shows who can be asked."
+_FOR_EXPERTS = (
+    "Hand bounded coding work to cheaper models: expert_delegate, then expert_wait, then "
+    "expert_result. The user can watch and answer them by running `council`."
+)
+_FOR_THE_PANEL = "For other models' opinions, use ask or ask_all."
 
 
-def make_server(council: Council, tools: Sequence[Tool[Any]]) -> Server[None]:
-    calls = _Calls(council, tools)
-    server = Server(
-        "council",
-        version=__version__,
-        instructions=_INSTRUCTIONS,
-        lifespan=calls.lifespan,
-        on_list_tools=calls.list_tools,
-        on_call_tool=calls.call_tool,
-    )
-    server.add_notification_handler(
-        "notifications/cancelled", types.CancelledNotificationParams, calls.cancel
-    )
-    return server
-
-
-async def serve_stdio(server: Server[None]) -> None:
-    from mcp.server.stdio import stdio_server
-
-    async with stdio_server() as (reading, writing):
-        await server.run(reading, writing, server.create_initialization_options())
-
-
-class _Calls:
-    def __init__(self, council: Council, tools: Sequence[Tool[Any]]) -> None:
-        self._council, self._tools = council, {tool.name: tool for tool in tools}
-        # Each with what a cancellation would know it by.
-        self._live: dict[asyncio.Task[str], object] = {}
+class CouncilServer(Server[None]):
+    def __init__(self, workspaces: Workspaces, tools: Sequence[Tool[Any]]) -> None:
+        self._workspaces, self._tools, self._calls = workspaces, tools, Calls(workspaces, tools)
         self._preparing: asyncio.Task[None] | None = None
+        kinds = dict.fromkeys(tool.is_for_experts for tool in tools)
+        super().__init__(
+            "expert-council" if True in kinds else "council",
+            version=__version__,
+            instructions=" ".join(_FOR_EXPERTS if each else _FOR_THE_PANEL for each in kinds),
+            lifespan=self._serving,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+        self.add_notification_handler(
+            "notifications/cancelled", types.CancelledNotificationParams, self._calls.cancel
+        )
+        self.add_notification_handler(
+            "notifications/roots/list_changed", types.NotificationParams, workspaces.forget_roots
+        )
+
+    def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
+        """Set here, since the SDK's reply to `server/discover` would leave it out."""
+        capabilities = super().get_capabilities(*args, **kwargs)
+        if any(tool.is_for_experts for tool in self._tools):
+            capabilities.experimental = {CODEX_META: {}}
+        return capabilities
+
+    async def end_work(self, *, at_once: bool) -> None:
+        """Experts are aborted with their work saved or, if detached and not `at_once`, seen out."""
+        async with AsyncExitStack() as closing:
+            for council in self._workspaces.councils:
+                await closing.enter_async_context(council)
+            await self._calls.end()
+            if at_once:
+                await asyncio.gather(*(each.aclose() for each in self._workspaces.councils))
 
     @asynccontextmanager
-    async def lifespan(self, _: object) -> AsyncIterator[None]:
+    async def _serving(self, _: object) -> AsyncIterator[None]:
         try:
             yield
         finally:
-            if self._live:
-                # They have been cancelled, and are saving what they had.
-                await asyncio.wait(self._live, timeout=5)
+            await self._calls.end()
 
-    async def list_tools(self, *_: object) -> types.ListToolsResult:
+    async def _list_tools(self, *_: object) -> types.ListToolsResult:
         self._prepare_soon()
-        ids = self._council.member_ids()
+        listed = self._listed(self._workspaces.for_the_panel().member_ids())
+        size = len(listed.model_dump_json(by_alias=True, exclude_none=True))
+        # A long roster is left to `list_council`.
+        return listed if size <= MOST_CHARACTERS else self._listed([])
+
+    def _listed(self, member_ids: Sequence[str]) -> types.ListToolsResult:
         listed = [
             types.Tool(
                 name=tool.name,
                 description=tool.description,
-                input_schema=tool.schema(ids),
-                annotations=types.ToolAnnotations(
-                    read_only_hint=True, open_world_hint=not tool.is_offline
-                ),
+                input_schema=tool.schema(member_ids),
+                annotations=types.ToolAnnotations.model_validate(tool.hints),
             )
-            for tool in self._tools.values()
+            for tool in self._tools
         ]
         return types.ListToolsResult(tools=listed)
 
-    async def call_tool(
-        self, context: ServerRequestContext[None], params: types.CallToolRequestParams
+    async def _call_tool(
+        self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         self._prepare_soon()
-        if (tool := self._tools.get(params.name)) is None:
-            said = f"There is no tool {one_line(params.name, 80)}. Use: {', '.join(self._tools)}."
-            return self._result(said, is_error=True)
-        try:
-            ids = self._council.member_ids()
-            given = tool.arguments.model_validate(params.arguments or {}, context=ids)
-            return self._result(await self._run(tool, given, context))
-        except ValidationError as error:
-            return self._result("\n".join(problems(error)[:20]), is_error=True)
-        except SecretMaterialError as error:
-            advice = "Ask the user, and only if they agree, call again with allow_secrets=true."
-            return self._result(f"[Warning: {error} {advice}]")
-        except (CouncilError, OSError) as error:
-            return self._result(f"[{error}]")
-        except Exception as error:
-            return self._result(f"Council failed: {type(error).__name__}: {error}", is_error=True)
-
-    async def cancel(
-        self, context: ServerRequestContext[None], params: types.CancelledNotificationParams
-    ) -> None:
-        """Stateless HTTP has no session to tie this to its call, so the SDK cannot act on it."""
-        named = _caller(context), params.request_id
-        calls = [call for call, name in self._live.items() if name == named]
-        if context.request and len(calls) == 1:
-            calls[0].cancel()
+        return await self._calls.call(context, params)
 
     def _prepare_soon(self) -> None:
         """Not at the start, for which a host waits, and before the first call if there is time."""
@@ -115,35 +102,9 @@ class _Calls:
             await asyncio.sleep(_REPLY_SECONDS)
             # A call that needs what failed reports it.
             with suppress(CouncilError, OSError):
-                for warning in self._council.setup.roster_warnings():
+                council = self._workspaces.for_the_panel()
+                for warning in council.setup.roster_warnings():
                     logging.getLogger("council").warning("! %s", one_line(warning, 1000))
-                await self._council.panel.prepare()
+                await council.panel.prepare()
 
         self._preparing = self._preparing or asyncio.create_task(prepare())
-
-    async def _run(
-        self, tool: Tool[Any], given: object, context: ServerRequestContext[None]
-    ) -> str:
-        """In a task of its own: the SDK's cancellation would also cut short its cleaning up."""
-        pulse = Pulse(context.session.report_progress)
-        call = asyncio.ensure_future(tool.run(self._council, given, pulse))
-        self._live[call] = _caller(context), context.request_id
-        call.add_done_callback(self._live.pop)
-        sending = asyncio.create_task(pulse.send())
-        try:
-            await asyncio.wait([call])
-            await pulse.flush()
-            return "[It was cancelled.]" if call.cancelled() else call.result()
-        finally:
-            call.cancel()
-            sending.cancel()
-
-    def _result(self, text: str, *, is_error: bool = False) -> types.CallToolResult:
-        content = types.TextContent(type="text", text=self._council.redact(encodable(text)))
-        return types.CallToolResult(content=[content], is_error=is_error)
-
-
-def _caller(context: ServerRequestContext[None]) -> object:
-    request = context.request
-    names = ("x-forwarded-for", "user-agent", "origin")
-    return request and (request.client.host, [request.headers.getlist(name) for name in names])

@@ -4,16 +4,24 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
-from council_tui.core import Council
-from council_tui.mcp.progress import Pulse
+if TYPE_CHECKING:
+    from council_tui.mcp.calls import Call
 
 Json = dict[str, Any]
 # Stands in a schema for a member's id, until the roster is known.
 MEMBER_ID: Json = {"x-member": True}
+Effect = Literal["reads", "consults", "records", "spends", "alters"]
+_HINTS: dict[Effect, dict[str, bool]] = {
+    "reads": {"read_only_hint": True, "open_world_hint": False},
+    "consults": {"read_only_hint": True, "open_world_hint": True},
+    "records": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": False},
+    "spends": {"read_only_hint": False, "destructive_hint": False, "open_world_hint": True},
+    "alters": {"read_only_hint": False, "destructive_hint": True, "open_world_hint": False},
+}
 
 
 class Arguments(BaseModel):
@@ -23,34 +31,47 @@ class Arguments(BaseModel):
     @classmethod
     def _from_json(cls, value: object, info: ValidationInfo) -> object:
         """Some hosts send an array or an object as a string."""
-        takes_text = cls.model_fields[info.field_name or ""].annotation in (str, str | None)
-        if isinstance(value, str) and not takes_text and value.lstrip()[:1] in ("[", "{"):
-            with suppress(ValueError, RecursionError):
-                return json.loads(value)
+        if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+            field = cls.model_json_schema(by_alias=False)["properties"][info.field_name]
+            if not any(each.get("type") == "string" for each in field.get("anyOf", [field])):
+                with suppress(ValueError, RecursionError):
+                    return json.loads(value)
         return value
 
 
-A = TypeVar("A", bound=Arguments)
+A = TypeVar("A", bound=BaseModel)
 
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
     name: str
+    effect: Effect
     description: str
     arguments: type[A]
-    run: Callable[[Council, A, Pulse], Awaitable[str]]
-    # It reaches no provider, and so costs nothing.
-    is_offline: bool = False
+    run: Callable[["Call", A], Awaitable[str]]
+
+    @property
+    def is_for_experts(self) -> bool:
+        """Those reply in JSON and refuse with an error. The panel's reply and refuse in prose."""
+        return self.name.startswith("expert_")
+
+    @property
+    def hints(self) -> dict[str, bool]:
+        return _HINTS[self.effect]
 
     def schema(self, member_ids: Sequence[str]) -> Json:
-        """Without titles, which a host would pay for on every turn."""
+        """Without what a host would pay for on every turn, and has no need of."""
+        full = self.arguments.model_json_schema()
 
         def trimmed(node: Any, is_schema: bool = True) -> Any:
             if isinstance(node, list):
                 return [trimmed(each) for each in node]
             if not isinstance(node, dict):
                 return node
-            dropped = ("title", "maxLength", *MEMBER_ID) if is_schema else ()
+            if is_schema and self.is_for_experts:
+                node = _plain(node, full.get("$defs", {}))
+            noise = ("title", "minLength" if self.is_for_experts else "maxLength", *MEMBER_ID)
+            dropped = noise if is_schema else ()
             maps = ("properties", "$defs")
             kept = {
                 k: trimmed(v, not (is_schema and k in maps))
@@ -60,5 +81,15 @@ class Tool(Generic[A]):
             is_id = is_schema and MEMBER_ID.keys() <= node.keys() and member_ids
             return kept | {"enum": list(member_ids)} if is_id else kept
 
-        schema: Json = trimmed(self.arguments.model_json_schema())
+        schema: Json = trimmed(full)
         return schema
+
+
+def _plain(node: Json, definitions: Json) -> Json:
+    """With no null and no reference, which some hosts' models cannot follow."""
+    choices = [each for each in node.get("anyOf", ()) if each != {"type": "null"}]
+    if len(choices) == 1:
+        node = choices[0] | {k: v for k, v in node.items() if k != "anyOf"}
+    node = definitions.get(node.get("$ref", "").rpartition("/")[2], {}) | node
+    unwanted = ("$ref", "$defs", "pattern", "additionalProperties")
+    return {k: v for k, v in node.items() if k not in unwanted and v is not None}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.limits.budget import dollars_in
-from council_tui.core.domain.record import Record
+from council_tui.core.domain.record import Record, Stored
 
 MAX_ROUNDS = 3
 ROUND_TIMEOUT_MS = 900_000
@@ -64,6 +64,30 @@ class Answer(Record):
     choice: str | None = Field(default=None, max_length=500)
     other_text: str | None = Field(default=None, max_length=4000)
     scope: Annotated[Scope, AnyCase] | None = None
+    # The kind of process that it came from. Council fills this in.
+    by: str | None = None
+
+
+class Settled(Stored):
+    """A request that is closed. Without an `answer`, nobody gave one in time."""
+
+    round: int
+    question: str
+    answer: str | None = None
+    by: str | None = None
+
+    def __str__(self) -> str:
+        if self.answer is None:
+            return "Its time ran out."
+        source = {"app": "the user, in the app", "cli": "`council respond`"}.get(self.by or "")
+        return f"It was answered by {source or self.by or 'someone else'}: {self.answer}"
+
+
+def is_for_a_person(request: DecisionRequest | ToolRequest) -> bool:
+    """Another agent may not hand out the network, secrets or money."""
+    if isinstance(request, ToolRequest):
+        return request.tool in ("network", "secret_files")
+    return request.least_budget_usd is not None
 
 
 def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | None:

@@ -66,6 +66,9 @@ class KeyGuard:
         )
         return text[: len(text) - held], text[len(text) - held :]
 
+    def without_keys(self, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in variables.items() if not self.exposes(name, value)}
+
     def exposes(self, name: str, value: str) -> bool:
         """Whether an environment variable would hand a key to a child process."""
         return bool(_KEY_VARIABLE.search(name)) or any(key in value for key in self._keys)

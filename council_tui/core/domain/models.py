@@ -108,6 +108,7 @@ class Model(Record):
     supported_reasoning_levels: list[str] | None = None
     context_window: int | None = None
     max_output_tokens: int | None = None
+    through_pi: bool | None = None
     input_modalities: list[str] | None = None
     api_cost: ApiCost | None = None
 

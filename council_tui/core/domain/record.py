@@ -14,6 +14,7 @@ from pydantic.alias_generators import to_camel
 from council_tui.core.domain.text import encodable, one_line
 
 ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
+Id = Annotated[str, Field(pattern=f"^{ID_PATTERN.pattern}$")]
 # The deepest nesting accepted in JSON from outside.
 MAX_DEPTH = 32
 # A time that someone may have typed. Without an offset it is UTC.

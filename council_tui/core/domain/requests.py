@@ -19,7 +19,7 @@ SEAT_TIMEOUT_MS = 20 * 60 * 1000
 Contest = Literal["race", "ladder"]
 
 
-def _said(text: str) -> str:
+def said(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be empty")
     if "\0" in text:
@@ -31,7 +31,7 @@ Words = Annotated[
     str,
     Field(max_length=100_000),
     BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value),
-    AfterValidator(_said),
+    AfterValidator(said),
 ]
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from council_tui.core.domain.failures import FailureType
+from council_tui.core.domain.interactions import Settled
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Stored
 from council_tui.core.domain.roles import RoleId
@@ -100,6 +101,7 @@ class ExecutionMetadata(Stored):
     tool_errors: int = 0
     attention: list[Attention] | None = None
     interaction_rounds: int | None = None
+    answered_interactions: list[Settled] | None = None
     attempt_history: list[Attempt] = Field(default_factory=list)
     unavailable_models: list[str] | None = None
     files_changed_error: str | None = None

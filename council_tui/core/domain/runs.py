@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from council_tui.core.domain.changes import Change, Origin
-from council_tui.core.domain.interactions import Interaction
+from council_tui.core.domain.interactions import Interaction, Settled
 from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report, interruption
@@ -38,7 +38,7 @@ class Work(Stored):
     version: Literal[1] = 1
     id: str
     task: str
-    # The kind of process that owns it: "app", "cli" or "library".
+    # The kind of process that owns it: "app", "cli", "library", or an MCP host's name.
     host: str
     status: Status = "running"
     started_at: datetime = Field(default_factory=now)
@@ -121,6 +121,7 @@ class Run(Work):
     # Its next request waits for other requests to settle.
     awaits_budget: bool | None = None
     pending_interaction: Interaction | None = None
+    answers: list[Settled] = Field(default_factory=list)
     abort_requested: bool | None = None
     abort_reason: str | None = None
     worktree: str | None = None
@@ -244,6 +245,7 @@ class Run(Work):
                 tool_calls=self.tool_calls,
                 tool_errors=self.tool_errors,
                 interaction_rounds=self.interaction_rounds or None,
+                answered_interactions=self.answers or None,
                 attempt_history=attempts,
                 files_changed_error=files_error,
             ),

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.config import Observability
-from council_tui.core.domain.interactions import Interaction, InteractionKind
+from council_tui.core.domain.interactions import Interaction, InteractionKind, Settled
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Attempt, Attention
 from council_tui.core.domain.roles import RoleId
@@ -44,6 +44,7 @@ class Progress(Record):
     files_changed_so_far: list[str] | None = None
     attention: list[Attention] | None = None
     pending_interaction: Interaction | None = None
+    answered_interactions: list[Settled] | None = None
 
 
 class RunningView(Record):
@@ -178,6 +179,7 @@ def progress_of(run: Run) -> Progress:
         files_changed_so_far=run.files_changed_so_far,
         attention=run.attention or None,
         pending_interaction=run.pending_interaction,
+        answered_interactions=run.answers or None,
     )
 
 

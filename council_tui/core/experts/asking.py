@@ -8,7 +8,13 @@ from datetime import timedelta
 
 from council_tui.core.domain import interactions
 from council_tui.core.domain.events import Note
-from council_tui.core.domain.interactions import Answer, DecisionRequest, Interaction, ToolRequest
+from council_tui.core.domain.interactions import (
+    Answer,
+    DecisionRequest,
+    Interaction,
+    Settled,
+    ToolRequest,
+)
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
@@ -73,8 +79,8 @@ class Asker:
             finally:
                 # Giving up competes for the same name as an answer, so only one of them counts.
                 inbox.answer(number, None)
-                run.pending_interaction = None
-        answer = inbox.answer_to(number)
+                answer, run.pending_interaction = inbox.answer_to(number), None
+                run.answers.append(settlement(request, number, answer))
         text = one_line(wording(request, answer) or unanswered, 4000)
         self._recorder.write(Note(kind="interaction_answered", text=text, tool=tool))
         return answer
@@ -89,6 +95,13 @@ class Asker:
             self._owned.work.waiting_since = None
             self._owned.work.waited_ms += int((time.monotonic() - began) * 1000)
             self._owned.save()
+
+
+def settlement(
+    request: DecisionRequest | ToolRequest, round: int, answer: Answer | None
+) -> Settled:
+    question, by = one_line(request.headline, 300), answer.by if answer else None
+    return Settled(round=round, question=question, answer=wording(request, answer), by=by)
 
 
 def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> str | None:

@@ -26,7 +26,7 @@ from council_tui.core.experts.tools.base import Site
 from council_tui.core.experts.tools.confinement import Confinement
 from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.experts.window import open_window
-from council_tui.core.providers.client import ModelClient
+from council_tui.core.providers.client import Lines, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
@@ -183,8 +183,10 @@ class Execution:
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
         meter = self._meter = Meter(self.owned, brief, self._store.spending, asker, self._books)
+        member = meter.fitted(brief.roster.member(run.model))
+        lines = Lines(self._guard, self._repository.launcher.environment())
         async with (
-            ModelClient(meter.fitted(brief.roster.member(run.model)), self._guard, meter) as client,
+            ModelClient(member, self._guard, meter, lines) as client,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
             return await self._loop.converse(client, conversation)

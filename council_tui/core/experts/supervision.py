@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Sequence
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch
@@ -25,6 +25,9 @@ from council_tui.core.domain.status import (
     running_view,
 )
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.domain.waiting import Notice, WaitReply, WaitRequest
+from council_tui.core.experts import waiting
+from council_tui.core.experts.asking import settlement
 from council_tui.core.store.feed import Update, follow
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import StreamReader
@@ -34,8 +37,8 @@ MAX_STEERING_CHARACTERS = 100_000
 
 
 class Runs:
-    def __init__(self, store: Store, guard: KeyGuard) -> None:
-        self._store, self._guard = store, guard
+    def __init__(self, store: Store, guard: KeyGuard, host: str) -> None:
+        self._store, self._guard, self._host = store, guard, host
 
     def get(self, execution_id: str) -> Run:
         return self._store.runs_holding(execution_id).get(execution_id)
@@ -62,6 +65,16 @@ class Runs:
         """This workspace's work; or, for an execution that was sent elsewhere, the runs there."""
         return follow(self._store, self._store.runs_holding(including))
 
+    async def wait(
+        self, request: WaitRequest, is_news: Callable[[Run], bool] = lambda _: True
+    ) -> WaitReply:
+        """Until they have ended, the time is up, or one has an open request that `is_news`."""
+        return await waiting.wait(self._store, request, is_news)
+
+    def notices(self, execution_ids: Sequence[str]) -> AsyncGenerator[Notice, None]:
+        """As each asks, is answered, struggles or ends. Raises NotFoundError at an unknown id."""
+        return waiting.notices(self._store, [self.get(id).id for id in execution_ids])
+
     def transcript(self, execution_id: str) -> StreamReader:
         return StreamReader(self._store.paths.stream(self.get(execution_id).id))
 
@@ -82,7 +95,10 @@ class Runs:
             return RespondReply(execution_id=execution_id, status="not-found")
         asked = run.pending_interaction
         if asked is None or round not in (None, asked.round):
+            closed = [each for each in run.answers if not round or each.round == round]
+            reply.message = str(closed[-1]) if closed else None
             return reply
+        answer = answer.model_copy(update={"by": self._host})
         reply.kind = asked.request.kind
         if answer.other_text:
             words = clip(self._guard.redact(answer.other_text), 4000)
@@ -90,7 +106,8 @@ class Runs:
         if fault := mismatch(asked.request, answer):
             reply.status, reply.message = "kind-mismatch", fault
         elif not runs.inbox(run.id).answer(asked.round, answer):
-            reply.message = "It was answered elsewhere, or its time ran out."
+            first = runs.inbox(run.id).answer_to(asked.round)
+            reply.message = str(settlement(asked.request, asked.round, first))
         else:
             deadline = time.monotonic() + _TAKEN_WITHIN_SECONDS
             while run.pending_interaction == asked and time.monotonic() < deadline:

@@ -75,7 +75,8 @@ class Floor:
         is_budgeted = self._purse.account or self._conditions.config.budget.daily_usd
         connections, routes = [], dict[str, Candidate]()
         for each in member.connections:
-            if not (problem := each.problem):
+            problem = "Pi serves only experts" if each.format == "pi" else each.problem
+            if not problem:
                 route = route_of(member, each, self._candidates, self._conditions)
                 # A marker steers routing. Here the caller has chosen, and the provider can refuse.
                 problem = route.barred[1] if route.barred else route.limits.cap_reached

@@ -83,7 +83,7 @@ async def probe(members: Sequence[Member], guard: KeyGuard, on_line: Callable[[s
         line(member, place)
         for member in members
         for place, each in enumerate(member.connections)
-        if each.missing or not each.problem
+        if each.format != "pi" and (each.missing or not each.problem)
     ]
     return "\n".join(await asyncio.gather(*lines)) or "[No connection is enabled.]"
 

@@ -65,6 +65,7 @@ def _model(member: Member) -> Model:
         supported_reasoning_levels=REASONING_LEVELS if member.reasoning else None,
         context_window=member.context_window or listed.context_window,
         max_output_tokens=connection.max_tokens,
+        through_pi=connection.format == "pi" or None,
         input_modalities=["text", "image"] if connection.vision else ["text"],
         api_cost=_completed(member.price, listed.cost) if member.price else listed.cost,
     )
@@ -86,7 +87,7 @@ def _look_up(model: str, base_url: str) -> _Listed:
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        _, info = get_snapshot().find_provider_model(model, None, None, base_url)
+        _, info = get_snapshot().find_provider_model(model, None, None, base_url or None)
     except LookupError:
         return _Listed()
     prices = info.get_prices(now())

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -11,26 +11,35 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.roster import Connection, Member
 from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.transport import Transport
 
 _LONGEST_WAIT = 30.0
 
+Line = Transport | PiTransport
 OnDelta = Callable[[Delta], None]
 
 
 class Lines:
     """Open connections, kept apart by member so that none waits on another's pool."""
 
-    def __init__(self, guard: KeyGuard) -> None:
-        self._guard = guard
-        self._open: dict[tuple[str, int], list[tuple[Connection, Transport]]] = defaultdict(list)
+    def __init__(self, guard: KeyGuard, environ: Mapping[str, str] | None = None) -> None:
+        """Pi runs in `environ`, without its keys."""
+        self._guard, self._environ = guard, environ or {}
+        self._open: dict[tuple[str, int], list[tuple[Connection, Line]]] = defaultdict(list)
 
-    def to(self, member: Member, place: int) -> Transport:
+    def to(self, member: Member, place: int) -> Line:
         connection, known = member.connections[place], self._open[member.id, place]
         if not (found := next((line for each, line in known if each == connection), None)):
-            known.append((connection, found := Transport(connection, self._guard)))
+            if connection.format == "pi":
+                found = PiTransport(
+                    connection, self._guard, self._guard.without_keys(self._environ)
+                )
+            else:
+                found = Transport(connection, self._guard)
+            known.append((connection, found))
         return found
 
     async def aclose(self) -> None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from council_tui.core.domain.models import BillingType
 from council_tui.core.providers.roster import WireFormat
 
+PI_INSTALL = "npm install -g @earendil-works/pi-coding-agent"
+
 
 @dataclass(frozen=True)
 class Preset:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.providers.proxies import Route, masked
 
-WireFormat = Literal["openai", "anthropic"]
+WireFormat = Literal["openai", "anthropic", "pi"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Connection:
     @property
     def origin(self) -> str:
         """Identifies who may be sent back a reply's opaque data."""
-        return f"{self.format} {self.base_url} {self.model}"
+        return f"{self.format} {self.base_url or self.provider} {self.model}"
 
     @property
     def host(self) -> str:
@@ -52,7 +52,7 @@ class Connection:
     @property
     def endpoint(self) -> str:
         """For showing: with no password, and no query, which may hold a key."""
-        return masked(self.base_url.partition("?")[0])
+        return "Pi" if self.format == "pi" else masked(self.base_url.partition("?")[0])
 
     def url(self, path: str) -> str:
         """A query in `base_url`, such as an API version, stays after the path."""
@@ -90,8 +90,8 @@ class Member:
 
     @property
     def is_enabled(self) -> bool:
-        """One that only lacks a field is: asked, it says what is missing."""
-        return any(each.missing or not each.problem for each in self.connections)
+        """For the panel. One that only lacks a field is: asked, it says what is missing."""
+        return any(c.format != "pi" and (c.missing or not c.problem) for c in self.connections)
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ class Roster:
     path: Path | None = None
     # Every key and password that it mentions, whether or not a member uses it.
     secrets: tuple[str, ...] = field(default=(), repr=False)
+    # The names of the variables that it refers to.
+    variables: frozenset[str] = frozenset()
 
     @cached_property
     def by_key(self) -> Mapping[str, Member]:

@@ -1,10 +1,11 @@
 """From the roster's JSON to members. A bad value costs only the member that it belongs to."""
 
 import re
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -16,8 +17,9 @@ from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.domain.panel.requests import Weight
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.providers.presets import PI_INSTALL
 from council_tui.core.providers.proxies import parse_route
-from council_tui.core.providers.roster import Connection, Member, Roster, is_loopback
+from council_tui.core.providers.roster import Connection, Member, Roster, WireFormat, is_loopback
 
 Fields = dict[str, Any]
 
@@ -30,6 +32,7 @@ _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"
 _BACKUP = _PROVIDER | _INHERITED | {"provider"}
 _SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
 _MAX_BACKUPS = 4
+_FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
 _Price = Annotated[float | None, Field(ge=0, le=1e6)]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
@@ -91,6 +94,7 @@ class _Parser:
         self._environ = environ
         self._warnings: list[str] = []
         self._secrets: list[str] = []
+        self._variables: list[str] = []
         self._providers: dict[str, Fields] = {}
         self._defaults: Fields = {}
 
@@ -112,7 +116,8 @@ class _Parser:
                     self._warnings.append(f"Two members have the id {member.id}; the last is used.")
                 members[member.id] = member
         warnings = dict.fromkeys(one_line(warning, 1000) for warning in self._warnings)
-        return Roster(tuple(members.values()), tuple(warnings), secrets=tuple(self._secrets))
+        secrets, names = tuple(self._secrets), frozenset(self._variables)
+        return Roster(tuple(members.values()), tuple(warnings), secrets=secrets, variables=names)
 
     def _member(self, entry: object, number: int) -> Member | None:
         fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
@@ -167,16 +172,18 @@ class _Parser:
             fault = f'there is no provider named "{one_line(provider, 80)}"'
         elif provider and (clash := sorted(_ADDRESS & own.keys())):
             fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
-        if fields.format in ("responses", "pi"):
+        if fields.format == "responses":
             fault = f'this version of Council cannot use the format "{fields.format}"'
-        elif fields.format not in ("openai", "anthropic"):
+        elif fields.format == "pi":
+            fault = fault or self._bar_to_pi(fields)
+        elif fields.format not in _FORMATS:
             self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
         connection = Connection(
             **fields.model_dump(exclude={"enabled", "format", "base_url", "api_key", "model"}),
             model=one_line(fields.model, 1000),
             base_url=fields.base_url.rstrip("/"),
             api_key="" if fields.api_key == "-" else fields.api_key,
-            format="anthropic" if fields.format == "anthropic" else "openai",
+            format=_FORMATS.get(fields.format, "openai"),
         )
         try:
             route, warning = parse_route(merged.get("proxy"))
@@ -190,6 +197,13 @@ class _Parser:
             fault = "it is disabled in the roster"
         missing = () if fault else _missing(fields)
         return replace(connection, problem=fault or _incomplete(fields, merged), missing=missing)
+
+    def _bar_to_pi(self, fields: _ConnectionFields) -> str | None:
+        if fields.base_url or fields.api_key:
+            return "Pi has its own address and login, so remove base_url and api_key"
+        if shutil.which("pi", path=self._environ.get("PATH", "")) is None:
+            return f"Pi is not on PATH; run `{PI_INSTALL}`, and start Council again"
+        return None
 
     def _known(self, value: object, names: set[str], who: str) -> Fields:
         """The fields that are understood, variables expanded. Blank counts as absent."""
@@ -216,6 +230,7 @@ class _Parser:
 
     def _expand(self, value: object, nested: bool = False) -> object:
         if isinstance(value, str):
+            self._variables += _VARIABLE.findall(value)
             return _VARIABLE.sub(lambda match: self._environ.get(match[1], ""), value).strip()
         if isinstance(value, dict) and not nested:
             return {k: self._expand(v, True) for k, v in value.items() if not k.startswith("$")}
@@ -244,6 +259,7 @@ def _secrets_in(fields: Fields) -> list[str]:
 
 def _missing(fields: _ConnectionFields) -> tuple[str, ...]:
     needed = ["base_url", "model"] + ([] if is_loopback(fields.base_url) else ["api_key"])
+    needed = ["model"] if fields.format == "pi" else needed
     return tuple(name for name in needed if not getattr(fields, name))
 
 
@@ -252,7 +268,7 @@ def _incomplete(fields: _ConnectionFields, given: Fields) -> str | None:
         unset = [given[f"${name}"] for name in missing if f"${name}" in given]
         cause = f"set the variable {' and '.join(unset)}" if unset else "add what is missing"
         return f"no {' or '.join(missing)}; {cause}"
-    if not _is_web_address(fields.base_url):
+    if fields.format != "pi" and not _is_web_address(fields.base_url):
         return "base_url must be an address that starts with http:// or https://"
     sent = "".join((fields.api_key, *fields.headers.values()))
     named_well = all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", n, re.ASCII) for n in fields.headers)

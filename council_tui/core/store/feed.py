@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Collection, Iterable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,13 +28,13 @@ class Update:
 
 
 class _Follower(Generic[W]):
-    def __init__(self, registry: Registry[W]) -> None:
-        self._registry = registry
+    def __init__(self, registry: Registry[W], only: Collection[str] | None) -> None:
+        self._registry, self._only = registry, only
         self._live: dict[str, W] = {}
 
     def changes(self, saved: Iterable[str], probe: bool) -> list[W]:
         ids = {*saved, *(self._live if probe else ())}
-        works = self._registry.readable(sorted(ids))
+        works = self._registry.readable(sorted(ids if self._only is None else ids & {*self._only}))
         changed = [work for work in works if work != self._live.get(work.id)]
         for work in changed:
             self._live[work.id] = work
@@ -44,21 +44,24 @@ class _Follower(Generic[W]):
 
 
 async def follow(
-    store: Store, registry: Registry[Run] | None = None
+    store: Store, registry: Registry[Run] | None = None, only: Collection[str] | None = None
 ) -> AsyncGenerator[Update, None]:
+    """With `only`, no other run or job is read."""
     with using(store.paths.data):
-        async with aclosing(_updates(store, registry or store.runs)) as updates:
+        async with aclosing(_updates(store, registry or store.runs, only)) as updates:
             async for update in updates:
                 yield update
 
 
-async def _updates(store: Store, registry: Registry[Run]) -> AsyncGenerator[Update, None]:
+async def _updates(
+    store: Store, registry: Registry[Run], only: Collection[str] | None
+) -> AsyncGenerator[Update, None]:
     from watchfiles import awatch
 
     folders = (registry.folder, store.jobs.folder, store.paths.streams)
     for folder in folders:
         make_folder(folder)
-    runs, jobs = _Follower(registry), _Follower(store.jobs)
+    runs, jobs = _Follower(registry, only), _Follower(store.jobs, only)
     stop = asyncio.Event()
     batches = awatch(
         *folders,

@@ -27,6 +27,8 @@ class Paths:
     telemetry: Path
     state: Path
     worktrees: Path
+    # The other folders that a host has open, in which experts may work too.
+    roots: tuple[Path, ...] = ()
 
     @property
     def subfolder(self) -> str:

@@ -41,7 +41,8 @@ def real_folder(start: Paths, given: str | None) -> Path:
 def trespass(security: Security, start: Paths, folder: Path, *, exists: bool = True) -> str | None:
     """Why no expert may work in `folder`, a real path. `start` is where Council was started."""
     given = security.allowed_workspace_roots
-    roots = [Path(os.path.realpath(start.top / expand_home(root))) for root in given] or [start.top]
+    roots = [Path(os.path.realpath(start.top / expand_home(root))) for root in given]
+    roots = roots or [start.top, *start.roots]
     # Unlike `Path.is_dir`, this does not raise on a name that is too long.
     if exists and not os.path.isdir(folder):  # noqa: PTH112
         return f"The workspace {folder} is not a folder."

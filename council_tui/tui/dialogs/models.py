@@ -30,12 +30,17 @@ class ModelsDialog(Dialog[bool]):
     BINDINGS = bindings("Models")
 
     def __init__(
-        self, context: Context, endpoint: Endpoint, models: Sequence[str], billing: BillingType
+        self,
+        context: Context,
+        endpoint: Endpoint,
+        models: Sequence[ModelChoice],
+        billing: BillingType,
+        ticked: Sequence[str] = (),
     ) -> None:
         super().__init__(f"Models of {endpoint.name}")
-        self.context, self._endpoint, self._models = context, endpoint, list(models)
-        self._billing = billing
-        self._ticked: dict[str, Tier] = {}
+        self.context, self._endpoint, self._billing = context, endpoint, billing
+        self._models = {each.id: each for each in sorted(models, key=lambda m: m.id not in ticked)}
+        self._ticked: dict[str, Tier] = dict.fromkeys(ticked, _TIERS[0])
         self._tested: dict[str, Phrase] = {}
         self._filter = Field("Filter", "", "Type to filter, or to name a model that is not listed")
         self._menu = Menu("", opens=False)
@@ -79,7 +84,10 @@ class ModelsDialog(Dialog[bool]):
         if not self._has_ticks():
             return
         try:
-            models = [ModelChoice(id=model, tier=tier) for model, tier in self._ticked.items()]
+            models = [
+                (self._models.get(id) or ModelChoice(id=id)).model_copy(update={"tier": tier})
+                for id, tier in self._ticked.items()
+            ]
             path = self.context.council.setup.add_models(self._endpoint, models, self._billing)
         except REFUSALS as error:
             self._say(self.context.explain(error), "bad")

@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from council_tui.core import Endpoint
+from council_tui.core import Endpoint, ModelChoice
 from council_tui.core.domain.models import BillingType
 from council_tui.core.providers.presets import Preset
 from council_tui.render.blocks import Paragraph
@@ -70,5 +70,6 @@ class ProviderDialog(Dialog[bool]):
             return
         self._status.show([])
         billing: BillingType = "metered" if endpoint.api_key else self._preset.billing
-        if await self.app.push_screen_wait(ModelsDialog(self.context, endpoint, models, billing)):
+        listed = [ModelChoice(id=each) for each in models]
+        if await self.app.push_screen_wait(ModelsDialog(self.context, endpoint, listed, billing)):
             self.close(True)

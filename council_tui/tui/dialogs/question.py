@@ -53,7 +53,8 @@ class Question(Dialog[Answer | str]):
         super().__init__(f"◆ {ROLES[run.role].short} · {model_name(run.model)} {what}")
         self.context, self.execution_id, self.asked = context, run.id, asked
         self._opened = time.monotonic()
-        text: list[Block] = [Entry([(run.title, "muted")]), Paragraph()]
+        host = "" if run.host == "app" else f" from {run.host}"
+        text: list[Block] = [Entry([(run.title, "muted")], [(host, "accent")]), Paragraph()]
         if isinstance(request, DecisionRequest):
             text.append(Paragraph(revealed(request.question), "strong"))
             text += [Paragraph(revealed(request.context))] if request.context else []

@@ -5,6 +5,7 @@ from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.provider import ProviderDialog
+from council_tui.tui.flows.pi_import import import_from_pi
 
 _BY_URL = (
     Preset("custom", "Another URL, with OpenAI's Chat Completions", ""),
@@ -29,10 +30,12 @@ async def offer_models(context: Context) -> bool:
         option("add", "Add a provider", "OpenAI, Anthropic, Gemini, a local server and more."),
         option("demo", "Try the demo", "A sample project and scripted models. No key, no network."),
     ]
+    if context.council.pi.is_set_up():
+        options.insert(1, option("pi", "Import from Pi", "Its providers, models and logins."))
     while answer := await context.app.push_screen_wait(Choice("Welcome to Council", text, options)):
         if answer == "demo":
             return False
-        if await add_provider(context):
+        if await (import_from_pi if answer == "pi" else add_provider)(context):
             break
     return True
 
@@ -47,8 +50,12 @@ async def add_provider(context: Context) -> bool:
         options.append(
             Entry([(preset.label, "plain")], state if preset.base_url else [], str(number))
         )
+    options += [option("pi", "Import from Pi")] * context.council.pi.is_set_up()
     while found := await context.app.push_screen_wait(Choice("Provider", [], options, found)):
-        if await context.app.push_screen_wait(ProviderDialog(context, presets[int(found)])):
+        if found == "pi":
+            if await import_from_pi(context):
+                return True
+        elif await context.app.push_screen_wait(ProviderDialog(context, presets[int(found)])):
             return True
     return False
 

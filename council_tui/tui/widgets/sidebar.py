@@ -52,7 +52,8 @@ def council_blocks(board: Board) -> list[Block]:
     numbers = board.numbers
     blocks: list[Block] = []
     for work in board.current:
-        blocks += [Entry([(work.title, "strong")]), *_seats(work, board, numbers)]
+        host: Phrase = [] if work.host == "app" else [(f" {work.host}", "accent")]
+        blocks += [Entry([(work.title, "strong")], host), *_seats(work, board, numbers)]
         if (isinstance(work, Job) or work.budget_usd) and (
             spent := cost_within(board.runs_of(work), work.budget_usd)
         ):

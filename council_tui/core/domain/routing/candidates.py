@@ -134,7 +134,8 @@ class Candidate(Appraisal):
     @property
     def fits_a_budget(self) -> bool:
         cost = self.model.api_cost
-        return self.billing.billing_type not in BY_THE_TOKEN or bool(cost and cost.known)
+        can_be_held = bool(cost and cost.known) and not self.model.through_pi
+        return self.billing.billing_type not in BY_THE_TOKEN or can_be_held
 
     def worst_case(self, input_tokens: int) -> float:
         """What a budget has to reserve for one request of that size."""

@@ -59,11 +59,13 @@ class Sandbox:
         return SandboxState(mode=mode, active=True, program=Path(tried.program).name)
 
     def own_files(self) -> list[Path]:
-        """Council's data and the roster, which no expert may read or change by any means."""
+        """Council's data, the roster and Pi's logins, which no expert may read or change."""
         paths = self._paths
         settings = paths.config, paths.compositions, paths.policy, paths.assessment
         records = paths.data, paths.ledger, paths.telemetry, paths.state
-        return [real(path) for path in (*settings, *records, *self._roster_files())]
+        pi = Path(self._environ.get("PI_CODING_AGENT_DIR", "").strip() or self._home / ".pi/agent")
+        logins = [pi.expanduser() / name for name in ("auth.json", "models.json")]
+        return [real(path) for path in (*settings, *records, *logins, *self._roster_files())]
 
     @asynccontextmanager
     async def cell(

@@ -1,0 +1,61 @@
+"""Bringing Pi's providers onto the roster: `Council.pi`. `Council.setup` saves what is chosen."""
+
+import asyncio
+import subprocess
+from collections.abc import Mapping
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.providers.endpoints import Endpoint
+from council_tui.core.providers.pi.importing import PiProvider, offers
+from council_tui.core.providers.pi.settings import agent_folder, read_files
+from council_tui.core.store import platform
+
+_COMMAND_SECONDS = 10
+
+
+class PiImport:
+    def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
+        self._environ, self._guard = environ, guard
+
+    def is_set_up(self) -> bool:
+        folder = agent_folder(self._environ)
+        return any((folder / name).is_file() for name in ("models.json", "auth.json"))
+
+    async def providers(self) -> list[PiProvider]:
+        """It contacts nobody and runs no key command."""
+        files = await asyncio.to_thread(read_files, agent_folder(self._environ))
+        return await offers(files, self._guard.without_keys(self._environ))
+
+    async def unlock(self, provider: PiProvider) -> Endpoint:
+        """Its endpoint, with the key that its `key_command` prints. Ask the user first."""
+        endpoint, command = provider.endpoint, provider.key_command
+        if endpoint is None:
+            raise CouncilError(f"{provider.name} cannot be imported. {provider.note}")
+        if command is None or endpoint.format == "pi":
+            return endpoint
+        key = await asyncio.to_thread(self._output_of, command)
+        self._guard.learn([key])
+        return endpoint.model_copy(update={"api_key": key})
+
+    def _output_of(self, command: str) -> str:
+        """Neither stream is ever shown, since either may hold the key."""
+        try:
+            ended = subprocess.run(
+                platform.shell_argv(command),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=self._guard.without_keys(self._environ),
+                timeout=_COMMAND_SECONDS,
+                start_new_session=True,
+            )
+            fault = f"ended with exit code {ended.returncode}" if ended.returncode else None
+            if not fault and (key := ended.stdout.decode(errors="replace").strip()):
+                return key
+        except subprocess.TimeoutExpired:
+            fault = f"took over {_COMMAND_SECONDS} s"
+        except (OSError, ValueError):
+            fault = "could not be started"
+        raise CouncilError(
+            f"The key command {fault or 'printed nothing'}. Try it in a shell first."
+        )

@@ -1,0 +1,1 @@
+"""Serving another agent, which delegates while a person supervises."""

@@ -1,0 +1,1 @@
+"""Models behind a Pi login: reaching them, and importing what Pi knows."""

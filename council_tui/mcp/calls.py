@@ -1,0 +1,133 @@
+"""Carrying out tool calls: their arguments, time limit, progress, cancellation and errors."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import mcp_types as types
+from pydantic import ValidationError
+
+from council_tui.core import Council, CouncilError, SecretMaterialError
+from council_tui.core.domain.record import problems
+from council_tui.core.domain.text import encodable, one_line
+from council_tui.mcp.progress import Pulse
+from council_tui.mcp.tool import Tool
+from council_tui.mcp.workspaces import Context, Workspaces
+
+if TYPE_CHECKING:
+    from council_tui.core.hosting.conversation import HostConversation
+
+# For a call that has a time limit of its own to report that it has passed.
+_GRACE_SECONDS = 15
+
+
+@dataclass
+class Call:
+    """What a tool is given."""
+
+    pulse: Pulse
+    _workspaces: Workspaces
+    _context: Context
+    _clock: asyncio.Timeout
+
+    @property
+    def council(self) -> Council:
+        return self._workspaces.for_the_panel(self._context)
+
+    async def host(self) -> "HostConversation":
+        """The call's time begins once the host has said where it is, which it may be slow to."""
+        host = await self._workspaces.host(self._context)
+        self._clock.reschedule(asyncio.get_running_loop().time() + _usual_seconds())
+        return host
+
+    def allow(self, milliseconds: int, doing: str) -> None:
+        now = asyncio.get_running_loop().time()
+        self._clock.reschedule(now + milliseconds / 1000 + _GRACE_SECONDS)
+        self.pulse.tell(doing)
+
+
+class Calls:
+    def __init__(self, workspaces: Workspaces, tools: Sequence[Tool[Any]]) -> None:
+        self._workspaces, self._tools = workspaces, {tool.name: tool for tool in tools}
+        # Each with what a cancellation would know it by.
+        self._live: dict[asyncio.Task[str], object] = {}
+
+    async def call(
+        self, context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if (tool := self._tools.get(params.name)) is None:
+            said = f"There is no tool {one_line(params.name, 80)}. Use: {', '.join(self._tools)}."
+            return self._result(said, is_error=True)
+        try:
+            ids = None if tool.is_for_experts else self._workspaces.for_the_panel().member_ids()
+            given = tool.arguments.model_validate(params.arguments or {}, context=ids)
+            return self._result(await self._run(tool, given, context))
+        except ValidationError as error:
+            return self._result("\n".join(problems(error)[:20]), is_error=True)
+        except SecretMaterialError as error:
+            advice = "Ask the user, and only if they agree, call again with allow_secrets=true."
+            return self._result(f"[Warning: {error} {advice}]")
+        except TimeoutError:
+            said = f"{tool.name} was cut off. expert_status shows whether it had any effect."
+            return self._result(said, is_error=True)
+        except (CouncilError, OSError) as error:
+            is_error = tool.is_for_experts
+            return self._result(str(error) if is_error else f"[{error}]", is_error=is_error)
+        except Exception as error:
+            return self._result(f"Council failed: {type(error).__name__}: {error}", is_error=True)
+
+    async def cancel(self, context: Context, params: types.CancelledNotificationParams) -> None:
+        """Stateless HTTP has no session to tie this to its call, so the SDK cannot act on it."""
+        named = _caller(context), params.request_id
+        calls = [call for call, name in self._live.items() if name == named]
+        if context.request and len(calls) == 1:
+            calls[0].cancel()
+
+    async def end(self) -> None:
+        """Cancel those that are live, and let them save what they had."""
+        for call in self._live:
+            if not call.cancelling():
+                call.cancel()
+        if self._live:
+            await asyncio.wait(self._live, timeout=5)
+
+    async def _run(self, tool: Tool[Any], given: object, context: Context) -> str:
+        """In a task of its own: the SDK's cancellation would also cut short its cleaning up."""
+        pulse = Pulse(context.session.report_progress)
+
+        async def timed() -> str:
+            async with asyncio.timeout(None) as clock:
+                return await tool.run(Call(pulse, self._workspaces, context, clock), given)
+
+        call = asyncio.create_task(timed())
+        self._live[call] = _caller(context), context.request_id
+        call.add_done_callback(self._live.pop)
+        sending = asyncio.create_task(pulse.send())
+        try:
+            await asyncio.wait([call])
+            await pulse.flush()
+            return "[It was cancelled.]" if call.cancelled() else call.result()
+        finally:
+            call.cancel()
+            sending.cancel()
+
+    def _result(self, text: str, *, is_error: bool = False) -> types.CallToolResult:
+        text = encodable(text)
+        for council in self._workspaces.councils:
+            text = council.redact(text)
+        content = types.TextContent(type="text", text=text)
+        return types.CallToolResult(content=[content], is_error=is_error)
+
+
+def _usual_seconds() -> float:
+    given = os.environ.get("EXPERT_COUNCIL_MCP_TIMEOUT_MS", "").strip()
+    is_usable = given.isdecimal() and len(given) < 12 and int(given) >= 1000
+    return int(given) / 1000 if is_usable else 30
+
+
+def _caller(context: Context) -> object:
+    request = context.request
+    names = ("x-forwarded-for", "user-agent", "origin")
+    return request and (request.client.host, [request.headers.getlist(name) for name in names])

@@ -1,0 +1,1 @@
+"""Setting Codex, Pi and Claude Code up to use Council."""
