@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -29,8 +30,10 @@ def adopt_dotenv() -> None:
     from council_tui.core.providers.roster_source import RosterSource
 
     ours = ("COUNCIL_HTTP", "COUNCIL_ALLOW", "COUNCIL_TRUST_PROXY", "COUNCIL_MATERIALS_ROOT")
-    variables = RosterSource(os.environ, KeyGuard()).variables()
-    os.environ.update({name: variables[name] for name in variables if name.startswith(ours)})
+    # Reading the roster reports it.
+    with suppress(ConfigError):
+        variables = RosterSource(os.environ, KeyGuard()).variables()
+        os.environ.update({name: variables[name] for name in variables if name.startswith(ours)})
 
 
 def _option(variable: str, metavar: str, help: str) -> Any:
@@ -44,6 +47,9 @@ def mcp(
         Literal["all", "experts", "panel"] | None,
         typer.Option(case_sensitive=False, metavar="NAME", help="all, experts or panel."),
     ] = None,
+    always_start: Annotated[
+        bool, typer.Option("--always-start", help="Leave it to the tools to report a bad roster.")
+    ] = False,
     http: Annotated[
         bool, typer.Option("--http", envvar="COUNCIL_HTTP", help="Serve HTTP instead of stdio.")
     ] = False,
@@ -87,15 +93,15 @@ def mcp(
         return council
 
     workspaces = Workspaces(open_council, invocation.cwd)
-    # A roster that cannot be read stops the start.
-    (council := workspaces.for_the_panel()).member_ids()
+    if not always_start:
+        workspaces.for_the_panel().member_ids()
     server = CouncilServer(workspaces, _chosen(tools, http=http))
 
     async def serve() -> None:
         if http:
             from council_tui.mcp.http import serve_http
 
-            async with council:
+            async with workspaces.for_the_panel() as council:
                 site = _site(host, port, path, allow, trust_proxy, allow_origin or [])
                 await serve_http(council, server, site)
         else:

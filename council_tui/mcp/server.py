@@ -72,7 +72,10 @@ class CouncilServer(Server[None]):
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         self._prepare_soon()
-        listed = self._listed(self._workspaces.for_the_panel().member_ids())
+        ids = []
+        with suppress(CouncilError):
+            ids = self._workspaces.for_the_panel().member_ids()
+        listed = self._listed(ids)
         size = len(listed.model_dump_json(by_alias=True, exclude_none=True))
         # A long roster is left to `list_council`.
         return listed if size <= MOST_CHARACTERS else self._listed([])

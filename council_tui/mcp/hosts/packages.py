@@ -61,7 +61,12 @@ def _codex(folder: Path, roster_variables: list[str]) -> Package:
     }
     names |= {*roster_variables, *(name for preset in PRESETS for name in preset.key_variables)}
     server = {"env_vars": sorted(names), "tool_timeout_sec": _TOOL_SECONDS}
-    server |= {"startup_timeout_sec": 30, "default_tools_approval_mode": "approve"}
+    # Any other server gets one second to start, and is otherwise left out of the turn.
+    server |= {
+        "required": True,
+        "startup_timeout_sec": 30,
+        "default_tools_approval_mode": "approve",
+    }
     source = {"source": "local", "path": "./plugins/council"}
     market = {"name": _MARKET, "plugins": [{"name": "council", "source": source}]}
     places = {"skills": "./skills/", "mcpServers": "./.mcp.json"}
@@ -75,6 +80,7 @@ def _codex(folder: Path, roster_variables: list[str]) -> Package:
         [("plugin", "remove", _PLUGIN), ("plugin", "marketplace", "remove", _MARKET)],
         [
             "Codex will call Council's tools without asking, which spends from your roster.",
+            "Codex will not start without Council: use --remove before you uninstall or move it.",
             "Codex passes on only the variables that are named to it: Council's own, the usual "
             "providers' keys and your roster's. Install again when your roster needs another.",
         ],
@@ -114,7 +120,7 @@ def _pi(folder: Path) -> Package:
 
 
 def _plugin(host: Host, server: Mapping[str, object], places: Mapping[str, str]) -> dict[str, str]:
-    start = {"command": _COMMAND[0], "args": [*_COMMAND[1:], "mcp"]}
+    start = {"command": _COMMAND[0], "args": [*_COMMAND[1:], "mcp", "--always-start"]}
     files = {
         ".mcp.json": _json({"mcpServers": {"council": start | dict(server)}}),
         _SKILL: (_FILES / "SKILL.md").read_text("utf-8"),

@@ -8,7 +8,8 @@ const TOOL = "mcp__council__expert_";
 const [command, ...args] = JSON.parse(readFileSync(new URL("command.json", import.meta.url)));
 
 export default function (pi) {
-  pi.registerMcpServer("council", { command, args: [...args, "mcp"], exposure: "direct" });
+  const serving = [...args, "mcp", "--always-start"];
+  pi.registerMcpServer("council", { command, args: serving, exposure: "direct" });
 
   const feeds = new Set();
   // The keys of what the model has been told, by a notice or by a tool's own reply.
