@@ -56,7 +56,8 @@ async def test_an_abort_closes_the_request_and_ends_pi(council, server):
     before = set(processes_named(" pi"))
     handle = await start(council, server, FIX, stall := Stall(server))
     await until(lambda: stall.begun)
-    assert len(started := set(processes_named(" pi")) - before) >= 1
+    started = set(processes_named(" pi")) - before
+    assert started
     await council.runs.abort(handle.id)
     assert ((result := await handle).status, result.files_changed) == ("aborted", ["calc.py"])
     await until(lambda: stall.hung_up and not started <= set(processes_named(" pi")))
