@@ -151,6 +151,8 @@ class Council:
     async def aclose(self, *, hung_up: bool = False) -> None:
         """With `hung_up`, nobody chose to stop the work, so it is interrupted, not aborted."""
         reason = "Council's terminal was closed." if hung_up else "Council was shut down."
+        if self._host not in ("app", "cli", "library"):
+            reason = f"Its host, {self._host}, ended or began another session."
         await asyncio.gather(
             *(each.end_all(reason, interrupt=hung_up) for each in self._dispatchers)
         )

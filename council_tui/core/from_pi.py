@@ -41,16 +41,20 @@ class PiImport:
     def _output_of(self, command: str) -> str:
         """Neither stream is ever shown, since either may hold the key."""
         try:
-            ended = subprocess.run(
+            with subprocess.Popen(
                 platform.shell_argv(command),
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
                 env=self._guard.without_keys(self._environ),
-                timeout=_COMMAND_SECONDS,
                 start_new_session=True,
-            )
-            fault = f"ended with exit code {ended.returncode}" if ended.returncode else None
-            if not fault and (key := ended.stdout.decode(errors="replace").strip()):
+            ) as process:
+                try:
+                    printed = process.communicate(timeout=_COMMAND_SECONDS)[0]
+                finally:
+                    platform.stop_process_group(process.pid, force=True)
+            fault = f"ended with exit code {process.returncode}" if process.returncode else None
+            if not fault and (key := printed.decode(errors="replace").strip()):
                 return key
         except subprocess.TimeoutExpired:
             fault = f"took over {_COMMAND_SECONDS} s"

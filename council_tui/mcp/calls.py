@@ -14,7 +14,7 @@ from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.mcp.progress import Pulse
 from council_tui.mcp.tool import Tool
-from council_tui.mcp.workspaces import Context, Workspaces
+from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 
 if TYPE_CHECKING:
     from council_tui.core.hosting.conversation import HostConversation
@@ -35,6 +35,10 @@ class Call:
     @property
     def council(self) -> Council:
         return self._workspaces.for_the_panel(self._context)
+
+    @property
+    def is_read_only(self) -> bool:
+        return is_read_only(self._context)
 
     async def host(self) -> "HostConversation":
         """The call's time begins once the host has said where it is, which it may be slow to."""

@@ -11,7 +11,7 @@ from council_tui.core.domain.requests import Assignment, JobRequest, VerifyReque
 from council_tui.core.domain.roles import DIMENSIONS
 from council_tui.core.domain.routing.assessment import Assessment
 from council_tui.core.domain.routing.escalation import EscalationRequest
-from council_tui.core.domain.status import StatusView
+from council_tui.core.domain.status import StatusView, VerifyReply
 from council_tui.core.domain.waiting import WaitRequest
 from council_tui.mcp.calls import Call
 from council_tui.mcp.tool import Arguments, Tool
@@ -186,7 +186,11 @@ async def _reset(call: Call, given: _Reset) -> str:
 async def _verify(call: Call, given: _Verify) -> str:
     council = (await call.host()).council
     call.allow(given.timeout_ms, "Running the command")
-    return (await council.verify(VerifyRequest(**_set(given)))).to_json()
+    request = VerifyRequest(**_set(given))
+    if call.is_read_only and request.workspace:
+        said = "Your sandbox is read-only, so commands can run only in an expert's worktree."
+        return VerifyReply(message=said).to_json()
+    return (await council.verify(request)).to_json()
 
 
 async def _respond(call: Call, given: _Respond) -> str:

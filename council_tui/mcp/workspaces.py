@@ -1,6 +1,7 @@
 """Finding which project a host is working on, and keeping a Council for each."""
 
 import asyncio
+import json
 import logging
 import os
 from collections.abc import Callable
@@ -93,7 +94,18 @@ async def _roots_of(context: Context) -> list[Path]:
             async with asyncio.timeout(_ROOTS_SECONDS):
                 asking = types.ListRootsRequest()
                 roots = (await session.send_request(asking, types.ListRootsResult)).roots
-    return [folder for root in roots if (folder := _folder_at(str(root.uri)))]
+    folders = [folder for root in roots if (folder := _folder_at(str(root.uri)))]
+    if roots and not folders:
+        named = one_line(str(roots[0].uri), 300)
+        raise WorkspaceError(f"This host's root, {named}, is not a folder. Open the project again.")
+    return folders
+
+
+def is_read_only(context: Context) -> bool:
+    """Whether Codex keeps its own commands from writing."""
+    state = _meta(context).get(CODEX_META)
+    profile = json.dumps(state.get("permissionProfile")) if isinstance(state, dict) else ""
+    return '"read"' in profile and '"write"' not in profile
 
 
 def _codex_folder(context: Context) -> list[Path]:

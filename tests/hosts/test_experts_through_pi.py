@@ -69,6 +69,9 @@ async def test_only_councils_retries_are_made_and_failures_are_named(
     result = await result_of(council, server, refusing("Busy", 503), role="scout")
     assert "503" in result.summary and len(server.requests) == 2
     await council.routing.reset("*")
+    pi_files(auth={"plan": {"type": "api_key", "key": "only-pi-knows-this"}})
+    refused = await result_of(council, server, finish(), role="scout")
+    assert "provided: [redacted]" in refused.summary and "/login" in refused.summary
     pi_files(auth={})
     assert "/login" in (await result_of(council, server, finish(), role="scout")).summary
     roster.write_text(json.dumps({"members": [through_pi | {"model": "absent"}]}))

@@ -88,6 +88,7 @@ async def test_a_login_beats_the_models_file_and_faults_are_named(council, serve
 async def test_the_real_pi_lists_its_own_models_and_runs_no_command(real, repo, home, pi_files):
     real("pi")
     logins = {name: {"type": "api_key", "key": "$K"} for name in ("openai", "google", "anthropic")}
+    logins["openrouter"] = {"type": "api_key", "key": "$OPENROUTER_API_KEY"}
     logins |= {"openai-codex": LOGIN, "deepseek": {"type": "api_key", "key": "!touch ~/ran"}}
     pi_files(auth=logins, settings={"enabledModels": ["anthropic/*sonnet*"]})
     async with Council(repo.path) as council:
@@ -100,6 +101,7 @@ async def test_the_real_pi_lists_its_own_models_and_runs_no_command(real, repo, 
         "anthropic": "anthropic",
         "openai-codex": "pi",
     }
+    assert plan.key_command == "touch ~/ran"
     assert (entry.state, entry.billing_type) == ("ready", "subscription")
     assert found["anthropic"].favourites and all(m.price for m in found["anthropic"].models)
     assert TOKEN not in saved.read_text() + repr(found) and not (home / "ran").exists()

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import os
+import subprocess
 from asyncio.subprocess import DEVNULL, PIPE, STDOUT
 from contextlib import asynccontextmanager
 
 import pytest
 
 from council_tui.core import Council
+from council_tui.demo.stand_in.turns import Turn
 from tests.app.driving import LARGE, using
 from tests.hosts.host_model import HostModel
 from tests.support.scripts import ASK, FIX, finish, in_order
@@ -62,13 +64,17 @@ async def supervised(repo, host, *command, stdin=DEVNULL):
     assert "a + b" in repo.git("show", "HEAD:calc.py")
 
 
+def point_codex_at(model, home):
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text(
+        'model = "m"\nmodel_provider = "x"\n[model_providers.x]\nname = "x"\n'
+        f'base_url = "{model.url}/v1"\nwire_api = "responses"\n'
+    )
+
+
 async def test_codex(installed, repo, home):
     with HostModel("", waits=True) as model:
-        (home / ".codex").mkdir()
-        (home / ".codex/config.toml").write_text(
-            'model = "m"\nmodel_provider = "x"\n[model_providers.x]\nname = "x"\n'
-            f'base_url = "{model.url}/v1"\nwire_api = "responses"\n'
-        )
+        point_codex_at(model, home)
         async with supervised(repo, "codex", installed("codex"), "exec", "Go") as (codex, answer):
             await answer()
             assert b"Ready: council merge" in (await codex.communicate())[0]
@@ -122,3 +128,18 @@ def test_a_missing_old_or_refusing_host_is_named_with_the_fix(cli, tmp_path):
     plugin = data_file("hosts/codex/plugins/council/.mcp.json").read_text()
     passed_on = json.loads(plugin)["mcpServers"]["council"]["env_vars"]
     assert {"STAND_IN_KEY", "COUNCIL_CONFIG", "EXPERT_COUNCIL_DATA_DIR"} <= set(passed_on)
+
+
+@pytest.mark.parametrize(("mode", "may_write"), [("read-only", False), ("workspace-write", True)])
+async def test_codexs_read_only_sandbox_holds(installed, repo, home, mode, may_write):
+    class Touching(HostModel):
+        def turn(self, body):
+            if "exitCode" in json.dumps(body["input"]):
+                return Turn("Done.")
+            return self._call("verify", command=["touch", "made"], workspace=".")
+
+    with Touching("", waits=False) as model:
+        point_codex_at(model, home)
+        command = installed("codex"), "exec", "--sandbox", mode, "Go"
+        subprocess.run(command, cwd=repo.path, stdin=DEVNULL, capture_output=True, check=True)
+    assert (repo.path / "made").exists() == may_write

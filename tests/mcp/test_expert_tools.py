@@ -112,7 +112,7 @@ async def test_the_first_answer_wins_and_a_late_one_reaches_no_later_question(
     council, server, repo
 ):
     again = call("request_decision", question="Wide?", options=["Tabs", "No"])
-    server.script = in_order(ASK, again, finish())
+    server.script = in_order(ASK, again, ASK)
     tabs = {"kind": "decision", "choice": "Tabs"}
     async with hosting(council) as use, Council(repo.path, host="app") as app:
         id = (await use("delegate", **SCOUT))["executionId"]
@@ -131,9 +131,12 @@ async def test_the_first_answer_wins_and_a_late_one_reaches_no_later_question(
             "by": "app",
         }
         assert (await use("respond", executionId=id, response=tabs))["status"] == "resolved"
+        await question_of(council, id, 3)
+        assert (await use("respond", executionId=id, response=tabs))["status"] == "no-pending"
+        await use("abort", executionId=id)
         assert (await use.wait(id))["status"] == "completed"
         result = (await use("result", executionId=id))["result"]
-    answers = result["executionMetadata"]["answeredInteractions"]
+    answers = result["executionMetadata"]["answeredInteractions"][:2]
     assert [(each["answer"], each["by"]) for each in answers] == [
         ("Spaces", "app"),
         ("Tabs", "library"),
@@ -153,8 +156,8 @@ async def test_only_a_person_grants_secrets_and_the_host_does_not_spin(council, 
         assert "Only the user" in (await use.wait(id))["message"]
         assert [await respond(each) for each in ("once", "reject")] == ["kind-mismatch", "resolved"]
         await question_of(council, id, 2)
-        assert await respond("persistent") == "kind-mismatch"
         await use.wait(id)
+        assert await respond("persistent") == "kind-mismatch"
         waiting = asyncio.create_task(use.wait(id))
         assert not (await asyncio.wait([waiting], timeout=0.2))[0]
         await council.runs.respond(id, Answer(kind="tool_approval", scope="once"))
@@ -172,6 +175,7 @@ async def test_a_bad_argument_is_an_error_that_names_its_field(council, server):
         ("delegate", {"assignments": [SCOUT] * 9}, "assignments"),
         ("delegate", {"assignments": "[oops"}, "assignments"),
         ("delegate", {"assignments": [SCOUT, SCOUT | {"role": "boss"}]}, "assignments.1.role"),
+        ("delegate", {"assignments": [SCOUT, SCOUT | {"workspace": "~nobody-x"}]}, ".1.workspace"),
         ("wait", {"executionIds": ["a", "a"], "timeoutMs": 1000}, "executionIds"),
         ("result", {"executionId": "../x"}, "executionId"),
         ("result", {"executionId": "a\n"}, "executionId"),

@@ -49,7 +49,15 @@ async def _states(store: Store, ids: Sequence[str]) -> AsyncGenerator[list[Run],
     """Those that are on record: now, and whenever one of them changes."""
     holders = {id: store.runs_holding(id) for id in ids}
     known = {id: run for id in ids if (run := holders[id].find(id))}
-    yield list(known.values())
+
+    def current() -> list[Run]:
+        """A request needs no answer once its expert has been told to stop."""
+        for id, run in known.items():
+            if run.pending_interaction and holders[id].inbox(id).abort_reason() is not None:
+                known[id] = run.model_copy(update={"pending_interaction": None})
+        return list(known.values())
+
+    yield current()
     updates: asyncio.Queue[Run | Exception] = asyncio.Queue()
 
     async def listen(registry: Registry[Run]) -> None:
@@ -66,7 +74,7 @@ async def _states(store: Store, ids: Sequence[str]) -> AsyncGenerator[list[Run],
     try:
         while not isinstance(changed := await updates.get(), Exception):
             known[changed.id] = changed
-            yield list(known.values())
+            yield current()
         raise changed
     finally:
         for each in listeners:

@@ -15,6 +15,7 @@ from council_tui.core.domain.status import Progress, RespondReply, StatusReport,
 from council_tui.core.domain.waiting import WaitReply, WaitRequest
 from council_tui.core.hosting import replies
 from council_tui.core.hosting.replies import ChangeAdvice, Delegated, ResultReply, Started
+from council_tui.core.store.paths import expand_home
 
 _REMINDER = (
     "No cost policy or composition has been chosen. Ask the user for one (economy, balanced, "
@@ -57,6 +58,12 @@ class HostConversation:
 
     async def delegate(self, assignments: Sequence[Assignment], *, as_batch: bool) -> Delegated:
         started: list[Started] = []
+        for number, each in enumerate(assignments):
+            try:
+                expand_home(each.workspace or ".")
+            except CouncilError as error:
+                field = f"assignments.{number}." * as_batch + "workspace"
+                raise CouncilError(f"{field}: {error}") from None
         for each in assignments:
             try:
                 id = (await self.council.delegate(each)).id
@@ -123,9 +130,9 @@ class HostConversation:
                 execution_id=id, status="kind-mismatch", kind=kind, message=_FOR_A_PERSON
             )
         reply = await self.council.runs.respond(id, answer, round)
-        if reply.status == "resolved":
-            self._shown.pop(id, None)
-        elif asked and asked.round != round:
+        if asked and asked.round == round:
+            self._shown[id] = round
+        elif asked:
             reply.message = f"{reply.message} Another request is open: read it with expert_wait."
         return reply
 

@@ -22,7 +22,10 @@ def member_named(roster: Roster, name: str) -> Member | None:
 def members_named(roster: Roster, names: Sequence[str] | None) -> list[Member]:
     enabled = [member for member in roster.members if member.is_enabled]
     if not enabled:
-        raise CouncilError("No model is enabled on the roster. Run `council` to add one.")
+        raise CouncilError(
+            "No model is enabled for the panel, which those behind Pi cannot join. "
+            "Run `council` to add one."
+        )
     found: dict[str, Member] = {}
     for name in [member.id for member in enabled] if names is None else names:
         if (member := member_named(roster, name)) is None:

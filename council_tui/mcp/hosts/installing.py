@@ -30,13 +30,16 @@ class Installer:
             return [*runs, f"delete  {package.folder}"]
         self._require_host()
         writes = [f"write   {package.folder / name}" for name in package.files]
-        return [*writes, *(f"run     {self._shown(each)}" for each in package.adding)]
+        commands = (*package.clearing, *package.adding)
+        return [*writes, *(f"run     {self._shown(each)}" for each in commands)]
 
     def install(self) -> None:
         for name, text in self._package.files.items():
             with using(path := self._package.folder / name):
                 make_folder(path.parent)
                 write_atomically(path, text)
+        for arguments in self._package.clearing:
+            self._run(arguments, may_be_absent=True)
         for arguments in self._package.adding:
             self._run(arguments)
 

@@ -44,6 +44,11 @@ class Package:
     removing: Sequence[Sequence[str]]
     notes: Sequence[str] = field(default_factory=list)
 
+    @property
+    def clearing(self) -> Sequence[Sequence[str]]:
+        """Run first, since a marketplace of that name may point to another data directory."""
+        return [] if self.program == "pi" else self.removing
+
 
 def package_for(
     host: Host, data_directory: Path, key_variables: Callable[[], list[str]]
@@ -99,7 +104,6 @@ def _claude(folder: Path) -> Package:
         [
             ("plugin", "marketplace", "add", str(folder)),
             ("plugin", "install", _PLUGIN),
-            ("plugin", "update", _PLUGIN),
         ],
         [("plugin", "uninstall", _PLUGIN), ("plugin", "marketplace", "remove", _MARKET)],
     )

@@ -69,6 +69,7 @@ async def ask_about_recording(context: Context) -> None:
         option("on", "Record live transcripts", "Watch as they work, and read it again later."),
         option("off", "Record nothing", "Panes show status, counts and questions only."),
     ]
+    context.app.clear_notifications()
     choice = Choice("Record transcripts?", [Paragraph(text)], options)
     if answer := await context.app.push_screen_wait(choice):
         context.council.setup.set_recording(answer == "on")

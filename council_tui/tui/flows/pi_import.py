@@ -52,12 +52,12 @@ async def _refused(context: Context, error: Exception) -> bool:
 async def _may_run(context: Context, provider: PiProvider) -> bool:
     is_through_pi = provider.endpoint and provider.endpoint.format == "pi"
     effect = (
-        "Pi will run it for each expert."
+        "Pi runs these by itself, each time that it starts for an expert."
         if is_through_pi
         else "Council will run it once, and save the key in your private roster file."
     )
     text = [
-        Paragraph(f"Pi gets the key of {provider.name} from this command:"),
+        Paragraph(f"To use {provider.name}, this has to be run:"),
         Paragraph(revealed(context.council.redact(provider.key_command or "")), "strong", "$"),
         Paragraph(effect, "muted"),
     ]

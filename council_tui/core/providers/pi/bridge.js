@@ -26,9 +26,23 @@ async function complete(registry, { names, context, options }, say) {
   // Looked up here, since Pi's own flag would send an unknown id to the provider.
   const model = names.map(([provider, id]) => registry.find(provider, id)).find(Boolean);
   if (!model) return { type: "unknown-model" };
-  const stream = registry.streamSimple(model, context, { ...options, maxRetries: 0 });
+  let status;
+  const onResponse = (response) => void (status = response.status);
+  const stream = registry.streamSimple(model, context, { ...options, maxRetries: 0, onResponse });
   for await (const event of stream) {
     if (event.type.endsWith("_delta")) say({ type: event.type, delta: event.delta });
   }
-  return { type: "message", message: await stream.result() };
+  const message = await stream.result();
+  if (!message.errorMessage) return { type: "message", message };
+  const errorMessage = await withoutKeys(message.errorMessage, registry, model);
+  return { type: "message", message: { ...message, errorMessage }, status };
+}
+
+// Providers quote a key back in their errors, and only Pi knows this one.
+async function withoutKeys(text, registry, model) {
+  const { apiKey, headers } = await registry.getApiKeyAndHeaders(model);
+  const keys = [apiKey, ...Object.values(headers ?? {})].map((each) => each?.split(" ").at(-1));
+  return keys
+    .filter((key) => key?.length >= 8)
+    .reduce((rest, key) => rest.replaceAll(key, "[redacted]"), text);
 }

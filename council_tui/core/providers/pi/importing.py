@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import aclosing
 from fnmatch import fnmatchcase
@@ -23,7 +24,7 @@ _FORMATS: dict[str | None, WireFormat] = {
 }
 # Pi uses another API at these, where Council has Chat Completions.
 _PRESET_HOSTS = ("https://api.openai.com/", "https://generativelanguage.googleapis.com/")
-_VARIABLE = re.compile(r"\$\$|\$\{(\w+)\}|\$([A-Za-z_]\w*)")
+_VARIABLE = re.compile(r"\$[$!]|\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 
 
 class PiProvider(Record):
@@ -31,7 +32,7 @@ class PiProvider(Record):
     # Absent if it cannot be imported. `note` says how it is reached, or why it cannot be.
     endpoint: Endpoint | None = None
     note: str
-    # A shell command that prints its key. Nothing has run it.
+    # The shell command that prints its key or, through Pi, all that Pi will run. None has been run.
     key_command: str | None = Field(default=None, repr=False)
     billing: BillingType = "metered"
     models: list[ModelChoice] = Field(default_factory=list)
@@ -64,48 +65,62 @@ async def _built_in(providers: list[str], environ: Mapping[str, str]) -> list[Pi
 def _offer(name: str, files: PiFiles, built_in: list[PiModel], trouble: str | None) -> PiProvider:
     entry = files.providers.get(name) or PiProviderEntry()
     login = files.logins.get(name) or PiLogin(type="api_key")
-    models = _models(entry, built_in)
+    models, key = _models(entry, built_in), login.key or entry.api_key or ""
     offer = PiProvider(name=name, note=trouble or "Pi lists no model for it.")
-    if not re.fullmatch(r"[\w.-]{1,80}", name):
-        offer.note = "Its name cannot be a provider's. Add it by its URL."
-        return offer
-    if not models:
-        return offer
-    offer.models, offer.favourites = list(map(_choice, models)), _favourites(name, files, models)
-    key, address = login.key or entry.api_key or "", _address(models)
-    has_command_header = any(each.startswith("!") for each in entry.headers.values())
-    if login.type != "api_key" or address is None or has_command_header:
+    commands = [each[1:] for each in entry.headers.values() if each.startswith("!")]
+    addresses = Counter(
+        None if commands or login.type != "api_key" else _address(m) for m in models
+    )
+    # Pi is not given such a key, so only the models that Council can call itself are of use.
+    is_in_a_variable = "${" in _reference(key, login.env) and not key.startswith("!")
+    direct = [address for address, _ in addresses.most_common() if address]
+    if direct and (len(addresses) == 1 or is_in_a_variable):
+        models = [each for each in models if _address(each) == direct[0]]
+        offer.endpoint = Endpoint(
+            name=re.sub(r"[^\w.-]+", "-", name)[:80] or "pi",
+            base_url=direct[0][0],
+            format=direct[0][1],
+            headers={k: _reference(value, login.env) for k, value in entry.headers.items()},
+        )
+        _give_key(offer, offer.endpoint, key, login.env)
+        is_free = is_loopback(direct[0][0]) and not any(_choice(each).price for each in models)
+        offer.billing = "free" if is_free else "metered"
+    elif models and is_in_a_variable and login.type == "api_key":
+        offer.note = "Only Pi speaks its API, and Pi is given no key variable. Use /login in Pi."
+    elif models and not trouble and re.fullmatch(r"[\w.-]{1,80}", name):
         is_plan = login.type == "oauth"
+        offer.endpoint = Endpoint(name=name, base_url="", format="pi")
         offer.billing = "subscription" if is_plan else "metered"
-        offer.note = trouble or f"Through Pi, which keeps the {'login' if is_plan else 'key'}."
-        if not trouble and key.startswith("!"):
-            offer.key_command = key[1:]
-        offer.endpoint = None if trouble else Endpoint(name=name, base_url="", format="pi")
-        return offer
-    offer.endpoint = Endpoint(name=name, base_url=address[0], format=address[1])
-    offer.endpoint.headers = {k: _reference(v, login.env) for k, v in entry.headers.items()}
-    if is_loopback(address[0]) and not any(each.price for each in offer.models):
-        offer.billing = "free"
+        offer.note = f"Through Pi, which keeps the {'login' if is_plan else 'key'}."
+        # Each time that it starts, Pi resolves every key in auth.json.
+        keys = [key, *(each.key or "" for each in files.logins.values())]
+        commands += [each[1:] for each in keys if each.startswith("!")]
+        offer.key_command = "\n".join(dict.fromkeys(commands)) or None
+    elif models and not trouble:
+        offer.note = "Its name cannot be a provider's. Rename it in Pi."
+    offer.models, offer.favourites = list(map(_choice, models)), _favourites(name, files, models)
+    return offer
+
+
+def _give_key(offer: PiProvider, endpoint: Endpoint, key: str, env: Mapping[str, str]) -> None:
     if key.startswith("!"):
         offer.key_command, offer.note = key[1:], "Its key comes from a command."
-        return offer
-    usual = (f"${{{p.key_variables[0]}}}" for p in PRESETS if p.name == name and p.key_variables)
-    offer.endpoint.api_key = key = _reference(key, login.env) or next(usual, "-")
-    variable = re.fullmatch(r"\$\{(\w+)\}", key)
-    offer.note = (
-        f"Its key stays in {variable[1]}." if variable else "Its key is copied to the roster."
-    )
-    offer.note = "It has no key." if key == "-" else offer.note
-    return offer
+        return
+    usual = (p.key_variables[0] for p in PRESETS if p.name == offer.name and p.key_variables)
+    endpoint.api_key = _reference(key, env) or next((f"${{{each}}}" for each in usual), "-")
+    if variable := re.fullmatch(r"\$\{(\w+)\}", endpoint.api_key):
+        offer.note = f"Its key stays in {variable[1]}."
+    else:
+        offer.note = "Its key is copied to the roster." if key else "It has no key."
 
 
 def _models(entry: PiProviderEntry, built_in: list[PiModel]) -> list[PiModel]:
     first = built_in[0] if built_in else PiModel()
     shared = PiModel(api=entry.api or first.api, base_url=entry.base_url or first.base_url)
     found = {each.id: _under(each, PiModel(base_url=entry.base_url)) for each in built_in}
+    found |= {each.id: _under(shared, each) for each in entry.models}
     for id in found.keys() & entry.model_overrides.keys():
         found[id] = _under(found[id], entry.model_overrides[id])
-    found |= {each.id: _under(shared, each) for each in entry.models}
     return [m for m in found.values() if 0 < len(m.id) <= LONGEST_ID and m.id.isprintable()]
 
 
@@ -116,10 +131,10 @@ def _under(base: PiModel, over: PiModel) -> PiModel:
     return base.model_copy(update=given)
 
 
-def _address(models: list[PiModel]) -> tuple[str, WireFormat] | None:
-    """Where Council can call them all itself, if it can."""
-    [(url, api), *others] = {(each.base_url or "", each.api) for each in models}
-    if others or not url:
+def _address(model: PiModel) -> tuple[str, WireFormat] | None:
+    """Where Council can call it itself, if it can. Pi fills in a URL's placeholders."""
+    url, api = model.base_url or "", model.api
+    if not url or "{" in url or model.headers:
         return None
     if wire := _FORMATS.get(api):
         return url, wire
@@ -146,6 +161,9 @@ def _favourites(name: str, files: PiFiles, models: list[PiModel]) -> list[str]:
         *preferred.enabled_models,
         f"{preferred.default_provider}/{preferred.default_model}",
     ]
+    # A pattern may end in a thinking level, and one with no wildcard matches a part of an id.
+    bare = (re.sub(r":(off|minimal|low|medium|x?high|max)$", "", each) for each in patterns)
+    patterns = [each if "/" in each or "*" in each else f"*{each}*" for each in bare if each]
     listed = {each.id for each in entry.models} if entry else set()
     return [
         each.id
@@ -160,6 +178,6 @@ def _reference(value: str, overrides: Mapping[str, str]) -> str:
 
     def converted(found: re.Match[str]) -> str:
         name = found[1] or found[2]
-        return overrides.get(name, f"${{{name}}}") if name else "$"
+        return overrides.get(name, f"${{{name}}}") if name else found[0][1]
 
     return _VARIABLE.sub(converted, value)

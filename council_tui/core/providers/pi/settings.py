@@ -35,6 +35,7 @@ class PiModel(Record):
     input: list[str] | None = None
     context_window: int | None = None
     cost: PiCost | None = None
+    headers: dict[str, str] | None = Field(default=None, repr=False)
 
 
 class PiProviderEntry(Record):

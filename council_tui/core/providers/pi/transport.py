@@ -24,7 +24,9 @@ from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.wire import Json, PartialCall, complete_calls
 
 _STATUS = re.compile(r"(?:^|\(|HTTP )([45]\d\d)\b")
-_LOGIN = "Run `pi`, then /login. Pi is given no key variables."
+_SIGNED_OUT = re.compile("api.?key|auth|credential|log.?in|not configured", re.IGNORECASE)
+_CUT_SHORT = re.compile("stream (ended|closed)|ended (before|without)|terminated", re.IGNORECASE)
+_LOGIN = "Run `pi`, then /login. Pi is not given the variables that hold keys."
 
 
 class PiTransport:
@@ -50,6 +52,9 @@ class PiTransport:
                         on_text(TextDelta(delta, event["type"] == "thinking_delta"))
             message = self._message_in(event)
             usage = _usage(message["usage"])
+            if message["stopReason"] not in ("stop", "length", "toolUse"):
+                said = message.get("errorMessage") or message["stopReason"]
+                raise self._failure(said, event.get("status"))
             return self._reply(message, usage)
         except TimeoutError:
             said = f"Pi sent nothing for {connection.timeout:g} s. Try again, or raise its timeout."
@@ -94,8 +99,6 @@ class PiTransport:
         return message
 
     def _reply(self, message: Json, usage: Usage) -> Reply:
-        if message["stopReason"] not in ("stop", "length", "toolUse"):
-            raise self._failure(message.get("errorMessage") or message["stopReason"])
         blocks, truncated = message["content"], message["stopReason"] == "length"
         calls = [
             PartialCall(b["id"], b["name"], [b.get("argumentsError") or json.dumps(b["arguments"])])
@@ -110,16 +113,21 @@ class PiTransport:
             AssistantMessage(text, whole, self._connection.origin, message), usage, truncated
         )
 
-    def _failure(self, text: str) -> ProviderError:
+    def _failure(self, text: str, status: int | None = None) -> ProviderError:
         text = self._redact(text)
-        if (status := _STATUS.search(text[:80])) and status[1] != "401":
-            return http_error(int(status[1]), {}, text)
-        said, outage = f"Through Pi: {one_line(text, 500).rstrip('.')}.", outage_in(text)
+        said, quoted = f"Through Pi: {one_line(text, 500).rstrip('.')}.", _STATUS.search(text[:80])
+        status = status if status and status >= 400 else int(quoted[1]) if quoted else None
+        if "usage limit" in text.lower():
+            return ProviderError(said, status=status, outage="quota-exhausted")
+        if status == 401 or (status is None and _SIGNED_OUT.search(text)):
+            return ProviderError(f"{said} {_LOGIN}", status=status)
+        if status:
+            return http_error(status, {}, text)
+        outage = "transport-unstable" if _CUT_SHORT.search(text) else outage_in(text)
         if is_overflow(text) and not outage:
             return overflow(said)
         is_passing = outage in ("rate-limited", "transport-unstable")
-        advice = "Try again later." if outage else _LOGIN
-        return ProviderError(f"{said} {advice}", retryable=is_passing, outage=outage)
+        return ProviderError(f"{said} Try again later.", retryable=is_passing, outage=outage)
 
 
 def _messages(conversation: Conversation, origin: str) -> Iterator[Json]:

@@ -9,7 +9,12 @@ const [command, ...args] = JSON.parse(readFileSync(new URL("command.json", impor
 
 export default function (pi) {
   const serving = [...args, "mcp", "--always-start"];
-  pi.registerMcpServer("council", { command, args: serving, exposure: "direct" });
+  try {
+    pi.registerMcpServer("council", { command, args: serving, exposure: "direct" });
+  } catch {
+    // It is also installed from another data directory, and failing here would stop Pi.
+    return;
+  }
 
   const feeds = new Set();
   // The keys of what the model has been told, by a notice or by a tool's own reply.
