@@ -1,10 +1,13 @@
-"""A real model: a dictated edit through the app to a merge, and a debate. Needs `--live-url`."""
+"""A real model: a dictated edit to a merge, a debate, and classifying. Needs `--live-url`."""
 
 import json
 
 import pytest
 
+from tests.experts.driving import result_of
 from tests.support.panels import over_stdio, text_of
+from tests.support.scripts import finish
+from tests.support.settings import data_file, rows, save
 from tests.support.terminal import COUNCIL, Terminal
 
 TASK = 'In calc.py replace "a - b" with "a + b", then finish.'
@@ -67,3 +70,26 @@ async def test_two_members_debate_over_both_wire_formats(request, roster, repo):
         text = await text_of(client, "ask_all", materials=[{"path": "calc.py"}], **asked)
     print(text)
     assert text.count("\n===== ") == 4 and "gave no answer" not in text
+
+
+@pytest.mark.timeout(TRY_SECONDS * 2)
+@pytest.mark.parametrize("api", ["llama-cpp-classify", None])
+async def test_it_classifies(request, roster, server, council, api):
+    if not (url := request.config.getoption("--live-url")):
+        pytest.skip("give --live-url to run against a real model")
+    model, data = request.config.getoption("--live-model"), json.loads(roster.read_text())
+    data["members"].append(
+        {"id": "live", "base_url": f"{url}/v1", "model": model, "classifier_api": api}
+    )
+    roster.write_text(json.dumps(data))
+    settings = {"models": {"complex": "claude/large", "standard": "open/small"}}
+    settings["classifier"] = {"provider": "live", "id": model, "timeoutMs": 60_000}
+    save("jev-router.json", settings | {"diagnostics": {"record": True}})
+    for task in ("Fix the typo in the README.", "Find the deadlock between our three services."):
+        await result_of(council, server, finish(), role="scout", task=task, model="jev/auto")
+    [log] = data_file("workspaces").glob("*/router/diagnostics.jsonl")
+    decisions = rows(log)[::2]
+    print(
+        [(each["classifierApi"], each.get("probability"), each["durationMs"]) for each in decisions]
+    )
+    assert all(0 < each["probability"] < 1 for each in decisions) and len(decisions) == 2

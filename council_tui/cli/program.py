@@ -20,7 +20,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _general = typer.Typer()
-_MODULES = ("staffing", "asking", "supervising", "watch", "changes", "routing", "hosts", "serving")
+_MODULES = (
+    "staffing",
+    "asking",
+    "supervising",
+    "watch",
+    "changes",
+    "routing",
+    "router",
+    "hosts",
+    "serving",
+)
 
 
 class VersionReply(Record):

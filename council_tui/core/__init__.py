@@ -53,6 +53,7 @@ if TYPE_CHECKING:
         VerifyRequest,
     )
     from council_tui.core.domain.results import Evidence, Result
+    from council_tui.core.domain.router.records import ClassifierUsage, RouterStatus
     from council_tui.core.domain.routing.assessment import Assessment, AssessmentReply
     from council_tui.core.domain.routing.candidates import RosterEntry
     from council_tui.core.domain.routing.compositions import Composition
@@ -96,6 +97,7 @@ __all__ = [
     "CalibrationResult",
     "Change",
     "Checkout",
+    "ClassifierUsage",
     "CleanupReply",
     "Composition",
     "ConfigError",
@@ -150,6 +152,7 @@ __all__ = [
     "ReviseRequest",
     "RosterEntry",
     "Round",
+    "RouterStatus",
     "Run",
     "SandboxState",
     "SecretMaterialError",
@@ -199,6 +202,7 @@ _HOMES = {
     "jobs.dispatch": "Handle",
     "providers.endpoints": "Endpoint ModelChoice",
     "providers.pi.importing": "PiProvider",
+    "domain.router.records": "ClassifierUsage RouterStatus",
     "domain.waiting": "Notice WaitReply WaitRequest",
     "store.feed": "Update",
     "domain.panel.debate": "Debate Round Statement Voice",

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from council_tui.core.jobs.workplace import Workplace, Workplaces
     from council_tui.core.panel.panel import Panel
     from council_tui.core.providers.roster_source import RosterSource
+    from council_tui.core.router.router import Router
     from council_tui.core.routes import Routes
     from council_tui.core.setup import Setup
     from council_tui.core.spending import Spending
@@ -124,6 +125,13 @@ class Council:
 
         guard, source = self._keys
         return Panel(Store(self._paths, self._variables), source, guard, self._session_key)
+
+    @cached_property
+    def router(self) -> Router:
+        from council_tui.core.router.router import Router
+
+        guard, source = self._keys
+        return Router(self._home.store, source, guard, self._session_key)
 
     @cached_property
     def spending(self) -> Spending:

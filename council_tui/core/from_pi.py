@@ -8,8 +8,9 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.providers.endpoints import Endpoint
 from council_tui.core.providers.pi.importing import PiProvider, offers
-from council_tui.core.providers.pi.settings import agent_folder, read_files
+from council_tui.core.providers.pi.settings import read_files
 from council_tui.core.store import platform
+from council_tui.core.store.paths import pi_folder
 
 _COMMAND_SECONDS = 10
 
@@ -19,12 +20,12 @@ class PiImport:
         self._environ, self._guard = environ, guard
 
     def is_set_up(self) -> bool:
-        folder = agent_folder(self._environ)
+        folder = pi_folder(self._environ)
         return any((folder / name).is_file() for name in ("models.json", "auth.json"))
 
     async def providers(self) -> list[PiProvider]:
         """It contacts nobody and runs no key command."""
-        files = await asyncio.to_thread(read_files, agent_folder(self._environ))
+        files = await asyncio.to_thread(read_files, pi_folder(self._environ))
         return await offers(files, self._guard.without_keys(self._environ))
 
     async def unlock(self, provider: PiProvider) -> Endpoint:

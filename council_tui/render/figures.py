@@ -98,6 +98,8 @@ def count(number: float) -> str:
 
 def price(entry: RosterEntry) -> str:
     """Its mean price per million tokens or, on a plan, the share of the cap that is used."""
+    if entry.model.virtual:
+        return "router"
     if entry.billing_type == "free":
         return "free"
     if entry.billing_type not in BY_THE_TOKEN:
@@ -119,6 +121,11 @@ def role_name(role: str) -> str:
 
 def model_name(key: str) -> str:
     return key.rpartition("/")[2]
+
+
+def model_of(run: Run) -> str:
+    """For the router, the real model that it is on."""
+    return f"⇄ {model_name(run.routed_model)}" if run.routed_model else model_name(run.model)
 
 
 def line_counts(added: int, removed: int) -> Phrase:

@@ -10,6 +10,7 @@ from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
 from council_tui.render.palette import Tone
+from council_tui.render.router import cost_blocks
 from council_tui.render.transcript import warning_block
 
 _MOODS: dict[str, tuple[str, Tone]] = {
@@ -127,4 +128,4 @@ def _remarks(result: Result) -> list[Block]:
     blocks += [Paragraph(text, "plain", "!", "warning") for text in result.risks or ()]
     if result.recommended_next_action:
         blocks.append(Paragraph(result.recommended_next_action, "plain", "→", "accent"))
-    return blocks
+    return [*blocks, *cost_blocks(result)]

@@ -16,6 +16,8 @@ _NOTES: dict[str, tuple[str, Tone]] = {
     "interaction_opened": ("◆", "warning"),
     "interaction_answered": ("↳", "accent"),
     "steered": ("»", "accent"),
+    "model_switched": ("⇄", "accent"),
+    "compacted": ("≡", "muted"),
     "retrying": ("↻", "warning"),
     "stream_truncated": ("…", "warning"),
 }

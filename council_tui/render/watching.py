@@ -16,6 +16,7 @@ _INDENT = " " * 6
 _NOTES = {
     "interaction_opened": "WAITING FOR HOST",
     "interaction_answered": "host answered",
+    "model_switched": "now on",
     "stream_truncated": "truncated",
 }
 

@@ -76,7 +76,13 @@ class Note(BaseEvent):
     """An event that is one piece of text."""
 
     kind: Literal[
-        "interaction_opened", "interaction_answered", "steered", "retrying", "stream_truncated"
+        "interaction_opened",
+        "interaction_answered",
+        "steered",
+        "retrying",
+        "stream_truncated",
+        "model_switched",
+        "compacted",
     ]
     text: str = ""
     tool: str | None = None

@@ -109,6 +109,8 @@ class Model(Record):
     context_window: int | None = None
     max_output_tokens: int | None = None
     through_pi: bool | None = None
+    # The router, which picks a real model for each request.
+    virtual: bool | None = None
     input_modalities: list[str] | None = None
     api_cost: ApiCost | None = None
 

@@ -77,6 +77,20 @@ class PersistenceError(Stored):
     detail: str
 
 
+class ModelCost(Stored):
+    model: str
+    usage: Usage
+    # Zero on a plan, and absent if the price is unknown.
+    cost_usd: float | None = None
+
+
+class Estimate(Stored):
+    """The same tokens at another model's prices. It would not have used the same."""
+
+    model: str
+    cost_usd: float
+
+
 class ExecutionMetadata(Stored):
     execution_id: str
     attempts: int
@@ -92,6 +106,9 @@ class ExecutionMetadata(Stored):
     stopped_at_budget: bool | None = None
     interrupted: bool | None = None
     usage: Usage | None = None
+    # Both only for the router.
+    cost_by_model: list[ModelCost] | None = None
+    estimate_at_planner: Estimate | None = None
     provisioning: Provisioned | None = None
     verification: list[Evidence] | None = None
     check_effect: Effect | None = None

@@ -4,7 +4,7 @@ import textwrap
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction, Settled
@@ -16,8 +16,10 @@ from council_tui.core.domain.results import (
     Attempt,
     Attention,
     CheckStatus,
+    Estimate,
     ExecutionMetadata,
     Flag,
+    ModelCost,
     Outcome,
     Provisioned,
     Result,
@@ -118,6 +120,12 @@ class Run(Work):
     usage: Usage = Field(default_factory=Usage)
     # The part of it that costs money. A backup may be billed otherwise than its member.
     metered: Usage = Field(default_factory=Usage)
+    # For the router: the real model now, what each has used, and what it has decided. The state
+    # is checked when it is used, so that damage to it does not hide the run.
+    routed_model: str | None = None
+    by_model: list[ModelCost] | None = None
+    estimate: Estimate | None = None
+    router_state: JsonValue = None
     # Its next request waits for other requests to settle.
     awaits_budget: bool | None = None
     pending_interaction: Interaction | None = None
@@ -236,6 +244,8 @@ class Run(Work):
                 stopped_at_budget=report.stopped_at_budget or None,
                 interrupted=self.interrupted,
                 usage=self.usage if self.usage.tokens else None,
+                cost_by_model=self.by_model or None,
+                estimate_at_planner=self.estimate,
                 provisioning=self.provisioning or Provisioned(status="skipped"),
                 attention=self.attention or None,
                 verification=report.verification or None,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.failures import FAILURE_PREFIX
+from council_tui.core.domain.failures import FAILURE_PREFIX, Outage
 from council_tui.core.domain.limits.markers import Marker, reach
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import now
@@ -60,15 +60,18 @@ class Books:
                         ),
                     )
 
+    def note_outage(self, model: str, outage: Outage, said: str) -> None:
+        reason = one_line(said.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500)
+        with self._saving():
+            if model not in self._marked:
+                self._mark(model, Marker(kind=outage, observed_at=now(), reason=reason))
+
     def close(self, report: Report, result: Result) -> None:
         self.book_tokens()
-        model = self._run.model
+        model = self._run.routed_model or self._run.model
         with self._saving():
-            if report.outage and model not in self._marked:
-                reason = one_line(
-                    report.summary.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500
-                )
-                self._mark(model, Marker(kind=report.outage, observed_at=now(), reason=reason))
+            if report.outage:
+                self.note_outage(model, report.outage, report.summary)
             elif result.status == "success" and model not in self._marked:
                 self._store.assessment.note_success(model)
         with self._saving():

@@ -15,6 +15,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import BRIEFING
 from council_tui.core.domain.text import keep_ends, listing
 from council_tui.core.providers.roster import Roster
+from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.slots import Slot
 
 _DIFF_BYTES = 60_000
@@ -41,6 +42,9 @@ class Brief:
     caveats: Sequence[str] = ()
     # A calibration: nobody answers its questions, and it teaches nothing about a role.
     is_trial: bool = False
+    # For the router, which checks the session's route policy before each request.
+    fleet: Fleet | None = None
+    session_key: str = "default"
 
 
 def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str:

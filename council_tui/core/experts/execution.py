@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import aclosing, contextmanager, suppress
 from pathlib import Path
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
@@ -22,11 +22,13 @@ from council_tui.core.experts.briefing import Brief, system_prompt
 from council_tui.core.experts.loop import AgentLoop
 from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.speakers import RoutedSpeaker, Speaker
 from council_tui.core.experts.tools.base import Site
 from council_tui.core.experts.tools.confinement import Confinement
 from council_tui.core.experts.tools.toolbox import Toolbox
+from council_tui.core.experts.turns import Turns
 from council_tui.core.experts.window import open_window
-from council_tui.core.providers.client import Lines, ModelClient
+from council_tui.core.providers.client import Lines
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
@@ -183,13 +185,20 @@ class Execution:
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
         meter = self._meter = Meter(self.owned, brief, self._store.spending, asker, self._books)
-        member = meter.fitted(brief.roster.member(run.model))
-        lines = Lines(self._guard, self._repository.launcher.environment())
         async with (
-            ModelClient(member, self._guard, meter, lines) as client,
+            aclosing(self._speaker(meter)) as speaker,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            return await self._loop.converse(client, conversation)
+            turns = Turns(run, speaker, recorder)
+            turns.note_user(run.instructions or run.task)
+            return await self._loop.converse(turns, conversation)
+
+    def _speaker(self, meter: Meter) -> Speaker:
+        lines = Lines(self._guard, self._repository.launcher.environment())
+        shared = self._brief, meter, lines, self._guard
+        if self._brief.fleet:
+            return RoutedSpeaker(self.owned, *shared, self._store, self._books, self._recorder)
+        return Speaker(self.run, *shared)
 
     async def _run_check(self, desk: Desk, check: Check | None, report: Report) -> None:
         if check is None:

@@ -28,7 +28,7 @@ from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.confinement import ToolError
 from council_tui.core.experts.tools.toolbox import Toolbox
-from council_tui.core.providers.client import ModelClient
+from council_tui.core.experts.turns import Turns
 from council_tui.core.store.registry import Owned
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
@@ -61,7 +61,7 @@ class AgentLoop:
         # An answer in plain words, which a model seldom repeats when asked to finish properly.
         self._bare_answer = ""
 
-    async def converse(self, client: ModelClient, conversation: Conversation) -> Report:
+    async def converse(self, turns: Turns, conversation: Conversation) -> Report:
         last_turn: object = None
         repeats = 0
         while True:
@@ -69,10 +69,11 @@ class AgentLoop:
                 self._recorder.steered(text)
                 note = f"The user says, while you work:\n{self._guard.redact(text)}"
                 conversation.messages.append(UserMessage(note))
+                turns.note_user(self._guard.redact(text), is_steering=True)
                 repeats = 0
             conversation.messages += map(UserMessage, self._lookout.take_nudges())
             conversation.tools = self._toolbox.specs()
-            reply = await client.complete(conversation, self._recorder.delta)
+            reply = await turns.next(conversation)
             self._account_for(reply)
             message = reply.message
             if message.calls or message.text.strip():
@@ -80,6 +81,9 @@ class AgentLoop:
             self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
             results = [await self._answer(call) for call in message.calls]
             conversation.messages += results
+            for call, result in zip(message.calls, results, strict=True):
+                if result.ok:
+                    turns.note_success(call)
             if not message.calls and (reminder := self._read_final(reply)):
                 conversation.messages.append(UserMessage(reminder))
             # A message that arrived during this turn deserves a turn of its own.

@@ -1,6 +1,7 @@
 """Keeping an execution's usage up to date, and asking for more when its budget runs out."""
 
 import math
+from collections.abc import Callable
 
 from council_tui.core.domain.interactions import DecisionRequest, Option
 from council_tui.core.domain.limits import budget
@@ -9,6 +10,7 @@ from council_tui.core.domain.limits.ledger import day_key
 from council_tui.core.domain.limits.spending import SpendRow
 from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
+from council_tui.core.domain.results import ModelCost
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
@@ -37,13 +39,29 @@ class Meter(Till):
         # What to report if the time limit passes while other requests hold the room.
         self.held_up: BudgetReachedError | None = None
 
+    def for_classifier(self, also: Callable[[Candidate, Usage], None]) -> Till:
+        """On the same budgets, but it asks for no more: the router does without an answer."""
+
+        def count(route: Candidate, usage: Usage) -> None:
+            self._count(route, usage)
+            also(route, usage)
+
+        paying = self._routes, self._purse, self._daily, self._log
+        return Till(self._run.id, "classifier", *paying, count, self._books.note_unsaved)
+
     def _count(self, route: Candidate, usage: Usage) -> None:
         run, billing = self._run, route.billing
         run.usage = run.usage.plus(usage)
         run.metered = (
             run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
         )
-        self._books.note_usage(self._route, usage)
+        self._books.note_usage(route.key, usage)
+        if self._brief.fleet:
+            spent = {each.model: each for each in run.by_model or ()}
+            total = spent[route.key].usage.plus(usage) if route.key in spent else usage
+            cost = total.charge(billing.billing_type)
+            spent[route.key] = ModelCost(model=route.key, usage=total, cost_usd=cost)
+            run.by_model = list(spent.values())
         weighted = (usage.input_tokens + usage.output_tokens) * billing.multiplier
         run.cap_share += weighted / route.limits.daily_token_cap
 

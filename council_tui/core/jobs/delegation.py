@@ -65,6 +65,7 @@ async def follow_up(here: Workplace, earlier_id: str, request: FollowUp) -> Hand
     )
     run.task_description, run.check = earlier.task_description, earlier.check
     run.subfolder, run.follows = earlier.subfolder, earlier.id
+    run.router_state = earlier.router_state
     run.task_class = classify_task(run.task, bench.config.routing.task_classification)
     run.instructions = git.guard.redact(request.text) or "Resolve the conflicts."
     paths = here.store.paths

@@ -1,6 +1,7 @@
 """Giving one run its model, its slot and its place to work."""
 
 import asyncio
+from dataclasses import replace
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.failures import FailureType
@@ -26,7 +27,9 @@ async def take_seat(
     """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
     while order := (ranking := rank(bench.candidates, criteria)).in_order():
         chosen, limits = order[0].candidate, order[0].candidate.limits
-        routes = await asyncio.to_thread(bench.routes, chosen, budgeted=criteria.budgeted)
+        routes = await asyncio.to_thread(
+            bench.routes, chosen, budgeted=criteria.budgeted, saved=run.router_state
+        )
         slot = await asyncio.to_thread(slots.claim, limits.provider, run.id, limits.max_concurrency)
         if slot is None:
             # Someone took the last since the bench was read. The provider's models share this.
@@ -40,7 +43,10 @@ async def take_seat(
         if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
             why = ranking.excluded.get(planned or "", "it has left the roster")
             caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
-        return Brief(bench.roster, routes, bench.config, slot, purse, skills, caveats=caveats)
+        brief = Brief(bench.roster, routes, bench.config, slot, purse, skills, caveats=caveats)
+        if chosen.model.virtual:
+            return replace(brief, fleet=bench.fleet, session_key=bench.conditions.session_key)
+        return brief
     return ranking
 
 

@@ -29,6 +29,7 @@ from council_tui.core.domain.text import listing, plural
 from council_tui.core.providers.catalog import describe, route_of
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.skills import find_skills
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout
@@ -51,6 +52,7 @@ class Bench:
     warnings: list[str]
     worktrees: Worktrees
     sandbox: SandboxState
+    fleet: Fleet
 
     @property
     def config(self) -> Config:
@@ -68,7 +70,8 @@ class Bench:
 
     @property
     def assessment_status(self) -> AssessmentStatus:
-        callable_keys = [each.key for each in self.candidates if each.model.available]
+        models = (each.model for each in self.candidates)
+        callable_keys = [each.key for each in models if each.available and not each.virtual]
         return assessment_status(self.conditions.assessment, callable_keys, self.conditions.at)
 
     @property
@@ -89,8 +92,18 @@ class Bench:
             f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
         )
 
-    def routes(self, chosen: Candidate, *, budgeted: bool) -> dict[str, Candidate]:
-        """By key: the model, then those of its backups that policy, limits and budget allow."""
+    def routes(
+        self, chosen: Candidate, *, budgeted: bool, saved: object = None
+    ) -> dict[str, Candidate]:
+        """By key: the model, then those of its backups that policy, limits and budget allow.
+
+        For the router, with its `saved` state: every model that it might come to call.
+        """
+        if chosen.model.virtual:
+            also = saved.get("model") if isinstance(saved, dict) else None
+            return dict(
+                self.fleet.standing(self.conditions, budgeted=budgeted, also=str(also)).routes
+            )
         member, found = self.roster.member(chosen.key), {chosen.key: chosen}
         for backup in (each for each in member.connections[1:] if not each.problem):
             route = route_of(member, backup, {c.key: c for c in self.candidates}, self.conditions)
@@ -216,6 +229,11 @@ class Staffing:
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
         candidates = self._appraisals.candidates(described[1], conditions)
+        if (fleet := Fleet(store.router.load().settings, roster)).is_on_roster:
+            standard = next(each for each in candidates if each.key == fleet.lineup.standard)
+            candidates = sorted([*candidates, fleet.virtual(standard)], key=lambda each: each.key)
         worktrees = self._repository.worktrees
         sandbox = self._repository.sandbox.state(conditions.config.security.sandbox)
-        return Bench(roster, conditions, candidates, checkout, skills, warnings, worktrees, sandbox)
+        return Bench(
+            roster, conditions, candidates, checkout, skills, warnings, worktrees, sandbox, fleet
+        )

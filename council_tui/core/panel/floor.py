@@ -16,10 +16,10 @@ from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.routing.candidates import Appraisals, Candidate, Conditions
 from council_tui.core.domain.text import encodable
-from council_tui.core.panel.gate import Gate, SlotQueue
 from council_tui.core.providers.catalog import describe, route_of
 from council_tui.core.providers.client import Lines, ModelClient
 from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.gate import Gate, SlotQueue
 from council_tui.core.providers.roster import Member, Roster
 from council_tui.core.providers.till import Till, weighted
 from council_tui.core.store.store import Store

@@ -66,7 +66,9 @@ class AnthropicMessages:
             "temperature": connection.temperature,
         }
         if level := conversation.reasoning_level:
-            body |= _thinking(level, connection.model, body["max_tokens"]) | {"temperature": None}
+            thinking = _thinking(level, connection.model, body["max_tokens"])
+            if "output_config" in thinking or not _began_elsewhere(conversation, connection.origin):
+                body |= thinking | {"temperature": None}
         return {name: value for name, value in body.items() if value is not None}
 
     def reader(self, origin: str) -> "_Reader":
@@ -83,6 +85,17 @@ def _thinking(level: str, model: str, max_tokens: int) -> Json:
         "thinking": {"type": "enabled", "budget_tokens": budget},
         "max_tokens": max_tokens + budget,
     }
+
+
+def _began_elsewhere(conversation: Conversation, origin: str) -> bool:
+    """A run of tool calls must open with a thinking block, which another model's cannot have."""
+    first = None
+    for each in reversed(conversation.messages):
+        if isinstance(each, AssistantMessage):
+            if not each.calls:
+                break
+            first = each
+    return first is not None and first.origin != origin
 
 
 def _part(part: str | Image) -> Json:

@@ -22,7 +22,7 @@ class _Listed:
 
 def describe(roster: Roster) -> list[Model]:
     """Sorted by key. Blocks while the price list loads; calls no model."""
-    return [_model(roster.member(key)) for key in sorted(roster.by_key)]
+    return [describe_member(roster.member(key)) for key in sorted(roster.by_key)]
 
 
 def route_of(
@@ -37,13 +37,15 @@ def route_of(
 
 def _describe_backup(member: Member, backup: Connection) -> Model:
     """Failing a listed price, the same model is taken to cost what it does for its member."""
-    model = _model(replace(member, provider=backup.provider, connections=(backup,), price=None))
+    model = describe_member(
+        replace(member, provider=backup.provider, connections=(backup,), price=None)
+    )
     if model.api_cost is None and backup.model == member.model:
         model.api_cost = member.price
     return model
 
 
-def _model(member: Member) -> Model:
+def describe_member(member: Member) -> Model:
     connection = member.connections[0]
     complete = (
         member.context_window

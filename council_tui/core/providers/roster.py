@@ -73,6 +73,8 @@ class Member:
     context_window: int | None = None
     reasoning: bool | None = None
     price: ApiCost | None = None
+    # Set for one that only classifies for the router, through this adapter.
+    classifier_api: str | None = None
 
     @property
     def model(self) -> str:
@@ -104,6 +106,8 @@ class Roster:
     secrets: tuple[str, ...] = field(default=(), repr=False)
     # The names of the variables that it refers to.
     variables: frozenset[str] = frozenset()
+    # Kept apart from `members`, since they take no seat.
+    classifiers: tuple[Member, ...] = ()
 
     @cached_property
     def by_key(self) -> Mapping[str, Member]:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -31,9 +31,16 @@ _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"
 )
 _BACKUP = _PROVIDER | _INHERITED | {"provider"}
 _SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
+_SEAT |= {"classifier_api"}
 _MAX_BACKUPS = 4
 _FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
 _Price = Annotated[float | None, Field(ge=0, le=1e6)]
+_ClassifierApi = Literal[
+    "typesafe-system-one",
+    "cloudflare-workers-ai-system-one",
+    "openai-decisions",
+    "llama-cpp-classify",
+]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"//[^:/@]*:([^/]*)@")
@@ -80,6 +87,7 @@ class _SeatFields(_Lenient):
     context_window: int | None = Field(default=None, gt=0)
     reasoning: bool | None = None
     price: _PriceFields | None = None
+    classifier_api: Annotated[_ClassifierApi | None, AnyCase] = None
 
 
 _Parsed = TypeVar("_Parsed", bound=_Lenient)
@@ -116,8 +124,13 @@ class _Parser:
                     self._warnings.append(f"Two members have the id {member.id}; the last is used.")
                 members[member.id] = member
         warnings = dict.fromkeys(one_line(warning, 1000) for warning in self._warnings)
-        secrets, names = tuple(self._secrets), frozenset(self._variables)
-        return Roster(tuple(members.values()), tuple(warnings), secrets=secrets, variables=names)
+        return Roster(
+            tuple(each for each in members.values() if not each.classifier_api),
+            tuple(warnings),
+            secrets=tuple(self._secrets),
+            variables=frozenset(self._variables),
+            classifiers=tuple(each for each in members.values() if each.classifier_api),
+        )
 
     def _member(self, entry: object, number: int) -> Member | None:
         fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
@@ -155,6 +168,7 @@ class _Parser:
             tier=seat.tier,
             context_window=seat.context_window,
             reasoning=seat.reasoning,
+            classifier_api=seat.classifier_api,
             price=ApiCost(**{f"{k}_per_million": v for k, v in prices.items()}) if prices else None,
         )
 

@@ -24,7 +24,7 @@ from council_tui.core.providers.chat_completions import ChatCompletions
 from council_tui.core.providers.errors import ProviderError, embedded_error, http_error
 from council_tui.core.providers.roster import Connection, WireFormat, is_loopback
 from council_tui.core.providers.toll import Toll
-from council_tui.core.providers.wire import Json, ReplyReader, Wire
+from council_tui.core.providers.wire import Json, ReplyReader, Wire, with_portable_ids
 
 MAX_REPLY_BYTES = 64 * 1024 * 1024
 # An image is billed by its pixels, not its bytes. The dearest known count is about 48,000.
@@ -90,7 +90,7 @@ class Transport:
         self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
     ) -> Reply:
         connection, wire = self._connection, self._wire
-        body = wire.body(conversation, connection)
+        body = wire.body(with_portable_ids(conversation, connection.origin), connection)
         content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
         reader, written, has_reasoning = wire.reader(connection.origin), 0, False
         size = len(content) - _unbilled_bytes(conversation)
@@ -113,6 +113,17 @@ class Transport:
             reply = replace(reply, usage=_estimate(reader, size, written))
         toll.settle(reply.usage)
         return reply
+
+    async def post(self, path: str, body: Json) -> Json:
+        """One plain exchange of JSON, for a classifier."""
+        content = encodable(json.dumps(body, ensure_ascii=False)).encode()
+        headers = {"content-type": "application/json"}
+        with self._explained():
+            reply = await self._client.post(
+                self._connection.url(path), content=content, headers=headers
+            )
+            await self._check(reply)
+            return dict(self._parse(reply.content))
 
     async def list_models(self) -> list[str]:
         with self._explained():

@@ -4,10 +4,18 @@ import json
 import math
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from council_tui.core.domain.conversation import Conversation, Reply, TextDelta, ToolCall
+from council_tui.core.domain.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    Reply,
+    TextDelta,
+    ToolCall,
+    ToolResult,
+)
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import MAX_DEPTH, depth_of
 from council_tui.core.domain.text import clip
@@ -87,6 +95,22 @@ def complete_calls(calls: Sequence[PartialCall], truncated: bool) -> list[ToolCa
             call.id = f"call_{secrets.token_hex(8)}"
         taken.add(call.id)
     return [call.complete(truncated and call is calls[-1]) for call in calls]
+
+
+def with_portable_ids(conversation: Conversation, origin: str) -> Conversation:
+    """Calls that another connection made get ids of nine letters and digits, which all accept."""
+    messages: list[Message] = []
+    renamed: dict[str, str] = {}
+    for place, each in enumerate(conversation.messages):
+        if isinstance(each, AssistantMessage):
+            foreign = () if each.origin == origin else each.calls
+            renamed = {call.id: f"m{place:05x}{n:03x}" for n, call in enumerate(foreign)}
+            if foreign:
+                each = replace(each, calls=[replace(c, id=renamed[c.id]) for c in foreign])
+        elif isinstance(each, ToolResult) and each.call_id in renamed:
+            each = replace(each, call_id=renamed[each.call_id])
+        messages.append(each)
+    return replace(conversation, messages=messages)
 
 
 def _object_in(text: str) -> Json | None:

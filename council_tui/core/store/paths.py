@@ -63,6 +63,10 @@ def expand_home(path: str | Path) -> Path:
         raise ConfigError(f"The ~ in {path} is nobody's home. Write the path in full.") from None
 
 
+def pi_folder(environ: Mapping[str, str]) -> Path:
+    return expand_home(environ.get("PI_CODING_AGENT_DIR", "").strip() or "~/.pi/agent").absolute()
+
+
 def locate(
     environ: Mapping[str, str],
     cwd: str | Path | None = None,

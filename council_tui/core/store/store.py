@@ -13,6 +13,7 @@ from council_tui.core.store.ledger_file import LedgerFile
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.policy_file import PolicyFile
 from council_tui.core.store.registry import Registry
+from council_tui.core.store.router_files import RouterFiles
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.spending_log import SpendingLog
 from council_tui.core.store.state_file import StateFile
@@ -31,6 +32,7 @@ class Store:
         self.slots = Slots(paths.data / "slots")
         self.spending = SpendingLog(paths.data / "spending", self.slots)
         self.state = StateFile(paths.state)
+        self.router = RouterFiles(paths, environ)
         self.checks = CheckFile(paths.home / "check.json")
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
@@ -50,7 +52,8 @@ class Store:
     def warnings(self) -> list[str]:
         """What is wrong with the files that people edit."""
         files = self.config, self.compositions, self.policy, self.assessment, self.ledger
-        return [warning for file in files for warning in file.warnings()]
+        found = [warning for file in files for warning in file.warnings()]
+        return [*found, *self.router.load().warnings]
 
     def runs_holding(self, execution_id: str) -> Registry[Run]:
         """An id is unique in the data directory, so it is good from any workspace."""

@@ -8,7 +8,7 @@ from council_tui.demo.stand_in.turns import Json, Request, Turn, image_from, req
 
 _FIELDS = {
     *("model", "messages", "stream", "stream_options", "tools", "tool_choice", "temperature"),
-    *("max_tokens", "max_completion_tokens", "reasoning_effort"),
+    *("max_tokens", "max_completion_tokens", "reasoning_effort", "logprobs", "top_logprobs"),
 }
 
 
@@ -32,6 +32,7 @@ def read(body: Json) -> Request:
             awaited = [each["id"] for each in calls or ()]
             require(len(set(awaited) - {""}) == len(awaited), "tool call ids must be unique")
             for each in calls or ():
+                require(len(each["id"]) <= 40, "a tool call id is over 40 characters")
                 json.loads(each["function"]["arguments"])
             request.turn += 1
             continue

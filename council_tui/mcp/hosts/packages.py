@@ -4,11 +4,12 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from council_tui import __version__
+from council_tui.core.domain.router.settings import LEVELS, Virtual
 from council_tui.core.providers.presets import PI_INSTALL, PRESETS
 
 Host = Literal["codex", "pi", "claude"]
@@ -27,7 +28,8 @@ _SETTINGS = (
     "DATA_DIR CONFIG TELEMETRY STATE MODEL_ASSESSMENT ROUTE_POLICY USAGE_LEDGER COMPOSITIONS "
     "WORKSPACE WORKTREES CONTENT REASONING MCP_TIMEOUT_MS CLI TERMINAL",
     "XDG_STATE_HOME HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy "
-    "no_proxy SSL_CERT_FILE SSL_CERT_DIR PI_CODING_AGENT_DIR TMUX VIRTUAL_ENV",
+    "no_proxy SSL_CERT_FILE SSL_CERT_DIR PI_CODING_AGENT_DIR TMUX VIRTUAL_ENV "
+    "JEV_ROUTER_CONFIG JEV_ROUTER_DEBUG",
 )
 
 
@@ -57,6 +59,21 @@ def package_for(
     if host == "codex":
         return _codex(folder, key_variables())
     return _pi(folder) if host == "pi" else _claude(folder)
+
+
+def with_router(package: Package, virtual: Virtual, key_file: Path, port: int) -> Package:
+    """Pi's package, with `router serve` as one of Pi's providers."""
+    levels = {name: name if name in virtual.thinking_levels else None for name in LEVELS}
+    model = {"id": virtual.id, "name": virtual.name, "reasoning": True, "input": ["text", "image"]}
+    model |= {"contextWindow": virtual.context_window, "maxTokens": virtual.max_tokens}
+    model |= {"cost": dict.fromkeys(["input", "output", "cacheRead", "cacheWrite"], 0)}
+    provider = {"baseUrl": f"http://127.0.0.1:{port}/v1", "api": "openai-completions"}
+    entry = {"name": virtual.provider, "keyFile": str(key_file)}
+    listed = {"provider": provider | {"models": [model | {"thinkingLevelMap": levels}]}}
+    note = f"Pi gets the model {virtual.key}, which works while `council router serve` runs."
+    return replace(
+        package, files={**package.files, "router.json": _json(entry | listed)}, notes=[note]
+    )
 
 
 def _codex(folder: Path, roster_variables: list[str]) -> Package:
@@ -117,6 +134,7 @@ def _pi(folder: Path) -> Package:
         ),
         "council.js": (_FILES / "pi-extension.js").read_text("utf-8"),
         "command.json": _json(_COMMAND),
+        "router.json": _json(None),
         _SKILL: (_FILES / "SKILL.md").read_text("utf-8"),
     }
     commands = [("install", str(folder))], [("remove", str(folder))]

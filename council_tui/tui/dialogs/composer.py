@@ -5,6 +5,7 @@ from textual.containers import Horizontal
 
 from council_tui.core import Checkout, Composition, JobRequest, Plan
 from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.routing.scoring import BY_NAME_ONLY
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import model_name
@@ -30,8 +31,10 @@ class Composer(Dialog[str]):
 
     BINDINGS = bindings("New task")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, router: str | None) -> None:
+        """`router` is the virtual model's key, if it is on the roster."""
         super().__init__("New task")
+        self._router = router
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         self._offered = offered = context.council.setup.check()
@@ -99,8 +102,19 @@ class Composer(Dialog[str]):
     def _request(self) -> JobRequest:
         draft = self.context.task_draft
         kind, _, name = (draft.team or "").partition(":")
+        pins: dict[RoleId, str] = {}
+        if kind == "router":
+            kind, name, pins = (
+                "policy",
+                "balanced",
+                {r.id: name for r in ROLES.values() if r.writes},
+            )
         return JobRequest.model_validate(
-            {"task": draft.task, "check": (draft.check or "").strip() or None, "pins": self._pins}
+            {
+                "task": draft.task,
+                "check": (draft.check or "").strip() or None,
+                "pins": pins | self._pins,
+            }
             | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
             | {"composition": "auto", _FIELDS[kind]: name}
             | dict([draft.contest] if draft.contest else [])
@@ -152,6 +166,7 @@ class Composer(Dialog[str]):
     def _team_blocks(self) -> list[Block]:
         saved = self.context.council.setup.compositions()
         blocks: list[Block] = [option(f"policy:{name}", f"auto: {name}") for name in _POLICIES]
+        blocks += [option(f"router:{self._router}", "auto: routed")] if self._router else []
         blocks += [Entry([("Saved", "muted")])] if saved else []
         blocks += [
             option(f"composition:{e.name}", e.name + " (bound)" * (e.name == self._bound))
@@ -183,7 +198,8 @@ class Composer(Dialog[str]):
         ]
         choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [], models, seat.model)
         # Those that cannot sit are listed, and can be scrolled to, for their reasons.
-        if (chosen := await self.app.push_screen_wait(choice)) and chosen not in seat.excluded:
+        chosen = await self.app.push_screen_wait(choice)
+        if chosen and seat.excluded.get(chosen) in (None, BY_NAME_ONLY):
             self._pins[seat.role] = chosen
             self._changed()
 

@@ -13,7 +13,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import GRANTS, ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import revealed, width_of
-from council_tui.render.figures import clock, model_name
+from council_tui.render.figures import clock, model_of
 from council_tui.render.poll import with_tally
 from council_tui.tui.actions import bindings
 from council_tui.tui.context import Context
@@ -50,7 +50,7 @@ class Question(Dialog[Answer | str]):
         what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
         about_budget = isinstance(request, DecisionRequest) and request.least_budget_usd
         what = "is paused" if about_budget else what
-        super().__init__(f"◆ {ROLES[run.role].short} · {model_name(run.model)} {what}")
+        super().__init__(f"◆ {ROLES[run.role].short} · {model_of(run)} {what}")
         self.context, self.execution_id, self.asked = context, run.id, asked
         self._opened = time.monotonic()
         host = "" if run.host == "app" else f" from {run.host}"

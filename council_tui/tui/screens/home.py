@@ -100,7 +100,10 @@ class HomeScreen(Page):
         kind, _, id = event.value.partition(":")
         if event.menu is self._roster:
             entry = next(e for e in self.found.roster or () if e.model.key == event.value)
-            self.context.attempt(entry.model.key, open_model(self.context, entry))
+            if entry.model.virtual:
+                self.action_router()
+            else:
+                self.context.attempt(entry.model.key, open_model(self.context, entry))
         elif kind == "warnings":
             self.action_warnings()
         elif kind == "expert":
@@ -117,7 +120,8 @@ class HomeScreen(Page):
         with self.context.refusals("No task can start"):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
-            self.app.push_screen(Composer(self.context), lambda _: self._stage.go_to(None))
+            router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
+            self.app.push_screen(Composer(self.context, router), lambda _: self._stage.go_to(None))
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.dialogs.asking import AskDialog
@@ -204,6 +208,11 @@ class HomeScreen(Page):
             await self.look_around()
 
         self.context.attempt("No model was added", add())
+
+    def action_router(self) -> None:
+        from council_tui.tui.flows.router_setup import set_up_router
+
+        self.context.attempt("The router was not set up", set_up_router(self.context))
 
     def action_recording(self) -> None:
         from council_tui.tui.flows.first_run import ask_about_recording

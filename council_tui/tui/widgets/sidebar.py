@@ -11,7 +11,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import check_look, cost_within, look_of, model_name, price
+from council_tui.render.figures import check_look, cost_within, look_of, model_name, model_of, price
 from council_tui.tui.board import Board
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _READY_LISTED = 50
 def roster_blocks(
     roster: Sequence[RosterEntry], board: Board, calibrating: Mapping[str, str]
 ) -> list[Block]:
-    busy = {run.model for run in board.live}
+    busy = {key for run in board.live for key in (run.model, run.routed_model)}
     names = [model_name(entry.model.key) for entry in roster]
     counts = Counter(names)
     blocks: list[Block] = []
@@ -75,7 +75,7 @@ def seat_entry(run: Run, number: str, value: str, judging: int | None = None) ->
     if run.pending_interaction:
         return Entry([*left, ("waiting", "warning")], value=value)
     subject: Phrase = [(f"on {judging}", "muted")] if judging else []
-    return Entry([*left, (model_name(run.model), "muted")], subject, value)
+    return Entry([*left, (model_of(run), "muted")], subject, value)
 
 
 def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Block]:

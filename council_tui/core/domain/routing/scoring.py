@@ -20,6 +20,7 @@ _COST_EMPHASIS: Mapping[CostPolicy, float] = {
     "speed": 0.5,
     "quality": 0.4,
 }
+BY_NAME_ONLY = "the router sits only where you put it"
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,8 @@ def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
         if merit is None or merit.past is not candidate.past:
             merit = candidate.merits[seat] = _merit(candidate, role, floor, most, weights)
         term = _unmet_term(candidate, criteria) if has_terms else None
-        if reason := candidate.problem or term or merit.fault:
+        is_unasked = candidate.model.virtual and candidate.key not in (criteria.pin, *criteria.pool)
+        if reason := candidate.problem or term or merit.fault or (is_unasked and BY_NAME_ONLY):
             ranking.excluded[candidate.key] = reason
             continue
         scored = Scored(candidate, merit.score, weights, _NO_PENALTIES, merit.learning)

@@ -92,7 +92,7 @@ def plan_team(
         task_class=task_class,
         created_at=now(),
         inventory_fingerprint=inventory_fingerprint(
-            [c.key for c in candidates if c.model.available]
+            [c.key for c in candidates if c.model.available and not c.model.virtual]
         ),
         cost_policy=request.cost_policy,
         contest=request.contest,

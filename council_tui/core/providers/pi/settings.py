@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +10,6 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import Record, problems
-from council_tui.core.store.paths import expand_home
 
 _T = TypeVar("_T")
 _LARGEST_FILE = 8_000_000
@@ -68,10 +66,6 @@ class PiFiles:
     providers: dict[str, PiProviderEntry]
     logins: dict[str, PiLogin]
     preferences: PiPreferences
-
-
-def agent_folder(environ: Mapping[str, str]) -> Path:
-    return expand_home(environ.get("PI_CODING_AGENT_DIR", "").strip() or "~/.pi/agent").absolute()
 
 
 def read_files(folder: Path) -> PiFiles:

@@ -17,7 +17,7 @@ from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.files import make_folder
-from council_tui.core.store.paths import Paths
+from council_tui.core.store.paths import Paths, pi_folder
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.sandbox import bubblewrap, places, rules, seatbelt
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds
@@ -63,8 +63,7 @@ class Sandbox:
         paths = self._paths
         settings = paths.config, paths.compositions, paths.policy, paths.assessment
         records = paths.data, paths.ledger, paths.telemetry, paths.state
-        pi = Path(self._environ.get("PI_CODING_AGENT_DIR", "").strip() or self._home / ".pi/agent")
-        logins = [pi.expanduser() / name for name in ("auth.json", "models.json")]
+        logins = [pi_folder(self._environ) / name for name in ("auth.json", "models.json")]
         return [real(path) for path in (*settings, *records, *logins, *self._roster_files())]
 
     @asynccontextmanager

@@ -1,11 +1,12 @@
 // Gives Pi Council's tools, and wakes it when one of its experts ends, asks or struggles.
 
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
 const TOOL = "mcp__council__expert_";
-const [command, ...args] = JSON.parse(readFileSync(new URL("command.json", import.meta.url)));
+const beside = (name) => JSON.parse(readFileSync(new URL(name, import.meta.url)));
+const [command, ...args] = beside("command.json");
 
 export default function (pi) {
   const serving = [...args, "mcp", "--always-start"];
@@ -14,6 +15,12 @@ export default function (pi) {
   } catch {
     // It is also installed from another data directory, and failing here would stop Pi.
     return;
+  }
+
+  const router = beside("router.json");
+  if (router && existsSync(router.keyFile)) {
+    const apiKey = readFileSync(router.keyFile, "utf8").trim();
+    pi.registerProvider(router.name, { ...router.provider, apiKey });
   }
 
   const feeds = new Set();

@@ -1,0 +1,1 @@
+"""Choosing the real model before each request of the virtual one."""

@@ -1,0 +1,112 @@
+"""Getting the next reply: choosing the model, and keeping the conversation inside its window."""
+
+from contextlib import suppress
+
+from council_tui.core.domain import compaction
+from council_tui.core.domain.compaction import NEAR, ROOMY, tokens_in
+from council_tui.core.domain.conversation import Conversation, Reply, ToolCall, UserMessage
+from council_tui.core.domain.events import Note
+from council_tui.core.domain.panel.thinking import without_thinking
+from council_tui.core.domain.router.state import Reason, SlotError
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import keep_ends, plural
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.speakers import Speaker
+from council_tui.core.providers.errors import ProviderError
+
+# Compacting that can free less than this share of the window is not worth a request.
+_WORTHWHILE = 0.1
+
+
+class Turns:
+    def __init__(self, run: Run, speaker: Speaker, recorder: Recorder) -> None:
+        self._run, self._speaker, self._recorder = run, speaker, recorder
+        self._reason: Reason = "user"
+        self._steering: list[str] = []
+        self._files: dict[str, None] = {}
+        # The provider's count of the conversation, and how many messages that covered.
+        self._counted: tuple[int, int] | None = None
+        # By model: the size at which it overflowed, whatever its window is said to be.
+        self._overflowed_at: dict[str, int] = {}
+
+    def note_user(self, text: str, *, is_steering: bool = False) -> None:
+        self._speaker.branch.add_user(self._speaker.next_id(), text)
+        self._reason = "user"
+        self._steering += [text] * is_steering
+
+    def note_success(self, call: ToolCall) -> None:
+        self._speaker.branch.add_success(self._speaker.next_id(), call.name)
+        if call.name in ("edit", "write"):
+            self._files[str(call.arguments.get("path"))] = None
+
+    async def next(self, conversation: Conversation) -> Reply:
+        speaker, has_overflowed = self._speaker, False
+        await self._make_room(conversation)
+        await speaker.choose(self._reason, self._size(conversation))
+        while True:
+            # Another model may have a smaller window.
+            await self._make_room(conversation)
+            try:
+                reply = await speaker.complete(conversation, self._recorder.delta)
+                break
+            except ProviderError as error:
+                size = self._size(conversation)
+                speaker.branch.add_reply(speaker.next_id(), "", None, is_whole=False)
+                if error.failure_type == "missing_context" and not has_overflowed:
+                    has_overflowed, self._overflowed_at[speaker.model] = True, size
+                    if not await self._make_room(conversation):
+                        raise
+                    await speaker.choose("retry", self._size(conversation))
+                elif not await speaker.fall_back(error, size):
+                    raise
+        said, is_whole = without_thinking(reply.message.text), not reply.truncated
+        speaker.branch.add_reply(speaker.next_id(), said, speaker.model, is_whole=is_whole)
+        self._reason = "continuation"
+        self._counted = reply.usage.prompt_tokens, len(conversation.messages)
+        return reply
+
+    def _size(self, conversation: Conversation) -> int:
+        """In tokens: what the provider last counted, and an estimate of the rest."""
+        if self._counted and self._counted[0]:
+            return self._counted[0] + tokens_in(conversation.messages[self._counted[1] :])
+        preamble = UserMessage(conversation.system + str(conversation.tools))
+        return tokens_in([preamble, *conversation.messages])
+
+    async def _make_room(self, conversation: Conversation) -> bool:
+        """Whether anything was taken out."""
+        speaker, messages = self._speaker, conversation.messages
+        window = min(
+            filter(None, [speaker.window, self._overflowed_at.get(speaker.model)]), default=0
+        )
+        if not window or (before := self._size(conversation)) < NEAR * window:
+            return False
+        if (movable := tokens_in(messages[1:])) < _WORTHWHILE * window:
+            return False
+        fixed = max(before - movable, tokens_in(messages[:1]))
+        dropped = compaction.drop_output(messages, int(before - ROOMY * window))
+        done = [f"dropped {plural(dropped, 'old tool output')}"] * bool(dropped)
+        left = tokens_in(messages[1:])
+        if fixed + left > (NEAR - _WORTHWHILE) * window and left >= 2 * _WORTHWHILE * window:
+            await self._summarise(conversation, window)
+            done.append("summarised the earlier turns")
+        if not done:
+            return False
+        self._counted = (after := fixed + tokens_in(messages[1:])), len(messages)
+        speaker.branch.add_compaction(speaker.next_id())
+        said = f"Compacted from about {before:,} tokens to {after:,}: {' and '.join(done)}."
+        self._recorder.write(Note(kind="compacted", text=said))
+        return True
+
+    async def _summarise(self, conversation: Conversation, window: int) -> None:
+        def write(own_window: int | None) -> Conversation:
+            return compaction.to_summarise(messages, int(ROOMY * min(window, own_window or window)))
+
+        messages, summary, room = conversation.messages, "", int(_WORTHWHILE * window) // 2
+        # What Council itself knows is enough to go on from, if no summary can be had.
+        with suppress(ProviderError, SlotError):
+            summary = without_thinking((await self._speaker.aside(write)).message.text)
+        answers = (f"{a.question} {a.answer}" for a in self._run.answers if a.answer)
+        files = sorted({*self._files, *(self._run.files_changed_so_far or ())})
+        summary = keep_ends(summary, max(1000, room * compaction.BYTES_A_TOKEN))[0]
+        said = [*answers, *self._steering]
+        messages[:] = compaction.summarised(messages, summary, said, files, 2 * room)

@@ -1,0 +1,1 @@
+"""Asking a model how likely it is that a task is complex."""

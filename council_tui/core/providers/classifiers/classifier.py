@@ -1,0 +1,75 @@
+"""One roster model as a classifier, through whichever adapter it needs."""
+
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from council_tui.core.domain.conversation import Conversation
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.models import Usage
+from council_tui.core.domain.router.branch import Sample
+from council_tui.core.providers.classifiers import services
+from council_tui.core.providers.classifiers.chat import Chat
+from council_tui.core.providers.classifiers.llama_cpp import LlamaCpp
+from council_tui.core.providers.classifiers.question import Post
+from council_tui.core.providers.roster import Member
+from council_tui.core.providers.toll import Toll
+from council_tui.core.providers.transport import Transport
+from council_tui.core.providers.wire import Json
+
+# Enough for a model that thinks briefly before its number.
+_MOST_TOKENS = 400
+# What a user may have put at the end of `base_url`, which the adapter adds or has no use for.
+_ENDINGS = ("/systemone", "/run", "/decisions")
+
+
+class Classifier:
+    """It makes one attempt, with no retry and no backup."""
+
+    def __init__(self, member: Member, temperature: float | None, guard: KeyGuard) -> None:
+        self.api, own = member.classifier_api or "chat", member.connections[0]
+        url = own.base_url
+        for ending in ("/v1",) if self.api == "llama-cpp-classify" else _ENDINGS:
+            url = url.removesuffix(ending)
+        self._connection = replace(own, base_url=url, max_tokens=_MOST_TOKENS)
+        self._transport = Transport(self._connection, guard)
+        self._adapters: dict[str, Callable[[Post, str, Sample], Awaitable[object]]] = {
+            "typesafe-system-one": services.system_one,
+            "cloudflare-workers-ai-system-one": services.cloudflare,
+            "openai-decisions": services.decisions,
+            "llama-cpp-classify": LlamaCpp(temperature or 1),
+        }
+        self._has_logprobs = own.format == "openai"
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+    async def classify(self, sample: Sample, toll: Toll) -> object:
+        """What it gave as p. A reply of another shape raises an ordinary Python error."""
+
+        async def post(path: str, body: Json) -> Json:
+            usage = Usage()
+            await toll.admit(self._connection.key, len(json.dumps(body)), _MOST_TOKENS)
+            try:
+                reply = await self._transport.post(path, body)
+                with suppress(ValueError, AttributeError):
+                    usage = _usage_in(reply)
+                return reply
+            finally:
+                toll.settle(usage)
+
+        async def ask(conversation: Conversation) -> str:
+            self._has_logprobs = False
+            return (await self._transport.complete(conversation, lambda _: None, toll)).message.text
+
+        adapter = self._adapters.get(self.api) or Chat(ask, has_logprobs=self._has_logprobs)
+        return await adapter(post, self._connection.model, sample)
+
+
+def _usage_in(reply: Json) -> Usage:
+    counts = services.result_in(reply).get("usage") or {}
+    return Usage(
+        input_tokens=counts.get("input_tokens") or counts.get("prompt_tokens") or 0,
+        output_tokens=counts.get("output_tokens") or counts.get("completion_tokens") or 0,
+    )

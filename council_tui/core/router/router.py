@@ -1,0 +1,99 @@
+"""Looking into the router, and setting it up: `Council.router`."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.router.records import (
+    ClassifierUsage,
+    RouterStatus,
+    SlotStatus,
+    classifier_usage,
+)
+from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.router.fleet import Fleet
+from council_tui.core.store.relay_states import key_file
+from council_tui.core.store.store import Store
+
+if TYPE_CHECKING:
+    from council_tui.core.router.relay import Relay
+
+
+class Router:
+    """Only the relay calls a model."""
+
+    def __init__(
+        self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
+    ) -> None:
+        self._store, self._source, self._guard, self._session_key = (
+            store,
+            source,
+            guard,
+            session_key,
+        )
+
+    async def status(self) -> RouterStatus:
+        return await asyncio.to_thread(self._status)
+
+    async def usage(self, execution_id: str | None = None) -> ClassifierUsage:
+        """Of the classifier's calls, for one execution or the whole workspace."""
+        if execution_id and not execution_id.startswith("served_"):
+            self._store.runs.get(execution_id)
+        return await asyncio.to_thread(classifier_usage, self._store.router.calls(), execution_id)
+
+    def classifiers(self) -> list[str]:
+        """The keys of the roster's models that could classify, those that do nothing else first."""
+        roster = self._source.load()
+        members = (*roster.classifiers, *roster.by_key.values())
+        return [m.key for m in members if not m.problem and m.connections[0].format != "pi"]
+
+    def save(
+        self, complex: str, standard: str, implementation: str, classifier: str | None
+    ) -> Path:
+        """Each is a roster key. With no classifier, the hand-off comes at the first write."""
+        models = {"complex": complex, "standard": standard, "implementation": implementation}
+        for key in models.values():
+            member = self._source.load().by_key.get(key)
+            if member is None or member.connections[0].format == "pi":
+                raise CouncilError(f"{key} is not on the roster, or is run by Pi. Choose another.")
+        if classifier and classifier not in self.classifiers():
+            raise CouncilError(f"{classifier} cannot classify. Choose a model on the roster.")
+        provider, _, id = (classifier or "").partition("/")
+        named = {"provider": provider, "id": id} if classifier else None
+        return self._store.router.save(models, named, "guarded" if named else "first-write")
+
+    def accept_project_file(self) -> Path:
+        return self._store.router.accept_project()
+
+    def key_file(self) -> Path:
+        """Holds the key of `router serve`. It is made if there is none."""
+        return key_file(self._store.paths.data)
+
+    def relay(self) -> "Relay":
+        from council_tui.core.router.relay import Relay
+
+        return Relay(self._store, self._source, self._guard, self._session_key)
+
+    def _status(self) -> RouterStatus:
+        loaded = self._store.router.load()
+        fleet, settings = Fleet(loaded.settings, self._source.load()), loaded.settings
+        conditions = self._store.conditions(self._session_key, for_routing=False)
+        standing = fleet.standing(conditions, budgeted=bool(conditions.config.budget.daily_usd))
+
+        def slot(name: str, key: str) -> SlotStatus:
+            return SlotStatus(slot=name, model=key, problem=standing.problem_with(key))
+
+        named, member = settings.classifier, fleet.classifier
+        key = member.key if member else f"{named.provider}/{named.id}" if named else None
+        return RouterStatus(
+            model=settings.virtual.key,
+            on_roster=fleet.is_on_roster,
+            slots=[slot(name, key) for name, key in vars(fleet.lineup).items() if key],
+            classifier=slot("classifier", key) if key else None,
+            classifier_api=member.classifier_api or "chat" if member else None,
+            settings=settings,
+            files=[str(each) for each in loaded.files],
+            warnings=[self._guard.redact(each) for each in loaded.warnings],
+        )

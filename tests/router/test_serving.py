@@ -1,0 +1,88 @@
+import asyncio
+import json
+
+import httpx
+
+from council_tui.demo.stand_in.turns import Turn, call
+from tests.support.panels import Stall
+from tests.support.routers import serving
+from tests.support.scripts import in_order, refusing
+from tests.support.settings import data_file, spent
+from tests.support.waiting import until
+
+TOOLS = [{"type": "function", "function": {"name": "edit", "parameters": {"type": "object"}}}]
+
+
+class Chat:
+    def __init__(self, web, text):
+        self.web, self.messages = web, [{"role": "user", "content": text}]
+
+    async def post(self, **more):
+        body = {"model": "jev/auto", "messages": self.messages, "tools": TOOLS} | more
+        return await self.web.post("/chat/completions", json=body)
+
+    async def turn(self, result="Successfully replaced 1 block"):
+        """The real model that answered. Its call gets this result."""
+        reply = (await self.post()).json()
+        self.messages.append(message := reply["choices"][0]["message"])
+        self.messages.append(
+            {"role": "tool", "tool_call_id": message["tool_calls"][0]["id"], "content": result}
+        )
+        return reply["model"]
+
+
+async def test_conversations_are_routed_apart_and_outlast_a_restart(judge, cli, server):
+    server.script = editing = in_order(Turn("On it.", [call("edit", path="a")]))
+    process, url = serving(cli)
+    key = {"authorization": f"Bearer {data_file('router/key').read_text().strip()}"}
+    async with httpx.AsyncClient(base_url=url, headers=key) as web:
+        easy, hard = Chat(web, "Easy"), Chat(web, "Hard")
+        routed = [await easy.turn("Could not find the text")]
+        judge.p = 0.9
+        routed += [await hard.turn(), await easy.turn(), await hard.turn(), await easy.turn()]
+        assert (
+            routed == ["claude/mid", "claude/large"] * 2 + ["open/small"] and len(judge.asked) == 2
+        )
+        assert "toolu_0_0" in str(server.requests[2].body) and spent() > 0
+
+        streamed = (await easy.post(stream=True, max_tokens=128_000)).text
+        chunks = [json.loads(line[6:]) for line in streamed.split("\n\n")[:-2]]
+        assert (
+            "".join(each["choices"][0]["delta"].get("content", "") for each in chunks) == "On it."
+        )
+        assert chunks[-1]["choices"][0]["finish_reason"] == "tool_calls" and chunks[-1]["usage"]
+        assert streamed.endswith("[DONE]\n\n") and "max_tokens" not in server.requests[-1].body
+
+        server.script = refusing("prompt is too long", 400)
+        third = Chat(web, "Third")
+        assert (await third.post()).json()["error"]["code"] == "context_length_exceeded"
+        server.script = stall = Stall(server)
+        hanging = asyncio.create_task(third.post(stream=True))
+        await until(lambda: stall.begun)
+        hanging.cancel()
+        await until(lambda: stall.hung_up)
+        assert len(judge.asked) == 3
+
+        sent = len(server.requests)
+        refusals = {
+            401: await web.get("/models", headers={"authorization": "Bearer wrong"}),
+            403: await web.get("/models", headers={"origin": "http://localhost"}),
+            404: await easy.post(model="claude/large"),
+            400: await easy.post(tool_choice="required"),
+        }
+        assert [each.status_code for each in refusals.values()] == list(refusals)
+        assert len(server.requests) == sent
+        assert (await web.get("/models")).json()["data"][0]["id"] == "jev/auto"
+
+        process.terminate()
+        assert key["authorization"][7:] not in "".join(cli.end(process)[1:])
+        server.script, web.base_url = editing, serving(cli)[1]
+        assert [await easy.turn(), await hard.turn()] == ["open/small", "claude/large"]
+    assert len(judge.asked) == 3
+
+
+def test_status_and_usage_call_no_model(judge, cli, server):
+    status, usage, help = cli.each(["router", "status"], ["router", "usage"], ["router"])
+    assert json.loads(status[1])["classifierApi"] == "typesafe-system-one"
+    assert json.loads(usage[1])["scope"] == "workspace" and "serve " in help[1]
+    assert server.requests == judge.asked == []
