@@ -54,7 +54,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("usage", "U", "What was spent, by day, model and role", "usage"),
         Action("undo", "u", "Take back your latest merge or discard", "undo"),
         Action("add_models", "A", "Add a provider and its models"),
-        Action("router", "J", "Set up the router: plan on a strong model, finish on a cheap one"),
+        Action("router", "J", "Set up the router: plan on one model, finish on another"),
         Action("warnings", "W", "Show what is wrong with your settings"),
         Action("recording", "R", "Turn the recording of transcripts on or off"),
     ),

@@ -27,7 +27,7 @@ async def test_another_providers_history_is_made_acceptable(messages):
     ]
     await messages.ask(Conversation("Be brief.", history, [READ]))
     _, said, answered = (turn["content"] for turn in messages.sent["messages"])
-    assert said == [USE | {"id": "functions_read_0", "input": {"path": "a"}}]
+    assert said == [USE | {"id": "m00001000", "input": {"path": "a"}}]
     assert answered[0]["is_error"] and answered[1]["cache_control"] == {"type": "ephemeral"}
     assert (messages.sent["system"], messages.sent["max_tokens"]) == ("Be brief.", 8192)
     await messages.ask(Conversation("", history, [READ]), cache=False)
@@ -76,7 +76,7 @@ async def test_signed_thinking_goes_back_intact_to_its_author_only(messages):
     signed = {"type": "thinking", "thinking": "Hmm", "signature": "sig"}
     assert messages.sent["messages"][1]["content"] == [signed, hidden, USE]
     await messages.ask(history, model="large")
-    assert messages.sent["messages"][1]["content"] == [USE]
+    assert messages.sent["messages"][1]["content"] == [USE | {"id": "m00001000"}]
 
 
 async def test_later_counts_replace_earlier_ones(messages):

@@ -109,20 +109,15 @@ def _blocks(message: Message, origin: str) -> list[Json]:
     if isinstance(message, UserMessage):
         return [*map(_part, message.attachments), _part(message.text)]
     if isinstance(message, ToolResult):
-        result = {"type": "tool_result", "tool_use_id": _id(message.call_id)}
+        result = {"type": "tool_result", "tool_use_id": message.call_id}
         return [result | {"content": message.text, "is_error": not message.ok}]
     own = message.opaque if message.origin == origin and message.opaque else {}
     text = [{"type": "text", "text": message.text}] if message.text.strip() else []
     calls = [
-        {"type": "tool_use", "id": _id(call.id), "name": call.name, "input": call.arguments}
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
         for call in message.calls
     ]
     return [*own.get("thinking", ()), *text, *calls]
-
-
-def _id(call_id: str) -> str:
-    """An id minted by another provider may hold characters that this one refuses."""
-    return re.sub("[^A-Za-z0-9_-]", "_", call_id)[-64:]
 
 
 class _Reader:
