@@ -18,7 +18,7 @@ from council_tui.core import ConfigError, Council
 from council_tui.core.store.paths import expand_home
 
 if TYPE_CHECKING:
-    from council_tui.mcp.http import Site
+    from council_tui.mcp.admission import Admission
     from council_tui.mcp.tool import Tool
 
 commands = typer.Typer()
@@ -75,13 +75,16 @@ def mcp(
     if version:
         output.say(__version__)
         return
+    root = _folder(materials_root)
+    admission = _admission(allow, trust_proxy, allow_origin or []) if http else None
+    if not 0 <= port <= 65535:
+        raise ConfigError("--port must be from 0 to 65535.")
     gc.disable()
     from council_tui.mcp.server import CouncilServer
     from council_tui.mcp.stdio import serve_stdio
     from council_tui.mcp.workspaces import Workspaces
 
     invocation: Invocation = context.obj
-    root = _folder(materials_root)
 
     def open_council(folders: list[Path], host: str, session: str | None) -> Council:
         is_named = invocation.session_key != "default"
@@ -98,11 +101,13 @@ def mcp(
     server = CouncilServer(workspaces, _chosen(tools, http=http))
 
     async def serve() -> None:
-        if http:
-            from council_tui.mcp.http import serve_http
+        if admission:
+            from council_tui.mcp.http import Site, serve_http
 
             async with workspaces.for_the_panel() as council:
-                site = _site(host, port, path, allow, trust_proxy, allow_origin or [])
+                site = Site(
+                    host.strip().strip("[]"), port, "/" + path.strip().strip("/"), admission
+                )
                 await serve_http(council, server, site)
         else:
             await serve_stdio(server, stop_signals())
@@ -135,9 +140,8 @@ def _folder(name: str) -> Path | None:
     return folder
 
 
-def _site(host: str, port: int, path: str, allow: str, proxies: str, origins: list[str]) -> "Site":
+def _admission(allow: str, proxies: str, origins: list[str]) -> "Admission":
     from council_tui.mcp.admission import Admission, networks_in, origins_in
-    from council_tui.mcp.http import Site
 
     admission = Admission(
         networks_in(allow, "--allow"),
@@ -148,6 +152,4 @@ def _site(host: str, port: int, path: str, allow: str, proxies: str, origins: li
         output.warn(["--allow admits any address: whoever reaches this port spends your keys."])
     if any(not each.prefixlen for each in admission.proxies):
         output.warn(["--trust-proxy trusts any address, so X-Forwarded-For names no client."])
-    if not 0 <= port <= 65535:
-        raise ConfigError("--port must be from 0 to 65535.")
-    return Site(host.strip().strip("[]"), port, "/" + path.strip().strip("/"), admission)
+    return admission

@@ -14,12 +14,12 @@ from tests.app.driving import LARGE, SMALL, User
 from tests.conftest import KEY
 from tests.support.settings import configure
 
-# A step is a key to press, or a list of what must be on screen before the next.
+# A step is a key to press, a tuple with text to type, or a list of what must be on screen before the next.
 AT_WORK = {
     "council": [],
     "council-light": ["T"],
     "zoomed": ["z", "f"],
-    "search": ["/", "c", "u", "t"],
+    "search": ["/", ["esc close"], ("cut",)],
     "model": ["1", "shift+tab", "shift+tab", "enter", ["per million"]],
     "why": ["2", "w", ["cannot sit"]],
     "calibrate": ["1", "shift+tab", "shift+tab", "enter", ["per million"], "enter", ["Not now"]],
@@ -30,8 +30,8 @@ AT_WORK = {
     "recording": ["R", ["Record nothing"]],
 }
 _REVIEW = ["r", ["m merge", "round"]]
-_COMPOSE = ["n", *"Debug it", ["normal task"]]
-_COMMENT = [*_REVIEW, "/", *"round", "escape", "escape", "c", ["Comment"], *"Ties?"]
+_COMPOSE = ["n", ("Debug it",), ["normal task"]]
+_COMMENT = [*_REVIEW, "/", ("round",), "escape", "escape", "c", ["Comment"], ("Ties?",)]
 AT_REST = {
     "idle": [],
     "new-task": _COMPOSE,
@@ -57,7 +57,7 @@ FIRST_RUN = {
     "providers": _PROVIDER[:2],
     "provider": _PROVIDER,
     # By name, so that the provider is not contacted.
-    "models": [*_PROVIDER, "ctrl+n", ["0 of 0"], *"gpt-5", "enter", ["1 of 1"]],
+    "models": [*_PROVIDER, "ctrl+n", ["0 of 0"], ("gpt-5",), "enter", ["1 of 1"]],
 }
 
 
@@ -74,7 +74,10 @@ def matches(request, snap_compare, repo, monkeypatch, confined):
             user = User(pilot)
             try:
                 for step in steps:
-                    await (user.press(step) if isinstance(step, str) else user.see(*step))
+                    if isinstance(step, str):
+                        await user.press(step)
+                    else:
+                        await (user.type if isinstance(step, tuple) else user.see)(*step)
             except AssertionError as error:
                 # Raised in here, it would be taken for a crash of the app.
                 missed.append(error)

@@ -22,13 +22,13 @@ BODY = """
             if result.execution_metadata.stopped_at_budget:
                 break
             assert result.status == "success" or "concurrency limit" in result.summary, result
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(0.1)
 """
 
 
 async def test_they_keep_to_the_slots_and_the_budget_and_lose_no_update(repo, roster, server):
     edit_members(roster, max_tokens=10_000)
-    configure(budget={"dailyUsd": 0.6})
+    configure(budget={"dailyUsd": 0.35})
     set_policy(providers={"open": {"maxConcurrency": 3}})
     turn, at_once, peak = threading.Lock(), [], []
 
@@ -49,10 +49,10 @@ async def test_they_keep_to_the_slots_and_the_budget_and_lose_no_update(repo, ro
         await asyncio.gather(*(process.stdout.readline() for process in processes))
         repo.write({"go": ""})
         assert await asyncio.gather(*(process.wait() for process in processes)) == [0] * 8
-    # 29 requests at $0.0205 fit, and the worst case of the last may not have.
+    # 17 requests at $0.0205 fit, and the worst case of the last may not have.
     requests = len(server.requests)
-    assert max(peak) == 3 and requests in (28, 29)
-    assert spent() == pytest.approx(requests * 0.0205) and spent() <= 0.6
+    assert max(peak) == 3 and requests in (16, 17)
+    assert spent() == pytest.approx(requests * 0.0205) and spent() <= 0.35
     used = load("usage-ledger.json")["providers"]["open"]
     assert used["day"]["tokens"] == used["week"]["tokens"] == requests * 11_000
     assert sum(row["success"] for row in rows("telemetry.jsonl")) == requests

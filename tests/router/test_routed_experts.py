@@ -175,7 +175,9 @@ async def test_the_app_sets_it_up_and_shows_each_switch_and_the_cost(council, se
         await user.see("jev/auto")
         await user.press("enter")
         await user.see(
-            "worker · ⇄ small", "⇄ claude/large: it plans", "⇄ open/small: the first edit"
+            "worker · ⇄ small",
+            "⇄ claude/large: the task looks routine",
+            "⇄ open/small: the first edit",
         )
         gate.open()
         await user.see("$ claude/large: $0.0", "≈ Estimate: $", "all on claude/large")

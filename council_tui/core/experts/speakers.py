@@ -129,8 +129,8 @@ class RoutedSpeaker(Speaker):
         routed = await self._pilot.route(standing, reason, level, context, failed)
         self._routed, key, lineup = [routed], routed.route.key, self._fleet.lineup
         if key != self._run.routed_model:
-            reading, is_first = routed.reading, self._run.routed_model is None
-            why = explanation(routed.decision.reason, reading.status, reading.p, is_first=is_first)
+            threshold, is_first = self._fleet.settings.threshold, self._run.routed_model is None
+            why = explanation(routed.decision.reason, routed.reading, threshold, is_first=is_first)
             self._recorder.write(Note(kind="model_switched", text=f"{key}: {why}."))
             self._run.routed_model = key
             self._planner = key if key in (lineup.complex, lineup.standard) else self._planner

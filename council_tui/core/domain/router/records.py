@@ -10,7 +10,7 @@ from pydantic import Field
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, now
 from council_tui.core.domain.router.settings import RouterSettings
-from council_tui.core.domain.router.state import ClassifierStatus
+from council_tui.core.domain.router.state import ClassifierStatus, Reading
 
 Stop = Literal["pending", "stop", "length", "toolUse", "error", "aborted", "timeout"]
 FailureCategory = Literal[
@@ -145,10 +145,11 @@ def classifier_usage(rows: Iterable[CallRow], branch: str | None) -> ClassifierU
     )
 
 
-def explanation(reason: str, status: ClassifierStatus, p: float | None, *, is_first: bool) -> str:
+def explanation(reason: str, reading: Reading, threshold: float, *, is_first: bool) -> str:
+    p, status = reading.p, reading.status
     odds = "" if p is None else f" (p {p:.2f})"
     if reason == "initial" and p is not None:
-        return f"it plans a task of this complexity{odds}"
+        return f"the task looks {'complex' if p >= threshold else 'routine'}{odds}"
     if reason == "initial":
         return f"it plans by default; the classifier: {status.replace('-', ' ')}"
     otherwise = "it goes on from the earlier work" if is_first else "the last cannot be used now"
