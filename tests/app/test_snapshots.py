@@ -14,7 +14,7 @@ from tests.app.driving import LARGE, SMALL, User
 from tests.conftest import KEY
 from tests.support.settings import configure
 
-# A step is a key to press, a tuple with text to type, or a list of what must be on screen before the next.
+# A step is a key, a tuple with text to type, or a list of what must be on screen before the next.
 AT_WORK = {
     "council": [],
     "council-light": ["T"],

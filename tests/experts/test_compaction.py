@@ -79,7 +79,10 @@ async def test_a_summary_keeps_the_task_the_decisions_and_the_files(council, ser
         await council.runs.respond(handle.id, Answer(kind="decision", choice="Spaces"))
         assert ((await handle).summary, server.overflows) == ("Done.", 0)
         task, kept = server.requests[-1].said[:2]
-        assert task == "Fix add" and "summarised" in compactions(council, handle.id)[0]
+        assert (
+            task == "Fix add"
+            and ("summarised" if summary else "no summary") in compactions(council, handle.id)[0]
+        )
         for words in (summary or "", "Tabs or spaces? Spaces", "Keep it small", "changed\ncalc.py"):
             assert words in kept
 

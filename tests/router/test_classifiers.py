@@ -130,3 +130,14 @@ async def test_an_abort_during_the_call_saves_no_state(judge, council, server):
     await council.runs.abort(handle.id)
     assert (await handle).status == "aborted" and council.runs.get(handle.id).router_state is None
     assert (await council.router.usage()).pending_calls == 0 and server.requests == []
+
+
+async def test_a_call_costs_no_more_than_it_could_and_a_late_one_something(
+    judge, council, server, roster
+):
+    set_router(roster, server, judge, adaptive={"decisionTimeoutMs": 500})
+    nonsense = {"usage": {"input_tokens": 10**9}}
+    for reply in (lambda *_: nonsense, lambda *_: judge.closing.wait()):
+        judge.reply = reply
+        result = await result_of(council, server, finish(), role="scout", model="jev/auto")
+        assert 0 < result.execution_metadata.cost_by_model[0].cost_usd < 0.01

@@ -181,3 +181,11 @@ async def test_the_app_sets_it_up_and_shows_each_switch_and_the_cost(council, se
         )
         gate.open()
         await user.see("$ claude/large: $0.0", "≈ Estimate: $", "all on claude/large")
+
+
+async def test_no_hand_off_to_a_window_that_is_too_small(judge, council, server, roster):
+    data = json.loads(roster.read_text())
+    data["members"][0]["context_window"] = 1000
+    roster.write_text(json.dumps(data))
+    assert (await result_of(council, server, FIX, finish(), **AUTO)).status == "success"
+    assert models(server) == ["mid", "mid"]

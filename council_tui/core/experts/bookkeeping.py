@@ -63,7 +63,7 @@ class Books:
     def note_outage(self, model: str, outage: Outage, said: str) -> None:
         reason = one_line(said.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500)
         with self._saving():
-            if model not in self._marked:
+            if not (model in self._marked and self._marked[model].is_live(now())):
                 self._mark(model, Marker(kind=outage, observed_at=now(), reason=reason))
 
     def close(self, report: Report, result: Result) -> None:

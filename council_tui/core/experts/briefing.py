@@ -19,6 +19,7 @@ from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.slots import Slot
 
 _DIFF_BYTES = 60_000
+_CHECK_HEADING = "## The check, run by Council"
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,12 @@ def check_report(check: Evidence | None) -> str:
     if check is None or check.status == "not-run":
         return "## The check\nNone was run."
     output = check.output_tail or ""
-    return f"## The check, run by Council\n$ {check.command}\n{output}\n{check.summary}"
+    return f"{_CHECK_HEADING}\n$ {check.command}\n{output}\n{check.summary}"
+
+
+def without_check_report(instructions: str) -> str:
+    """The user's own words, where the app has added a failed check's output to them."""
+    return instructions.partition(_CHECK_HEADING)[0].strip()
 
 
 def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:

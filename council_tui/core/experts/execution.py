@@ -18,7 +18,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.bookkeeping import Books
-from council_tui.core.experts.briefing import Brief, system_prompt
+from council_tui.core.experts.briefing import Brief, system_prompt, without_check_report
 from council_tui.core.experts.loop import AgentLoop
 from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
@@ -190,7 +190,9 @@ class Execution:
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
             turns = Turns(run, speaker, recorder)
-            turns.note_user(run.instructions or run.task)
+            turns.note_user(
+                without_check_report(run.instructions) if run.instructions else run.task
+            )
             return await self._loop.converse(turns, conversation)
 
     def _speaker(self, meter: Meter) -> Speaker:

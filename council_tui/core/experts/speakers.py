@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from council_tui.core.domain.conversation import Conversation, Delta, Reply
@@ -95,7 +96,10 @@ class RoutedSpeaker(Speaker):
         self._owned, self._store, self._books, self._recorder = owned, store, books, recorder
         self._fleet, self._routed = brief.fleet, list[Routed]()
         self._classifying = Classifying(brief.fleet, store.router, guard)
-        state, tolls = state_from(run.router_state), meter.for_classifier
+        state, tolls = (
+            state_from(run.router_state, brief.fleet.settings.strategy),
+            meter.for_classifier,
+        )
         self._pilot = Pilot(
             brief.fleet,
             self._classifying,
@@ -152,8 +156,14 @@ class RoutedSpeaker(Speaker):
         return await self._send(self._routed[-1], conversation, on)
 
     async def aside(self, write: Callable[[int | None], Conversation]) -> Reply:
-        routed = await self._pilot.route(await self._standing(), "direct", None)
-        return await self._send(routed, write(routed.route.model.context_window), lambda _: None)
+        with suppress(SlotError, ProviderError):
+            routed = await self._pilot.route(await self._standing(), "direct", None)
+            return await self._send(
+                routed, write(routed.route.model.context_window), lambda _: None
+            )
+        # The model at work does it, rather than lose what the conversation holds.
+        own = replace(self._routed[-1], level=None, decision_id=None)
+        return await self._send(own, write(self.window), lambda _: None)
 
     async def _send(self, routed: Routed, conversation: Conversation, on: OnDelta) -> Reply:
         await self._sit_at(routed.route)

@@ -7,7 +7,7 @@ from council_tui.core.domain.compaction import NEAR, ROOMY, tokens_in
 from council_tui.core.domain.conversation import Conversation, Reply, ToolCall, UserMessage
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.panel.thinking import without_thinking
-from council_tui.core.domain.router.state import Reason, SlotError
+from council_tui.core.domain.router.state import Reason
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, plural
 from council_tui.core.experts.recorder import Recorder
@@ -23,6 +23,7 @@ class Turns:
         self._run, self._speaker, self._recorder = run, speaker, recorder
         self._reason: Reason = "user"
         self._steering: list[str] = []
+        self._summary = ""
         self._files: dict[str, None] = {}
         # The provider's count of the conversation, and how many messages that covered.
         self._counted: tuple[int, int] | None = None
@@ -86,9 +87,14 @@ class Turns:
         dropped = compaction.drop_output(messages, int(before - ROOMY * window))
         done = [f"dropped {plural(dropped, 'old tool output')}"] * bool(dropped)
         left = tokens_in(messages[1:])
-        if fixed + left > (NEAR - _WORTHWHILE) * window and left >= 2 * _WORTHWHILE * window:
-            await self._summarise(conversation, window)
-            done.append("summarised the earlier turns")
+        # A summary and the latest turn take up to this much again.
+        kept = _WORTHWHILE * window / 2 + min(
+            _WORTHWHILE * window, tokens_in(messages[compaction.last_turn(messages) :])
+        )
+        if fixed + left > (NEAR - _WORTHWHILE) * window and left - kept >= _WORTHWHILE * window:
+            has_summary = await self._summarise(conversation, window)
+            failed = "dropped the earlier turns, since no summary of them could be had"
+            done.append("summarised the earlier turns" if has_summary else failed)
         if not done:
             return False
         self._counted = (after := fixed + tokens_in(messages[1:])), len(messages)
@@ -97,16 +103,18 @@ class Turns:
         self._recorder.write(Note(kind="compacted", text=said))
         return True
 
-    async def _summarise(self, conversation: Conversation, window: int) -> None:
+    async def _summarise(self, conversation: Conversation, window: int) -> bool:
         def write(own_window: int | None) -> Conversation:
             return compaction.to_summarise(messages, int(ROOMY * min(window, own_window or window)))
 
         messages, summary, room = conversation.messages, "", int(_WORTHWHILE * window) // 2
         # What Council itself knows is enough to go on from, if no summary can be had.
-        with suppress(ProviderError, SlotError):
+        with suppress(ProviderError):
             summary = without_thinking((await self._speaker.aside(write)).message.text)
         answers = (f"{a.question} {a.answer}" for a in self._run.answers if a.answer)
         files = sorted({*self._files, *(self._run.files_changed_so_far or ())})
-        summary = keep_ends(summary, max(1000, room * compaction.BYTES_A_TOKEN))[0]
+        most = max(1000, room * compaction.BYTES_A_TOKEN)
+        self._summary = keep_ends(summary, most)[0] or self._summary
         said = [*answers, *self._steering]
-        messages[:] = compaction.summarised(messages, summary, said, files, 2 * room)
+        messages[:] = compaction.summarised(messages, self._summary, said, files, 2 * room)
+        return bool(summary)

@@ -67,7 +67,9 @@ class AnthropicMessages:
         }
         if level := conversation.reasoning_level:
             thinking = _thinking(level, connection.model, body["max_tokens"])
-            if "output_config" in thinking or not _began_elsewhere(conversation, connection.origin):
+            if "output_config" in thinking or not _began_unthinking(
+                conversation, connection.origin
+            ):
                 body |= thinking | {"temperature": None}
         return {name: value for name, value in body.items() if value is not None}
 
@@ -87,15 +89,16 @@ def _thinking(level: str, model: str, max_tokens: int) -> Json:
     }
 
 
-def _began_elsewhere(conversation: Conversation, origin: str) -> bool:
-    """A run of tool calls must open with a thinking block, which another model's cannot have."""
+def _began_unthinking(conversation: Conversation, origin: str) -> bool:
+    """A run of tool calls must open with a thinking block, which a switch or a summary loses."""
     first = None
     for each in reversed(conversation.messages):
         if isinstance(each, AssistantMessage):
             if not each.calls:
                 break
             first = each
-    return first is not None and first.origin != origin
+    own = first.opaque if first and first.origin == origin else None
+    return first is not None and not (own and own.get("thinking"))
 
 
 def _part(part: str | Image) -> Json:

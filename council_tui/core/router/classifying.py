@@ -52,7 +52,8 @@ class Classifying:
         )
 
         def count(_: Candidate, usage: Usage) -> None:
-            row.usage = row.usage.plus(usage) if row.usage else usage
+            if not usage.approximate:
+                row.usage = row.usage.plus(usage) if row.usage else usage
 
         self._log(row)
         row.status = "aborted"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from council_tui.core.domain.compaction import NEAR
 from council_tui.core.domain.conversation import Reply
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.router import rules
@@ -71,6 +72,11 @@ class Pilot:
         """If it is cancelled, nothing is saved."""
         fleet, began, before = self.fleet, time.monotonic(), self.state
         catalog = (standing.routes.keys() - standing.problems.keys()) & fleet.roster.by_key.keys()
+        cheap, is_planning = fleet.lineup.implementation, before and before.phase == "planning"
+        if cheap and cheap in catalog and is_planning and cheap != fleet.lineup.standard:
+            window = standing.routes[cheap].model.context_window
+            # A hand-off must not be what makes the conversation too long.
+            catalog -= {cheap} if window and context and context > NEAR * window else set()
         failed_key = failed.route.key if failed else None
         now = Situation(
             fleet.settings, fleet.lineup, catalog, self.branch, before, reason, context, failed_key

@@ -5,6 +5,7 @@ one that is forked or rewound finds the state that it had at that point.
 """
 
 import hashlib
+import logging
 import re
 import secrets
 from collections import OrderedDict
@@ -19,6 +20,8 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.router.branch import Branch
 from council_tui.core.domain.router.state import Reason, RouterState
 from council_tui.core.store.relay_states import RelayStates
@@ -26,19 +29,17 @@ from council_tui.core.store.relay_states import RelayStates
 _REMEMBERED_REPLIES = 5000
 # The format has no mark for these, so they are known by how Pi words them.
 _SUMMARY = "The conversation history before this point was compacted"
-_ASIDES = (
-    "Attached image(s) from tool result",
-    "The following is a summary of a branch",
-    "Council: ",
-)
+_ASIDES = ("Attached image(s) from", "The following is a summary of a branch", "Ran `", "Council: ")
 _SUMMARISER = "You are a context summarization assistant"
 # Nor does it say whether a call succeeded.
 _WORKED = re.compile(
-    r"success|edited|wrote|written|created|updated|applied|replaced|saved|^ok\b|^done\b|^$"
+    r"\W*(?:(?:the )?file (?:\S+ )?(?:has been |was )?)?"
+    r"(?:success(?:fully)?|edited|wrote|written|created|updated|applied|replaced|saved|ok|done)\b"
+    r"|\s*$",
+    re.IGNORECASE,
 )
-_FAILED = re.compile(
-    r"^\W*(error|fail|could not|cannot|unable|no |not |invalid|validation|e[a-z]{3,}:)"
-)
+# A shorter reply could be any conversation's.
+_DISTINCT_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,6 @@ class _Given:
     # As its provider wrote it, with what only that provider may be sent back.
     message: AssistantMessage
     model: str
-    state: RouterState | None
     tokens: int
     is_whole: bool
 
@@ -60,6 +60,8 @@ class Recognised:
     state: RouterState | None = None
     reason: Reason = "continuation"
     context: int = 0
+    # Until it has one, nothing tells it from another that opens with the same words.
+    has_reply: bool = False
 
 
 class Memory:
@@ -75,18 +77,22 @@ class Memory:
         for each in sent.messages:
             id = _id_of(each, branch.tip)
             if isinstance(each, AssistantMessage):
-                given = self._given.get(each.calls[0].id if each.calls else id)
+                names = _names_of(each, id)[: 1 if branch.last_compaction is None else 2]
+                given = self._given.get(names[0])
+                if state := next(filter(None, map(self.states.get, names)), None):
+                    found.state = _seen_here(state, branch)
                 given = given if given and len(given.message.calls) == len(each.calls) else None
                 own = given.message if given else each
                 calls = {a.id: (a.name, b.id) for a, b in zip(each.calls, own.calls, strict=True)}
                 model, is_whole = (given.model, given.is_whole) if given else (None, True)
-                branch.add_reply(id, each.text, model, is_whole=is_whole)
-                found.reason, each = "continuation", own
-                if given:
-                    found.state, found.context = given.state, given.tokens
+                branch.add_reply(id, without_thinking(each.text), model, is_whole=is_whole)
+                found.reason, found.has_reply, each = "continuation", True, own
+                found.context = given.tokens if given else found.context
             elif isinstance(each, ToolResult):
                 tool, call_id = calls.get(each.call_id, ("", each.call_id))
-                branch.add_success(id, tool) if _worked(each.text) else branch.add_note(id)
+                branch.add_success(id, tool) if _WORKED.match(each.text[:600]) else branch.add_note(
+                    id
+                )
                 each = replace(each, call_id=call_id)
             elif each.text.startswith(_SUMMARY):
                 branch.add_compaction(id)
@@ -96,10 +102,19 @@ class Memory:
                 branch.add_user(id, each.text, has_image=bool(each.attachments))
                 found.reason = "user"
             messages.append(each)
-            found.id, found.state = found.id or f"served_{id}", self.states.get(id) or found.state
+            found.id = found.id or f"served_{id}"
+            if found.has_reply and not isinstance(each, AssistantMessage):
+                found.state = self.states.get(id) or found.state
             found.context += tokens_in([each])
         found.reason = "direct" if sent.system.startswith(_SUMMARISER) else found.reason
         return found
+
+    def keep(self, name: str, state: RouterState) -> None:
+        """It is in memory even if it cannot be saved."""
+        try:
+            self.states.put(name, state)
+        except CouncilError as error:
+            logging.getLogger("council.router").warning("! %s", error)
 
     def remember(
         self, tip: str | None, reply: Reply, model: str, state: RouterState | None
@@ -107,8 +122,11 @@ class Memory:
         """As the client gets it: with call ids that no other conversation has."""
         calls = [replace(each, id=f"call_{secrets.token_hex(12)}") for each in reply.message.calls]
         passed_on = AssistantMessage(reply.message.text, calls)
-        given = _Given(reply.message, model, state, reply.usage.prompt_tokens, not reply.truncated)
-        self._given[calls[0].id if calls else _id_of(passed_on, tip)] = given
+        names, is_whole = _names_of(passed_on, _id_of(passed_on, tip)), not reply.truncated
+        self._given[names[0]] = _Given(reply.message, model, reply.usage.prompt_tokens, is_whole)
+        for name in names:
+            if state:
+                self.keep(name, state)
         if len(self._given) > _REMEMBERED_REPLIES:
             self._given.popitem(last=False)
         return replace(reply, message=passed_on)
@@ -122,6 +140,16 @@ def _id_of(message: Message, before: str | None) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
 
 
-def _worked(result: str) -> bool:
-    opening = result[:200].strip().lower()
-    return bool(_WORKED.search(opening)) and not _FAILED.match(opening)
+def _names_of(reply: AssistantMessage, id: str) -> list[str]:
+    """The last also survives a client's compaction, which changes every id."""
+    if reply.calls:
+        return [reply.calls[0].id]
+    return [id, *[_id_of(reply, None)] * (len(reply.text) >= _DISTINCT_CHARACTERS)]
+
+
+def _seen_here(state: RouterState, branch: Branch) -> RouterState:
+    """A user entry that has a reply after it has been evaluated, under whatever id."""
+    seen = {"last_evaluated_user_entry_id": branch.user_entry}
+    if state.record:
+        return state.but(record=state.record.model_copy(update=seen))
+    return state.but(**seen) if state.last_evaluated_user_entry_id else state

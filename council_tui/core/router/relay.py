@@ -101,13 +101,12 @@ class Relay:
             return gated(till("classifier", also))
 
         def save(state: RouterState) -> None:
-            try:
-                self._memory.states.put(tip or "", state)
-            except CouncilError as error:
-                _warn(error)
+            self._memory.keep(tip or "", state)
 
         tip, branch = found.branch.tip, found.branch
         failed = self._failed.pop(tip, None) if found.reason != "direct" else None
+        if failed and not found.has_reply:
+            found.state = self._memory.states.get(tip or "")
         pilot = Pilot(fleet, classifying, store.router, tolls, found.id, branch, found.state, save)
         try:
             reason = "retry" if failed else found.reason

@@ -15,13 +15,13 @@ _KEPT = 10_000
 
 class _Row(Record):
     version: Literal[1] = 1
-    # The entry at which the state changed.
+    # The reply that was given in this state, or the entry at which it changed.
     entry: str
     state: RouterState
 
 
 class RelayStates:
-    """The newest 10,000 changes are kept. They hold no text of any conversation."""
+    """The newest 10,000 are kept. They hold no text of any conversation."""
 
     def __init__(self, data: Path) -> None:
         self._path = data / "router" / "states.jsonl"

@@ -69,10 +69,12 @@ class RouterState(Stored):
         return self.but(handoff="locked", handoff_evidence=None, **changes)
 
 
-def state_from(saved: object) -> RouterState | None:
+def state_from(saved: object, strategy: str = "adaptive") -> RouterState | None:
     try:
         return None if saved is None else RouterState.model_validate(saved)
     except ValidationError:
+        if strategy == "fixed":
+            return None
         raise CouncilError(
             "The router's saved state for this work is damaged or from a newer Council. "
             'Start a new task, or set its strategy to "fixed".'

@@ -13,6 +13,7 @@ from council_tui.core.providers.classifiers import services
 from council_tui.core.providers.classifiers.chat import Chat
 from council_tui.core.providers.classifiers.llama_cpp import LlamaCpp
 from council_tui.core.providers.classifiers.question import Post
+from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster import Member
 from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.transport import Transport
@@ -49,13 +50,19 @@ class Classifier:
         """What it gave as p. A reply of another shape raises an ordinary Python error."""
 
         async def post(path: str, body: Json) -> Json:
-            usage = Usage()
-            await toll.admit(self._connection.key, len(json.dumps(body)), _MOST_TOKENS)
+            size = len(json.dumps(body))
+            await toll.admit(self._connection.key, size, _MOST_TOKENS)
+            # One that Council stops waiting for is billed all the same.
+            usage = Usage(input_tokens=size // 4 + 1, approximate=True)
             try:
                 reply = await self._transport.post(path, body)
-                with suppress(ValueError, AttributeError):
-                    usage = _usage_in(reply)
+                usage = Usage()
+                with suppress(ValueError, AttributeError, TypeError):
+                    usage = _usage_in(reply, size)
                 return reply
+            except ProviderError as error:
+                usage = usage if error.sent else Usage()
+                raise
             finally:
                 toll.settle(usage)
 
@@ -67,9 +74,14 @@ class Classifier:
         return await adapter(post, self._connection.model, sample)
 
 
-def _usage_in(reply: Json) -> Usage:
+def _usage_in(reply: Json, size: int) -> Usage:
+    """No more than the request could have used, or nonsense would use up a budget."""
     counts = services.result_in(reply).get("usage") or {}
     return Usage(
-        input_tokens=counts.get("input_tokens") or counts.get("prompt_tokens") or 0,
-        output_tokens=counts.get("output_tokens") or counts.get("completion_tokens") or 0,
+        input_tokens=min(
+            counts.get("input_tokens") or counts.get("prompt_tokens") or 0, size + 1000
+        ),
+        output_tokens=min(
+            counts.get("output_tokens") or counts.get("completion_tokens") or 0, _MOST_TOKENS
+        ),
     )
