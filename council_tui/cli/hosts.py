@@ -54,7 +54,7 @@ def install(
         status = invocation.call(lambda each: each.router.status(), recover=False)
         offer = f"Also add {status.model} to Pi's models?"
         if router or (status.on_roster and not (yes or dry_run) and output.agrees(offer)):
-            package = with_router(package, status.settings.virtual, council.router.key_file(), port)
+            package = with_router(package, status, council.router.key_file(), port)
         elif status.on_roster:
             output.warn([f"--router would also add {status.model} to Pi's models."])
     installer = Installer(package, council.changes.shell_environment())

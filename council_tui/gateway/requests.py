@@ -102,6 +102,9 @@ class ChatRequest(BaseModel):
                 made.messages.append(AssistantMessage(each.text, calls))
         if not made.messages:
             raise CouncilError("messages: add one from the user.")
+        if not isinstance(made.messages[0], UserMessage):
+            # Some providers refuse a conversation that the assistant opens.
+            made.messages.insert(0, UserMessage("(no text)"))
         return made
 
 

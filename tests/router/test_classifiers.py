@@ -18,7 +18,8 @@ async def reading(council, server):
     result = await result_of(council, server, finish(), role="scout", model="jev/auto")
     [log] = data_file("workspaces").glob("*/router/diagnostics.jsonl")
     row = json.loads(log.read_text().splitlines()[-2])
-    assert result.status == "success"
+    has_failed = row["classifierStatus"] in ("timeout", "error", "invalid-answer")
+    assert result.status == "success" and ("its classifier" in str(result.risks)) == has_failed
     return row["classifierStatus"], row.get("probability")
 
 

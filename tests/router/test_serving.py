@@ -63,6 +63,12 @@ async def test_conversations_are_routed_apart_and_outlast_a_restart(judge, cli, 
         await until(lambda: stall.hung_up)
         assert len(judge.asked) == 3
 
+        server.script = in_order(Turn("A summary."))
+        summing = {"role": "system", "content": "You are a context summarization assistant."}
+        for size, model in ((10, "open/small"), (450_000, "claude/mid")):
+            summary = await easy.post(messages=[summing, {"role": "user", "content": "x" * size}])
+            assert summary.json()["model"] == model
+
         sent = len(server.requests)
         refusals = {
             401: await web.get("/models", headers={"authorization": "Bearer wrong"}),

@@ -23,7 +23,7 @@ async def test_files_merge_in_order_and_a_projects_needs_accepting(repo, home, r
     (pi / "settings.json").write_text('{"modelThinkingLevels": {"open/small": "high"}}')
     second = {"provider": None, "Threshold": "0.6", "adaptive": {"handoffTools": ["c"]}}
     save("jev-router.json", second | {"models": {"complex": "claude/large", "direct": None}})
-    repo.write({".pi/jev-router.json": '{"classifier": {"id": "other"}}'})
+    repo.write({".pi/jev-router.json": '{"classifier": "typesafe/other"}'})
     status = await status_of(repo)
     settings = status.settings
     assert (settings.strategy, settings.threshold, settings.classifier) == ("record", 0.6, None)

@@ -56,6 +56,7 @@ class Execution:
         self._books = Books(store, run, brief)
         self._lookout = Lookout(brief.config.security.guardrails, run)
         self._caveats = list(brief.caveats)
+        self._model_caveats: list[str] = []
         self._desk: Desk | None = None
         if run.in_place:
             self._desk = CheckoutDesk(repository, run)
@@ -189,7 +190,7 @@ class Execution:
             aclosing(self._speaker(meter)) as speaker,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            turns = Turns(run, speaker, recorder)
+            turns, self._model_caveats = Turns(run, speaker, recorder), speaker.caveats
             turns.note_user(
                 without_check_report(run.instructions) if run.instructions else run.task
             )
@@ -261,7 +262,7 @@ class Execution:
             clock.reschedule(time() + left)
 
     def _risks(self) -> list[str]:
-        caveats = [*self._caveats, *(self._desk.risks if self._desk else ())]
+        caveats = [*self._caveats, *self._model_caveats, *(self._desk.risks if self._desk else ())]
         with suppress(OSError):
             for text in self.owned.inbox.take_steering():
                 caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")

@@ -43,6 +43,8 @@ class Speaker:
             guard,
         )
         self.branch = Branch()
+        # For the result's risks.
+        self.caveats: list[str] = []
 
     @property
     def model(self) -> str:
@@ -132,6 +134,8 @@ class RoutedSpeaker(Speaker):
         level, standing = self._run.reasoning_level, await self._standing()
         routed = await self._pilot.route(standing, reason, level, context, failed)
         self._routed, key, lineup = [routed], routed.route.key, self._fleet.lineup
+        if routed.reading.status in ("timeout", "error", "invalid-answer") and not self.caveats:
+            self.caveats.append(f"The router went without its classifier: {routed.reading.status}.")
         if key != self._run.routed_model:
             threshold, is_first = self._fleet.settings.threshold, self._run.routed_model is None
             why = explanation(routed.decision.reason, routed.reading, threshold, is_first=is_first)

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from council_tui.core.domain.compaction import NEAR
 from council_tui.core.domain.conversation import Reply
@@ -94,6 +94,13 @@ class Pilot:
         if step.state and step.state != before:
             self.state = step.state
             self.save(step.state)
+        if reason == "direct" and context:
+            # A client's summary may be too long for any but a planner.
+            able = (step.model, *(key for key in fleet.lineup.keys[1::-1] if key in catalog))
+            fitting = (
+                k for k in able if (standing.routes[k].model.context_window or context) >= context
+            )
+            step = replace(step, model=next(fitting, step.model))
         route, decision_id = standing.routes[step.model], None
         supported = route.model.supported_reasoning_levels or ()
         chosen = rules.thinking_level(fleet.settings, step.model, level, supported)

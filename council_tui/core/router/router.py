@@ -62,7 +62,9 @@ class Router:
             raise CouncilError(f"{classifier} cannot classify. Choose a model on the roster.")
         provider, _, id = (classifier or "").partition("/")
         named = {"provider": provider, "id": id} if classifier else None
-        return self._store.router.save(models, named, "guarded" if named else "first-write")
+        had_none = self._store.router.load().settings.classifier is None
+        policy = "first-write" if named is None else "guarded" if had_none else None
+        return self._store.router.save(models, named, policy)
 
     def accept_project_file(self) -> Path:
         return self._store.router.accept_project()
@@ -83,7 +85,19 @@ class Router:
         standing = fleet.standing(conditions, budgeted=bool(conditions.config.budget.daily_usd))
 
         def slot(name: str, key: str) -> SlotStatus:
-            return SlotStatus(slot=name, model=key, problem=standing.problem_with(key))
+            found = SlotStatus(slot=name, model=key, problem=standing.problem_with(key))
+            if name != "classifier" and not found.problem and key not in fleet.roster.by_key:
+                found.problem = "it only classifies"
+            found.context_window = (
+                standing.routes[key].model.context_window if key in standing.routes else None
+            )
+            return found
+
+        warnings = [self._guard.redact(each) for each in loaded.warnings]
+        if settings.virtual.key in fleet.roster.by_key:
+            warnings.append(
+                f"{settings.virtual.key} is a real model. Give virtual.id another name."
+            )
 
         named, member = settings.classifier, fleet.classifier
         key = member.key if member else f"{named.provider}/{named.id}" if named else None
@@ -95,5 +109,5 @@ class Router:
             classifier_api=member.classifier_api or "chat" if member else None,
             settings=settings,
             files=[str(each) for each in loaded.files],
-            warnings=[self._guard.redact(each) for each in loaded.warnings],
+            warnings=warnings,
         )

@@ -44,10 +44,11 @@ class RouterFiles:
         problem = self._last.problem
         return replace(loaded, warnings=[*loaded.warnings, problem]) if problem else loaded
 
-    def save(self, models: Json, classifier: Json | None, handoff_policy: str) -> Path:
+    def save(self, models: Json, classifier: Json | None, handoff_policy: str | None) -> Path:
         with editing(self.own) as data:
             assign(part(data, "models", {}), models)
-            assign(part(data, "adaptive", {}), {"handoffPolicy": handoff_policy})
+            if handoff_policy:
+                assign(part(data, "adaptive", {}), {"handoffPolicy": handoff_policy})
             if classifier:
                 assign(part(data, "classifier", {}), classifier)
             else:
@@ -86,6 +87,8 @@ class RouterFiles:
             else:
                 merged = self._layered(merged, read_object(path), path, warnings)
                 files.append(path)
+        if self._named and not files:
+            warnings.append(f"JEV_ROUTER_CONFIG names {self._named}, which does not exist.")
         settings = RouterSettings.model_validate(merged)
         if settings.adaptive.downgrade_threshold >= settings.threshold:
             where = ", ".join(map(str, files))

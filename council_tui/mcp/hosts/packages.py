@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from council_tui import __version__
-from council_tui.core.domain.router.settings import LEVELS, Virtual
+from council_tui.core import RouterStatus
+from council_tui.core.domain.router.settings import LEVELS
 from council_tui.core.providers.presets import PI_INSTALL, PRESETS
 
 Host = Literal["codex", "pi", "claude"]
@@ -61,11 +62,15 @@ def package_for(
     return _pi(folder) if host == "pi" else _claude(folder)
 
 
-def with_router(package: Package, virtual: Virtual, key_file: Path, port: int) -> Package:
+def with_router(package: Package, status: RouterStatus, key_file: Path, port: int) -> Package:
     """Pi's package, with `router serve` as one of Pi's providers."""
+    virtual = status.settings.virtual
+    # So that Pi compacts before the conversation outgrows whichever model it is on.
+    windows = (each.context_window for each in status.slots if each.slot != "direct")
+    window = min([virtual.context_window, *filter(None, windows)])
     levels = {name: name if name in virtual.thinking_levels else None for name in LEVELS}
     model = {"id": virtual.id, "name": virtual.name, "reasoning": True, "input": ["text", "image"]}
-    model |= {"contextWindow": virtual.context_window, "maxTokens": virtual.max_tokens}
+    model |= {"contextWindow": window, "maxTokens": virtual.max_tokens}
     model |= {"cost": dict.fromkeys(["input", "output", "cacheRead", "cacheWrite"], 0)}
     provider = {"baseUrl": f"http://127.0.0.1:{port}/v1", "api": "openai-completions"}
     entry = {"name": virtual.provider, "keyFile": str(key_file)}

@@ -32,10 +32,10 @@ async def set_up_router(context: Context) -> None:
         raise CouncilError("The roster has no model that it could use. A adds one.")
     listed = [Entry([(e.model.key, "plain")], [(price(e), "muted")], e.model.key) for e in entries]
     current, chosen = {each.slot: each.model for each in status.slots if not each.problem}, []
+    by_price = sorted(entries, key=lambda e: (e.model.api_cost and e.model.api_cost.typical) or 0)
     for number, (slot, purpose, tier) in enumerate(_SLOTS, 1):
-        usual = current.get(slot) or next(
-            (e.model.key for e in entries if e.model.tier == tier), None
-        )
+        order = by_price[::-1] if slot == "complex" else by_price
+        usual = current.get(slot) or min(order, key=lambda e: e.model.tier != tier).model.key
         choice = Choice(f"Router, {number} of 3: {slot}", [Paragraph(purpose)], listed, usual)
         if not (key := await ask(choice)):
             return
@@ -44,13 +44,21 @@ async def set_up_router(context: Context) -> None:
         _NONE, "No classifier", "Every task begins on the standard model, and is handed off."
     )
     able = [option(key, key) for key in council.router.classifiers()]
+    seatless = (
+        each for each in council.router.classifiers() if each not in [e.model.key for e in entries]
+    )
     is_set = status.classifier and not status.classifier.problem
-    usual = status.classifier.model if status.classifier and is_set else chosen[2]
+    usual = status.classifier.model if status.classifier and is_set else next(seatless, chosen[2])
     if not (
         key := await ask(
             Choice("Router: who tells them apart?", [Paragraph(_CLASSIFIER)], [*able, none], usual)
         )
     ):
         return
-    council.router.save(chosen[0], chosen[1], chosen[2], None if key == _NONE else key)
+    saved = council.router.save(chosen[0], chosen[1], chosen[2], None if key == _NONE else key)
+    status = await council.router.status()
+    if [each.model for each in status.slots[:3]] != chosen:
+        raise CouncilError(
+            f"It is saved in {saved}, but {status.files[-1]} overrides that. Edit it."
+        )
     context.app.notify(f'{status.model} is on the roster. In a new task, choose "auto: routed".')

@@ -101,6 +101,7 @@ class ClassifierUsage(Record):
 class SlotStatus(Record):
     slot: str
     model: str
+    context_window: int | None = None
     # Why it may not be called now, if so.
     problem: str | None = None
 

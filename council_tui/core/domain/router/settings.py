@@ -147,6 +147,9 @@ def overlaid(base: Json, layer: Json, warnings: list[str]) -> Json:
                     raise ValueError(f"{where}: cannot be null. Remove it, or give a value")
             elif isinstance(value, dict) and isinstance(known.get(name), dict):
                 merged[name] = merge(merged.get(name) or {}, value, known[name], f"{where}.")
+            elif where == "classifier" and isinstance(value, str) and "/" in value:
+                provider, _, id = value.partition("/")
+                merged[name] = (merged.get(name) or {}) | {"provider": provider, "id": id}
             elif where == "strategy" and str(value).strip().lower() == "shadow":
                 warnings.append('The strategy "shadow" is now called "record".')
                 merged[name] = "record"
