@@ -20,17 +20,18 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _general = typer.Typer()
-_MODULES = (
-    "staffing",
-    "asking",
-    "supervising",
-    "watch",
-    "changes",
-    "routing",
-    "router",
-    "hosts",
-    "serving",
-)
+# By module. A command loads only its own, and help loads them all.
+_COMMANDS = {
+    "staffing": ("run", "delegate", "follow-up", "build", "models"),
+    "asking": ("ask",),
+    "supervising": ("status", "respond", "steer", "abort"),
+    "watch": ("watch",),
+    "changes": ("diff", "merge", "undo", "discard", "restore", "verify", "cleanup"),
+    "routing": ("inspect", "compositions", "feedback", "reset", "usage", "calibrate"),
+    "router": ("router",),
+    "hosts": ("install", "notices"),
+    "serving": ("mcp",),
+}
 
 
 class VersionReply(Record):
@@ -111,8 +112,8 @@ def usage(
 
 
 def run(arguments: list[str], program: str) -> None:
-    # A host waits for `mcp` at each of its starts, so that one loads no other command.
-    for module in ["serving"] if arguments[0] == "mcp" else _MODULES:
+    first = next((each for each in arguments if each != "--json"), "")
+    for module in [name for name, own in _COMMANDS.items() if first in own] or _COMMANDS:
         app.add_typer(import_module(f"council_tui.cli.{module}").commands)
     app.add_typer(_general)
     group = typer.main.get_command(app)
