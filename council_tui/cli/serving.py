@@ -19,7 +19,6 @@ from council_tui.core.store.paths import expand_home
 
 if TYPE_CHECKING:
     from council_tui.mcp.admission import Admission
-    from council_tui.mcp.tool import Tool
 
 commands = typer.Typer()
 
@@ -79,6 +78,8 @@ def mcp(
     admission = _admission(allow, trust_proxy, allow_origin or []) if http else None
     if not 0 <= port <= 65535:
         raise ConfigError("--port must be from 0 to 65535.")
+    if http and tools not in (None, "panel"):
+        raise ConfigError("HTTP serves only the panel, since experts run commands. Drop --tools.")
     gc.disable()
     from council_tui.mcp.server import CouncilServer
     from council_tui.mcp.stdio import serve_stdio
@@ -98,7 +99,7 @@ def mcp(
     workspaces = Workspaces(open_council, invocation.cwd)
     if not always_start:
         workspaces.for_the_panel().member_ids()
-    server = CouncilServer(workspaces, _chosen(tools, http=http))
+    server = CouncilServer(workspaces, "panel" if http else tools or "all")
 
     async def serve() -> None:
         if admission:
@@ -118,18 +119,6 @@ def mcp(
     logging.basicConfig(format="%(message)s")
     logging.getLogger("council").setLevel(logging.INFO)
     asyncio.run(serve())
-
-
-def _chosen(tools: str | None, *, http: bool) -> "list[Tool[Any]]":
-    from council_tui.mcp.panel_tools import PANEL_TOOLS
-
-    if http and tools not in (None, "panel"):
-        raise ConfigError("HTTP serves only the panel, since experts run commands. Drop --tools.")
-    if http or tools == "panel":
-        return PANEL_TOOLS
-    from council_tui.mcp.expert_tools import EXPERT_TOOLS
-
-    return EXPERT_TOOLS if tools == "experts" else [*EXPERT_TOOLS, *PANEL_TOOLS]
 
 
 def _folder(name: str) -> Path | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,7 @@ from council_tui.core import Council, CouncilError, SecretMaterialError
 from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.mcp.progress import Pulse
-from council_tui.mcp.tool import Tool
+from council_tui.mcp.tool import Tool, ToolSet, tools_in
 from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 
 if TYPE_CHECKING:
@@ -53,16 +52,17 @@ class Call:
 
 
 class Calls:
-    def __init__(self, workspaces: Workspaces, tools: Sequence[Tool[Any]]) -> None:
-        self._workspaces, self._tools = workspaces, {tool.name: tool for tool in tools}
+    def __init__(self, workspaces: Workspaces, chosen: ToolSet) -> None:
+        self._workspaces, self._chosen = workspaces, chosen
         # Each with what a cancellation would know it by.
         self._live: dict[asyncio.Task[str], object] = {}
 
     async def call(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if (tool := self._tools.get(params.name)) is None:
-            said = f"There is no tool {one_line(params.name, 80)}. Use: {', '.join(self._tools)}."
+        tools = tools_in(self._chosen)
+        if (tool := tools.get(params.name)) is None:
+            said = f"There is no tool {one_line(params.name, 80)}. Use: {', '.join(tools)}."
             return self._result(said, is_error=True)
         try:
             ids = None if tool.is_for_experts else self._workspaces.for_the_panel().member_ids()

@@ -13,7 +13,7 @@ from council_tui import __version__
 from council_tui.core import CouncilError
 from council_tui.core.domain.text import one_line
 from council_tui.mcp.calls import Calls
-from council_tui.mcp.tool import Tool
+from council_tui.mcp.tool import ToolSet, tools_in
 from council_tui.mcp.workspaces import CODEX_META, Context, Workspaces
 
 # Of `tools/list`, which a host pays for on every turn.
@@ -28,14 +28,14 @@ _FOR_THE_PANEL = "For other models' opinions, use ask or ask_all."
 
 
 class CouncilServer(Server[None]):
-    def __init__(self, workspaces: Workspaces, tools: Sequence[Tool[Any]]) -> None:
-        self._workspaces, self._tools, self._calls = workspaces, tools, Calls(workspaces, tools)
+    def __init__(self, workspaces: Workspaces, chosen: ToolSet) -> None:
+        self._workspaces, self._chosen, self._calls = workspaces, chosen, Calls(workspaces, chosen)
         self._preparing: asyncio.Task[None] | None = None
-        kinds = dict.fromkeys(tool.is_for_experts for tool in tools)
+        said = {"experts": _FOR_EXPERTS, "panel": _FOR_THE_PANEL}
         super().__init__(
-            "expert-council" if True in kinds else "council",
+            "council" if chosen == "panel" else "expert-council",
             version=__version__,
-            instructions=" ".join(_FOR_EXPERTS if each else _FOR_THE_PANEL for each in kinds),
+            instructions=said.get(chosen, " ".join(said.values())),
             lifespan=self._serving,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
@@ -50,7 +50,7 @@ class CouncilServer(Server[None]):
     def get_capabilities(self, *args: Any, **kwargs: Any) -> types.ServerCapabilities:
         """Set here, since the SDK's reply to `server/discover` would leave it out."""
         capabilities = super().get_capabilities(*args, **kwargs)
-        if any(tool.is_for_experts for tool in self._tools):
+        if self._chosen != "panel":
             capabilities.experimental = {CODEX_META: {}}
         return capabilities
 
@@ -88,7 +88,7 @@ class CouncilServer(Server[None]):
                 input_schema=tool.schema(member_ids),
                 annotations=types.ToolAnnotations.model_validate(tool.hints),
             )
-            for tool in self._tools
+            for tool in tools_in(self._chosen).values()
         ]
         return types.ListToolsResult(tools=listed)
 

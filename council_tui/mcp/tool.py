@@ -4,6 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 # Stands in a schema for a member's id, until the roster is known.
 MEMBER_ID: Json = {"x-member": True}
+ToolSet = Literal["all", "experts", "panel"]
 Effect = Literal["reads", "consults", "records", "spends", "alters"]
 _HINTS: dict[Effect, dict[str, bool]] = {
     "reads": {"read_only_hint": True, "open_world_hint": False},
@@ -93,3 +95,13 @@ def _plain(node: Json, definitions: Json) -> Json:
     node = definitions.get(node.get("$ref", "").rpartition("/")[2], {}) | node
     unwanted = ("$ref", "$defs", "pattern", "additionalProperties")
     return {k: v for k, v in node.items() if k not in unwanted and v is not None}
+
+
+@cache
+def tools_in(chosen: ToolSet) -> dict[str, Tool[Any]]:
+    """By name. They are loaded when first asked for, and not while a host waits for the start."""
+    from council_tui.mcp.expert_tools import EXPERT_TOOLS
+    from council_tui.mcp.panel_tools import PANEL_TOOLS
+
+    sets = {"experts": EXPERT_TOOLS, "panel": PANEL_TOOLS, "all": [*EXPERT_TOOLS, *PANEL_TOOLS]}
+    return {tool.name: tool for tool in sets[chosen]}

@@ -37,7 +37,7 @@ async def test_the_six_tools_take_every_argument_that_their_schemas_allow(counci
 
     async with in_process(council) as client:
         schemas = {tool.name: tool.input_schema for tool in (await client.list_tools()).tools}
-        assert list(schemas)[:6] == list(CALLS)
+        assert list(schemas)[13:] == list(CALLS)
         assert schemas["ask"]["properties"]["model"] == {"type": "string", "enum": ["ash", "birch"]}
         said = {}
         for name, arguments in CALLS.items():
@@ -80,7 +80,7 @@ async def test_a_schema_violation_is_an_error_and_a_refusal_is_bracketed_text(
 async def test_with_no_member_an_id_is_any_string(council, roster):
     roster.write_text('{"members": []}')
     async with in_process(council) as client:
-        ask = (await client.list_tools()).tools[0]
+        ask = (await client.list_tools()).tools[13]
         assert ask.input_schema["properties"]["model"] == {"type": "string"}
         assert (await text_of(client, "ask", model="a", prompt="Hi")).startswith("[No model")
 

@@ -73,13 +73,11 @@ async def in_process(council):
     """The SDK's client on the real server, without a process's start-up time."""
     from mcp import Client
 
-    from council_tui.mcp.expert_tools import EXPERT_TOOLS
-    from council_tui.mcp.panel_tools import PANEL_TOOLS
     from council_tui.mcp.server import CouncilServer
     from council_tui.mcp.workspaces import Workspaces
 
     workspaces = Workspaces(lambda *_: council, named=str(council.workspace))
-    async with Client(CouncilServer(workspaces, [*PANEL_TOOLS, *EXPERT_TOOLS])) as client:
+    async with Client(CouncilServer(workspaces, "all")) as client:
         yield client
 
 
