@@ -14,8 +14,8 @@ from council_tui.core.domain.conversation import (
 )
 from council_tui.core.providers.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.chat_completions import ChatCompletions
+from council_tui.core.providers.history import sendable
 from council_tui.core.providers.roster import Connection
-from council_tui.core.providers.wire import with_portable_ids
 from council_tui.demo.stand_in import anthropic_messages, chat_completions
 from council_tui.demo.stand_in.turns import RefusalError, Turn, call
 from tests.experts.driving import question_of, start
@@ -118,7 +118,7 @@ def test_what_is_left_is_a_conversation_that_either_format_takes(turns, room):
         messages += [UserMessage("Go on")] * (is_steered or not calls)
     compaction.drop_output(messages, room)
     for kept in (messages, compaction.summarised(messages, "Summary", [], [], room)):
-        sent = with_portable_ids(Conversation(messages=kept), "here")
+        sent = sendable(Conversation(messages=kept), "here")
         assert (
             anthropic_messages.read(AnthropicMessages().body(sent, Connection())).said[0] == "Task"
         )

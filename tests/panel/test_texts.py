@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from council_tui.core import Debate, DebateRequest, Round, Statement
 from council_tui.core.domain.panel import transcript
 from council_tui.core.domain.panel.polls import read_ballot
-from council_tui.core.domain.panel.thinking import without_thinking
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.panel.materials import text_in
 
 WORDS = st.text("ab <>/\n中", max_size=12)

@@ -13,6 +13,11 @@ def messages(server):
     return Caller(server, "anthropic")
 
 
-@pytest.fixture(params=["openai", "anthropic"])
+@pytest.fixture
+def responses(server):
+    return Caller(server, "responses")
+
+
+@pytest.fixture(params=["openai", "responses", "anthropic"])
 def either(server, request):
     return Caller(server, request.param)

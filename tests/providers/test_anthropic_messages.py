@@ -6,14 +6,12 @@ from council_tui.core.domain.conversation import (
     TextDelta,
     ToolCall,
     ToolResult,
-    ToolSpec,
     UserMessage,
 )
 from council_tui.core.domain.models import Usage
 from council_tui.core.providers.errors import ProviderError
-from tests.providers.wires import block, plain, stop
+from tests.providers.wires import READ, after, block, plain, stop
 
-READ = ToolSpec("read", "Read a file.", {"type": "object"})
 USE = {"type": "tool_use", "id": "toolu_1", "name": "read", "input": {}}
 
 
@@ -29,7 +27,7 @@ async def test_another_providers_history_is_made_acceptable(messages):
     _, said, answered = (turn["content"] for turn in messages.sent["messages"])
     assert said == [USE | {"id": "m00001000", "input": {"path": "a"}}]
     assert answered[0]["is_error"] and answered[1]["cache_control"] == {"type": "ephemeral"}
-    assert (messages.sent["system"], messages.sent["max_tokens"]) == ("Be brief.", 8192)
+    assert (messages.server.requests[-1].system, messages.sent["max_tokens"]) == ("Be brief.", 8192)
     await messages.ask(Conversation("", history, [READ]), cache=False)
     assert "cache_control" not in str(messages.sent) and "system" not in messages.sent
 
@@ -77,6 +75,19 @@ async def test_signed_thinking_goes_back_intact_to_its_author_only(messages):
     assert messages.sent["messages"][1]["content"] == [signed, hidden, USE]
     await messages.ask(history, model="large")
     assert messages.sent["messages"][1]["content"] == [USE | {"id": "m00001000"}]
+
+
+async def test_thinking_keeps_its_place_among_the_other_blocks_even_when_empty(messages):
+    silent = {"type": "thinking", "thinking": "", "signature": "sig"}
+    blocks = [silent, {"type": "text", "text": "First"}, silent | {"signature": "two"}, USE]
+    reply = await messages.read(*(e for n, b in enumerate(blocks) for e in block(n, b)), stop())
+    await messages.ask(after(reply))
+    assert messages.sent["messages"][1]["content"] == blocks
+
+
+async def test_a_paused_turn_is_unfinished(messages):
+    reply = await messages.read(*block(0, {"type": "text", "text": "So"}), stop("pause_turn"))
+    assert reply.truncated and reply.message.text == "So"
 
 
 async def test_later_counts_replace_earlier_ones(messages):

@@ -2,23 +2,16 @@ import json
 
 import pytest
 
-from council_tui.core.domain.conversation import Conversation, TextDelta, ToolResult, UserMessage
-from council_tui.core.providers.chat_completions import ChatCompletions
+from council_tui.core.domain.conversation import Conversation, TextDelta, UserMessage
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.roster import Connection
 from council_tui.demo.stand_in.turns import Turn
-from tests.providers.wires import chunk, plain
+from tests.providers.wires import after, chunk, plain
 
 A, B = '{"path": "a"}', '{"path": "b"}'
 
 
 def piece(arguments=None, name=None, **fields):
     return chunk(tool_calls=[{"function": {"name": name, "arguments": arguments}, **fields}])
-
-
-def after(reply):
-    results = [ToolResult(call.id, "ok") for call in reply.message.calls]
-    return Conversation(messages=[UserMessage("Hi"), reply.message, *results])
 
 
 async def test_settings_are_sent_only_when_set(chat):
@@ -29,12 +22,6 @@ async def test_settings_are_sent_only_when_set(chat):
     assert [chat.sent[key] for key in ("max_tokens", "temperature")] == [50, 0]
     assert chat.sent["reasoning_effort"] == "high"
     assert chat.sent["messages"][0] == {"role": "system", "content": "Be brief."}
-
-
-def test_openai_itself_gets_its_own_name_for_the_output_limit():
-    connection = Connection(base_url="https://api.openai.com/v1", max_tokens=50)
-    body = ChatCompletions().body(Conversation(), connection)
-    assert body["max_completion_tokens"] == 50 and "max_tokens" not in body
 
 
 TWO_CALLS = {
@@ -110,6 +97,29 @@ async def test_reasoning_is_shown_once_and_returned_only_to_its_author(chat):
     assert "Hmm" not in str(chat.sent) and "sig" not in str(chat.sent)
 
 
+async def test_reasoning_details_go_back_as_whole_blocks(chat):
+    text, sealed = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted"}
+    pieces = [
+        text | {"text": "H"},
+        text | {"text": "mm"},
+        text | {"signature": "s"},
+        sealed,
+        sealed,
+    ]
+    reply = await chat.read(
+        *(chunk(reasoning_details=[p]) for p in pieces), chunk("stop", content="A")
+    )
+    await chat.ask(after(reply))
+    whole = text | {"text": "Hmm", "signature": "s"}
+    assert chat.sent["messages"][1]["reasoning_details"] == [whole, sealed, sealed]
+
+
+async def test_reasoning_inside_the_content_parts_is_shown_as_reasoning(chat):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hmm"}]}
+    await chat.read(chunk("stop", content=[thought, {"type": "text", "text": "Hi"}]))
+    assert chat.deltas == [TextDelta("Hmm", reasoning=True), TextDelta("Hi")]
+
+
 COUNTS = {"prompt_tokens": 100, "completion_tokens": 7}
 
 
@@ -120,6 +130,8 @@ COUNTS = {"prompt_tokens": 100, "completion_tokens": 7}
         ({"choices": [{"delta": {}, "usage": COUNTS}]}, (100, 7, 0)),
         ({"usage": COUNTS | {"prompt_tokens_details": {"cached_tokens": 60}}}, (40, 7, 60)),
         ({"usage": COUNTS | {"prompt_cache_hit_tokens": 60}}, (40, 7, 60)),
+        ({"usage": COUNTS | {"cached_tokens": 60}}, (40, 7, 60)),
+        ({"usage": COUNTS | {"prompt_tokens_details": {"cache_write_tokens": 90}}}, (10, 7, 0)),
         ({"usage": COUNTS | {"total_tokens": 507}}, (100, 407, 0)),
     ],
 )
@@ -152,6 +164,7 @@ async def test_an_unstreamed_reply_is_accepted(chat):
         ("model_context_window_exceeded", "outgrew", "missing_context"),
         ("content_filter", "content filter", "provider_error"),
         ("insufficient_system_resource", "broke off", "provider_error"),
+        ("aborted", "broke off", "provider_error"),
         (None, "disconnected", "provider_error"),
     ],
 )

@@ -7,20 +7,17 @@ import pytest
 from council_tui.core.domain.conversation import Restart, TextDelta
 from council_tui.core.domain.record import now
 from council_tui.core.providers.errors import ProviderError, http_error
+from council_tui.core.providers.toll import Toll
 from council_tui.demo.stand_in.turns import Raw, Turn
-from tests.providers.wires import chunk, dead_address, plain, sse
+from tests.providers.wires import chunk, dead_address, plain, refusal, sse
 from tests.support.waiting import until
-
-
-def refusal(status, message="No", **headers):
-    return plain({"error": {"message": message}}, status, **headers)
-
 
 PASSING = {
     **{str(status): refusal(status) for status in (408, 409, 425, 429, 500, 503, 524, 529)},
     "throttle worded as quota": refusal(429, "Allocated quota exceeded"),
     "throttle worded as overflow": refusal(429, "Too many tokens"),
     "stated delay": plain([{"error": {"message": "Quota exceeded", "retryDelay": "0s"}}], 429),
+    "told to": refusal(400, x_should_retry="true"),
     "coded in a 200": plain({"error": {"code": "502", "message": "Upstream"}}),
     "typed in a stream": Raw([sse({"error": {"type": "server_error"}})]),
     "worded in a stream": Raw([sse({"error": "Rate limit: too many tokens"})]),
@@ -32,6 +29,9 @@ LASTING = {
     "low balance": (refusal(400, "Your credit balance is too low"), "out of credit"),
     "arrears code": (plain({"error": {"code": "1113", "message": "?"}}, 429), "out of credit"),
     "balance in a 500": (refusal(500, "insufficient balance (1008)"), "out of credit"),
+    "spending limit": (refusal(429, "project_spend_limit_exceeded"), "out of credit"),
+    "reasoning": (refusal(400, "Unknown: reasoning_effort"), 'set "reasoning": false'),
+    "payment required": (refusal(402, "Insufficient Balance"), "out of credit"),
     "overflow": (refusal(500, "exceeds the available context size"), "outgrew"),
     "told not to": (refusal(503, x_should_retry="false"), "HTTP 503"),
     "long wait": (refusal(429, retry_after="120"), "a wait of 120 s"),
@@ -121,3 +121,56 @@ async def test_cutting_an_error_to_length_leaves_no_part_of_a_key(chat, reply):
     with pytest.raises(ProviderError, match="redacted") as caught:
         await chat.ask(retries=1)
     assert chat.server.key[:6] not in f"{caught.value} {chat.deltas}"
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "prompt is too long: 210000 tokens > 200000 maximum",
+        "Your input exceeds the context window of this model",
+        "This model's maximum context length is 8192 tokens; lower max_tokens",
+        "This model's maximum prompt length is 131072",
+        "The input token count (1196265) exceeds the maximum number of tokens allowed",
+        "Your request exceeded model token limit: 262144",
+        "invalid params, context window exceeds limit",
+        "Please reduce the length of the messages or completion",
+        "Range of input length should be [1, 129024]",
+        '{"error": {"type": "request_too_large"}}',
+    ],
+)
+def test_each_wording_of_an_overflow_is_known_but_never_in_a_429(said):
+    assert http_error(400, {}, said).failure_type == "missing_context"
+    assert http_error(429, {}, said).failure_type == "provider_error"
+
+
+async def test_a_throttle_that_returns_after_its_stated_wait_parks_the_model(chat):
+    daily = {"message": "You exceeded your current quota", "details": [{"retryDelay": "0s"}]}
+    chat.answer(plain([{"error": daily}], 429))
+    with pytest.raises(ProviderError, match="2 attempts") as caught:
+        await chat.ask(retries=1)
+    assert caught.value.outage == "rate-limited"
+
+
+class Receipts(Toll):
+    def __init__(self):
+        self.limits, self.written = [], []
+
+    async def admit(self, route, request_bytes, max_output_tokens):
+        self.limits.append(max_output_tokens)
+
+    def settle(self, usage):
+        self.written.append(usage.output_tokens)
+
+
+@pytest.mark.parametrize("thought", [{"reasoning": "Hmm"}, {"content": "<think>Hmm"}])
+async def test_reasoning_that_uses_the_whole_limit_is_billed_and_given_more_room_once(
+    chat, thought
+):
+    used_up = Raw([sse(chunk("length", **thought), {"usage": {"completion_tokens": 100}})])
+    chat.answer(used_up, Turn("Fine"))
+    chat.toll = Receipts()
+    assert (await chat.ask(max_tokens=100)).message.text == "Fine"
+    assert (chat.toll.limits, chat.toll.written) == ([100, 200], [100, 2])
+    chat.answer(used_up)
+    chat.toll = Receipts()
+    assert (await chat.ask()).truncated and chat.toll.limits == [None, 200]

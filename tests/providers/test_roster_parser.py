@@ -82,7 +82,7 @@ def test_a_setting_comes_from_the_member_its_provider_the_top_and_then_a_variabl
         ({"tier": "best"}, "'strong', 'standard' or 'fast'"),
         ({"price": {"input": -1}}, "price.input"),
         ({"proxy": "ftp://proxy.test"}, "proxy must be"),
-        ({"format": "responses"}, "cannot use the format"),
+        ({"dialect": {"echo": True}}, "dialect.echo"),
         ({"provider": "absent"}, 'no provider named "absent"'),
         ({"provider": "p"}, "also sets api_key, base_url"),
         ({"enabled": "no"}, "disabled"),

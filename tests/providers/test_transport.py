@@ -1,19 +1,22 @@
 import asyncio
 import json
 import socket
+import zlib
 from contextlib import suppress
+from itertools import count, pairwise, repeat
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from council_tui.core import Council, Endpoint
 from council_tui.core.domain.conversation import Conversation, ToolResult, ToolSpec, UserMessage
 from council_tui.core.providers import transport
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster import Connection
 from council_tui.demo.stand_in.server import ModelServer
 from council_tui.demo.stand_in.turns import Raw, Turn, call
-from tests.providers.wires import block, chunk, dead_address, plain, sse, stop
+from tests.providers.wires import block, chunk, dead_address, end, event, plain, sse, stop
 
 TEXT = "先看\u2028a\x85🙂"
 ARGUMENTS = '{"path": "购物车.py"}'
@@ -22,6 +25,13 @@ EVENTS = {
         chunk(content=TEXT),
         chunk(tool_calls=[{"id": "c", "function": {"name": "read", "arguments": ARGUMENTS}}]),
         chunk("tool_calls") | {"usage": {"prompt_tokens": 5, "completion_tokens": 2}},
+    ],
+    "responses": [
+        event("output_text.delta", item_id="m", delta=TEXT),
+        event("output_item.added", item={"type": "function_call", "call_id": "c", "name": "read"}),
+        event("function_call_arguments.delta", item_id="c", delta=ARGUMENTS),
+        event("output_item.done", output_index=2, item={"type": "reasoning", "id": "rs"}),
+        end(usage={"input_tokens": 5, "output_tokens": 2}),
     ],
     "anthropic": [
         *block(0, {"type": "text", "text": TEXT}),
@@ -59,13 +69,13 @@ async def test_a_tool_call_goes_there_and_back(either):
 
 @settings(max_examples=25)
 @given(
-    size=st.integers(1, 60),
+    cuts=st.lists(st.integers(0, 600), max_size=60),
     line_end=st.sampled_from([b"\n", b"\r\n", b"\r"]),
     opening=st.sampled_from([b"", b"\xef\xbb\xbf", b": working\n\n", b"event: ping\n\n"]),
 )
-def test_any_framing_of_a_stream_gives_the_same_reply(either, size, line_end, opening):
+def test_any_framing_of_a_stream_gives_the_same_reply(either, cuts, line_end, opening):
     content = (opening + sse(*EVENTS[either.fields["format"]])).replace(b"\n", line_end)
-    either.answer(Raw([content[at : at + size] for at in range(0, len(content), size)]))
+    either.answer(Raw([content[a:b] for a, b in pairwise([0, *sorted(cuts), None])]))
     reply = asyncio.run(either.ask())
     assert (reply.message.text, reply.usage.tokens) == (TEXT, 7)
     assert [each.arguments for each in reply.message.calls] == [json.loads(ARGUMENTS)]
@@ -82,6 +92,17 @@ def test_a_wrong_shape_anywhere_gives_a_reply_or_a_provider_error(either, data, 
         message = asyncio.run(either.read(*events)).message
         assert isinstance(message.text, str)
         assert all(each.id and isinstance(each.arguments, dict) for each in message.calls)
+
+
+@settings(max_examples=40)
+@given(data=st.data(), noise=st.binary(max_size=4))
+def test_damaged_bytes_give_a_reply_or_a_provider_error(either, data, noise):
+    content = sse(*EVENTS[either.fields["format"]])
+    start, stop = sorted(data.draw(st.integers(0, len(content))) for _ in "ab")
+    either.answer(Raw([content[:start], noise, content[stop:]]))
+    with suppress(ProviderError):
+        reply = asyncio.run(either.ask())
+        assert reply.usage.tokens and all(each.id for each in reply.message.calls)
 
 
 @pytest.mark.parametrize(
@@ -137,11 +158,42 @@ async def test_a_finished_reply_survives_the_connection_dropping_before_its_usag
     assert (reply.message.text, reply.usage.approximate) == ("Whole", True)
 
 
-async def test_an_endless_reply_is_cut_off(chat, monkeypatch):
-    monkeypatch.setattr(transport, "MAX_REPLY_BYTES", 50_000)
-    chat.answer(Raw(iter(lambda: sse(chunk(content="on and on " * 100)), None)))
-    with pytest.raises(ProviderError, match="cut off"):
+def packed(piece):
+    packer = zlib.compressobj(wbits=31)
+    return (packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH) for _ in count())
+
+
+@pytest.mark.parametrize(
+    ("chunks", "encoding", "limit"),
+    [
+        (repeat(sse(chunk(content="on and on " * 5000))), None, "4 MiB of text"),
+        (repeat(b"x" * 2**20), None, "8 MiB in one line"),
+        (packed(b":" + b"x" * 2**16 + b"\n"), "gzip", "64 MiB"),
+    ],
+)
+async def test_an_endless_reply_is_cut_off(chat, chunks, encoding, limit):
+    headers = {"content-type": "text/event-stream"}
+    chat.answer(Raw(chunks, 200, headers | ({"content-encoding": encoding} if encoding else {})))
+    with pytest.raises(ProviderError, match=f"past {limit}, so it was cut off"):
         await chat.ask()
+
+
+async def test_events_that_say_nothing_cannot_keep_a_reply_open_for_ever(chat, monkeypatch):
+    def pings():
+        while not chat.server.closing.wait(0.01):
+            yield sse({"type": "ping"})
+
+    monkeypatch.setattr(transport, "MAX_REPLY_SECONDS", 0.1)
+    chat.answer(Raw(pings()))
+    with pytest.raises(ProviderError, match="past 1 s"):
+        await chat.ask(timeout=1)
+
+
+async def test_every_page_of_a_list_of_models_is_read(either):
+    either.server.models = [f"model-{n:02}" for n in range(45)]
+    either.server.page_size = 20
+    endpoint = Endpoint(name="p", **{k: v for k, v in either.fields.items() if k != "model"})
+    assert await Council().setup.list_models(endpoint) == either.server.models
 
 
 async def test_custom_headers_override_the_built_in_ones(chat):

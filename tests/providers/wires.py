@@ -1,13 +1,15 @@
-"""Small streams in either wire format, and a client to read them with."""
+"""Small streams in each wire format, and a client to read them with."""
 
 import json
 import socket
 
-from council_tui.core.domain.conversation import Conversation, UserMessage
+from council_tui.core.domain.conversation import Conversation, ToolResult, ToolSpec, UserMessage
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.providers.client import ModelClient
 from council_tui.core.providers.roster_parser import parse_roster
 from council_tui.demo.stand_in.turns import Raw
+
+READ = ToolSpec("read", "Read a file.", {"type": "object"})
 
 
 def sse(*events):
@@ -27,6 +29,24 @@ def stop(reason="end_turn", **usage):
     return {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
 
 
+def event(name, **fields):
+    return {"type": f"response.{name}", **fields}
+
+
+def end(status="completed", **response):
+    return event(status, response={"status": status, **response})
+
+
+def after(reply, *tools):
+    """The conversation with each of the reply's calls answered."""
+    results = [ToolResult(call.id, "ok") for call in reply.message.calls]
+    return Conversation("", [UserMessage("Hi"), reply.message, *results], tools)
+
+
+def refusal(status, message="No", **headers):
+    return plain({"error": {"message": message}}, status, **headers)
+
+
 def plain(data, status=200, **headers):
     body = data.encode() if isinstance(data, str) else json.dumps(data).encode()
     named = {name.replace("_", "-"): value for name, value in headers.items()}
@@ -43,14 +63,14 @@ class Caller:
     """Calls the stand-in as a roster member would. `deltas` holds what the last call streamed."""
 
     def __init__(self, server, format):
-        self.server, self.deltas = server, []
-        url = server.url + ("/v1" if format == "openai" else "")
+        self.server, self.deltas, self.toll = server, [], None
+        url = server.url + ("" if format == "anthropic" else "/v1")
         self.fields = {"base_url": url, "api_key": server.key, "format": format, "model": "small"}
 
     async def ask(self, conversation=None, **fields):
         member = {"id": "m", "retries": 0, "retry_backoff": 0} | self.fields | fields
         roster, self.deltas = parse_roster({"members": [member]}, {}), []
-        async with ModelClient(roster.members[0], KeyGuard(roster.secrets)) as client:
+        async with ModelClient(roster.members[0], KeyGuard(roster.secrets), self.toll) as client:
             conversation = conversation or Conversation(messages=[UserMessage("Hi")])
             return await client.complete(conversation, self.deltas.append)
 

@@ -1,6 +1,5 @@
 """Making a conversation smaller: first its old tool output, then all that a summary can replace."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -73,5 +72,5 @@ def summarised(
 
 def _written(message: Message) -> str:
     calls = message.calls if isinstance(message, AssistantMessage) else ()
-    written = (f"{each.name} {json.dumps(each.arguments, ensure_ascii=False)}" for each in calls)
+    written = (f"{each.name} {each.arguments_json}" for each in calls)
     return "\n".join([message.text, *written])

@@ -1,7 +1,9 @@
 """The one provider-neutral conversation that every wire format is built from."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from council_tui.core.domain.models import Usage
@@ -14,7 +16,7 @@ class ToolSpec:
     parameters: Mapping[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolCall:
     id: str
     name: str
@@ -24,6 +26,10 @@ class ToolCall:
     defect: str | None = None
     # Provider data that must come back on this call, such as a thought signature.
     opaque: Mapping[str, Any] | None = None
+
+    @cached_property
+    def arguments_json(self) -> str:
+        return json.dumps(self.arguments, ensure_ascii=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +52,9 @@ class AssistantMessage:
     # The connection that wrote this. Opaque data is replayed to that connection only.
     origin: str = ""
     opaque: Mapping[str, Any] | None = None
+
+    def kept_for(self, origin: str) -> Mapping[str, Any]:
+        return self.opaque if self.opaque and self.origin == origin else {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +95,7 @@ Delta = TextDelta | Restart
 class Reply:
     message: AssistantMessage
     usage: Usage
-    # The output limit ended the turn.
+    # The output limit ended the turn, or the provider paused it.
     truncated: bool = False
     has_reasoning: bool = False
     # Which of the member's connections gave it: 0 for its own, or a backup's number.

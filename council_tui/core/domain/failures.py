@@ -51,7 +51,8 @@ _OUTAGES: tuple[tuple[Outage, str], ...] = (
 _OVERFLOW = (
     "prompt (is )?too long|exceeds the context window|maximum (context|prompt) length"
     "|too many tokens|input token count|exceeded model token limit"
-    "|context window exceeds limit|available context size"
+    "|context window exceeds limit|available context size|context_length_exceeded"
+    "|reduce the length of the messages|range of input length|request_too_large"
 )
 _OTHERS: tuple[tuple[FailureType, str], ...] = (
     ("missing_context", _OVERFLOW),

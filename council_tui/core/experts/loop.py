@@ -23,6 +23,7 @@ from council_tui.core.domain.reports import (
 )
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.experts.asking import Asker, wording
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.tools import control
@@ -100,16 +101,16 @@ class AgentLoop:
                 return failure("reasoning_failure", f"{summary} Try a stronger model.")
 
     def _account_for(self, reply: Reply) -> None:
-        run = self._run
+        run, said = self._run, without_thinking(reply.message.text)
         run.message_count += 1
-        self.last_text = self._guard.redact(reply.message.text).strip() or self.last_text
+        self.last_text = self._guard.redact(said) or self.last_text
         run.last_text = clip(clean(self.last_text), 2000) or None
-        self._recorder.replied(reply.message.text, run.usage)
+        self._recorder.replied(said, run.usage)
         self._owned.save_soon()
 
     def _read_final(self, reply: Reply) -> str | None:
         """A turn with no call ends the run, unless one reminder could still get a real result."""
-        text = self._guard.redact(reply.message.text).strip()
+        text = self._guard.redact(without_thinking(reply.message.text))
         report = report_from_text(text or self.last_text)
         if report.is_bare and self._first_time("bare"):
             self._bare_answer = text

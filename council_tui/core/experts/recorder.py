@@ -9,12 +9,13 @@ from typing import get_args
 
 from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
-from council_tui.core.domain.conversation import Delta, Restart, ToolCall
+from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
+from council_tui.core.domain.thinking import ThinkingSplitter
 from council_tui.core.experts.tools.base import Outcome
 from council_tui.core.store.streams import StreamWriter
 
@@ -59,6 +60,7 @@ class Recorder:
         limits = (settings.content_file_bytes, None) if self._level else (262_144, 2000)
         self._writer = StreamWriter(path, run, *limits) if settings.recording else None
         self._reasoning = False
+        self._splitter = ThinkingSplitter()
         self._call: ToolCall | None = None
         self._fragment_bytes = 0
         self._narration = _Batcher(guard, self._write_narration)
@@ -72,14 +74,22 @@ class Recorder:
 
     def delta(self, delta: Delta) -> None:
         if isinstance(delta, Restart):
+            self._splitter = ThinkingSplitter()
             self.write(events.Note(kind="retrying", text=one_line(delta.reason, 1000)))
-        elif self._level >= _ASSISTANT and (self._settings.record_reasoning or not delta.reasoning):
-            if delta.reasoning != self._reasoning:
-                self._narration.flush()
-                self._reasoning = delta.reasoning
-            self._narration.add(delta.text)
+        elif self._level >= _ASSISTANT:
+            self._narrate([delta] if delta.reasoning else self._splitter.feed(delta.text))
+
+    def _narrate(self, pieces: list[TextDelta]) -> None:
+        for piece in pieces:
+            if self._settings.record_reasoning or not piece.reasoning:
+                if piece.reasoning != self._reasoning:
+                    self._narration.flush()
+                    self._reasoning = piece.reasoning
+                self._narration.add(piece.text)
 
     def replied(self, text: str, total: Usage) -> None:
+        self._narrate(self._splitter.rest())
+        self._splitter = ThinkingSplitter()
         if self._level == _NONE and text.strip():
             self.write(events.AssistantText(text=one_line(self._guard.redact(text), 400)))
         self.write(events.UsageReported(usage=total))

@@ -6,10 +6,10 @@ from council_tui.core.domain import compaction
 from council_tui.core.domain.compaction import NEAR, ROOMY, tokens_in
 from council_tui.core.domain.conversation import Conversation, Reply, ToolCall, UserMessage
 from council_tui.core.domain.events import Note
-from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.router.state import Reason
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, plural
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.speakers import Speaker
 from council_tui.core.providers.errors import ProviderError

@@ -12,10 +12,10 @@ from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.models import Model, Usage
 from council_tui.core.domain.panel.debate import Statement
 from council_tui.core.domain.panel.prompts import CUT_OFF
-from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.routing.candidates import Appraisals, Candidate, Conditions
 from council_tui.core.domain.text import encodable
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.catalog import describe, route_of
 from council_tui.core.providers.client import Lines, ModelClient
 from council_tui.core.providers.errors import ProviderError

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.panel.debate import Debate
-from council_tui.core.domain.panel.thinking import without_thinking
+from council_tui.core.domain.thinking import without_thinking
 
 
 @dataclass

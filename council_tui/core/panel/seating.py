@@ -6,9 +6,9 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.panel.debate import Debate, Statement, Voice
 from council_tui.core.domain.panel.requests import Guest, PriorAnswer, Steelman
-from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import encodable, listing, one_line
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.roster import Connection, Member, Roster
 
 

@@ -1,6 +1,6 @@
 """OpenAI's Chat Completions format, as OpenAI and its many imitators speak it."""
 
-import json
+from collections.abc import Callable, Mapping
 
 from council_tui.core.domain.conversation import (
     AssistantMessage,
@@ -13,24 +13,43 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.models import Usage
-from council_tui.core.providers.errors import ProviderError, overflow
+from council_tui.core.providers.dialects import Dialect
+from council_tui.core.providers.errors import ProviderError, filtered, overflow, refused
+from council_tui.core.providers.openai_conventions import (
+    OpenAiEndpoint,
+    cache_key,
+    data_url,
+    usage_from,
+)
 from council_tui.core.providers.roster import Connection
-from council_tui.core.providers.wire import Json, PartialCall, complete_calls
+from council_tui.core.providers.wire import (
+    BREAKPOINT,
+    Json,
+    PartialCall,
+    breakpoints,
+    complete_calls,
+)
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 # Finish reasons that mean the provider failed, from OpenRouter, Zhipu and DeepSeek.
-_BROKEN_OFF = ("error", "network_error", "insufficient_system_resource")
+_BROKEN_OFF = ("error", "network_error", "insufficient_system_resource", "aborted")
+_REASONING: Mapping[str, Callable[[str], Json]] = {
+    "effort": lambda level: {"reasoning_effort": level},
+    "high": lambda _: {"reasoning_effort": "high"},
+    "switch": lambda _: {"thinking": {"type": "enabled"}},
+    "flag": lambda _: {"enable_thinking": True},
+}
+# What Gemini accepts in place of a signature, on a call that it did not make.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-class ChatCompletions:
+class ChatCompletions(OpenAiEndpoint):
     chat_path = "/chat/completions"
-    models_path = "/models"
-
-    def headers(self, api_key: str) -> dict[str, str]:
-        return {"authorization": f"Bearer {api_key}"} if api_key else {}
 
     def body(self, conversation: Conversation, connection: Connection) -> Json:
+        dialect, level, origin = connection.dialect, conversation.reasoning_level, connection.origin
         system = [{"role": "system", "content": conversation.system}] if conversation.system else []
+        messages = system + [_message(each, origin, dialect) for each in conversation.messages]
         tools = [
             {
                 "type": "function",
@@ -42,55 +61,65 @@ class ChatCompletions:
             }
             for tool in conversation.tools
         ]
-        # OpenAI's reasoning models refuse the older name, which is all that some others know.
-        limit = "max_completion_tokens" if connection.host == "api.openai.com" else "max_tokens"
+        if connection.marks_cache and dialect.caching == "breakpoints":
+            _mark_for_caching(messages, len(system), is_agent=bool(tools))
         body = {
             "model": connection.model,
-            "messages": system + [_message(m, connection.origin) for m in conversation.messages],
+            "messages": messages,
             "stream": True,
             "stream_options": {"include_usage": True},
             "tools": tools or None,
-            limit: connection.max_tokens,
+            dialect.limit_field: dialect.limit(connection.max_tokens),
             "temperature": connection.temperature,
-            "reasoning_effort": conversation.reasoning_level,
+            "prompt_cache_key": cache_key(conversation, connection),
         }
-        return {name: value for name, value in body.items() if value is not None}
+        return dialect.trimmed(body | (_REASONING[dialect.reasoning](level) if level else {}))
 
     def reader(self, origin: str) -> "_Reader":
         return _Reader(origin)
 
 
+def _mark_for_caching(messages: list[Json], first: int, *, is_agent: bool) -> None:
+    if isinstance(parts := messages[first]["content"], list):
+        parts[-2] |= BREAKPOINT
+    for place in {0, *breakpoints([each["role"] for each in messages])} if is_agent else ():
+        content = messages[place]["content"]
+        messages[place]["content"] = parts = (
+            [_part(content)] if isinstance(content, str) else content
+        )
+        parts[-1] |= BREAKPOINT
+
+
 def _part(part: str | Image) -> Json:
     if isinstance(part, str):
         return {"type": "text", "text": part}
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:{part.media_type};base64,{part.base64}"},
-    }
+    return {"type": "image_url", "image_url": {"url": data_url(part)}}
 
 
-def _message(message: Message, origin: str) -> Json:
+def _message(message: Message, origin: str, dialect: Dialect) -> Json:
+    if isinstance(message, ToolResult):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
     if isinstance(message, UserMessage):
         parts = [*map(_part, message.attachments), _part(message.text)]
         return {"role": "user", "content": parts if message.attachments else message.text}
-    if isinstance(message, ToolResult):
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    own = message.origin == origin
     sent: Json = {"role": "assistant", "content": message.text or None}
     if message.calls:
-        sent["tool_calls"] = [
+        sent["tool_calls"] = calls = [
             {
                 "id": call.id,
                 "type": "function",
-                "function": {
-                    "name": call.name,
-                    "arguments": json.dumps(call.arguments, ensure_ascii=False),
-                },
-                **(call.opaque if own and call.opaque else {}),
+                "function": {"name": call.name, "arguments": call.arguments_json},
+                **(call.opaque if call.opaque and message.origin == origin else {}),
             }
             for call in message.calls
         ]
-    return sent | dict(message.opaque if own and message.opaque else {})
+        if dialect.signed_calls:
+            # Of parallel calls, only the first is signed.
+            calls[0] = calls[0] if "extra_content" in calls[0] else calls[0] | _UNSIGNED
+    if dialect.echo_reasoning and "reasoning_content" not in dialect.omit:
+        # Kimi refuses an empty one.
+        sent["reasoning_content"] = " "
+    return sent | dialect.trimmed(own) if (own := message.kept_for(origin)) else sent
 
 
 class _Reader:
@@ -102,25 +131,31 @@ class _Reader:
         self.calls: list[PartialCall] = []
         self._by_index: dict[int, PartialCall] = {}
         self._finish_reason: str | None = None
+        self._has_refused = False
         self.usage = Usage()
 
     def feed(self, event: Json) -> list[TextDelta]:
         choice = (event.get("choices") or [{}])[0]
         if usage := event.get("usage") or choice.get("usage"):
-            self.usage = _usage(usage)
+            self.usage = usage_from(usage, "prompt_tokens", "completion_tokens")
         whole = choice.get("message") if "delta" not in choice else None
         delta = whole or choice.get("delta") or {}
         ended = choice.get("finish_reason") or ("stop" if whole else None)
         self._finish_reason = ended or self._finish_reason
         for place, call in enumerate(delta.get("tool_calls") or ()):
             self._extend_call({**call, "index": place} if whole else call)
-        self._reasoning_details += delta.get("reasoning_details") or ()
+        for detail in delta.get("reasoning_details") or ():
+            self._extend_details(detail)
+        self._has_refused |= bool(delta.get("refusal"))
         deltas = []
         if thought := next((delta[name] for name in _REASONING_FIELDS if delta.get(name)), None):
             deltas.append(TextDelta(str(thought), reasoning=True))
             self._reasoning += [str(thought)] if delta.get("reasoning_content") else []
         content = delta.get("content") or ""
         if isinstance(content, list):
+            # Mistral's reasoning is a part with parts of its own.
+            thoughts = (each for part in content for each in part.get("thinking") or ())
+            deltas += [TextDelta(str(each["text"]), True) for each in thoughts if "text" in each]
             content = "".join(part.get("text") or "" for part in content)
         if content:
             deltas.append(TextDelta(str(content)))
@@ -135,7 +170,9 @@ class _Reader:
         if self._finish_reason == "model_context_window_exceeded":
             raise overflow()
         if self._finish_reason == "content_filter":
-            raise ProviderError("A content filter stopped the reply. Reword the task.")
+            raise filtered()
+        if self._has_refused:
+            raise refused()
         if self._finish_reason in _BROKEN_OFF:
             said = f"The provider broke off its reply ({self._finish_reason}). Try again."
             raise ProviderError(said, retryable=True)
@@ -152,6 +189,17 @@ class _Reader:
             {name: value for name, value in opaque.items() if value},
         )
         return Reply(message, self.usage, truncated)
+
+    def _extend_details(self, piece: Json) -> None:
+        """A block is streamed in pieces, and its signature holds only for the whole."""
+        last = self._reasoning_details[-1] if self._reasoning_details else {}
+        name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
+        is_same = all(last.get(key) == piece.get(key) for key in ("type", "index"))
+        if name and is_same and not last.get("signature"):
+            text = (last.get(name) or "") + (piece.get(name) or "")
+            last |= {key: value for key, value in piece.items() if value} | {name: text}
+        else:
+            self._reasoning_details.append(dict(piece))
 
     def _extend_call(self, delta: Json) -> None:
         index, call_id = delta.get("index"), str(delta.get("id") or "")
@@ -175,16 +223,3 @@ class _Reader:
         call.add(function.get("arguments"))
         if signature := delta.get("extra_content"):
             call.opaque = {"extra_content": signature}
-
-
-def _usage(usage: Json) -> Usage:
-    details = usage.get("prompt_tokens_details") or {}
-    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
-    prompt = usage.get("prompt_tokens") or 0
-    # Some providers bill reasoning as output but count it only in the total.
-    rest = (usage.get("total_tokens") or 0) - prompt if prompt else 0
-    return Usage(
-        input_tokens=max(0, prompt - cached),
-        output_tokens=max(usage.get("completion_tokens") or 0, rest),
-        cache_read_tokens=cached,
-    )

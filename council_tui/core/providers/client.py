@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
@@ -10,6 +11,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.roster import Connection, Member
@@ -28,10 +30,10 @@ class Lines:
     def __init__(self, guard: KeyGuard, environ: Mapping[str, str] | None = None) -> None:
         """Pi runs in `environ`, without its keys."""
         self._guard, self._environ = guard, environ or {}
-        self._open: dict[tuple[str, int], list[tuple[Connection, Line]]] = defaultdict(list)
+        self._open: dict[str, list[tuple[Connection, Line]]] = defaultdict(list)
 
-    def to(self, member: Member, place: int) -> Line:
-        connection, known = member.connections[place], self._open[member.id, place]
+    def to(self, member: Member, connection: Connection) -> Line:
+        known = self._open[member.id]
         if not (found := next((line for each, line in known if each == connection), None)):
             if connection.format == "pi":
                 found = PiTransport(
@@ -74,7 +76,7 @@ class ModelClient:
             if failures:
                 on_delta(Restart(self._guard.redact(f"{failures[-1][1]} Trying backup {place}.")))
             try:
-                vet(reply := await self._with_retries(place, conversation, on_delta))
+                vet(reply := await self._with_room(place, conversation, on_delta))
                 return replace(reply, place=place)
             except ProviderError as error:
                 failures.append((connection, error))
@@ -93,8 +95,22 @@ class ModelClient:
             outage=failures[0][1].outage if last.failure_type == "provider_error" else None,
         )
 
-    async def _with_retries(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
-        connection, transport = self._member.connections[place], self._lines.to(self._member, place)
+    async def _with_room(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
+        """Reasoning can use up the whole output limit. That gets one more try, with twice it."""
+        connection = self._member.connections[place]
+        reply = await self._with_retries(connection, conversation, on)
+        if not reply.truncated or reply.message.calls or without_thinking(reply.message.text):
+            return reply
+        room = 2 * max(connection.max_tokens or 0, reply.usage.output_tokens)
+        on(Restart(f"Reasoning used the whole output limit. Retrying with {room:,} tokens."))
+        with suppress(ProviderError):
+            return await self._with_retries(replace(connection, max_tokens=room), conversation, on)
+        return reply
+
+    async def _with_retries(
+        self, connection: Connection, conversation: Conversation, on: OnDelta
+    ) -> Reply:
+        transport = self._lines.to(self._member, connection)
 
         def pause(state: RetryCallState) -> float:
             asked = _error_of(state).retry_after

@@ -12,6 +12,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.text import one_line
 
 _RETRIED_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
+MALFORMED = (400, 422)
 _ADVICE = {
     401: "The key was refused. Check this model's key (api_key).",
     402: "The account is out of credit. Top it up or choose another model.",
@@ -25,9 +26,15 @@ _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "api_error": 500,
     "server_error": 500,
+    "rate_limit_exceeded": 429,
+    "insufficient_quota": 402,
 }
-# How Anthropic and Zhipu say it, which the general wording does not cover.
-_NO_FUNDS = re.compile(r'credit balance is too low|"code": ?"?1113\b')
+# How Anthropic, OpenAI and Zhipu say it, which the general wording does not cover.
+_NO_FUNDS = re.compile(
+    r"credit.balance.(is too low|exhausted)|(spend|usage)_limit_(exceeded|reached)"
+    r'|specified API usage limits|"code": ?"?1113\b'
+)
+_REASONING_REFUSED = re.compile(r"reasoning.effort|support thinking|\bthinking\b.* support")
 # Gemini puts its Retry-After in the body.
 _STATED_DELAY = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
 
@@ -45,6 +52,7 @@ class ProviderError(CouncilError):
         status: int | None = None,
         outage: Outage | None = None,
         sent: bool = True,
+        body: str = "",
     ) -> None:
         super().__init__(message)
         self.retryable = retryable
@@ -52,8 +60,14 @@ class ProviderError(CouncilError):
         self.failure_type = failure_type
         self.status = status
         self.outage = outage
+        # The whole of the provider's answer, of which the message has only the gist.
+        self.body = body
         # False if the request is known not to have reached a model, which then cost nothing.
         self.sent = sent and status is None
+
+
+class ReportedError(Exception):
+    """An error object inside a reply whose status was 200. Its words are not yet redacted."""
 
 
 def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderError:
@@ -66,19 +80,23 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
     wait = _retry_after(headers, body)
     if wait is None and (outage_in(body) == "quota-exhausted" or _NO_FUNDS.search(body)):
         return ProviderError(f"{said} {_ADVICE[402]}", status=status, outage="quota-exhausted")
-    retryable = status in _RETRIED_STATUSES and headers.get("x-should-retry") != "false"
-    message = f"{said} {_advice(status)}"
+    told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
+    retryable = status in _RETRIED_STATUSES if told is None else told
+    message, outage = f"{said} {_advice(status, body)}", _outage(status, body)
     return ProviderError(
-        message, retryable=retryable, retry_after=wait, status=status, outage=_outage(status, body)
+        message, retryable=retryable, retry_after=wait, status=status, outage=outage, body=body
     )
 
 
 def embedded_error(error: object, redact: Callable[[str], str]) -> ProviderError:
-    """An error object inside a reply whose status was 200."""
     fields = error if isinstance(error, dict) else {}
     code, body = str(fields.get("code")), redact(json.dumps({"error": error}, ensure_ascii=False))
     status = int(code) if len(code) == 3 and code.isdecimal() else None
-    if status := status or _STATUS_OF_TYPE.get(str(fields.get("type"))):
+    if (
+        status := status
+        or _STATUS_OF_TYPE.get(code)
+        or _STATUS_OF_TYPE.get(str(fields.get("type")))
+    ):
         return http_error(status, {}, body)
     said = f"The provider reported an error: {_explanation(body)}"
     passing = outage_in(body) in ("rate-limited", "transport-unstable")
@@ -94,6 +112,14 @@ def overflow(said: str = "The model stopped early.", status: int | None = None) 
     return ProviderError(f"{said} {advice}", failure_type="missing_context", status=status)
 
 
+def refused() -> ProviderError:
+    return ProviderError("The model refused the request. Reword it or use another model.")
+
+
+def filtered() -> ProviderError:
+    return ProviderError("A content filter stopped the reply. Reword the task.")
+
+
 def _outage(status: int, body: str) -> Outage | None:
     if status == 402:
         return "quota-exhausted"
@@ -104,7 +130,9 @@ def _outage(status: int, body: str) -> Outage | None:
     return outage_in(body) or ("transport-unstable" if is_unstable else None)
 
 
-def _advice(status: int) -> str:
+def _advice(status: int, body: str = "") -> str:
+    if status in MALFORMED and _REASONING_REFUSED.search(body):
+        return 'If it takes no reasoning level, set "reasoning": false for it in the roster.'
     if status in _ADVICE:
         return _ADVICE[status]
     if status >= 500 or status in _RETRIED_STATUSES:

@@ -23,7 +23,7 @@ class Preset:
 
 
 PRESETS = (
-    Preset("openai", "OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",)),
+    Preset("openai", "OpenAI", "https://api.openai.com/v1", ("OPENAI_API_KEY",), "responses"),
     Preset(
         "anthropic", "Anthropic", "https://api.anthropic.com", ("ANTHROPIC_API_KEY",), "anthropic"
     ),

@@ -9,9 +9,10 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.providers.dialects import Dialect
 from council_tui.core.providers.proxies import Route, masked
 
-WireFormat = Literal["openai", "anthropic", "pi"]
+WireFormat = Literal["openai", "responses", "anthropic", "pi"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Connection:
     temperature: float | None = None
     vision: bool = True
     cache: bool = True
+    dialect: Dialect = field(default_factory=Dialect, repr=False)
     # Why it cannot be used, if so.
     problem: str | None = None
     # The fields that it lacks, if that is all that is wrong.
@@ -44,6 +46,10 @@ class Connection:
     def origin(self) -> str:
         """Identifies who may be sent back a reply's opaque data."""
         return f"{self.format} {self.base_url or self.provider} {self.model}"
+
+    @property
+    def marks_cache(self) -> bool:
+        return self.cache and "cache_control" not in self.dialect.omit
 
     @property
     def host(self) -> str:

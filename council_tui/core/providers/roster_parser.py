@@ -17,6 +17,7 @@ from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.domain.panel.requests import Weight
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.providers.dialects import Dialect, dialect_of
 from council_tui.core.providers.presets import PI_INSTALL
 from council_tui.core.providers.proxies import parse_route
 from council_tui.core.providers.roster import Connection, Member, Roster, WireFormat, is_loopback
@@ -25,7 +26,7 @@ Fields = dict[str, Any]
 
 _SHARED = {"timeout", "retries", "retry_backoff", "proxy"}
 _ADDRESS = {"base_url", "api_key", "format"}
-_PROVIDER = _ADDRESS | _SHARED | {"headers", "cache"}
+_PROVIDER = _ADDRESS | _SHARED | {"headers", "cache", "dialect"}
 _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"} | (
     _SHARED - {"proxy"}
 )
@@ -66,6 +67,7 @@ class _ConnectionFields(_Lenient):
     vision: bool = True
     cache: bool = True
     enabled: bool = True
+    dialect: Dialect | None = None
 
     @field_validator("headers", mode="before")
     @classmethod
@@ -186,19 +188,19 @@ class _Parser:
             fault = f'there is no provider named "{one_line(provider, 80)}"'
         elif provider and (clash := sorted(_ADDRESS & own.keys())):
             fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
-        if fields.format == "responses":
-            fault = f'this version of Council cannot use the format "{fields.format}"'
-        elif fields.format == "pi":
+        if fields.format == "pi":
             fault = fault or self._bar_to_pi(fields)
         elif fields.format not in _FORMATS:
             self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
         connection = Connection(
-            **fields.model_dump(exclude={"enabled", "format", "base_url", "api_key", "model"}),
+            **fields.model_dump(exclude={"enabled", "model", "dialect", *_ADDRESS}),
             model=one_line(fields.model, 1000),
             base_url=fields.base_url.rstrip("/"),
             api_key="" if fields.api_key == "-" else fields.api_key,
             format=_FORMATS.get(fields.format, "openai"),
         )
+        host = connection.host if _is_web_address(fields.base_url) else ""
+        connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
         try:
             route, warning = parse_route(merged.get("proxy"))
             connection = replace(connection, route=route)

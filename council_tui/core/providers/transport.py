@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
@@ -13,6 +13,7 @@ from urllib.request import getproxies
 
 import httpx
 from httpx_sse import EventSource
+from pydantic_core import PydanticSerializationError, to_json
 
 from council_tui import __version__
 from council_tui.core.domain.conversation import Conversation, Image, Reply, TextDelta, UserMessage
@@ -21,15 +22,36 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.core.providers.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.chat_completions import ChatCompletions
-from council_tui.core.providers.errors import ProviderError, embedded_error, http_error
+from council_tui.core.providers.dialects import LIMIT_FIELDS, lessons_in
+from council_tui.core.providers.errors import (
+    MALFORMED,
+    ProviderError,
+    ReportedError,
+    embedded_error,
+    http_error,
+)
+from council_tui.core.providers.history import drop_stale_reasoning, sendable
+from council_tui.core.providers.reply_limits import (
+    MAX_REPLY_SECONDS,
+    MAX_TEXT_BYTES,
+    cut_off,
+    limit_size,
+)
+from council_tui.core.providers.responses import Responses
 from council_tui.core.providers.roster import Connection, WireFormat, is_loopback
 from council_tui.core.providers.toll import Toll
-from council_tui.core.providers.wire import Json, ReplyReader, Wire, with_portable_ids
+from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
-MAX_REPLY_BYTES = 64 * 1024 * 1024
+_MOST_PAGES = 20
+_MOST_REMEDIES = 5
+_JSON = {"content-type": "application/json"}
 # An image is billed by its pixels, not its bytes. The dearest known count is about 48,000.
 _IMAGE_TOKENS = 50_000
-_WIRES: Mapping[WireFormat, Wire] = {"openai": ChatCompletions(), "anthropic": AnthropicMessages()}
+_WIRES: Mapping[WireFormat, Wire] = {
+    "openai": ChatCompletions(),
+    "responses": Responses(),
+    "anthropic": AnthropicMessages(),
+}
 
 
 @cache
@@ -58,7 +80,6 @@ class Transport:
         self._connection = connection
         # Applied before a provider's words are cut to length, which could leave half a key.
         self._redact = guard.redact
-        self._wire = _WIRES[connection.format]
         headers = httpx.Headers({"user-agent": f"council/{__version__}"})
         headers.update(self._wire.headers(connection.api_key))
         headers.update(dict(connection.headers))
@@ -72,7 +93,7 @@ class Transport:
                 timeout=httpx.Timeout(connection.timeout, connect=min(connection.timeout, 15)),
                 proxy=route.proxy,
                 trust_env=self._trust_env,
-                event_hooks={"response": [_limit_size]},
+                event_hooks={"response": [limit_size]},
             )
         except ImportError:
             raise ProviderError(
@@ -86,103 +107,137 @@ class Transport:
     async def aclose(self) -> None:
         await self._client.aclose()
 
+    @property
+    def _wire(self) -> Wire:
+        format, dialect = self._connection.format, self._connection.dialect
+        return _WIRES["responses" if format == "openai" and dialect.needs_responses else format]
+
     async def complete(
         self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
     ) -> Reply:
-        connection, wire = self._connection, self._wire
-        body = wire.body(with_portable_ids(conversation, connection.origin), connection)
-        content = encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
+        """A request that is refused for one of its fields is sent again, once for each remedy."""
+        connection, tried = self._connection, list[Mapping[str, Any]]()
+        while True:
+            body = (wire := self._wire).body(sendable(conversation, connection.origin), connection)
+            try:
+                return await self._exchange(
+                    wire, body, _unbilled_bytes(conversation), on_text, toll
+                )
+            except ProviderError as error:
+                if error.status not in MALFORMED:
+                    raise
+                if drop_stale_reasoning(conversation, error.body):
+                    continue
+                lessons = lessons_in(error.body, body)
+                lesson = next((each for each in lessons if each not in tried), None)
+                if lesson is None or len(tried) == _MOST_REMEDIES:
+                    raise
+                tried.append(lesson)
+                connection.dialect.learn(lesson)
+
+    async def _exchange(
+        self,
+        wire: Wire,
+        body: Json,
+        unbilled: int,
+        on_text: Callable[[TextDelta], None],
+        toll: Toll,
+    ) -> Reply:
+        connection, content = self._connection, _encoded(body)
         reader, written, has_reasoning = wire.reader(connection.origin), 0, False
-        size = len(content) - _unbilled_bytes(conversation)
-        await toll.admit(connection.key, size, body.get("max_tokens") or connection.max_tokens)
+
+        def take(event: Json) -> None:
+            nonlocal written, has_reasoning
+            for delta in reader.feed(event):
+                if (written := written + len(encodable(delta.text).encode())) > MAX_TEXT_BYTES:
+                    raise cut_off("4 MiB of text")
+                has_reasoning |= delta.reasoning
+                on_text(delta)
+
+        size, limit = len(content) - unbilled, next(filter(None, map(body.get, LIMIT_FIELDS)), None)
+        await toll.admit(connection.key, size, limit)
         try:
-            async with aclosing(self._deltas(content, reader)) as deltas:
-                async for delta in deltas:
-                    written += len(encodable(delta.text).encode())
-                    has_reasoning |= delta.reasoning
-                    on_text(delta)
             with self._explained():
-                reply = replace(reader.finish(), has_reasoning=has_reasoning)
+                await self._read(wire.chat_path, content, reader, take)
+                reply = reader.finish()
         except BaseException as error:
             # A reply that broke off, or that Council hung up on, is billed all the same.
             usage = _estimate(reader, size, written)
             is_refused = isinstance(error, ProviderError) and not error.sent
             toll.settle(Usage() if is_refused and usage.output_tokens <= 1 else usage)
             raise
-        if not reply.usage.tokens:
-            reply = replace(reply, usage=_estimate(reader, size, written))
-        toll.settle(reply.usage)
-        return reply
+        usage = reply.usage if reply.usage.tokens else _estimate(reader, size, written)
+        toll.settle(usage)
+        return replace(reply, usage=usage, has_reasoning=has_reasoning)
 
     async def post(self, path: str, body: Json) -> Json:
         """One plain exchange of JSON, for a classifier."""
-        content = encodable(json.dumps(body, ensure_ascii=False)).encode()
-        headers = {"content-type": "application/json"}
         with self._explained():
-            reply = await self._client.post(
-                self._connection.url(path), content=content, headers=headers
-            )
+            url = self._connection.url(path)
+            reply = await self._client.post(url, content=_encoded(body), headers=_JSON)
             await self._check(reply)
-            return dict(self._parse(reply.content))
+            return dict(_parse(reply.content))
 
     async def list_models(self) -> list[str]:
+        wire, ids = self._wire, set[str]()
+        url = httpx.URL(self._connection.url(wire.models_path))
         with self._explained():
-            reply = await self._client.get(self._connection.url(self._wire.models_path))
+            for _ in range(_MOST_PAGES):
+                await self._check(reply := await self._client.get(url))
+                page = _parse(reply.content)
+                page = {"data": page} if isinstance(page, list) else page
+                listed = [str(entry["id"]) for entry in page["data"] or ()]
+                is_last = not page.get("has_more") or ids.issuperset(listed)
+                ids.update(listed)
+                if is_last:
+                    break
+                url = url.copy_set_param(wire.page_parameter, page.get("last_id") or listed[-1])
+        return sorted({each.removeprefix("models/") for each in ids})
+
+    async def _read(
+        self, path: str, content: bytes, reader: ReplyReader, take: Callable[[Json], None]
+    ) -> None:
+        url = self._connection.url(path)
+        async with self._client.stream("POST", url, content=content, headers=_JSON) as reply:
             await self._check(reply)
-            data = self._parse(reply.content)
-            entries = data if isinstance(data, list) else data["data"] or []
-            return sorted({str(entry["id"]).removeprefix("models/") for entry in entries})
-
-    async def _deltas(self, content: bytes, reader: ReplyReader) -> AsyncGenerator[TextDelta, None]:
-        url = self._connection.url(self._wire.chat_path)
-        headers = {"content-type": "application/json"}
-        with self._explained():
-            async with self._client.stream("POST", url, content=content, headers=headers) as reply:
-                await self._check(reply)
-                if "text/event-stream" not in reply.headers.get("content-type", ""):
-                    deltas = reader.feed(self._parse(await reply.aread()))
-                    if not reader.ended:
-                        raise ValueError(reply.text)
-                    for delta in deltas:
-                        yield delta
-                    return
-                try:
-                    async with aclosing(self._events(reply)) as events:
-                        async for event in events:
-                            for delta in reader.feed(event):
-                                yield delta
-                except (httpx.TransportError, TimeoutError):
-                    # After the finish reason only the usage can be lost, which is no cause to
-                    # pay for the reply again.
-                    if not reader.ended:
-                        raise
-            if not reader.ended:
-                raise _unstable("The stream disconnected mid-reply. Try again.")
-
-    async def _events(self, reply: httpx.Response) -> AsyncGenerator[Json, None]:
-        reply.encoding = "utf-8-sig"
-        async with aclosing(EventSource(reply).aiter_sse()) as events:
-            while True:
-                # Comment lines reset the socket's timeout, but are no sign of progress.
+            if "text/event-stream" not in reply.headers.get("content-type", ""):
                 async with asyncio.timeout(self._connection.timeout):
-                    while (event := await anext(events, None)) and not event.data.strip():
-                        pass
-                if event is None:
-                    return
-                if event.data.strip() != "[DONE]":
-                    yield self._parse(event.data)
+                    take(_parse(await reply.aread()))
+                if not reader.ended:
+                    raise ValueError(reply.text)
+                return
+            try:
+                await self._read_events(reply, take)
+            except (httpx.TransportError, TimeoutError):
+                # After the finish reason only the usage can be lost, which is no cause to pay
+                # for the reply again.
+                if not reader.ended:
+                    raise
+        if not reader.ended:
+            raise _unstable("The stream disconnected mid-reply. Try again.")
+
+    async def _read_events(self, reply: httpx.Response, take: Callable[[Json], None]) -> None:
+        reply.encoding = "utf-8-sig"
+        clock, patience = asyncio.get_running_loop().time, self._connection.timeout
+        began = renewed = clock()
+        # Comment lines reset the socket's timeout, but are no sign of progress.
+        async with (
+            aclosing(EventSource(reply).aiter_sse()) as events,
+            asyncio.timeout(patience * 1.01) as silence,
+        ):
+            async for event in events:
+                if (data := event.data.strip()) and data != "[DONE]":
+                    take(_parse(data))
+                # Not on every event, since a timer costs more than reading one.
+                if data and (at := clock()) - renewed > patience / 100:
+                    silence.reschedule((renewed := at) + patience * 1.01)
+                    if at - began > (most := max(MAX_REPLY_SECONDS, patience)):
+                        raise cut_off(f"{most:g} s")
 
     async def _check(self, reply: httpx.Response) -> None:
         if not reply.is_success or "text/html" in reply.headers.get("content-type", ""):
             await reply.aread()
             raise http_error(reply.status_code, reply.headers, self._redact(reply.text)[:20_000])
-
-    def _parse(self, text: str | bytes) -> Any:
-        data = json.loads(text)
-        first = data[0] if isinstance(data, list) and data else data
-        if isinstance(first, dict) and first.get("error"):
-            raise embedded_error(first["error"], self._redact)
-        return data
 
     @property
     def _place(self) -> str:
@@ -196,6 +251,8 @@ class Transport:
         connection = self._connection
         try:
             yield
+        except ReportedError as error:
+            raise embedded_error(error.args[0], self._redact) from None
         except httpx.ConnectTimeout:
             message = f"Network timeout: {self._place} accepted no connection. Check that it is up."
             raise _unstable(message, sent=False) from None
@@ -221,24 +278,20 @@ class Transport:
             ) from None
 
 
-class _Limited(httpx.AsyncByteStream):
-    def __init__(self, stream: httpx.AsyncByteStream) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY_BYTES:
-                raise ProviderError("The reply went on past 64 MiB, so it was cut off.")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+def _parse(text: str | bytes) -> Any:
+    data = json.loads(text)
+    first = data[0] if isinstance(data, list) and data else data
+    if isinstance(first, dict) and first.get("error"):
+        raise ReportedError(first["error"])
+    return data
 
 
-async def _limit_size(reply: httpx.Response) -> None:
-    assert isinstance(reply.stream, httpx.AsyncByteStream)
-    reply.stream = _Limited(reply.stream)
+def _encoded(body: Json) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        # A lone surrogate, from a file's name or a model.
+        return encodable(json.dumps(body, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def _unbilled_bytes(conversation: Conversation) -> int:

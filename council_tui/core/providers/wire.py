@@ -4,17 +4,14 @@ import json
 import math
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from council_tui.core.domain.conversation import (
-    AssistantMessage,
     Conversation,
-    Message,
     Reply,
     TextDelta,
     ToolCall,
-    ToolResult,
 )
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import MAX_DEPTH, depth_of
@@ -22,6 +19,8 @@ from council_tui.core.domain.text import clip
 from council_tui.core.providers.roster import Connection
 
 Json = dict[str, Any]
+
+BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 
 
 class ReplyReader(Protocol):
@@ -48,6 +47,8 @@ class ReplyReader(Protocol):
 class Wire(Protocol):
     chat_path: str
     models_path: str
+    # Asks for the page of models after the one whose last id it is given.
+    page_parameter: str
 
     def headers(self, api_key: str) -> dict[str, str]: ...
 
@@ -69,6 +70,12 @@ class PartialCall:
             self.fragments.append(
                 arguments if isinstance(arguments, str) else json.dumps(arguments)
             )
+
+    def settle(self, arguments: object) -> None:
+        """The whole of the arguments, if it is given, replaces their pieces."""
+        if arguments:
+            self.fragments.clear()
+            self.add(arguments)
 
     @property
     def is_whole(self) -> bool:
@@ -97,22 +104,6 @@ def complete_calls(calls: Sequence[PartialCall], truncated: bool) -> list[ToolCa
     return [call.complete(truncated and call is calls[-1]) for call in calls]
 
 
-def with_portable_ids(conversation: Conversation, origin: str) -> Conversation:
-    """Calls that another connection made get ids of nine letters and digits, which all accept."""
-    messages: list[Message] = []
-    renamed: dict[str, str] = {}
-    for place, each in enumerate(conversation.messages):
-        if isinstance(each, AssistantMessage):
-            foreign = () if each.origin == origin else each.calls
-            renamed = {call.id: f"m{place:05x}{n:03x}" for n, call in enumerate(foreign)}
-            if foreign:
-                each = replace(each, calls=[replace(c, id=renamed[c.id]) for c in foreign])
-        elif isinstance(each, ToolResult) and each.call_id in renamed:
-            each = replace(each, call_id=renamed[each.call_id])
-        messages.append(each)
-    return replace(conversation, messages=messages)
-
-
 def _object_in(text: str) -> Json | None:
     try:
         value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
@@ -125,3 +116,13 @@ def _object_in(text: str) -> Json | None:
 def _finite(number: str) -> float | str:
     """JSON cannot carry an infinity back to the provider."""
     return float(number) if math.isfinite(float(number)) else number
+
+
+def breakpoints(roles: Sequence[str]) -> set[int]:
+    """Where to cache an agent's turns: at their end, and where the last request ended.
+
+    The next request reads all that at the cache price. The second mark is for a turn of many
+    calls, since a provider looks only twenty blocks back from the first.
+    """
+    ends = [n for n in range(len(roles) - 1, 0, -1) if roles[n] == "assistant"][:1]
+    return {len(roles) - 1, *(n - 1 for n in ends)}

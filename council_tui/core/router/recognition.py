@@ -21,9 +21,9 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.router.branch import Branch
 from council_tui.core.domain.router.state import Reason, RouterState
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.store.relay_states import RelayStates
 
 _REMEMBERED_REPLIES = 5000

@@ -18,7 +18,11 @@ def read(body: Json) -> Request:
     require(body.get("messages"), "messages: at least one message is required")
     require(not ("thinking" in body and "temperature" in body), "no temperature with thinking")
     require(json.dumps(body).count('"cache_control":') <= 4, "at most 4 cache_control blocks")
-    request = Request(body["model"], body, system=body.get("system", ""))
+    if budget := body.get("thinking", {}).get("budget_tokens"):
+        require(1024 <= budget < body["max_tokens"], "budget_tokens must be below max_tokens")
+    system = body.get("system", "")
+    system = system if isinstance(system, str) else "".join(each["text"] for each in system)
+    request = Request(body["model"], body, system=system)
     for tool in body.get("tools", ()):
         require(tool["input_schema"]["type"] == "object", "input_schema must be an object")
         request.tools.append(tool["name"])
@@ -42,6 +46,8 @@ def read(body: Json) -> Request:
                 require(block["id"] not in awaited, "tool_use ids must be unique")
                 require(isinstance(block["input"], dict), "tool_use input must be an object")
                 awaited.append(block["id"])
+            elif block["type"] == "thinking":
+                require(block["signature"], "a thinking block needs its signature")
             elif block["type"] == "image":
                 source = block["source"]
                 require(source["type"] == "base64", "unknown image source")

@@ -9,6 +9,7 @@ from council_tui.demo.stand_in.turns import Json, Request, Turn, image_from, req
 _FIELDS = {
     *("model", "messages", "stream", "stream_options", "tools", "tool_choice", "temperature"),
     *("max_tokens", "max_completion_tokens", "reasoning_effort", "logprobs", "top_logprobs"),
+    "prompt_cache_key",
 }
 
 

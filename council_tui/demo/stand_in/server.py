@@ -1,4 +1,4 @@
-"""Serving a script on loopback, in both wire formats."""
+"""Serving a script on loopback, in every wire format."""
 
 import json
 import threading
@@ -6,17 +6,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
+from urllib.parse import parse_qs
 
-from council_tui.demo.stand_in import anthropic_messages, chat_completions
+from council_tui.demo.stand_in import anthropic_messages, chat_completions, responses
 from council_tui.demo.stand_in.turns import Json, Raw, RefusalError, Request, Script, require
 
 _PIECE = 4
+_FORMATS = {
+    "/v1/chat/completions": (chat_completions.read, chat_completions.events),
+    "/v1/responses": (responses.read, responses.events),
+    "/v1/messages": (anthropic_messages.read, anthropic_messages.events),
+}
 
 
 class ModelServer(ThreadingHTTPServer):
-    """Use it in a `with`. Chat Completions is at `url + "/v1"`, and Messages at `url`."""
+    """Use it in a `with`. OpenAI's formats are at `url + "/v1"`, and Messages at `url`."""
 
     request_queue_size = 128
+    # Of the list of models.
+    page_size = 1000
 
     def __init__(self, script: Script, models: Sequence[str], key: str, pace: float = 0) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -52,7 +60,11 @@ class _Handler(BaseHTTPRequestHandler):
             self._authenticate()
             if self.path.partition("?")[0] != "/v1/models":
                 raise RefusalError("Not found", 404)
-            self._send(_json({"data": [{"id": model} for model in self.server.models]}))
+            name = "after_id" if "anthropic-version" in self.headers else "after"
+            models, last = self.server.models, parse_qs(self.path.partition("?")[2]).get(name)
+            rest = models[models.index(last[0]) + 1 :] if last else models
+            page = [{"id": model} for model in rest[: self.server.page_size]]
+            self._send(_json({"data": page, "has_more": len(page) < len(rest)}))
         except RefusalError as refusal:
             self._refuse(refusal)
 
@@ -75,12 +87,12 @@ class _Handler(BaseHTTPRequestHandler):
             raise RefusalError(f"Incorrect API key provided: {given}", 401)
 
     def _reply(self, content: bytes) -> Raw:
-        if self.path not in ("/v1/chat/completions", "/v1/messages"):
+        if self.path not in _FORMATS:
             raise RefusalError("Not found", 404)
+        read, events = _FORMATS[self.path]
         is_messages = self.path == "/v1/messages"
         try:
             require(not is_messages or "anthropic-version" in self.headers, "no anthropic-version")
-            read = anthropic_messages.read if is_messages else chat_completions.read
             request = read(json.loads(content.decode()))
         except (RefusalError, ValueError, LookupError, TypeError) as error:
             self.server.malformed.append(repr(error))
@@ -95,7 +107,6 @@ class _Handler(BaseHTTPRequestHandler):
         pieces = [turn.text[at : at + _PIECE] for at in range(0, len(turn.text), _PIECE)]
         written = len(turn.text) + sum(len(call.arguments) for call in turn.calls)
         usage = len(content) // 4, written // 4 + 1
-        events = anthropic_messages.events if is_messages else chat_completions.events
         return Raw(self._paced(events(request, turn, pieces, usage)))
 
     def _paced(self, events: Iterator[str]) -> Iterator[bytes]:

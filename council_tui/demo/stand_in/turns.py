@@ -11,7 +11,7 @@ Json = dict[str, Any]
 
 @dataclass
 class Request:
-    """One request, the same in either wire format."""
+    """One request, the same in every wire format."""
 
     model: str
     body: Json

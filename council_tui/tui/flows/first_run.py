@@ -9,6 +9,7 @@ from council_tui.tui.flows.pi_import import import_from_pi
 
 _BY_URL = (
     Preset("custom", "Another URL, with OpenAI's Chat Completions", ""),
+    Preset("custom", "Another URL, with OpenAI's Responses", "", format="responses"),
     Preset("custom", "Another URL, with Anthropic's Messages", "", format="anthropic"),
 )
 

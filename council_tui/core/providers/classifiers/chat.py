@@ -5,8 +5,8 @@ import re
 from collections.abc import Awaitable, Callable
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
-from council_tui.core.domain.panel.thinking import without_thinking
 from council_tui.core.domain.router.branch import Sample
+from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.classifiers.question import INSTRUCTIONS, OPTIONS, Post, lettered
 from council_tui.core.providers.errors import ProviderError
 

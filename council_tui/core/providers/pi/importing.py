@@ -20,10 +20,11 @@ from council_tui.core.providers.roster import WireFormat, is_loopback
 
 _FORMATS: dict[str | None, WireFormat] = {
     "openai-completions": "openai",
+    "openai-responses": "responses",
     "anthropic-messages": "anthropic",
 }
-# Pi uses another API at these, where Council has Chat Completions.
-_PRESET_HOSTS = ("https://api.openai.com/", "https://generativelanguage.googleapis.com/")
+# Pi uses Google's own API here, where Council has Chat Completions.
+_GEMINI = "https://generativelanguage.googleapis.com/"
 _VARIABLE = re.compile(r"\$[$!]|\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 
 
@@ -138,8 +139,8 @@ def _address(model: PiModel) -> tuple[str, WireFormat] | None:
         return None
     if wire := _FORMATS.get(api):
         return url, wire
-    host = next((each for each in _PRESET_HOSTS if url.startswith(each)), None)
-    return next(((p.base_url, p.format) for p in PRESETS if host and host in p.base_url), None)
+    alike = (each for each in PRESETS if url.startswith(_GEMINI) and _GEMINI in each.base_url)
+    return next(((each.base_url, each.format) for each in alike), None)
 
 
 def _choice(model: PiModel) -> ModelChoice:

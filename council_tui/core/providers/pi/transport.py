@@ -136,7 +136,7 @@ def _messages(conversation: Conversation, origin: str) -> Iterator[Json]:
         text = [{"type": "text", "text": each.text}] if each.text else []
         if isinstance(each, AssistantMessage):
             names |= {call.id: call.name for call in each.calls}
-            yield dict(each.opaque) if each.origin == origin and each.opaque else _foreign(each)
+            yield dict(each.kept_for(origin)) or _foreign(each)
         elif isinstance(each, ToolResult):
             call = {"toolCallId": each.call_id, "toolName": names.get(each.call_id, "")}
             yield {

@@ -1,0 +1,132 @@
+"""How providers differ within a wire format: what is known, and what their refusals teach."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import ConfigDict, Field
+
+from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.record import HandEdited
+
+Omissible = Literal[
+    "cache_control",
+    "display",
+    "include",
+    "prompt_cache_key",
+    "reasoning_content",
+    "store",
+    "stream_options",
+    "summary",
+    "temperature",
+]
+LIMIT_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+class Dialect(HandEdited):
+    """Each connection has its own, which lasts as long as the roster does."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    limit_field: Annotated[Literal["max_tokens", "max_completion_tokens"], AnyCase] = "max_tokens"
+    # Sent when the roster gives no limit, where the provider's own would cut a long edit short.
+    default_limit: int | None = Field(default=None, gt=0)
+    highest_limit: int | None = Field(default=None, gt=0)
+    # How Chat Completions asks for a reasoning level, and how Messages does.
+    reasoning: Annotated[Literal["effort", "high", "switch", "flag"], AnyCase] = "effort"
+    thinking: Annotated[Literal["budget", "adaptive"], AnyCase] = "budget"
+    # Every earlier reply must carry `reasoning_content`, even one that had none.
+    echo_reasoning: bool = False
+    # Every earlier turn of calls must carry a thought signature, even another model's.
+    signed_calls: bool = False
+    # Beyond what the format does by itself: mark where to cache, or name the conversation.
+    caching: Annotated[Literal["automatic", "breakpoints", "key"], AnyCase] = "automatic"
+    # A Chat Completions endpoint that serves this model only through Responses.
+    needs_responses: bool = False
+    omit: tuple[Omissible, ...] = ()
+
+    def limit(self, wanted: int | None) -> int | None:
+        wanted = wanted or self.default_limit
+        return wanted and min(wanted, self.highest_limit or wanted)
+
+    def trimmed(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in fields.items() if v is not None and k not in self.omit}
+
+    def learn(self, changes: Mapping[str, Any]) -> None:
+        for name, value in changes.items():
+            setattr(self, name, (*self.omit, *value) if name == "omit" else value)
+
+
+# Patterns of the host and of the model, and what holds there. Later rows win.
+_KNOWN: tuple[tuple[str, str, Mapping[str, Any]], ...] = (
+    (r"api\.openai\.com", "", {"limit_field": "max_completion_tokens", "caching": "key"}),
+    (r"\.openai\.azure\.com|api\.groq\.com", "", {"limit_field": "max_completion_tokens"}),
+    (r"generativelanguage\.googleapis\.com", r"gemini-(?![12]\b)", {"signed_calls": True}),
+    (r"openrouter\.ai", "^~?anthropic/", {"caching": "breakpoints"}),
+    (r"api\.deepseek\.com", "", {"echo_reasoning": True, "default_limit": 65_536}),
+    (r"api\.moonshot\.(ai|cn)", "kimi", {"echo_reasoning": True, "omit": ("temperature",)}),
+    (r"open\.bigmodel\.cn|api\.z\.ai", r"glm-(4|5(\.[01])?(-|$))", {"reasoning": "switch"}),
+    (r"dashscope[\w-]*\.aliyuncs\.com", "", {"reasoning": "flag"}),
+    (r"api\.mistral\.ai", "", {"reasoning": "high", "omit": ("stream_options",)}),
+    # Claude 3 to 4.5 take a token budget for thinking. Later ones think inside the output limit.
+    (
+        "",
+        r"claude-(?!3|[a-z]+-4([-.][0-5])?([-@]\d{8}|-latest|$))",
+        {"thinking": "adaptive", "default_limit": 32_768},
+    ),
+    ("", r"claude-[a-z]+-(4[-.][7-9]\b|[5-9])", {"omit": ("temperature",)}),
+)
+
+_UNKNOWN = (
+    "unsupported|not support|unrecogni[sz]ed|unknown|unexpected|not (permitted|allowed)|deprecated"
+    "|extra.inputs|invalid|verified|only"
+)
+# What a refusal names, how it complains, the field that was sent to draw it, and the remedy.
+_LESSONS: tuple[tuple[str, str, str, Mapping[str, Any]], ...] = (
+    ("/v1/responses", "", "messages", {"needs_responses": True}),
+    ("max_completion_tokens", _UNKNOWN, "max_tokens", {"limit_field": "max_completion_tokens"}),
+    ("max_completion_tokens", _UNKNOWN, "max_completion_tokens", {"limit_field": "max_tokens"}),
+    ("reasoning_content", "missing|passed back|required", "messages", {"echo_reasoning": True}),
+    ("thought.signature", "missing", "messages", {"signed_calls": True}),
+    (r"thinking\.type\.enabled|budget_tokens", _UNKNOWN, "budget_tokens", {"thinking": "adaptive"}),
+    ("adaptive", _UNKNOWN, "output_config", {"thinking": "budget"}),
+    ("encrypted.content", "not supported", "include", {"omit": ("include",)}),
+    ("reasoning summar", _UNKNOWN, "summary", {"omit": ("summary",)}),
+    *((name, _UNKNOWN, name, {"omit": (name,)}) for name in get_args(Omissible)),
+)
+
+
+def dialect_of(host: str, model: str, own: Dialect | None = None) -> Dialect:
+    dialect = Dialect()
+    for hosts, models, changes in _KNOWN:
+        if re.search(rf"({hosts})(:\d+)?$", host.lower()) and re.search(models, model.lower()):
+            dialect.learn(changes)
+    for name in own.model_fields_set if own else ():
+        setattr(dialect, name, getattr(own, name))
+    return dialect
+
+
+def lessons_in(refusal: str, sent: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """Changes that may get a refused request through, likeliest first. None lowers reasoning."""
+    refusal, fields = refusal.lower(), set(_names_in(sent))
+    for name in fields.intersection(LIMIT_FIELDS):
+        stated = [int(each) for each in re.findall(r"\b\d{4,7}\b", refusal.replace(",", ""))]
+        lower = [each for each in stated if 1024 <= each < sent[name]]
+        if name in refusal and lower:
+            yield {"highest_limit": max(lower)}
+    for named, complaint, field, changes in _LESSONS:
+        is_named = re.search(rf"(?<![a-z_])({named})", refusal) and re.search(complaint, refusal)
+        if is_named and field in fields:
+            yield changes
+
+
+def _names_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield name
+            # These hold a tool's own names.
+            if name != "tools" and not (name == "input" and isinstance(inner, dict)):
+                yield from _names_in(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _names_in(inner)

@@ -1,0 +1,56 @@
+"""Making a conversation acceptable to the connection that is about to get it."""
+
+import re
+from dataclasses import replace
+
+from council_tui.core.domain.conversation import AssistantMessage, Conversation, Message, ToolResult
+
+_NOT_RUN = "Not run: the turn was interrupted."
+# Signed reasoning holds only for the key, the tools and the earlier turns that it was made with.
+_STALE_REASONING = re.compile(
+    "bound to a different conversation|invalid.{1,3}signature|blocks.{1,60}cannot be modified"
+    "|invalid_encrypted_content|required (following|.reasoning.) item",
+    re.IGNORECASE,
+)
+
+
+def drop_stale_reasoning(conversation: Conversation, refusal: str) -> bool:
+    """If that is why it was refused. For good, or every later request would be refused too."""
+    messages, dropped = conversation.messages, False
+    for place, each in enumerate(messages if _STALE_REASONING.search(refusal) else ()):
+        if isinstance(each, AssistantMessage) and each.opaque:
+            messages[place], dropped = replace(each, opaque=None), True
+    return dropped
+
+
+def sendable(conversation: Conversation, origin: str) -> Conversation:
+    """Every call has a result, no turn is empty, and other connections' calls have new ids.
+
+    Those are nine letters and digits, which every provider accepts, and depend only on a call's
+    place, so that the next request begins with the same bytes.
+    """
+    messages: list[Message] = []
+    awaited: dict[str, str] = {}
+    for place, each in enumerate(conversation.messages):
+        if isinstance(each, ToolResult):
+            call_id = awaited.pop(each.call_id, each.call_id)
+            messages.append(each if call_id == each.call_id else replace(each, call_id=call_id))
+            continue
+        if awaited:
+            messages += _interrupted(awaited)
+        if isinstance(each, AssistantMessage):
+            if not (each.calls or each.text.strip()):
+                continue
+            calls = each.calls
+            if each.origin != origin:
+                calls = [replace(c, id=f"m{place:05x}{n:03x}") for n, c in enumerate(calls)]
+            awaited = {old.id: new.id for old, new in zip(each.calls, calls, strict=True)}
+            each = each if calls is each.calls else replace(each, calls=calls)
+        messages.append(each)
+    return replace(conversation, messages=messages + _interrupted(awaited))
+
+
+def _interrupted(awaited: dict[str, str]) -> list[Message]:
+    results: list[Message] = [ToolResult(each, _NOT_RUN, ok=False) for each in awaited.values()]
+    awaited.clear()
+    return results
