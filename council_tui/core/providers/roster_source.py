@@ -1,5 +1,6 @@
 """Finding the roster: a named file, variables, the default file, or the two presets."""
 
+import io
 import os
 import re
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_parser import Fields, parse_roster
+from council_tui.core.store.bounded import read_bounded
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
 from council_tui.core.store.last_good import LastGood
 from council_tui.core.store.paths import expand_home
@@ -42,8 +44,8 @@ class RosterSource:
         from dotenv import dotenv_values
 
         try:
-            with expand_home(named).open(encoding="utf-8-sig") as file:
-                values = dotenv_values(stream=file)
+            text = read_bounded(expand_home(named)).decode("utf-8-sig")
+            values = dotenv_values(stream=io.StringIO(text, newline=None))
         except (OSError, UnicodeDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
             raise ConfigError(f"COUNCIL_ENV_FILE names {named}, but: {cause}.") from None

@@ -12,6 +12,7 @@ from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.panel.debate import Debate
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.bounded import STORED_MIB, read_bounded
 from council_tui.core.store.files import lock_at, make_folder, using, write_atomically
 
 if TYPE_CHECKING:
@@ -80,8 +81,9 @@ class DebateFiles(Debates):
             write_atomically(self._folder / f"{debate.id}.json", debate.to_json() + "\n")
 
     def _read(self, id: str) -> bytes | None:
-        with using(self._folder), suppress(FileNotFoundError):
-            return (self._folder / f"{id}.json").read_bytes()
+        path = self._folder / f"{id}.json"
+        with using(path), suppress(FileNotFoundError):
+            return read_bounded(path, STORED_MIB)
         return None
 
     def _ids(self) -> list[str]:

@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import MAX_DEPTH, depth_of, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.bounded import TYPED_MIB, TooLargeError, read_bounded
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
-
-_MIB = 1_048_576
 
 
 def lock_at(path: Path, timeout: float) -> "BaseFileLock":
@@ -75,7 +74,7 @@ def fingerprint(path: Path) -> tuple[int, int, int] | None:
     return stat.st_ino, stat.st_mtime_ns, stat.st_size
 
 
-def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
+def read_object(path: Path, max_mib: int = TYPED_MIB) -> dict[str, Any]:
     """A file's JSON object. A missing or blank file is an empty one."""
 
     def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -87,14 +86,13 @@ def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
 
     too_deep = ConfigError(f"{path} is nested more than {MAX_DEPTH} deep. Is it the right file?")
     try:
-        if path.stat().st_size > max_mib * _MIB:
-            raise ConfigError(f"{path} is larger than {max_mib} MiB. Is it the right file?")
-        with path.open("rb") as file:
-            content = file.read(max_mib * _MIB)
+        content = read_bounded(path, max_mib)
         blank = not content.removeprefix(codecs.BOM_UTF8).strip()
         data = {} if blank else json.loads(content, object_pairs_hook=unambiguous)
     except FileNotFoundError:
         return {}
+    except TooLargeError:
+        raise ConfigError(f"{path} is larger than {max_mib} MiB. Is it the right file?") from None
     except json.JSONDecodeError as error:
         where = f"{path}, line {error.lineno}, column {error.colno}"
         advice = "Correct the JSON there; it allows no comments or trailing commas."
@@ -115,7 +113,7 @@ def read_object(path: Path, max_mib: int = 1) -> dict[str, Any]:
 
 
 @contextmanager
-def editing(path: Path, max_mib: int = 1) -> Iterator[dict[str, Any]]:
+def editing(path: Path, max_mib: int = TYPED_MIB) -> Iterator[dict[str, Any]]:
     """Change a file's object in place, keeping its other keys and any symlink to it."""
     path = path.resolve()
     try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from council_tui.core.domain.interactions import Answer
+from council_tui.core.store.bounded import TooLargeError, read_bounded
 from council_tui.core.store.files import using, write_private
 
 _UNANSWERED = "null"
@@ -67,6 +68,8 @@ class Inbox:
 
     def _read(self, name: str) -> str | None:
         try:
-            return (self._folder / name).read_bytes().decode(errors="replace")
+            return read_bounded(self._folder / name).decode(errors="replace")
         except FileNotFoundError:
             return None
+        except TooLargeError as error:
+            return f"[A message was left out: {error.strerror}.]"

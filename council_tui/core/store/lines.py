@@ -1,6 +1,7 @@
 """Files of JSON lines, which any process may append to while others follow."""
 
 import codecs
+import io
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -8,10 +9,12 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from council_tui.core.domain.record import Record
+from council_tui.core.store.bounded import MIB
 from council_tui.core.store.files import make_folder
 
 _T = TypeVar("_T")
 _SLICE_BYTES = 1 << 18
+MAX_LINE_MIB = 16
 
 
 def append_line(path: Path, record: Record) -> None:
@@ -40,7 +43,8 @@ class LineReader(Generic[_T]):
         """A file that has shrunk or been replaced is read from its start, after `on_restart`."""
         self._path, self._parse, self._on_restart = path, parse, on_restart
         self._offset = self._inode = 0
-        # How many lines `parse` has refused.
+        self._is_in_long_line = False
+        # How many lines were too long, or refused by `parse`.
         self.skipped = 0
 
     def __iter__(self) -> Iterator[_T]:
@@ -58,20 +62,31 @@ class LineReader(Generic[_T]):
         with suppress(OSError), self._path.open("rb") as file:
             stat = os.fstat(file.fileno())
             if self._offset and (stat.st_size < self._offset or stat.st_ino != self._inode):
-                self._offset = 0
+                self._offset, self._is_in_long_line = 0, False
                 self._on_restart()
             self._inode = stat.st_ino
             file.seek(self._offset)
             if not self._offset and file.peek(3).startswith(codecs.BOM_UTF8):
                 self._offset = file.seek(3)
-            while not records and (lines := file.readlines(max_bytes or -1)):
-                unfinished = None if lines[-1].endswith(b"\n") else lines.pop()
+            while not (records and max_bytes) and (block := file.read(max_bytes or _SLICE_BYTES)):
+                if self._is_in_long_line and b"\n" not in block:
+                    self._offset += len(block)
+                    continue
+                lines = io.BytesIO(block + file.readline(MAX_LINE_MIB * MIB)).readlines()
+                unfinished = b"" if lines[-1].endswith(b"\n") else lines.pop()
                 self._offset += sum(map(len, lines))
+                if self._is_in_long_line:
+                    self._is_in_long_line = False
+                    del lines[0]
                 for line in lines:
                     try:
                         records.append(parse(line))
                     except ValueError:
                         self.skipped += bool(line.strip())
-                if unfinished:
+                if len(unfinished) >= MAX_LINE_MIB * MIB:
+                    self.skipped += 1
+                    self._is_in_long_line = True
+                    self._offset += len(unfinished)
+                elif unfinished:
                     break
         return records

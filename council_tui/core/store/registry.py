@@ -12,6 +12,7 @@ from council_tui.core.domain.errors import CouncilError, DiskFullError, NotFound
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.runs import Work
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.bounded import STORED_MIB, read_bounded
 from council_tui.core.store.files import (
     lock_at,
     make_folder,
@@ -127,7 +128,7 @@ class Registry(Generic[W]):
             return None
         path = self._document(work_id)
         try:
-            work = self._kind.model_validate_json(path.read_bytes())
+            work = self._kind.model_validate_json(read_bounded(path, STORED_MIB))
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.router.state import RouterState
+from council_tui.core.store.bounded import read_bounded
 from council_tui.core.store.files import lock_beside, using, write_atomically
 from council_tui.core.store.lines import LineReader, append_line
 
@@ -48,7 +49,7 @@ def key_file(data: Path) -> Path:
     path = data / "router" / "key"
     with using(path.parent), lock_beside(path):
         with suppress(FileNotFoundError):
-            if path.read_bytes().strip():
+            if read_bounded(path).strip():
                 return path
         write_atomically(path, f"council-{secrets.token_hex(24)}\n")
     return path

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.store.bounded import MIB, TYPED_MIB, read_bounded
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.byproducts import keep_out, kept_out
 from council_tui.core.workspace.git import Git
@@ -20,6 +21,8 @@ def included_files(checkout: Git) -> list[str]:
     """Those that the checkout's own list matches, and that git ignores."""
     if not (checkout.cwd / _LIST).is_file():
         return []
+    if (checkout.cwd / _LIST).stat().st_size > TYPED_MIB * MIB:
+        raise WorkspaceError(f"{_LIST} is larger than {TYPED_MIB} MiB. Shorten it with patterns.")
     listed = checkout.raw("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_LIST}")
     ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin=listed).text
     names = [name for name in ignored.split("\0")[:-1] if (checkout.cwd / name).is_file()]
@@ -67,7 +70,7 @@ def missing_modules(paths: Paths, config: Config) -> str | None:
     if config.security.workspace_provisioning.mode != "none":
         return None
     with suppress(OSError):
-        if b"node_modules" in (paths.top / ".worktreeinclude").read_bytes():
+        if b"node_modules" in read_bounded(paths.top / _LIST):
             return None
     if not (paths.cwd / "node_modules").is_dir():
         return None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
+from council_tui.core.store.bounded import read_bounded
 from council_tui.core.store.files import read_object
 from council_tui.core.workspace.drivers import NODE_MANAGERS, driver_for, interpreter_in
 
@@ -48,7 +49,8 @@ def _python(folder: Path) -> str | None:
 
 
 def _make(folder: Path) -> str | None:
-    with suppress(OSError), (folder / "Makefile").open("rb") as file:
-        if target := re.search(rb"^(test|check) *:(?!=)", file.read(1 << 20), re.MULTILINE):
+    with suppress(OSError):
+        rules = read_bounded(folder / "Makefile", max_mib=16)
+        if target := re.search(rb"^(test|check) *:(?!=)", rules, re.MULTILINE):
             return f"make {target[1].decode()}"
     return None
