@@ -17,8 +17,8 @@ from council_tui.core.domain.text import keep_ends, listing
 from council_tui.core.providers.roster import Roster
 from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.slots import Slot
+from council_tui.core.workspace.diffing import MAX_SHOWN_BYTES
 
-_DIFF_BYTES = 60_000
 _CHECK_HEADING = "## The check, run by Council"
 
 
@@ -78,7 +78,7 @@ def account_of(result: Result) -> str:
 
 
 def evidence_of(patch: str, change: Change) -> str:
-    diff = keep_ends(patch, _DIFF_BYTES)[0] or "No file was changed."
+    diff = keep_ends(patch, MAX_SHOWN_BYTES)[0] or "No file was changed."
     seen = "\n".join([check_report(change.check), *(each.text for each in change.observations)])
     return f"## The change, already applied to your files\n{diff}\n\n{seen}"
 

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from council_tui.core.domain.diffs import FileDiff, parse_raw
+from council_tui.core.store.files import fingerprint
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.oversized import stage_the_rest
 
 # Path, mode and content.
 Byproduct = tuple[str, str, str]
@@ -21,6 +23,16 @@ def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
     return not known.isdisjoint(ways) or Path(file.path).name.startswith(DRAFT_PREFIX)
 
 
+def work_among(git: Git, large: list[str], known: set[Byproduct]) -> list[str]:
+    """Those of these oversized files that are no by-product."""
+    return [path for path in large if known.isdisjoint([(path, _ANY, _ANY), _stamped(git, path)])]
+
+
+def _stamped(git: Git, path: str) -> Byproduct:
+    """An oversized file is known by its size and time, since its content is not read."""
+    return path, "oversized", str(fingerprint(git.cwd / path))
+
+
 def byproducts(git: Git) -> set[Byproduct]:
     if not (path := _list_of(git)).exists():
         return set()
@@ -35,10 +47,11 @@ def kept_out(git: Git) -> list[str]:
 def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
     """Note whatever in the worktree differs from the commit `since`."""
     with git.scratch_index() as scratch:
-        scratch.attempt("add", "--all", "--ignore-errors")
+        _, large = stage_the_rest(scratch)
         wanted = ["--diff-filter=A"] if new_only else []
         raw = scratch.raw("diff-index", "--cached", "-z", "--no-renames", *wanted, since)
     _note(git, [(file.path, file.new_mode, file.new_blob) for file in parse_raw(raw)])
+    _note(git, [_stamped(git, path) for path in large])
 
 
 def keep_out(git: Git, paths: list[str], contents: set[str]) -> None:

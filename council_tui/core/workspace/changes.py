@@ -207,10 +207,12 @@ class Changes:
         if check is None:
             return None
         change = parts_of(run)[1]
-        if change.current_check and change.current_check.status == "passed":
+        # The check of an incomplete change saw files that will not be merged.
+        own = None if change.incomplete else change.current_check
+        if own and own.status == "passed":
             checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
             if checked == tree:
-                return change.current_check
+                return own
         if known := self._checked.get((str(check), tree)):
             return known
         evidence = overall(await run_check_on_tree(self._repository, check, tree, run.subfolder))

@@ -35,7 +35,8 @@ def combine(git: Git, base: str, ours: str, theirs: str) -> Combined:
 def marked_paths(git: Git, base: str, tree: str) -> list[str]:
     """Files that gain a marker of `combine`, which labels each side with a commit id."""
     marker = "-G^(<{7}|>{7}) [0-9a-f]{40}"
-    return git.names("diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", marker, base, tree)
+    options = ("-r", "-z", "--name-only", "--diff-filter=d", "--text")
+    return git.names("diff-tree", *options, marker, base, tree)
 
 
 @dataclass(frozen=True)

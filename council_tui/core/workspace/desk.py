@@ -18,10 +18,11 @@ from council_tui.core.workspace.check import Check, overall, run_check
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.inclusions import edited_inclusions
 from council_tui.core.workspace.origins import fresh_origin
+from council_tui.core.workspace.oversized import TOO_LARGE, oversized_work
 from council_tui.core.workspace.provisioning import risks_of
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Reclaimed, Retention
-from council_tui.core.workspace.snapshots import capture, record_change, save_work
+from council_tui.core.workspace.snapshots import Capture, capture, record_change, save_work
 
 
 class Desk:
@@ -33,6 +34,8 @@ class Desk:
         # What the check leaves behind is not the expert's work, so no snapshot follows it.
         self._checked = False
         self.reclaimed = Reclaimed()
+        # Uncommitted files in the checkout that no snapshot of it holds.
+        self._oversized: list[str] = []
 
     @property
     def risks(self) -> list[str]:
@@ -83,8 +86,10 @@ class WorktreeDesk(Desk):
             f"An old worktree was removed. Its work is in {p}." for p in self.reclaimed.patches
         ]
         unkept = f"Its edits to {listing(self._unkept)}, from .worktreeinclude, are not kept."
+        absent = f"It started without your work in files {TOO_LARGE}: {listing(self._oversized)}."
         return [
             *[unkept] * bool(self._unkept),
+            *[absent] * bool(self._oversized),
             *(risks_of(installed) if installed else ()),
             *(saved + self.reclaimed.warnings)[:5],
         ]
@@ -108,6 +113,8 @@ class WorktreeDesk(Desk):
         self.reclaimed = self._retention.reclaim(retention_ms)
         self._path = self._repository.worktrees.create(self._origin.start, self._run.id)
         self._run.worktree = str(self._path)
+        if self._origin.uncommitted:
+            self._oversized = oversized_work(self._git)
         # The user's folder may hold nothing that is committed.
         (self._path / self._run.subfolder).mkdir(parents=True, exist_ok=True)
 
@@ -143,20 +150,25 @@ class CheckoutDesk(Desk):
     def _keep_the_files_as_they_are(self) -> None:
         self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)
         self._git("update-ref", f"refs/council/{self._run.id}", origin.base)
+        self._oversized = oversized_work(self._git)
 
     @property
     def risks(self) -> list[str]:
         edited = "It edited your own files. Undo, in its review or `council undo`, takes that back."
-        return [edited] if self._run.change else []
+        unseen = f"Review and undo leave out files {TOO_LARGE}: {listing(self._oversized)}."
+        return [edited] * bool(self._run.change) + [unseen] * bool(self._oversized)
 
     def _snapshot(self) -> None:
         run, git = self._run, self._git
         if (origin := run.origin) is None:
             return
-        run.change = record_change(git, run, origin, capture(git, origin.start), None)
+        # What a tree cannot hold stays in the checkout, and alone makes no change.
+        captured = Capture(capture(git, origin.start).tree)
+        run.change = record_change(git, run, origin, captured, None)
+        self._oversized = sorted({*self._oversized, *oversized_work(git)})
         if change := run.change:
             before, after = git.tree_of(origin.base), git.tree_of(change.snapshot)
-            change.fate, change.incomplete = "merged", None
+            change.fate = "merged"
             change.merge = Merge(
                 at=now(), landing="files", before=before, after=after, files=change.files
             )

@@ -1,12 +1,16 @@
 """Reading the difference between two trees, and building the tree of a chosen part of it."""
 
+import io
+
 from council_tui.core.domain.changes import LeftOut
 from council_tui.core.domain.diffs import Diff, FileDiff, apply_hunks, attach_patch, parse_raw
 from council_tui.core.domain.errors import MergeRefusedError, WorkspaceError
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.text import gap_marker, listing
 from council_tui.core.workspace.git import Git
 
 MAX_DIFF_BYTES = 64 * 1024 * 1024
+# What a model is shown of a change that it judges.
+MAX_SHOWN_BYTES = 60_000
 # Plumbing ignores most of the user's diff settings; these switch off the rest.
 _DIFF = ("diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
 _PATCH = (*_DIFF, "-p", "-U3", "--src-prefix=a/", "--dst-prefix=b/")
@@ -14,25 +18,30 @@ _PATCH = (*_DIFF, "-p", "-U3", "--src-prefix=a/", "--dst-prefix=b/")
 
 def read_diff(git: Git, base: str, snapshot: str) -> Diff:
     files = parse_raw(git.raw(*_DIFF, "-z", "--raw", base, snapshot))
-    with git.start(*_PATCH, base, snapshot) as process:
-        assert process.stdout
-        text = process.stdout.read(MAX_DIFF_BYTES + 1)
-        if len(text) > MAX_DIFF_BYTES:
-            process.kill()
-            raise WorkspaceError("This diff is over 64 MiB. Page through it with `council diff`.")
-    if process.returncode:
-        raise WorkspaceError("git could not compare the change with its base.")
-    attach_patch(files, text.decode(errors="surrogateescape"))
+    if (text := git.at_most(MAX_DIFF_BYTES, *_PATCH, base, snapshot)) is None:
+        raise WorkspaceError("This diff is over 64 MiB. Page through it with `council diff`.")
+    attach_patch(files, text)
     return Diff(base, snapshot, files)
 
 
 def read_patch(git: Git, base: str, snapshot: str) -> bytes:
     """What `git apply` takes, binary files included."""
-    return git.raw(*_PATCH, "--binary", base, snapshot).encode(errors="surrogateescape")
+    patch = io.BytesIO()
+    patch.writelines(git.pieces(*_PATCH, "--binary", base, snapshot))
+    return patch.getvalue()
 
 
 def read_text_patch(git: Git, base: str, snapshot: str) -> str:
-    return git.raw(*_PATCH, base, snapshot)
+    """Within `MAX_SHOWN_BYTES`: of a longer one, the two ends and a marked gap."""
+    head, tail, size = b"", b"", 0
+    for piece in git.pieces(*_PATCH, base, snapshot):
+        head += piece[: MAX_SHOWN_BYTES - len(head)]
+        tail, size = (tail + piece)[-MAX_SHOWN_BYTES:], size + len(piece)
+    if size > MAX_SHOWN_BYTES:
+        half = (MAX_SHOWN_BYTES - len(gap_marker(size).encode())) // 2
+        ends = (end.decode(errors="ignore") for end in (head[:half], tail[-half:]))
+        return gap_marker(size - 2 * half).join(ends)
+    return head.decode(errors="surrogateescape")
 
 
 def accepted_tree(git: Git, base: str, snapshot: str, left_out: LeftOut) -> str:

@@ -19,6 +19,8 @@ from council_tui.core.domain.text import clean, clip
 # Set when Council is started from a git hook. They would aim every call at that repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _NO_SPACE = re.compile(r"(?i)no space left on device|disk quota exceeded|out of diskspace")
+# Git compares a larger file as binary, since by line takes many times its size.
+MAX_TEXT_MIB = 16
 _IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -68,6 +70,29 @@ class Git:
         """For commands given `-z`."""
         return self.raw(*args).split("\0")[:-1]
 
+    def pieces(self, *args: str) -> Iterator[bytes]:
+        """The output as it comes. Git is stopped if the caller drops the rest."""
+        with self.start(*args) as process:
+            assert process.stdout and process.stderr
+            try:
+                while piece := process.stdout.read(1 << 18):
+                    yield piece
+            except GeneratorExit:
+                process.kill()
+                raise
+            stderr = self.guard.redact(process.stderr.read().decode(errors="replace"))
+        if process.returncode:
+            raise WorkspaceError(f"git {args[0]} failed: {Output(1, '', stderr).complaint}")
+
+    def at_most(self, limit: int, *args: str) -> str | None:
+        """The output, or None if it has over `limit` bytes."""
+        data = bytearray()
+        for piece in self.pieces(*args):
+            data += piece
+            if len(data) > limit:
+                return None
+        return data.decode(errors="surrogateescape")
+
     def attempt(
         self, *args: str, stdin: str = "", hooks: bool = False, timeout: float | None = None
     ) -> Output:
@@ -97,6 +122,8 @@ class Git:
         prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
         settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
         settings += [] if hooks else [f"core.hooksPath={os.devnull}", "submodule.recurse=false"]
+        # Not for `add`, which would then compress such a file anew for each snapshot.
+        settings += [f"core.bigFileThreshold={MAX_TEXT_MIB}m"] if "diff-tree" in args[:1] else []
         options = [part for setting in settings for part in ("-c", setting)]
         runner: Any = Runner(self.cwd)
         handle = runner.execute(

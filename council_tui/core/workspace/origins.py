@@ -3,12 +3,15 @@
 from council_tui.core.domain.changes import Origin
 from council_tui.core.workspace.combining import combine, marked_paths
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.oversized import oversized_work
 from council_tui.core.workspace.snapshots import capture
 
 
 def fresh_origin(git: Git, include_uncommitted: bool) -> Origin:
     head = git("rev-parse", "HEAD")
-    if include_uncommitted and (tree := capture(git, head).tree) != git.tree_of(head):
+    if not include_uncommitted:
+        return Origin(base=head, start=head)
+    if (tree := capture(git, head).tree) != git.tree_of(head) or oversized_work(git):
         base = git.commit_of(tree, head, message="Uncommitted work")
         return Origin(base=base, start=base, uncommitted=True)
     return Origin(base=head, start=head)

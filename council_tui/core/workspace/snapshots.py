@@ -8,8 +8,9 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
-from council_tui.core.workspace.byproducts import byproducts, is_among
+from council_tui.core.workspace.byproducts import byproducts, is_among, work_among
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.oversized import TOO_LARGE, stage_the_rest
 from council_tui.core.workspace.tampering import flags_for
 from council_tui.core.workspace.worktrees import submodules
 
@@ -22,11 +23,11 @@ class Capture:
 
 
 def capture(git: Git, start: str) -> Capture:
-    """Everything but ignored files and by-products. Submodules stay as they are in `start`."""
+    """Everything but ignored and oversized files and by-products. Submodules stay as in `start`."""
     if not (git.cwd / ".git").exists():
         raise WorkspaceError(f"{git.cwd} is no longer a git worktree.")
     with git.scratch_index() as scratch:
-        added = scratch.attempt("add", "--all", "--ignore-errors")
+        added, large = stage_the_rest(scratch)
         added.raise_if_disk_full(git.cwd)
         tree = scratch("write-tree")
         changed = git.changed_files(start, tree)
@@ -43,12 +44,15 @@ def capture(git: Git, start: str) -> Capture:
         if (git.cwd / path / ".git").exists()
         and git.at(git.cwd / path).attempt("status", "--porcelain").text
     }
+    gaps = []
     if unsaved:
         names = listing(sorted(unsaved))
-        return Capture(tree, f"Work inside a nested repository is not part of the change: {names}.")
-    if added.code:
-        return Capture(tree, f"Git could not save everything: {one_line(added.complaint, 300)}")
-    return Capture(tree)
+        gaps.append(f"Work inside a nested repository is not part of the change: {names}.")
+    if large := work_among(git, large, known):
+        gaps.append(f"A file {TOO_LARGE} is not part of the change: {listing(large)}.")
+    if added.code and not unsaved:
+        gaps.append(f"Git could not save everything: {one_line(added.complaint, 300)}")
+    return Capture(tree, " ".join(gaps) or None)
 
 
 def save_work(git: Git, run: Run, origin: Origin) -> None:

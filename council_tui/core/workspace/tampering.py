@@ -10,6 +10,7 @@ from council_tui.core.domain.diffs import FileDiff
 from council_tui.core.domain.results import Flag
 from council_tui.core.domain.scrutiny import is_test, is_test_config
 from council_tui.core.domain.text import encodable
+from council_tui.core.store.bounded import MIB, TYPED_MIB
 from council_tui.core.workspace.git import Git
 
 _ABSENT = "000000"
@@ -62,11 +63,11 @@ def _test_part_differs(git: Git, file: FileDiff) -> bool:
         return False
 
     def part(mode: str, blob: str) -> object:
-        return (
-            None
-            if mode == _ABSENT
-            else read(git.raw("cat-file", "-p", blob).removeprefix("\ufeff"))
-        )
+        if mode == _ABSENT:
+            return None
+        if (text := git.at_most(TYPED_MIB * MIB, "cat-file", "-p", blob)) is None:
+            raise ValueError("too large")
+        return read(text.removeprefix("\ufeff"))
 
     try:
         return part(file.old_mode, file.old_blob) != part(file.new_mode, file.new_blob)

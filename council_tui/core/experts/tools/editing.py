@@ -82,10 +82,17 @@ def _locate(text: str, old: str, name: str) -> tuple[int, int]:
         raise ToolError(
             f"old_text is in {name} more than once. Include more of the lines around it."
         )
-    # The place of each CRLF in `plain`; every one before a position moves it on by one.
-    crlf = [match.start() - n for n, match in enumerate(re.finditer("\r\n", text))]
-    end = start + len(old)
-    return start + sum(at < start for at in crlf), end + sum(at < end for at in crlf)
+    start = _past(text, 0, start)
+    return start, _past(text, start, len(old))
+
+
+def _past(text: str, start: int, count: int) -> int:
+    """The place `count` characters after `start`, where a CRLF counts as one."""
+    while count:
+        end = start + count
+        count = text.count("\r\n", start, end)
+        start = end + (text[end - 1 : end + 1] == "\r\n")
+    return start
 
 
 def _keeping_endings(old: str, new: str, ending: str) -> str:
@@ -116,7 +123,8 @@ def _save(path: Path, text: str) -> None:
 
 
 def _outcome(done: str, old: str, new: str) -> Outcome:
-    before, after = (Counter(re.findall(r"[^\n]*\n|[^\n]+", each)) for each in (old, new))
+    lines = re.compile(r"[^\n]+\n?|\n")
+    before, after = (Counter(line[0] for line in lines.finditer(each)) for each in (old, new))
     added, removed = (after - before).total(), (before - after).total()
     return Outcome(f"{done}.", added=added, removed=removed)
 

@@ -1,6 +1,7 @@
 """`read` and `ls`."""
 
 import asyncio
+import re
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from council_tui.core.experts.tools.base import (
     Tool,
 )
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.workspace.oversized import TOO_LARGE, oversized
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
 BOM = "\ufeff"
@@ -38,6 +40,8 @@ def load(files: Confinement, path: Path) -> str:
         raise ToolError(f"{files.name(path)} is a folder. Use ls.")
     if not path.is_file():
         raise ToolError(f"{files.name(path)} is not a regular file.")
+    if oversized(path.parent, [path.name]):
+        raise ToolError(f"{files.name(path)} is {TOO_LARGE}, which is too large for file tools.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ToolError(f"{files.name(path)} is over 16 MiB. Use grep on it.")
     data = path.read_bytes()
@@ -51,19 +55,21 @@ def _read(files: Confinement, args: _Read) -> Outcome:
     if not text:
         return Outcome("(empty file)")
     # Redacted before any cut, which could leave part of a key that no longer matches.
-    lines = files.git.guard.redact(text).removesuffix("\n").split("\n")
-    first = max(args.offset, 1) - 1
-    if first >= len(lines):
-        raise ToolError(f"The file has only {len(lines)} lines.")
+    text = files.git.guard.redact(text).removesuffix("\n")
+    first, count = max(args.offset, 1) - 1, text.count("\n") + 1
+    if first >= count:
+        raise ToolError(f"The file has only {count} lines.")
     shown, room = [], MAX_RESULT_CHARACTERS
-    for line in islice(lines, first, first + min(args.limit, _LINES)):
+    # Not split, since a list of short lines takes twenty times the file's size.
+    for match in islice(re.finditer("(?m)^.*", text), first, first + min(args.limit, _LINES)):
+        line = match[0]
         if len(line) > _LINE_CHARACTERS:
             line = f"{line[:_LINE_CHARACTERS]}[… line cut]"
         if (room := room - len(line) - 1) < 0:
             break
         shown.append(line)
-    if (last := first + len(shown)) < len(lines):
-        shown.append(f"[Lines {first + 1}-{last} of {len(lines)}. Go on with offset {last + 1}.]")
+    if (last := first + len(shown)) < count:
+        shown.append(f"[Lines {first + 1}-{last} of {count}. Go on with offset {last + 1}.]")
     return Outcome("\n".join(shown))
 
 

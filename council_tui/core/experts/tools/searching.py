@@ -3,13 +3,15 @@
 import asyncio
 import re
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from pydantic import Field
 
 from council_tui.core.domain.keys import SECRET_NAMES
-from council_tui.core.domain.text import clip, gap_marker
+from council_tui.core.domain.text import clip, gap_marker, listing
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.workspace.oversized import TOO_LARGE, oversized
 
 _MATCHES = 200
 _GREP_SECONDS = 60
@@ -34,7 +36,10 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
         raise ToolError("glob only matches names under path. Give the folder as path.")
     # Git runs in the folder itself, which may be a submodule.
     folder = target if target.is_dir() else target.parent
+    large = await asyncio.to_thread(_too_large, files, target, args.glob)
     if target != folder:
+        if large:
+            raise ToolError(f"{files.name(target)} is {TOO_LARGE}, which is too large to search.")
         source, scopes = "--no-index", [f":(literal){target.name}"]
     else:
         source = "--untracked"
@@ -44,6 +49,7 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
             scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
         own = (path.relative_to(folder) for path in files.hidden if folder in path.parents)
         scopes += [f":(exclude,literal){path.as_posix()}" for path in own]
+        scopes += [f":(exclude,literal){name}" for name in large]
     launcher, git = site.repository.launcher, await asyncio.to_thread(files.git_in, folder)
     variables = {**launcher.environment(), **git.variables}
     # Models write Perl-style patterns, but not every git is built to read them.
@@ -54,15 +60,26 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
         ended = await launcher.run(command, folder, _GREP_SECONDS, environment=variables)
         if "USE_LIBPCRE" not in ended.output:
             break
+    unread = listing([files.name(folder / name) for name in large])
+    note = f"\n[Not searched, being {TOO_LARGE}: {unread}]" if large else ""
     if ended.exit_code == 1:
-        return Outcome("No matches.")
+        return Outcome(f"No matches.{note}")
     if ended.exit_code != 0:
         raise ToolError(f"The search {ended.stopped or 'failed'}. {clip(ended.output, 500)}")
     prefix = "" if folder == files.cwd else f"{files.name(folder)}/"
     # Where long output was cut, the line after the gap has lost its file's name.
     head, gap, rest = ended.output.partition(_GAP)
     lines = [line for line in (*head.split("\n"), *rest.split("\n")[2:]) if line]
-    return _limited([prefix + clip(line, 300) for line in lines], more=bool(gap))
+    return Outcome(_limited([prefix + clip(each, 300) for each in lines], bool(gap)).text + note)
+
+
+def _too_large(files: Confinement, target: Path, glob: str) -> list[str]:
+    """Git reads each file whole before it searches it."""
+    if not target.is_dir():
+        return oversized(target.parent, [target.name])
+    endings = [each.rpartition("/")[2] or "*" for each in _alternatives(glob)]
+    large = oversized(target, files.listed(target))
+    return [name for name in large if any(fnmatchcase(Path(name).name, e) for e in endings)]
 
 
 def _find(files: Confinement, args: _Find) -> Outcome:
