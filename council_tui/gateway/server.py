@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from council_tui.core import ConfigError, Council, CouncilError
 from council_tui.core.domain.conversation import Delta, Reply, TextDelta
-from council_tui.core.domain.record import problems
+from council_tui.core.domain.record import excess_in, problems
 from council_tui.core.providers.wire import Json
 from council_tui.core.router.relay import Relay
 from council_tui.gateway.replies import Completion, error_body, event, status_of
@@ -154,7 +154,9 @@ async def _body_of(request: Request) -> bytearray:
     async for chunk in request.stream():
         body += chunk
         if len(body) > MOST_BODY_BYTES:
-            raise _RefusalError(413, "too_large", f"A request may have {MOST_BODY_BYTES:,} bytes.")
+            break
+    if excess := excess_in(body, MOST_BODY_BYTES):
+        raise _RefusalError(413, "too_large", excess)
     return body
 
 

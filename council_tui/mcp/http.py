@@ -11,14 +11,14 @@ from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from council_tui import __version__
 from council_tui.core import ConfigError, Council
+from council_tui.core.domain.record import excess_in
 from council_tui.mcp.admission import Admission, address_of
+from council_tui.mcp.server import MOST_REQUEST_BYTES
 
-# The most that materials may hold, with room for JSON's escapes.
-_MOST_BODY_BYTES = 40_000_000
 _log = logging.getLogger("council")
 
 
@@ -41,12 +41,12 @@ async def serve_http(council: Council, server: Server[None], site: Site) -> None
     app = server.streamable_http_app(
         streamable_http_path=site.path,
         stateless_http=True,
-        max_request_body_size=_MOST_BODY_BYTES,
+        max_request_body_size=MOST_REQUEST_BYTES,
         # The SDK's own checks know only localhost. `_guarded` takes their place.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         custom_starlette_routes=[Route("/healthz", health)],
     )
-    for_browsers = CORSMiddleware(app, sorted(site.admission.origins), ["*"], ["*"])
+    for_browsers = CORSMiddleware(_measured(app), sorted(site.admission.origins), ["*"], ["*"])
     config = uvicorn.Config(
         _guarded(for_browsers, site.admission),
         proxy_headers=False,
@@ -80,6 +80,31 @@ def _listening(site: Site) -> socket.socket:
         raise ConfigError(
             f"Council cannot listen on {site.host}:{site.port}: {error}. Change --host or --port."
         ) from None
+
+
+def _measured(app: ASGIApp) -> ASGIApp:
+    """The SDK limits a request's bytes, but not what parsing them would take."""
+
+    async def measure(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST":
+            return await app(scope, receive, send)
+        body, has_more = bytearray(), True
+        while has_more and len(body) <= MOST_REQUEST_BYTES:
+            if (message := await receive())["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            has_more = message.get("more_body", False)
+        if excess := excess_in(body, MOST_REQUEST_BYTES):
+            return await Response(excess, 413)(scope, receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+        del body
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await app(scope, replay, send)
+
+    return measure
 
 
 def _guarded(app: ASGIApp, admission: Admission) -> ASGIApp:

@@ -18,6 +18,8 @@ from council_tui.mcp.workspaces import CODEX_META, Context, Workspaces
 
 # Of `tools/list`, which a host pays for on every turn.
 MOST_CHARACTERS = 18_000
+# The most that materials may hold, with room for JSON's escapes.
+MOST_REQUEST_BYTES = 40_000_000
 # Loading holds the interpreter, which the reply under way needs to get out.
 _REPLY_SECONDS = 0.02
 _FOR_EXPERTS = (

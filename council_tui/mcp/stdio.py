@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from mcp.server.stdio import stdio_server
 
+from council_tui.mcp.lines import RequestLines
 from council_tui.mcp.server import CouncilServer
 
 
@@ -27,7 +28,9 @@ async def serve_stdio(server: CouncilServer, stop_signals: Sequence[int]) -> Non
     for number in stop_signals:
         asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
     try:
-        async with stdio_server() as (reading, writing):
+        lines = RequestLines()
+        async with stdio_server(lines) as (reading, writing):
+            lines.reply = writing.send
             await server.run(reading, writing, server.create_initialization_options())
     except* ConnectionError:
         pass  # The host died with a reply on its way.

@@ -17,6 +17,9 @@ ID_PATTERN = re.compile(r"[A-Za-z0-9_-]{1,200}")
 Id = Annotated[str, Field(pattern=f"^{ID_PATTERN.pattern}$")]
 # The deepest nesting accepted in JSON from outside.
 MAX_DEPTH = 32
+# The most values in a request to a server. Parsed, a small one takes a hundred times its size.
+MAX_VALUES = 250_000
+_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 # A time that someone may have typed. Without an offset it is UTC.
 Moment = Annotated[datetime, AfterValidator(lambda t: t if t.tzinfo else t.replace(tzinfo=UTC))]
 # Bounded, so that arithmetic on one that was read from outside cannot overflow.
@@ -100,6 +103,22 @@ def depth_of(data: object) -> int:
         depth += 1
         level = [item for n in nests for item in (n.values() if isinstance(n, dict) else n)]
     return depth
+
+
+def excess_in(request: bytes | bytearray, most_bytes: int) -> str | None:
+    """Why this JSON is too large to parse, if it is."""
+
+    def marks(data: bytes | bytearray) -> int:
+        return sum(map(data.count, (b",", b"[", b"{")))
+
+    if len(request) > most_bytes:
+        return f"A request may have {most_bytes:,} bytes."
+    if marks(request) <= MAX_VALUES:
+        return None
+    # Those inside strings do not count. A value has at most two strings, with its name.
+    if marks(_STRINGS.sub(b"", request, count=2 * MAX_VALUES)) > MAX_VALUES:
+        return f"A request may have {MAX_VALUES:,} JSON values."
+    return None
 
 
 def problems(error: ValidationError) -> list[str]:
