@@ -15,8 +15,8 @@ GUIDE = (Path(__file__).parents[1] / "docs" / "library.md").read_text()
 NAMES = """
     AbortReply Answer Assessment AssessmentReply Assignment Ballot CalibrationQuote
     CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition ConfigError Contender
-    Council CouncilError Debate DebateRequest DecisionRequest Diff Endpoint Escalation
-    EscalationRequest Event Evidence FeedbackReply FileDiff FollowUp Grade Guest Handle Hunk
+    Council CouncilError Debate DebateRequest DecisionRequest Diagnosis Diff Endpoint Escalation
+    EscalationRequest Event Evidence FeedbackReply FileDiff Finding FollowUp Grade Guest Handle Hunk
     Inspection Interaction Job JobRequest JobResult LeftOut LineComment Material MergeRefusedError
     MergeReply MergeRequest Model ModelChoice NotFoundError Notice Overlap PanelMember PanelProgress
     PiProvider Plan Poll PreviousFailure PriorAnswer Progress Recovery Rehearsal ResetReply

@@ -31,6 +31,7 @@ _COMMANDS = {
     "router": ("router",),
     "hosts": ("install", "notices"),
     "serving": ("mcp",),
+    "doctor": ("doctor",),
 }
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         Overlap,
         Rehearsal,
     )
+    from council_tui.core.domain.diagnosis import Diagnosis, Finding
     from council_tui.core.domain.diffs import Diff, FileDiff, Hunk
     from council_tui.core.domain.errors import (
         ConfigError,
@@ -107,6 +108,7 @@ __all__ = [
     "Debate",
     "DebateRequest",
     "DecisionRequest",
+    "Diagnosis",
     "Diff",
     "Endpoint",
     "Escalation",
@@ -115,6 +117,7 @@ __all__ = [
     "Evidence",
     "FeedbackReply",
     "FileDiff",
+    "Finding",
     "FollowUp",
     "Grade",
     "Guest",
@@ -180,6 +183,7 @@ _HOMES = {
     "calibration.trials": "Grade",
     "council": "Council",
     "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
+    "domain.diagnosis": "Diagnosis Finding",
     "domain.diffs": "Diff FileDiff Hunk",
     "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError "
     "SecretMaterialError WorkspaceError",

@@ -18,6 +18,7 @@ from council_tui.core.workspace.checkout import Checkout
 
 if TYPE_CHECKING:
     from council_tui.core.calibration.calibrating import Calibrator
+    from council_tui.core.domain.diagnosis import Diagnosis
     from council_tui.core.domain.models import Model
     from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
     from council_tui.core.domain.results import Result
@@ -197,6 +198,16 @@ class Council:
         """Whether experts' commands and the check are confined here, and if not, why."""
         mode = self._home.store.config.load().security.sandbox
         return await asyncio.to_thread(self._home.repository.sandbox.state, mode)
+
+    async def doctor(self, *, endpoints: bool = False) -> Diagnosis:
+        """What is wrong here, and how to mend it. A fault is a finding, and is not raised.
+
+        It writes nothing, and contacts nobody unless `endpoints` asks for their lists of models.
+        """
+        from council_tui.core.doctor.examination import Examination
+
+        examination = Examination(self._paths, self._variables, self._keys[0], self._session_key)
+        return await examination.run(endpoints=endpoints)
 
     async def models(self) -> list[Model]:
         return [entry.model for entry in await self.roster()]

@@ -1,6 +1,7 @@
 """Putting together the reply of `inspect`."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from council_tui.core.domain import inspection
 from council_tui.core.domain.config import BillingEntry
@@ -15,6 +16,15 @@ from council_tui.core.jobs.staffing import Bench
 from council_tui.core.jobs.workplace import Workplace
 
 _MANY_MODELS = 5
+
+
+class Doubt(NamedTuple):
+    """Something that is allowed, and is probably not meant."""
+
+    # The file or the model that it is about.
+    subject: str
+    text: str
+    fix: str
 
 
 def compositions_view(here: Workplace) -> CompositionsView:
@@ -77,7 +87,7 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
         provider_limits=list(limits.values()),
         today=store.spending.today(bench.config.budget.daily_usd),
         runtime_capabilities=_capabilities(here, bench),
-        warnings=list(dict.fromkeys([*roster_warnings, *_doubts(bench)])),
+        warnings=list(dict.fromkeys([*roster_warnings, *(each.text for each in doubts(bench))])),
     )
 
 
@@ -109,28 +119,35 @@ def _capabilities(here: Workplace, bench: Bench) -> inspection.Capabilities:
     )
 
 
-def _doubts(bench: Bench) -> list[str]:
+def doubts(bench: Bench) -> list[Doubt]:
     config, present = bench.config, set(map(folded, bench.keys))
-    found = []
+    found, respell = [], "Spell them as `council models` does, or remove them."
     if absent := [key for key in config.profiles.models if folded(key) not in present]:
-        found.append(f"These profiles match no model on the roster: {listing(absent)}.")
+        text = f"These profiles match no model on the roster: {listing(absent)}."
+        found.append(Doubt("settings", text, respell))
     if vague := [each.key for each in bench.candidates if each.billing.billing_type == "unknown"]:
-        found.append(f"Nothing says how these are billed: {listing(vague)}. Set a billingType.")
+        text = f"Nothing says how these are billed: {listing(vague)}. Set a billingType."
+        fix = "It goes under billing.providers in the settings. A price in the roster will do too."
+        found.append(Doubt("settings", text, fix))
     policy = bench.conditions.policy.effective(bench.conditions.session_key, bench.conditions.at)
     known = present | {key.partition("/")[0] for key in present}
     if idle := [n for n in (*(policy.allow or ()), *(policy.deny or ())) if folded(n) not in known]:
-        found.append(f"These names in the route policy match no model: {listing(idle)}.")
+        text = f"These names in the route policy match no model: {listing(idle)}."
+        found.append(Doubt("route policy", text, respell))
     plans: dict[str, list[Candidate]] = defaultdict(list)
     for each in bench.candidates:
         if each.marker:
             how = each.marker.describe(bench.conditions.at)
-            found.append(f"{each.key} is marked {how} more: {each.marker.reason}")
+            text = f"{each.key} is marked {how} more: {each.marker.reason}"
+            found.append(Doubt(each.key, text, f"Wait, or run `council reset {each.key}`."))
         if each.billing.billing_type == "subscription":
             plans[each.model.provider].append(each)
     for provider, models in plans.items():
         if len(models) >= _MANY_MODELS and all(m.billing is models[0].billing for m in models):
-            found.append(
+            text = (
                 f"The {len(models)} models of {provider} share one costMultiplier, though plans "
                 "seldom count them alike. Give each a billing entry."
             )
+            fix = "They go under billing.providers in the settings, by each model's key."
+            found.append(Doubt("settings", text, fix))
     return found

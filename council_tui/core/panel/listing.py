@@ -88,25 +88,36 @@ async def probe(members: Sequence[Member], guard: KeyGuard, on_line: Callable[[s
     return "\n".join(await asyncio.gather(*lines)) or "[No connection is enabled.]"
 
 
-async def _listed(connection: Connection, guard: KeyGuard) -> str:
+async def served_by(connection: Connection, guard: KeyGuard) -> list[str]:
+    """The ids that its endpoint lists, which costs no tokens. Raises CouncilError."""
     from council_tui.core.providers.transport import Transport
 
+    transport = Transport(replace(connection, timeout=_PROBE_SECONDS), guard)
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS):
+            return await transport.list_models()
+    except TimeoutError:
+        raise CouncilError(f"no reply within {_PROBE_SECONDS} s") from None
+    finally:
+        await transport.aclose()
+
+
+def refusal_to_list(error: CouncilError) -> int | None:
+    """The HTTP status, if it is one that an endpoint with no list of models might give."""
+    status = error.status if isinstance(error, ProviderError) else None
+    return status if status in (401, 403, 404, 405, 501) else None
+
+
+async def _listed(connection: Connection, guard: KeyGuard) -> str:
     # The list is how one finds out what to put in `model`.
     if connection.problem and connection.missing != ("model",):
         return f"[{connection.problem}]"
     try:
-        transport = Transport(replace(connection, timeout=_PROBE_SECONDS), guard)
-        try:
-            async with asyncio.timeout(_PROBE_SECONDS):
-                ids = await transport.list_models()
-        finally:
-            await transport.aclose()
-    except TimeoutError:
-        return f"[no reply within {_PROBE_SECONDS} s]"
+        ids = await served_by(connection, guard)
     except CouncilError as error:
-        if isinstance(error, ProviderError) and error.status in (401, 403, 404, 405, 501):
+        if status := refusal_to_list(error):
             return (
-                f"[HTTP {error.status}. An endpoint with no list of models, a wrong key and a "
+                f"[HTTP {status}. An endpoint with no list of models, a wrong key and a "
                 "wrong URL all look like this. `ask` tells them apart.]"
             )
         return f"[{one_line(str(error), 700)}]"

@@ -8,6 +8,7 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.workspace.byproducts import byproducts
 from council_tui.core.workspace.git import Git
 
+OLDEST_GIT = (2, 38)
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -33,7 +34,7 @@ def inspect_checkout(git: Git) -> Checkout:
             obstacle="this folder is not a git repository. Run `git init` and make a first commit."
         )
     try:
-        if _git_version(git("version")) < (2, 38):
+        if git_version(git("version")) < OLDEST_GIT:
             return Checkout(obstacle="git is older than 2.38. Upgrade it.")
         uncommitted = tuple(_uncommitted_paths(git))
         head, branch = git.resolve("HEAD"), current_branch(git)
@@ -71,5 +72,5 @@ def unfinished_operation(git: Git) -> str | None:
     return begun or ("conflict" if git("ls-files", "--unmerged") else None)
 
 
-def _git_version(banner: str) -> tuple[int, ...]:
+def git_version(banner: str) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d+", banner)[:2])

@@ -1,0 +1,84 @@
+"""Examining the files that people edit, each by itself. All of it blocks."""
+
+from pathlib import Path
+
+from council_tui.core.doctor.chart import Chart
+from council_tui.core.doctor.reading import UntouchedStore
+from council_tui.core.domain.router.records import RouterStatus
+from council_tui.core.domain.text import plural
+from council_tui.core.store.files import fingerprint
+from council_tui.core.workspace.inclusions import missing_modules
+
+
+def examine_files(chart: Chart, store: UntouchedStore) -> None:
+    for subject, path, examine in (
+        ("settings", store.config.path, _settings),
+        ("compositions", store.compositions.path, _compositions),
+        ("route policy", store.policy.path, _policy),
+        ("assessment", store.assessment.path, _assessment),
+    ):
+        with chart.examining(subject, _mend(path)):
+            examine(chart, store)
+    with chart.examining("usage ledger", "Correct it, or the next run starts counting afresh."):
+        store.read_ledger()
+
+
+def examine_router(chart: Chart, status: RouterStatus) -> None:
+    fix = "Correct that in jev-router.json. `council router status` shows what is in force."
+    for warning in status.warnings:
+        chart.note("advice", "router", warning, fix)
+    if not (status.files or status.on_roster):
+        chart.ok("router", "Not set up")
+        return
+    faulty = [each for each in (*status.slots, status.classifier) if each and each.problem]
+    for each in faulty:
+        said = f"Its {each.slot} model, {each.model}, cannot be called: {each.problem}."
+        chart.note("advice", "router", said, "Mend that model, or choose another: J in the app.")
+    if not faulty:
+        chart.ok("router", ", ".join([status.model, *status.files]))
+
+
+def _settings(chart: Chart, store: UntouchedStore) -> None:
+    path = store.config.path
+    for warning in store.config.warnings():
+        chart.note("advice", "settings", warning, "Correct that setting, or remove it.")
+    if missing := missing_modules(store.paths, store.settings):
+        fix = f"Add the line node_modules to {store.paths.top / '.worktreeinclude'}."
+        chart.note("advice", "settings", missing, fix)
+    chart.ok("settings", str(path) if fingerprint(path) else "The defaults")
+
+
+def _compositions(chart: Chart, store: UntouchedStore) -> None:
+    file = store.compositions
+    if faults := file.warnings():
+        chart.note("broken", "compositions", faults[0], _mend(file.path))
+    elif saved := file.load().compositions:
+        chart.ok("compositions", f"{len(saved)} in {file.path}")
+    else:
+        chart.ok("compositions", "None")
+
+
+def _policy(chart: Chart, store: UntouchedStore) -> None:
+    file = store.policy
+    if not (faults := file.warnings()):
+        chart.ok("route policy", str(file.path) if fingerprint(file.path) else "None")
+    elif any(file.load().unknown_keys()):
+        chart.note("advice", "route policy", faults[0], "Correct their spelling, or remove them.")
+    else:
+        chart.note("broken", "route policy", faults[0], _mend(file.path))
+
+
+def _assessment(chart: Chart, store: UntouchedStore) -> None:
+    file = store.assessment
+    if faults := file.warnings():
+        chart.note("broken", "assessment", faults[0], _mend(file.path))
+    elif rated := file.load().models:
+        chart.ok("assessment", f"{plural(len(rated), 'model')} in {file.path}")
+    else:
+        chart.ok("assessment", "None")
+
+
+def _mend(path: Path) -> str:
+    if fingerprint(path):
+        return f"Edit {path.name}, or move it away to do without it."
+    return "Correct that path, or the permissions of its folders."

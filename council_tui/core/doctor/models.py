@@ -1,0 +1,73 @@
+"""Examining the roster, and what the other files say of its models. All of it blocks."""
+
+from collections import defaultdict
+
+from council_tui.core.doctor.chart import Chart, sentence
+from council_tui.core.doctor.reading import UntouchedStore
+from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.text import listing, plural
+from council_tui.core.jobs.inspecting import doubts
+from council_tui.core.jobs.staffing import Bench
+from council_tui.core.providers.roster import Connection, Member, Roster
+
+_TURNED_OFF = "it is disabled in the roster"
+
+
+def connections_of(roster: Roster) -> list[tuple[str, Member, Connection]]:
+    """Each that has not been turned off, with what to call it."""
+    return [
+        (f"{member.key} backup {place}" if place else member.key, member, each)
+        for member in (*roster.members, *roster.classifiers)
+        for place, each in enumerate(member.connections)
+        if each.problem != _TURNED_OFF
+    ]
+
+
+def examine_roster(chart: Chart, roster: Roster) -> None:
+    source = str(roster.path or "the environment")
+    if not roster.members:
+        fix = "Run `council` to add one, or `council demo` to try it with no key."
+        chart.note("broken", "roster", "There is no model on the roster.", fix)
+    else:
+        chart.ok("roster", f"{plural(len(roster.members), 'model')} in {source}")
+    told = set[str]()
+    for name, member, connection in connections_of(roster):
+        if connection.problem:
+            told.add(f": {connection.problem}.")
+            # A member works while any one of its connections does.
+            fix = f'Correct that for the member "{member.id}" in {source}'
+            fix += ', or give it "enabled": false.' if roster.path else "."
+            said = f"It cannot be called: {connection.problem}."
+            chart.note("broken" if member.problem else "advice", name, said, fix)
+    for warning in roster.warnings:
+        if not warning.endswith(tuple(told)):
+            chart.note("advice", "roster", warning, f"Correct that in {source}.")
+
+
+def examine_bench(chart: Chart, bench: Bench, store: UntouchedStore) -> None:
+    """What only shows when the roster and the other files are read together."""
+    real = [each for each in bench.candidates if not each.model.virtual]
+    held: dict[str, list[str]] = defaultdict(list)
+    for each in real:
+        if each.problem and each.model.available:
+            held[each.problem].append(each.key)
+        if each.state == "limited" and each.limits.cap_reached:
+            fix = f"Wait, or raise the cap in {store.policy.path}."
+            chart.note("advice", each.key, sentence(each.limits.cap_reached), fix)
+    if real and not any(each.state in ("ready", "limited") for each in real):
+        why = "".join(f" {listing(keys, 3)}: {problem}." for problem, keys in held.items())
+        fix = "Mend, enable or allow one. `council models` says what stops each."
+        chart.note("broken", "roster", f"No model can take a seat.{why}", fix)
+    for doubt in doubts(bench):
+        chart.note("advice", *doubt)
+    for advice in bench.advice:
+        fix = f"Submit a new assessment, or correct {store.assessment.path}."
+        if not bench.conditions.assessment.models:
+            fix = 'Add "tier": "strong", "standard" or "fast", or run `council calibrate KEY`.'
+        chart.note("advice", "assessment", advice, fix)
+    for composition in store.compositions.load().compositions:
+        named = {entry.model for pool in composition.roles.values() for entry in pool}
+        if absent := sorted(k for k in named if spelling_in(bench.keys, k) not in bench.keys):
+            said = f'"{composition.name}" names what is not on the roster: {listing(absent)}.'
+            fix = f"Spell them as `council models` does in {store.compositions.path}."
+            chart.note("advice", "compositions", said, fix)
