@@ -30,7 +30,7 @@ class _Shown(Block):
 
     def rows(self, width: int, palette: Palette) -> list[Row]:
         finding, (sign, tone) = self.finding, _SIGNS[self.finding.status]
-        column = max((each for each in self.subjects if each <= width // 4), default=0)
+        column = max((each for each in self.subjects if each <= min(width // 4, 28)), default=0)
         mark, subject = Segment(f"{sign} ", palette[tone]), span(finding.subject)
         spare, blank = column - width_of(subject.text), Segment(" " * (column + 4))
         rows, lead = list[Row](), [mark, subject, Segment(" " * (spare + 2))]

@@ -3,7 +3,7 @@
 import asyncio
 from difflib import get_close_matches
 
-from council_tui.core.doctor.chart import Chart, sentence
+from council_tui.core.doctor.chart import Chart
 from council_tui.core.doctor.models import connections_of
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
@@ -72,4 +72,7 @@ def _failed(chart: Chart, name: str, connection: Connection, error: CouncilError
     elif isinstance(error, ProviderError) and error.outage == "quota-exhausted":
         chart.note("broken", name, f"The account at {endpoint} is out of credit.", "Top it up.")
     else:
-        chart.note("broken", name, sentence(one_line(str(error), 700)), _CHECK_ADDRESS)
+        # Most of the transport's errors end with their own advice.
+        cause, _, advice = one_line(str(error), 900).partition(". Check ")
+        fix = f"Check {advice}" if advice else _CHECK_ADDRESS
+        chart.note("broken", name, f"{cause.rstrip('.')}.", fix)

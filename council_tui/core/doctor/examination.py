@@ -26,6 +26,7 @@ from council_tui.core.workspace.repository import Repository
 
 _FILES = ("settings", "roster", "compositions", "route policy", "assessment", "router")
 _FOLDERS = ("usage ledger", "data directory", "worktrees")
+_MEND_ROUTER = "Correct that file or variable. `council router status` shows what is in force."
 _MEND_ROSTER = "Correct that file or variable. No model can be called until then."
 
 
@@ -74,7 +75,7 @@ class Examination:
         chart, store = self._charts["configuration"], self._store
         await asyncio.to_thread(files.examine_files, chart, store)
         await asyncio.to_thread(machine.examine_folders, chart, store.paths)
-        with chart.examining("router", "Edit that file, or move it away to do without it."):
+        with chart.examining("router", _MEND_ROUTER):
             if roster:
                 router = Router(store, self._source, self._guard, self._session_key)
                 files.examine_router(chart, await router.status())

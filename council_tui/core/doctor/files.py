@@ -4,6 +4,7 @@ from pathlib import Path
 
 from council_tui.core.doctor.chart import Chart
 from council_tui.core.doctor.reading import UntouchedStore
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.router.records import RouterStatus
 from council_tui.core.domain.text import plural
 from council_tui.core.store.files import fingerprint
@@ -11,16 +12,24 @@ from council_tui.core.workspace.inclusions import missing_modules
 
 
 def examine_files(chart: Chart, store: UntouchedStore) -> None:
+    is_shut = _is_shut(data := store.paths.data)
     for subject, path, examine in (
         ("settings", store.config.path, _settings),
         ("compositions", store.compositions.path, _compositions),
         ("route policy", store.policy.path, _policy),
         ("assessment", store.assessment.path, _assessment),
     ):
+        if is_shut and path.is_relative_to(data):
+            chart.note("skipped", subject, "Not checked.", "Mend the data directory first.")
+            continue
         with chart.examining(subject, _mend(path)):
             examine(chart, store)
-    with chart.examining("usage ledger", "Correct it, or the next run starts counting afresh."):
-        store.read_ledger()
+    try:
+        if not is_shut:
+            store.read_ledger()
+    except ConfigError as error:
+        fix = "Correct it, or leave it: the next run moves it aside, and counts tokens afresh."
+        chart.note("advice", "usage ledger", str(error), fix)
 
 
 def examine_router(chart: Chart, status: RouterStatus) -> None:
@@ -76,6 +85,15 @@ def _assessment(chart: Chart, store: UntouchedStore) -> None:
         chart.ok("assessment", f"{plural(len(rated), 'model')} in {file.path}")
     else:
         chart.ok("assessment", "None")
+
+
+def _is_shut(folder: Path) -> bool:
+    """Then every file in it would only repeat the folder's own fault."""
+    try:
+        (folder / "any").stat()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return False
 
 
 def _mend(path: Path) -> str:

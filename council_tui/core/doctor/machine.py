@@ -105,7 +105,7 @@ def _identity(chart: Chart, git: Git, lack: Health) -> None:
     elif guessed := signature():
         chart.note("advice", "identity", f"git guesses that you are {guessed}.", _INTRODUCE)
     elif (settings := git.attempt("config", "--list")).code:
-        chart.note(lack, "identity", settings.complaint, "Correct that file of git's.")
+        chart.note(lack, "identity", settings.complaint, "Correct that file of git's settings.")
     else:
         said = "git does not know who you are, so a merge cannot be committed."
         chart.note(lack, "identity", said, _INTRODUCE)
