@@ -1,6 +1,7 @@
 """The `council` command."""
 
 import gc
+import os
 import sys
 from itertools import takewhile
 
@@ -15,6 +16,11 @@ def main() -> None:
 def main_without_app() -> None:
     """`expert-council`, for scripts: with no command it prints usage."""
     _main(sys.argv[1:] or ["help"], "expert-council")
+
+
+def completion_variable(program: str) -> str:
+    """Set by a shell that wants completions. It gives the words in variables, not as arguments."""
+    return f"_{program}_COMPLETE".replace("-", "_").upper()
 
 
 def _main(arguments: list[str], program: str) -> None:
@@ -41,7 +47,7 @@ def _dispatch(arguments: list[str], program: str) -> None:
     gc.set_threshold(50_000)
     # httpx loads a command line of its own wherever click is installed, which takes 55 ms.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    if arguments:
+    if arguments or os.environ.get(completion_variable(program)):
         from council_tui.cli.program import run
 
         run(arguments, program)

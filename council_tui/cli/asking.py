@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from council_tui.cli import output, streams
+from council_tui.cli import output, streams, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError, SecretMaterialError
 from council_tui.core.store.paths import expand_home
@@ -30,7 +30,12 @@ def ask(
     context: typer.Context,
     question: Annotated[list[str] | None, typer.Argument(metavar="QUESTION")] = None,
     models: Annotated[
-        str | None, typer.Option(metavar="IDS", help="Members, with commas. By default all.")
+        str | None,
+        typer.Option(
+            metavar="IDS",
+            autocompletion=suggestions.members,
+            help="Members, with commas. By default all.",
+        ),
     ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", min=1, max=3, help="1 to 3.")] = 1,
     steelman: Annotated[bool, _flag("--steelman", "Assign an objector from round 2 on.")] = False,
@@ -41,10 +46,21 @@ def ask(
     system: Annotated[str | None, typer.Option(metavar="TEXT", help="For every request.")] = None,
     verdict: Annotated[bool, _flag("--verdict", "End with a short summary.")] = False,
     debate_id: Annotated[
-        str | None, typer.Option("--continue", metavar="ID", help="Add rounds to this debate.")
+        str | None,
+        typer.Option(
+            "--continue",
+            metavar="ID",
+            autocompletion=suggestions.debates,
+            help="Add rounds to this debate.",
+        ),
     ] = None,
     show: Annotated[
-        str | None, typer.Option(metavar="ID", help="Print this debate, with no new round.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            autocompletion=suggestions.debates,
+            help="Print this debate, with no new round.",
+        ),
     ] = None,
     markdown: Annotated[bool, _flag("--markdown", "Print Markdown.")] = False,
     allow_secrets: Annotated[bool, _flag("--allow-secrets", "Send secret-looking files.")] = False,

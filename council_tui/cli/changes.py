@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from council_tui.cli import output, streams, views
+from council_tui.cli import output, streams, suggestions, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import (
@@ -21,7 +21,12 @@ from council_tui.core.domain.record import Record
 
 commands = typer.Typer()
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
+
+def _id_among(offers: suggestions.Completer) -> object:
+    return typer.Argument(metavar="ID", autocompletion=offers)
+
+
+Ready = Annotated[str, _id_among(suggestions.changes("ready"))]
 
 
 class PatchReply(Record):
@@ -36,7 +41,10 @@ class FateReply(Record):
 
 
 @commands.command()
-def diff(context: typer.Context, id: Id) -> None:
+def diff(
+    context: typer.Context,
+    id: Annotated[str, _id_among(suggestions.changes("ready", "merged", "discarded"))],
+) -> None:
     """Print a change. Piped, it is a git patch.
 
     ID is the execution that wrote it, or its job.
@@ -61,7 +69,7 @@ def diff(context: typer.Context, id: Id) -> None:
 @commands.command()
 def merge(
     context: typer.Context,
-    id: Id,
+    id: Ready,
     no_commit: Annotated[bool, typer.Option("--no-commit", help="Stage it only.")] = False,
     message: Annotated[
         str | None, typer.Option("--message", "-m", metavar="TEXT", help="For the commit.")
@@ -90,7 +98,8 @@ def merge(
 
 @commands.command()
 def undo(
-    context: typer.Context, id: Annotated[str | None, typer.Argument(metavar="ID")] = None
+    context: typer.Context,
+    id: Annotated[str | None, _id_among(suggestions.changes("merged"))] = None,
 ) -> None:
     """Take back a merge: by default the latest."""
     invocation: Invocation = context.obj
@@ -99,7 +108,7 @@ def undo(
 
 
 @commands.command()
-def discard(context: typer.Context, id: Id) -> None:
+def discard(context: typer.Context, id: Ready) -> None:
     """Set a change aside."""
     run = context.obj.call(lambda council: council.changes.discard(id))
     way_back = context.obj.command("restore", run.id)
@@ -107,7 +116,9 @@ def discard(context: typer.Context, id: Id) -> None:
 
 
 @commands.command()
-def restore(context: typer.Context, id: Id) -> None:
+def restore(
+    context: typer.Context, id: Annotated[str, _id_among(suggestions.changes("discarded"))]
+) -> None:
     """Bring back a discarded change."""
     run = context.obj.call(lambda council: council.changes.restore(id))
     _report(context.obj, run, "Restored. It is ready for review again.")
@@ -118,7 +129,10 @@ def verify(
     context: typer.Context,
     command: Annotated[str, typer.Option(metavar="JSON", help='Such as ["pytest","-q"].')],
     execution_id: Annotated[
-        str | None, typer.Option("--exec", metavar="ID", help="In its worktree.")
+        str | None,
+        typer.Option(
+            "--exec", metavar="ID", autocompletion=suggestions.ids(), help="In its worktree."
+        ),
     ] = None,
     workspace: Annotated[str | None, typer.Option(metavar="DIR", help="In this folder.")] = None,
     timeout_ms: Annotated[int, typer.Option(metavar="MS", help="Its time limit.")] = 120_000,
@@ -139,7 +153,7 @@ def verify(
 
 
 @commands.command()
-def cleanup(context: typer.Context, id: Id) -> None:
+def cleanup(context: typer.Context, id: Annotated[str, _id_among(suggestions.ids())]) -> None:
     """Remove an execution's worktree. Its change is kept."""
     views.report(context.obj, context.obj.call(lambda council: council.cleanup(id)))
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import output
+from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError
 from council_tui.core.domain.record import Record
@@ -73,7 +73,8 @@ def install(
 
 @commands.command()
 def notices(
-    context: typer.Context, ids: Annotated[list[str], typer.Argument(metavar="ID")]
+    context: typer.Context,
+    ids: Annotated[list[str], typer.Argument(metavar="ID", autocompletion=suggestions.ids())],
 ) -> None:
     """Print a line of JSON whenever one of these executions asks, struggles or ends."""
     invocation: Invocation = context.obj

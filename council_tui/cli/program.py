@@ -1,5 +1,6 @@
 """The command line's grammar."""
 
+import os
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ import typer
 from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
-from council_tui.cli import output
+from council_tui.cli import completion_variable, output, suggestions
 from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
@@ -32,6 +33,7 @@ _COMMANDS = {
     "hosts": ("install", "notices"),
     "serving": ("mcp",),
     "doctor": ("doctor",),
+    "completion": ("completion",),
 }
 
 
@@ -99,7 +101,10 @@ def version(context: typer.Context) -> None:
 
 @_general.command("help")
 def usage(
-    context: typer.Context, name: Annotated[str | None, typer.Argument(metavar="COMMAND")] = None
+    context: typer.Context,
+    name: Annotated[
+        str | None, typer.Argument(metavar="COMMAND", autocompletion=suggestions.commands)
+    ] = None,
 ) -> None:
     """Print this, or one command's flags."""
     root = context.find_root()
@@ -113,7 +118,10 @@ def usage(
 
 
 def run(arguments: list[str], program: str) -> None:
-    first = next((each for each in arguments if each != "--json"), "")
+    words = arguments
+    if instruction := os.environ.get(completion_variable(program)):
+        words = import_module("council_tui.cli.completion").prepare(instruction)
+    first = next((each for each in words if each != "--json"), "")
     for module in [name for name, own in _COMMANDS.items() if first in own] or _COMMANDS:
         app.add_typer(import_module(f"council_tui.cli.{module}").commands)
     app.add_typer(_general)

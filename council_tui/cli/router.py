@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import output
+from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
 from council_tui.core.domain.record import Record
@@ -27,7 +27,13 @@ def router(
         typer.Argument(metavar="[ACTION]", case_sensitive=False),
     ] = "help",
     execution: Annotated[
-        str | None, typer.Option("--exec", metavar="ID", help="With usage: only this execution.")
+        str | None,
+        typer.Option(
+            "--exec",
+            metavar="ID",
+            autocompletion=suggestions.ids(),
+            help="With usage: only this execution.",
+        ),
     ] = None,
     port: Annotated[
         int, typer.Option(metavar="PORT", min=0, max=65535, help="With serve. 0 takes a free one.")

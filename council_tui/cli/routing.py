@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import output, views
+from council_tui.cli import output, suggestions, views
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError, Grade
 from council_tui.core.domain.inspection import CompositionsView
@@ -45,7 +45,9 @@ def compositions(context: typer.Context) -> None:
 @commands.command()
 def feedback(
     context: typer.Context,
-    id: Annotated[str, typer.Argument(metavar="ID")],
+    id: Annotated[
+        str, typer.Argument(metavar="ID", autocompletion=suggestions.ids(lambda run: not run.live))
+    ],
     verification: Annotated[
         Literal["passed", "failed"],
         typer.Option(case_sensitive=False, metavar="NAME", help="passed or failed."),
@@ -58,7 +60,10 @@ def feedback(
 
 
 @commands.command()
-def reset(context: typer.Context, scope: Annotated[str, typer.Argument(metavar="SCOPE")]) -> None:
+def reset(
+    context: typer.Context,
+    scope: Annotated[str, typer.Argument(metavar="SCOPE", autocompletion=suggestions.scopes)],
+) -> None:
     """Let models that are marked unavailable be tried again.
 
     SCOPE is '*', a provider or a provider/model.
@@ -85,7 +90,7 @@ def usage(
 @commands.command()
 def calibrate(
     context: typer.Context,
-    model: Annotated[str, typer.Argument(metavar="KEY")],
+    model: Annotated[str, typer.Argument(metavar="KEY", autocompletion=suggestions.real_models)],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking.")] = False,
     forget: Annotated[bool, typer.Option("--forget", help="Drop its measurements.")] = False,
 ) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from council_tui.cli import output, views
+from council_tui.cli import output, suggestions, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.progress import attend
@@ -25,10 +25,23 @@ commands = typer.Typer()
 
 Task = Annotated[list[str], typer.Argument(metavar="TASK")]
 Check = Annotated[str | None, typer.Option(metavar="CMD", help="The project's test command.")]
-Composition = Annotated[str | None, typer.Option(metavar="NAME", help="A saved composition.")]
-CostPolicy = Annotated[str | None, typer.Option(metavar="NAME", help="economy, balanced or speed.")]
+Composition = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="A saved composition.", autocompletion=suggestions.compositions
+    ),
+]
+CostPolicy = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="economy, balanced or speed.", autocompletion=suggestions.cost_policies
+    ),
+]
 MaxExperts = Annotated[int | None, typer.Option(metavar="N", help="Seat at most this many.")]
-Model = Annotated[str | None, typer.Option(metavar="KEY", help="Use this provider/model.")]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="KEY", help="Use this provider/model.", autocompletion=suggestions.models),
+]
 Budget = Annotated[str | None, typer.Option("--budget", metavar="USD", help="Spend at most this.")]
 Race = Annotated[int | None, typer.Option(metavar="N", help="Let N models attempt it at once.")]
 Ladder = Annotated[
@@ -73,11 +86,16 @@ def run(
 @commands.command()
 def delegate(
     context: typer.Context,
-    role: Annotated[str, typer.Argument(metavar="ROLE")],
+    role: Annotated[str, typer.Argument(metavar="ROLE", autocompletion=suggestions.roles)],
     task: Task,
     timeout_ms: Annotated[int, _TIMEOUT],
     reasoning_level: Annotated[
-        str | None, typer.Option(metavar="LEVEL", help="How hard to think, such as low or high.")
+        str | None,
+        typer.Option(
+            metavar="LEVEL",
+            help="How hard to think, such as low or high.",
+            autocompletion=suggestions.one_of("low", "medium", "high"),
+        ),
     ] = None,
     workspace: Annotated[
         str | None, typer.Option(metavar="DIR", help="Work in this folder.")
@@ -101,7 +119,12 @@ def delegate(
 @commands.command()
 def follow_up(
     context: typer.Context,
-    id: Annotated[str, typer.Argument(metavar="ID")],
+    id: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", autocompletion=suggestions.ids(lambda run: not run.live, jobs=True)
+        ),
+    ],
     instructions: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
     model: Model = None,
     timeout_ms: Annotated[int | None, _TIMEOUT] = None,

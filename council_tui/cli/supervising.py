@@ -4,14 +4,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import output, views
+from council_tui.cli import output, suggestions, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Answer
 
 commands = typer.Typer()
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
+Id = Annotated[
+    str, typer.Argument(metavar="ID", autocompletion=suggestions.ids(lambda run: run.live))
+]
 
 
 @commands.command()
@@ -32,13 +34,25 @@ def status(
 def respond(
     context: typer.Context,
     id: Id,
-    kind: Annotated[str, typer.Option(metavar="NAME", help="decision or tool_approval.")],
+    kind: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="decision or tool_approval.",
+            autocompletion=suggestions.one_of("decision", "tool_approval"),
+        ),
+    ],
     choice: Annotated[str | None, typer.Option(metavar="OPTION", help="A label or number.")] = None,
     other_text: Annotated[
         str | None, typer.Option("--other", metavar="TEXT", help="An answer in your own words.")
     ] = None,
     scope: Annotated[
-        str | None, typer.Option(metavar="NAME", help="once, persistent or reject.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="once, persistent or reject.",
+            autocompletion=suggestions.one_of("once", "persistent", "reject"),
+        ),
     ] = None,
 ) -> None:
     """Answer an expert's question."""
@@ -61,7 +75,12 @@ def steer(
 @commands.command()
 def abort(
     context: typer.Context,
-    id: Id,
+    id: Annotated[
+        str,
+        typer.Argument(
+            metavar="ID", autocompletion=suggestions.ids(lambda run: run.live, jobs=True)
+        ),
+    ],
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept in its result.")] = None,
 ) -> None:
     """Stop an execution or a job. Its work so far is kept."""

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from council_tui.cli import output, streams
+from council_tui.cli import output, streams, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError, Event
 from council_tui.core.domain.events import AnyEvent
@@ -36,7 +36,15 @@ def _number(metavar: str, least: int, most: int, help: str) -> Any:
 @commands.command()
 def watch(
     context: typer.Context,
-    id: Annotated[str | None, typer.Option("--exec", metavar="ID", help="The execution.")] = None,
+    id: Annotated[
+        str | None,
+        typer.Option(
+            "--exec",
+            metavar="ID",
+            autocompletion=suggestions.ids(lambda run: run.recorded),
+            help="The execution.",
+        ),
+    ] = None,
     folder: Annotated[
         str | None, typer.Option("--dir", metavar="DIR", help="The folder of streams.")
     ] = None,

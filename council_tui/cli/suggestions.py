@@ -1,0 +1,147 @@
+"""What Tab offers for a value. Every command imports this, so each part loads when it is asked."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, get_args
+
+import typer
+
+from council_tui.core import CouncilError
+from council_tui.core.store.paths import Paths, locate
+
+if TYPE_CHECKING:
+    from council_tui.core import Run
+    from council_tui.core.providers.roster import Roster
+
+# A value, and a few words about it.
+Offer = tuple[str, str]
+Completer = Callable[[typer.Context], list[Offer]]
+
+_NEWEST = 50
+# Zsh's script evaluates what it is offered, and titles and model names are outside text.
+_PLAIN_WORD = re.compile(r"[\w./:@+,-]+")
+_NOT_PROSE = re.compile(r"[^\w./,-]+")
+
+
+def _completer(offers: Callable[[typer.Context], Iterable[Offer]]) -> Completer:
+    def complete(context: typer.Context) -> list[Offer]:
+        found: list[Offer] = []
+        # A complaint would land in the middle of the line that is being typed.
+        with suppress(CouncilError, OSError):
+            for value, about in offers(context):
+                if _PLAIN_WORD.fullmatch(value):
+                    found.append((value, _NOT_PROSE.sub(" ", about)[:36].strip()))
+        return found
+
+    return complete
+
+
+def one_of(*values: str) -> Completer:
+    return _completer(lambda _: ((value, "") for value in values))
+
+
+def ids(wanted: "Callable[[Run], object]" = bool, *, jobs: bool = False) -> Completer:
+    """Of this workspace's latest executions, and with `jobs` of the jobs that they are in."""
+
+    def offers(context: typer.Context) -> Iterator[Offer]:
+        from council_tui.core import Run
+        from council_tui.core.store.registry import Registry
+
+        registry = Registry(_paths(context).home, "run", Run)
+        recent = sorted({*registry.ids()[-_NEWEST:], *registry.open_ids()}, reverse=True)
+        runs = list(filter(wanted, registry.readable(recent)))
+        yield from ((run.id, run.title) for run in runs)
+        yield from {run.job_id: run.title for run in runs if jobs and run.job_id}.items()
+
+    return _completer(offers)
+
+
+def changes(*fates: str) -> Completer:
+    """One that a crash left unsaved is as good as ready."""
+
+    def has_one(run: "Run") -> bool:
+        return (run.change.fate if run.change else run.awaits_review and "ready") in fates
+
+    return ids(has_one, jobs=True)
+
+
+@_completer
+def debates(context: typer.Context) -> Iterator[Offer]:
+    from council_tui.core.store.debates import DebateFiles
+
+    for debate in DebateFiles(_paths(context).data / "debates").recent(_NEWEST):
+        yield debate.id, debate.prompt[:200]
+
+
+@_completer
+def models(context: typer.Context) -> Iterator[Offer]:
+    from council_tui.core.router.fleet import Fleet
+    from council_tui.core.store.router_files import RouterFiles
+
+    roster = _roster()
+    yield from ((key, "") for key in sorted(roster.by_key))
+    fleet = Fleet(RouterFiles(_paths(context), os.environ).load().settings, roster)
+    if fleet.is_on_roster:
+        yield fleet.settings.virtual.key, ""
+
+
+@_completer
+def real_models(_: typer.Context) -> Iterator[Offer]:
+    return ((key, "") for key in sorted(_roster().by_key))
+
+
+@_completer
+def scopes(_: typer.Context) -> Iterator[Offer]:
+    members = _roster().members
+    return ((name, "") for name in sorted({n for m in members for n in (m.provider, m.key)}))
+
+
+def members(context: typer.Context, incomplete: str) -> list[Offer]:
+    """The next of a list with commas."""
+    chosen = incomplete.split(",")[:-1]
+
+    def offers(_: typer.Context) -> Iterator[Offer]:
+        left = (each.id for each in _roster().members if each.is_enabled and each.id not in chosen)
+        return ((",".join([*chosen, id]), "") for id in left)
+
+    return _completer(offers)(context)
+
+
+@_completer
+def compositions(context: typer.Context) -> Iterator[Offer]:
+    from council_tui.core.store.compositions_file import CompositionsFile
+
+    saved = CompositionsFile(_paths(context).compositions).load().compositions
+    return ((name, "") for name in ("auto", *(each.name for each in saved)))
+
+
+@_completer
+def roles(_: typer.Context) -> Iterator[Offer]:
+    from council_tui.core.domain.roles import ROLES
+
+    return ((role, "") for role in ROLES)
+
+
+@_completer
+def cost_policies(_: typer.Context) -> Iterator[Offer]:
+    from council_tui.core.domain.config import CostPolicy
+
+    return ((name, "") for name in get_args(CostPolicy))
+
+
+@_completer
+def commands(context: typer.Context) -> Iterator[Offer]:
+    return ((name, "") for name in getattr(context.find_root().command, "commands", ()))
+
+
+def _paths(context: typer.Context) -> Paths:
+    return locate(os.environ, context.obj.cwd)
+
+
+def _roster() -> "Roster":
+    from council_tui.core.domain.keys import KeyGuard
+    from council_tui.core.providers.roster_source import RosterSource
+
+    return RosterSource(os.environ, KeyGuard()).load()
