@@ -58,6 +58,14 @@ def test_printing_the_version_loads_no_library():
     assert "council_tui" in loaded and not loaded & {"pydantic", "textual", "rich", "typer"}
 
 
+def test_status_loads_no_engine(repo):
+    program = "import sys; from council_tui.cli import main; main(); print(*sys.modules)"
+    argv = [sys.executable, "-c", program, "status"]
+    loaded = subprocess.check_output(argv, cwd=repo.path, text=True)
+    assert "experts.supervision" in loaded
+    assert not re.search(r"core\.(providers|workspace|router)|render|httpcore|\brich\b", loaded)
+
+
 def test_a_misspelt_field_of_a_request_is_refused():
     with pytest.raises(ValidationError, match="comit"):
         core.MergeRequest(comit=False)

@@ -1,13 +1,18 @@
 """Waiting for work that this command started, and announcing its questions on stderr."""
 
+from __future__ import annotations
+
 import asyncio
 from contextlib import aclosing
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say
-from council_tui.core import Council, CouncilError, DecisionRequest, Handle, Interaction, Run
+from council_tui.core import Council, CouncilError, DecisionRequest, Interaction, Run
 from council_tui.core.domain.roles import ROLES
+
+if TYPE_CHECKING:
+    from council_tui.core import Handle
 
 _T = TypeVar("_T")
 

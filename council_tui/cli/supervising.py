@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import output, suggestions, views
+from council_tui.cli import outcomes, output, suggestions
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Answer
@@ -27,7 +27,13 @@ def status(
     """Show this workspace's executions, and any open question."""
     invocation: Invocation = context.obj
     report = invocation.call(lambda council: council.runs.status(view))
-    output.reply(invocation, report, lambda: views.show_status(invocation, report))
+
+    def show() -> None:
+        from council_tui.cli.status_view import show_status
+
+        show_status(invocation, report)
+
+    output.reply(invocation, report, show)
 
 
 @commands.command()
@@ -58,7 +64,7 @@ def respond(
     """Answer an expert's question."""
     invocation: Invocation = context.obj
     answer = request_from(context, Answer)
-    views.report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
+    outcomes.report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
 
 
 @commands.command()
@@ -67,7 +73,7 @@ def steer(
 ) -> None:
     """Send a live expert a message."""
     invocation: Invocation = context.obj
-    views.report(
+    outcomes.report(
         invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text)))
     )
 
@@ -85,4 +91,4 @@ def abort(
 ) -> None:
     """Stop an execution or a job. Its work so far is kept."""
     invocation: Invocation = context.obj
-    views.report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))
+    outcomes.report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))

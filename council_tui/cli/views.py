@@ -3,27 +3,19 @@
 from collections.abc import Sequence
 
 from council_tui.cli.invocation import Invocation
-from council_tui.cli.output import reply, say, show, table
-from council_tui.cli.progress import question_text
+from council_tui.cli.output import say, show, table
 from council_tui.core import (
-    AbortReply,
-    CleanupReply,
     Contender,
     Diff,
-    FeedbackReply,
     Inspection,
     JobResult,
     Plan,
-    RespondReply,
     Result,
     RosterEntry,
-    StatusReport,
-    SteerReply,
 )
 from council_tui.core.domain.inspection import CompositionsView
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.scrutiny import observations
-from council_tui.core.domain.status import ExecutionView, RunningView
 from council_tui.core.domain.text import listing, money
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
@@ -32,35 +24,12 @@ from council_tui.render.figures import (
     check_look,
     contender_facts,
     count,
-    model_name,
     price,
     spent_today,
 )
 from council_tui.render.reports import observation_blocks, result_blocks
 
 _LISTED = 20
-_OUTCOMES = {
-    "resolved": "Answered.",
-    "no-pending": "It has no open question.",
-    "kind-mismatch": "That does not answer it.",
-    "not-found": "There is no such execution. `council status` lists them.",
-    "abort-requested": "Aborting. Its work so far is kept.",
-    "already-finished": "It has already finished.",
-    "queued": "Sent. It reads this before its next step.",
-    "recorded": "Recorded. Routing will take it into account.",
-    "running": "It is still running.",
-    "cleaned": "Its worktree is gone. Any change is kept.",
-    "not-required": "It had no worktree.",
-    "failed": "Its worktree was kept.",
-}
-
-
-def report(
-    invocation: Invocation,
-    data: RespondReply | SteerReply | AbortReply | FeedbackReply | CleanupReply,
-) -> None:
-    detail = None if isinstance(data, SteerReply | AbortReply) else data.message
-    reply(invocation, data, lambda: say(" ".join(filter(None, [_OUTCOMES[data.status], detail]))))
 
 
 def show_compositions(saved: CompositionsView) -> None:
@@ -192,39 +161,6 @@ def _contender_row(placed: tuple[int, Contender]) -> Phrase:
 
 def show_diff(diff: Diff) -> None:
     show(diff_blocks(diff, None, [], split=False))
-
-
-def show_status(invocation: Invocation, report: StatusReport) -> None:
-    views: list[ExecutionView | RunningView] = [*(report.executions or ())]
-    views += [*(report.recent_completed or ())[::-1], *(report.running or ())]
-    if not views:
-        say("Nothing to show. `council run TASK` starts a job.")
-        return
-    listed = [v for n, v in enumerate(views) if v.status == "running" or n >= len(views) - _LISTED]
-    table(["Id", "Role", "Model", "State", "Task"], map(_status_row, listed))
-    for slots in (each for each in report.provider_slots or () if each.max_concurrency):
-        say(f"{slots.provider}: {slots.in_flight} of {slots.max_concurrency} slots are taken.")
-    if len(listed) < len(views):
-        say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
-    last = listed[-1]
-    if isinstance(last, ExecutionView) and last.interrupted and last.change in (None, "ready"):
-        id = last.job_id if last.job_id and last.change else last.id
-        say(f"To pick it up:\n{invocation.ways_on(id, has_change=bool(last.change))}")
-    for view in views:
-        if view.pending_interaction:
-            say(
-                question_text(invocation, view.id, ROLES[view.role].short, view.pending_interaction)
-            )
-
-
-def _status_row(view: ExecutionView | RunningView) -> Phrase:
-    look = STATUSES.get(view.status, STATUSES["failed"])
-    state = "waiting" if view.pending_interaction else look.word
-    if isinstance(view, ExecutionView):
-        state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
-    role = ROLES[view.role].short
-    who: Phrase = [(view.id, "muted"), (role, "strong"), (model_name(view.model or ""), "muted")]
-    return [*who, (state, look.tone), (view.title or "", "plain")]
 
 
 def _show_account(result: Result) -> None:

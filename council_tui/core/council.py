@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Self
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.paths import locate
-from council_tui.core.workspace.checkout import Checkout
 
 if TYPE_CHECKING:
     from council_tui.core.calibration.calibrating import Calibrator
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from council_tui.core.setup import Setup
     from council_tui.core.spending import Spending
     from council_tui.core.workspace.changes import Changes
+    from council_tui.core.workspace.checkout import Checkout
 
 
 class Council:
@@ -82,9 +82,10 @@ class Council:
 
     @cached_property
     def _workplaces(self) -> Workplaces:
-        from council_tui.core.jobs.workplace import Workplaces
+        from council_tui.core.jobs.workplace import Session, Workplaces
 
-        return Workplaces(self._paths, self._variables, *self._keys, self._host, self._session_key)
+        session = Session(self._variables, lambda: self._keys, self._host, self._session_key)
+        return Workplaces(self._paths, session)
 
     @property
     def _home(self) -> Workplace:
@@ -98,7 +99,7 @@ class Council:
     def runs(self) -> Runs:
         from council_tui.core.experts.supervision import Runs
 
-        return Runs(self._home.store, self._keys[0], self._host)
+        return Runs(self._home.store, self.redact, self._host)
 
     @cached_property
     def setup(self) -> Setup:
@@ -122,10 +123,9 @@ class Council:
     @cached_property
     def panel(self) -> Panel:
         from council_tui.core.panel.panel import Panel
-        from council_tui.core.store.store import Store
 
         guard, source = self._keys
-        return Panel(Store(self._paths, self._variables), source, guard, self._session_key)
+        return Panel(self._home.store, source, guard, self._session_key)
 
     @cached_property
     def router(self) -> Router:
@@ -214,6 +214,8 @@ class Council:
 
     async def roster(self) -> list[RosterEntry]:
         """Each model with its billing, its limits and whether routing may use it."""
+        from council_tui.core.workspace.checkout import Checkout
+
         return [each.entry for each in (await self._home.staffing.bench(Checkout())).candidates]
 
     async def preview(self, request: JobRequest) -> Plan:

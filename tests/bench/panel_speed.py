@@ -58,6 +58,7 @@ class Session:
 
     def __init__(self, process):
         self._process, self.id, self.start_seconds = process, 0, 0
+        self.pid = process.pid
 
     def notify(self, method, **fields):
         message = {"jsonrpc": "2.0", "method": method, **fields}

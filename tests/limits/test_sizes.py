@@ -72,7 +72,7 @@ def test_a_stream_that_never_ends_is_cut_off(cli, roster, server):
     event = {"choices": [{"index": 0, "delta": {"content": "word " * 10_000}}]}
     server.script = lambda _: Raw(repeat(f"data: {json.dumps(event)}\n\n".encode()))
     _, out, _ = cli("delegate", "scout", "Look", "--timeout-ms", "60000", preexec_fn=capped)
-    assert "past 64 MiB" in json.loads(out)["summary"]
+    assert "past 4 MiB of text" in json.loads(out)["summary"]
 
 
 def test_mcp_refuses_a_huge_line_by_its_id_and_goes_on(cli, tmp_path):
@@ -189,7 +189,10 @@ DOCUMENTED = {
     "`bash`": "core.experts.tools.shell _DEFAULT_SECONDS _LONGEST_SECONDS",
     "what is kept": "core.workspace.processes _END_CHARACTERS",
     "what a command": "core.workspace.processes MAX_OUTPUT_BYTES",
-    "a model's reply": "core.providers.transport MAX_REPLY_BYTES",
+    "a model's reply": "core.providers.reply_limits MAX_REPLY_BYTES",
+    "its text": "core.providers.reply_limits MAX_TEXT_BYTES",
+    "one line of": "core.providers.reply_limits MAX_LINE_BYTES",
+    "a stream's": "core.providers.reply_limits MAX_REPLY_SECONDS",
     "a steering": "core.experts.supervision MAX_STEERING_CHARACTERS",
     "an MCP request": "mcp.server MOST_REQUEST_BYTES",
     "a request to": "gateway.server MOST_BODY_BYTES",

@@ -1,6 +1,8 @@
 """The shape of `council-config.json`. Every key is optional."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -37,6 +39,16 @@ Dollars = Annotated[
 ]
 _RATING_FIELDS = [(name, to_snake(name)) for name in DIMENSIONS]
 _COST_CLASSES = {"very-low": 0.1, "low": 0.5, "normal": 1.0, "high": 3.0, "scarce": 5.0}
+
+
+def _weight(value: object) -> float:
+    with suppress(ValueError):
+        if not math.isnan(number := float(str(value))):
+            return min(10.0, max(0.0, number))
+    return 1.0
+
+
+Weight = Annotated[float, BeforeValidator(_weight)]
 
 
 class BillingEntry(HandEdited):

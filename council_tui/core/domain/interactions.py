@@ -8,12 +8,14 @@ from pydantic import Field
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.limits.budget import dollars_in
 from council_tui.core.domain.record import Record, Stored
+from council_tui.core.domain.text import one_line
 
 MAX_ROUNDS = 3
 ROUND_TIMEOUT_MS = 900_000
 
 InteractionKind = Literal["decision", "tool_approval"]
 Scope = Literal["once", "persistent", "reject"]
+_SCOPES = {"once": "Allowed once", "persistent": "Allowed for this run", "reject": "Rejected"}
 
 
 class Option(Record):
@@ -105,3 +107,18 @@ def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | No
         return None
     labels = ", ".join(f'"{option.label}"' for option in request.options)
     return f"Choose one of {labels}" + (", or give other text." if request.allow_other else ".")
+
+
+def settlement(
+    request: DecisionRequest | ToolRequest, round: int, answer: Answer | None
+) -> Settled:
+    question, by = one_line(request.headline, 300), answer.by if answer else None
+    return Settled(round=round, question=question, answer=wording(request, answer), by=by)
+
+
+def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> str | None:
+    if answer is None:
+        return None
+    if isinstance(request, ToolRequest):
+        return _SCOPES.get(answer.scope or "")
+    return (answer.other_text or "").strip() or request.label_for(answer.choice or "")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from fnmatch import fnmatchcase
+from fnmatch import translate
 
 from council_tui.core.domain.text import clean
 
@@ -20,10 +20,11 @@ SECRET_NAMES = (
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc"),
     *("credentials", "credentials.*", "secret", "secret.*", "secrets", "secrets.*"),
 )
+_SECRET_NAME = "|".join(map(translate, SECRET_NAMES))
 
 
 def looks_secret(file_name: str) -> bool:
-    return any(fnmatchcase(file_name.lower(), name) for name in SECRET_NAMES)
+    return re.match(_SECRET_NAME, file_name.lower()) is not None
 
 
 def without_credentials(variables: Mapping[str, str]) -> dict[str, str]:

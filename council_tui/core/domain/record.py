@@ -10,6 +10,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticSerializationError
 
 from council_tui.core.domain.text import encodable, one_line
 
@@ -35,10 +36,13 @@ class Record(BaseModel):
     )
 
     def to_json(self, indent: int | None = None) -> str:
-        # Pydantic's own writer raises on a lone surrogate, which a file name or a model can supply.
-        tight = None if indent else (",", ":")
-        text = json.dumps(self.to_data(), ensure_ascii=False, indent=indent, separators=tight)
-        return encodable(text)
+        try:
+            return self.model_dump_json(indent=indent, by_alias=True, exclude_none=True)
+        except PydanticSerializationError:
+            # A lone surrogate, which a file name or a model can supply.
+            tight = None if indent else (",", ":")
+            text = json.dumps(self.to_data(), ensure_ascii=False, indent=indent, separators=tight)
+            return encodable(text)
 
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)

@@ -12,8 +12,9 @@ from council_tui.core.domain.interactions import (
     Answer,
     DecisionRequest,
     Interaction,
-    Settled,
     ToolRequest,
+    settlement,
+    wording,
 )
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
@@ -22,8 +23,6 @@ from council_tui.core.experts.recorder import Recorder
 from council_tui.core.store.registry import Owned
 
 POLL_SECONDS = 0.05
-
-_SCOPES = {"once": "Allowed once", "persistent": "Allowed for this run", "reject": "Rejected"}
 
 
 class Asker:
@@ -95,18 +94,3 @@ class Asker:
             self._owned.work.waiting_since = None
             self._owned.work.waited_ms += int((time.monotonic() - began) * 1000)
             self._owned.save()
-
-
-def settlement(
-    request: DecisionRequest | ToolRequest, round: int, answer: Answer | None
-) -> Settled:
-    question, by = one_line(request.headline, 300), answer.by if answer else None
-    return Settled(round=round, question=question, answer=wording(request, answer), by=by)
-
-
-def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> str | None:
-    if answer is None:
-        return None
-    if isinstance(request, ToolRequest):
-        return _SCOPES.get(answer.scope or "")
-    return (answer.other_text or "").strip() or request.label_for(answer.choice or "")

@@ -19,6 +19,7 @@ from council_tui.core.domain.text import clip
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.bookkeeping import Books
 from council_tui.core.experts.briefing import Brief, system_prompt, without_check_report
+from council_tui.core.experts.courtesy import Courtesy
 from council_tui.core.experts.loop import AgentLoop
 from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
@@ -45,11 +46,18 @@ _TRACK_SECONDS = 2.0
 
 
 class Execution:
-    def __init__(self, store: Store, repository: Repository, run: Run, brief: Brief) -> None:
+    def __init__(
+        self,
+        store: Store,
+        repository: Repository,
+        run: Run,
+        brief: Brief,
+        courtesy: Courtesy | None,
+    ) -> None:
         observability = brief.config.security.observability
         run.recorded = observability.recording
         self.run, self._brief, self._repository = run, brief, repository
-        self._store, self._guard = store, repository.git.guard
+        self._store, self._guard, self._courtesy = store, repository.git.guard, courtesy
         # Registered before any slow step, so that an abort can always find it.
         self.owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
@@ -190,7 +198,8 @@ class Execution:
             aclosing(self._speaker(meter)) as speaker,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            turns, self._model_caveats = Turns(run, speaker, recorder), speaker.caveats
+            turns = Turns(run, speaker, recorder, self._courtesy)
+            self._model_caveats = speaker.caveats
             turns.note_user(
                 without_check_report(run.instructions) if run.instructions else run.task
             )

@@ -11,7 +11,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.interactions import ToolRequest
+from council_tui.core.domain.interactions import ToolRequest, wording
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.reports import (
@@ -24,7 +24,7 @@ from council_tui.core.domain.reports import (
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.experts.asking import Asker, wording
+from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.confinement import ToolError

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.interactions import Answer, mismatch
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.interactions import Answer, mismatch, settlement
 from council_tui.core.domain.limits.ledger import slot_group
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.routing.learning import track_records
@@ -27,18 +27,19 @@ from council_tui.core.domain.status import (
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.domain.waiting import Notice, WaitReply, WaitRequest
 from council_tui.core.experts import waiting
-from council_tui.core.experts.asking import settlement
 from council_tui.core.store.feed import Update, follow
 from council_tui.core.store.store import Store
-from council_tui.core.store.streams import StreamReader
+
+if TYPE_CHECKING:
+    from council_tui.core.store.streams import StreamReader
 
 _TAKEN_WITHIN_SECONDS = 10
 MAX_STEERING_CHARACTERS = 100_000
 
 
 class Runs:
-    def __init__(self, store: Store, guard: KeyGuard, host: str) -> None:
-        self._store, self._guard, self._host = store, guard, host
+    def __init__(self, store: Store, redact: Callable[[str], str], host: str) -> None:
+        self._store, self._redact, self._host = store, redact, host
 
     def get(self, execution_id: str) -> Run:
         return self._store.runs_holding(execution_id).get(execution_id)
@@ -75,7 +76,9 @@ class Runs:
         """As each asks, is answered, struggles or ends. Raises NotFoundError at an unknown id."""
         return waiting.notices(self._store, [self.get(id).id for id in execution_ids])
 
-    def transcript(self, execution_id: str) -> StreamReader:
+    def transcript(self, execution_id: str) -> "StreamReader":
+        from council_tui.core.store.streams import StreamReader
+
         return StreamReader(self._store.paths.stream(self.get(execution_id).id))
 
     async def status(self, view: StatusView = "summary") -> StatusReport:
@@ -101,7 +104,7 @@ class Runs:
         answer = answer.model_copy(update={"by": self._host})
         reply.kind = asked.request.kind
         if answer.other_text:
-            words = clip(self._guard.redact(answer.other_text), 4000)
+            words = clip(self._redact(answer.other_text), 4000)
             answer = answer.model_copy(update={"other_text": words})
         if fault := mismatch(asked.request, answer):
             reply.status, reply.message = "kind-mismatch", fault
@@ -125,7 +128,7 @@ class Runs:
 
     async def abort(self, id: str, reason: str | None = None) -> AbortReply:
         """Stop an execution or a whole job. Work done so far is kept."""
-        reason = reason and clip(clean(self._guard.redact(reason)), 1000)
+        reason = reason and clip(clean(self._redact(reason)), 1000)
         for registry in (self._store.runs_holding(id), self._store.jobs):
             if work := registry.find(id):
                 if not work.live:
@@ -147,7 +150,7 @@ class Runs:
             return SteerReply(execution_id=execution_id, status="not-found")
         if not run.live or run.phase == "checking":
             return SteerReply(execution_id=execution_id, status="already-finished")
-        runs.inbox(run.id).steer(self._guard.redact(text).strip())
+        runs.inbox(run.id).steer(self._redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")
 
     def _feedback(self, id: str, passed: bool) -> FeedbackReply:

@@ -10,6 +10,7 @@ from council_tui.core.domain.router.state import Reason
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, plural
 from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.experts.courtesy import Courtesy
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.speakers import Speaker
 from council_tui.core.providers.errors import ProviderError
@@ -19,7 +20,10 @@ _WORTHWHILE = 0.1
 
 
 class Turns:
-    def __init__(self, run: Run, speaker: Speaker, recorder: Recorder) -> None:
+    def __init__(
+        self, run: Run, speaker: Speaker, recorder: Recorder, courtesy: Courtesy | None
+    ) -> None:
+        self._courtesy = courtesy
         self._run, self._speaker, self._recorder = run, speaker, recorder
         self._reason: Reason = "user"
         self._steering: list[str] = []
@@ -42,6 +46,8 @@ class Turns:
 
     async def next(self, conversation: Conversation) -> Reply:
         speaker, has_overflowed = self._speaker, False
+        if self._courtesy:
+            await self._courtesy.give_way()
         await self._make_room(conversation)
         await speaker.choose(self._reason, self._size(conversation))
         while True:

@@ -17,6 +17,7 @@ from council_tui.core.jobs.crew import evidence_for
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace, Workplaces
+from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.origins import continued_origin
 from council_tui.core.workspace.placement import real_folder, trespass
 
@@ -29,7 +30,8 @@ async def delegate(workplaces: Workplaces, assignment: Assignment) -> Handle[Res
     elsewhere = start if barred else start.moved_to(folder)
     here = home if elsewhere.top == start.top else workplaces.at(elsewhere)
     await here.dispatcher.warm_up()
-    bench = await here.staffing.bench()
+    # Only a writer depends on the state of the checkout, which takes git to find out.
+    bench = await here.staffing.bench(None if ROLES[role].writes else Checkout())
     run = here.dispatcher.new_run(role, assignment.task, assignment.timeout_ms)
     run.task_description = here.dispatcher.redacted(assignment.task_description)
     run.task_class = classify_task(run.task, bench.config.routing.task_classification)

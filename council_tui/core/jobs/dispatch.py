@@ -13,6 +13,7 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import Brief
+from council_tui.core.experts.courtesy import Courtesy
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import prune_streams
@@ -40,6 +41,7 @@ class Dispatcher:
         self.store, self.repository, self.host = store, repository, host
         self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
+        self._courtesy = Courtesy() if host == "app" else None
 
     @property
     def live_ids(self) -> list[str]:
@@ -86,7 +88,7 @@ class Dispatcher:
         from council_tui.core.experts.execution import Execution
 
         with brief.slot.released_on_failure():
-            execution = Execution(self.store, self.repository, run, brief)
+            execution = Execution(self.store, self.repository, run, brief, self._courtesy)
         return self.adopt(execution.owned, execution.carry_out())
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:

@@ -14,7 +14,7 @@ async def recover(here: Workplace) -> Recovery:
     """What fails is noted, and tried again by the next call."""
     found, runs, jobs = Recovery(interrupted=[], notes=[]), here.store.runs, here.store.jobs
     try:
-        found.notes += await here.changes.settle()
+        found.notes += await here.changes.settle() if here.may_have_merged else []
     except (CouncilError, OSError) as error:
         found.notes.append(f"An interrupted merge is not yet put right. {error}")
     # Jobs are read first: one that has ended has no run that is yet to end.

@@ -1,55 +1,80 @@
-"""The parts that serve one repository, wired together."""
+"""The parts that serve one repository, wired together. Each is loaded when it is first needed."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.jobs.dispatch import Dispatcher
-from council_tui.core.jobs.staffing import Staffing
-from council_tui.core.providers.roster_source import RosterSource
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.changes import Changes
-from council_tui.core.workspace.repository import Repository
+
+if TYPE_CHECKING:
+    from council_tui.core.jobs.dispatch import Dispatcher
+    from council_tui.core.jobs.staffing import Staffing
+    from council_tui.core.providers.roster_source import RosterSource
+    from council_tui.core.workspace.changes import Changes
+    from council_tui.core.workspace.repository import Repository
 
 
 @dataclass(frozen=True)
+class Session:
+    """What every workplace of one Council shares."""
+
+    environ: Mapping[str, str]
+    keys: Callable[[], tuple[KeyGuard, RosterSource]]
+    host: str
+    key: str
+
+
 class Workplace:
-    store: Store
-    repository: Repository
-    staffing: Staffing
-    dispatcher: Dispatcher
-    changes: Changes
+    def __init__(self, paths: Paths, session: Session) -> None:
+        self.store, self._session = Store(paths, session.environ), session
+
+    @cached_property
+    def repository(self) -> Repository:
+        from council_tui.core.workspace.repository import Repository
+
+        guard, source = self._session.keys()
+        return Repository(self.store, self._session.environ, guard, source.files)
+
+    @cached_property
+    def staffing(self) -> Staffing:
+        from council_tui.core.jobs.staffing import Staffing
+
+        return Staffing(self.store, self._session.keys()[1], self.repository, self._session.key)
+
+    @cached_property
+    def dispatcher(self) -> Dispatcher:
+        from council_tui.core.jobs.dispatch import Dispatcher
+
+        return Dispatcher(self.store, self.repository, self._session.host)
+
+    @cached_property
+    def changes(self) -> Changes:
+        from council_tui.core.workspace.changes import Changes
+
+        return Changes(self.store, self.repository)
+
+    @property
+    def may_have_merged(self) -> bool:
+        """Whether any merge or undo could be left to settle, or to tell of."""
+        return "changes" in vars(self) or any(self.store.paths.home.glob("merge-*.json"))
 
 
 class Workplaces:
     """The one that Council was started in, and any other that work has been sent to."""
 
-    def __init__(
-        self,
-        paths: Paths,
-        environ: Mapping[str, str],
-        guard: KeyGuard,
-        source: RosterSource,
-        host: str,
-        session_key: str,
-    ) -> None:
-        self._environ, self._guard, self._source = environ, guard, source
-        self._host, self._session_key = host, session_key
+    def __init__(self, paths: Paths, session: Session) -> None:
+        self._session = session
         self._opened: dict[Paths, Workplace] = {}
         self.home = self.at(paths)
 
     def at(self, paths: Paths) -> Workplace:
         if paths not in self._opened:
-            store = Store(paths, self._environ)
-            repository = Repository(store, self._environ, self._guard, self._source.files)
-            self._opened[paths] = Workplace(
-                store,
-                repository,
-                Staffing(store, self._source, repository, self._session_key),
-                Dispatcher(store, repository, self._host),
-                Changes(store, repository),
-            )
+            self._opened[paths] = Workplace(paths, self._session)
         return self._opened[paths]
 
     def holding(self, execution_id: str) -> Workplace:
@@ -62,4 +87,4 @@ class Workplaces:
 
     @property
     def dispatchers(self) -> list[Dispatcher]:
-        return [each.dispatcher for each in self._opened.values()]
+        return [each.dispatcher for each in self._opened.values() if "dispatcher" in vars(each)]

@@ -1,13 +1,11 @@
 """Getting one reply from a roster member, through retries and then its backups."""
 
-import random
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Self
-
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
 from council_tui.core.domain.keys import KeyGuard
@@ -17,8 +15,6 @@ from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.roster import Connection, Member
 from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.transport import Transport
-
-_LONGEST_WAIT = 30.0
 
 Line = Transport | PiTransport
 OnDelta = Callable[[Delta], None]
@@ -110,43 +106,15 @@ class ModelClient:
     async def _with_retries(
         self, connection: Connection, conversation: Conversation, on: OnDelta
     ) -> Reply:
-        transport = self._lines.to(self._member, connection)
-
-        def pause(state: RetryCallState) -> float:
-            asked = _error_of(state).retry_after
-            ceiling = min(connection.retry_backoff * 2 ** (state.attempt_number - 1), _LONGEST_WAIT)
-            return random.uniform(ceiling / 2, ceiling) if asked is None else asked
-
-        def announce(state: RetryCallState) -> None:
-            reason = f"{_error_of(state)} Retrying in {state.upcoming_sleep:.1f} s."
-            on(Restart(self._guard.redact(reason)))
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(_worth_retrying),
-            stop=stop_after_attempt(connection.retries + 1),
-            wait=pause,
-            before_sleep=announce,
-            reraise=True,
+        send = partial(
+            self._lines.to(self._member, connection).complete, conversation, on, self._toll
         )
         try:
-            return await retrying(transport.complete, conversation, on, self._toll)
+            return await send()
         except ProviderError as error:
-            if (error.retry_after or 0) > _LONGEST_WAIT:
-                error.args = (f"{error} It asks for a wait of {error.retry_after:.0f} s.",)
-            if (attempts := retrying.statistics["attempt_number"]) > 1:
-                error.args = (f"{error} ({attempts} attempts)",)
-            raise
+            # Only now, since setting retries up takes longer than building the request.
+            from council_tui.core.providers.retries import retry
 
-
-def _worth_retrying(error: BaseException) -> bool:
-    return (
-        isinstance(error, ProviderError)
-        and error.retryable
-        and (error.retry_after or 0) <= _LONGEST_WAIT
-    )
-
-
-def _error_of(state: RetryCallState) -> ProviderError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, ProviderError)
-    return error
+            return await retry(
+                send, error, connection, lambda s: on(Restart(self._guard.redact(s)))
+            )

@@ -11,10 +11,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from pydantic_core import from_json
 
-from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.config import AnyCase, Weight
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost, Tier
-from council_tui.core.domain.panel.requests import Weight
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.dialects import Dialect, dialect_of

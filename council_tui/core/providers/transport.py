@@ -6,7 +6,7 @@ import ssl
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 from urllib.request import getproxies
@@ -63,6 +63,10 @@ def ssl_context() -> ssl.SSLContext:
         raise ProviderError(
             f"The certificates cannot be loaded: {error.strerror}. Check SSL_CERT_FILE."
         ) from None
+
+
+# Parsing one takes as long as the rest of building a request.
+_url = lru_cache(256)(httpx.URL)
 
 
 def load_networking() -> None:
@@ -150,7 +154,7 @@ class Transport:
             nonlocal written, has_reasoning
             for delta in reader.feed(event):
                 if (written := written + len(encodable(delta.text).encode())) > MAX_TEXT_BYTES:
-                    raise cut_off("4 MiB of text")
+                    raise cut_off(f"{MAX_TEXT_BYTES >> 20} MiB of text")
                 has_reasoning |= delta.reasoning
                 on_text(delta)
 
@@ -197,7 +201,7 @@ class Transport:
     async def _read(
         self, path: str, content: bytes, reader: ReplyReader, take: Callable[[Json], None]
     ) -> None:
-        url = self._connection.url(path)
+        url = _url(self._connection.url(path))
         async with self._client.stream("POST", url, content=content, headers=_JSON) as reply:
             await self._check(reply)
             if "text/event-stream" not in reply.headers.get("content-type", ""):

@@ -48,10 +48,17 @@ class Inbox:
 
     def abort_reason(self) -> str | None:
         """None unless an abort was asked for. The reason itself may be empty."""
-        return self._read("abort")
+        return self._read("abort") if "abort" in self._names() else None
 
     def _steering(self) -> list[Path]:
-        return sorted(self._folder.glob("steer-*"))
+        return sorted(self._folder / name for name in self._names() if name.startswith("steer-"))
+
+    def _names(self) -> list[str]:
+        """Asked on every turn and ten times a second, where pathlib's ways cost ten times this."""
+        try:
+            return os.listdir(self._folder)  # noqa: PTH208
+        except OSError:
+            return []
 
     def _post(self, name: str, text: str) -> bool:
         # A link appears whole and never replaces a name, so exactly one writer wins.

@@ -19,8 +19,9 @@ MAX_LINE_MIB = 16
 
 def append_line(path: Path, record: Record) -> None:
     """One write in append mode, so lines from several processes never mix."""
-    make_folder(path.parent)
     flags = os.O_RDWR | os.O_CREAT | os.O_APPEND
+    if not os.access(path, os.F_OK):
+        make_folder(path.parent)
     with os.fdopen(os.open(path, flags, 0o600), "r+b", buffering=0) as file:
         line = record.to_json().encode() + b"\n"
         if size := os.fstat(file.fileno()).st_size:

@@ -2,16 +2,18 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import Field, ValidationError
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.routing.team import Plan
 from council_tui.core.domain.status import ExecutionView, PlanView
 from council_tui.core.store.files import editing, read_object
+
+if TYPE_CHECKING:
+    from council_tui.core.domain.routing.team import Plan
 
 _PLANS_KEPT = 200
 # Its history may hold whole results, so it outgrows a file that is typed.
@@ -62,7 +64,7 @@ class StateFile:
         saved = self._entries("results", _SavedResult)
         return next((each.result for each in saved if each.execution_id == execution_id), None)
 
-    def add_plan(self, plan: Plan) -> None:
+    def add_plan(self, plan: "Plan") -> None:
         entry = PlanView(
             id=plan.id,
             task_class=plan.task_class,

@@ -1,9 +1,10 @@
 """The files of one workspace, and those that every workspace shares, opened together."""
 
 from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.record import ID_PATTERN
-from council_tui.core.domain.routing.candidates import Conditions
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.assessment_file import Assessments
 from council_tui.core.store.check_file import CheckFile
@@ -13,16 +14,19 @@ from council_tui.core.store.ledger_file import LedgerFile
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.policy_file import PolicyFile
 from council_tui.core.store.registry import Registry
-from council_tui.core.store.router_files import RouterFiles
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.spending_log import SpendingLog
 from council_tui.core.store.state_file import StateFile
 from council_tui.core.store.telemetry_file import TelemetryFile
 
+if TYPE_CHECKING:
+    from council_tui.core.domain.routing.candidates import Conditions
+    from council_tui.core.store.router_files import RouterFiles
+
 
 class Store:
     def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
-        self.paths = paths
+        self.paths, self._environ = paths, environ
         self.config = ConfigFile(paths, environ)
         self.compositions = CompositionsFile(paths.compositions)
         self.policy = PolicyFile(paths.policy, paths.data)
@@ -32,13 +36,20 @@ class Store:
         self.slots = Slots(paths.data / "slots")
         self.spending = SpendingLog(paths.data / "spending", self.slots)
         self.state = StateFile(paths.state)
-        self.router = RouterFiles(paths, environ)
         self.checks = CheckFile(paths.home / "check.json")
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
 
-    def conditions(self, session_key: str, *, for_routing: bool = True) -> Conditions:
+    @cached_property
+    def router(self) -> "RouterFiles":
+        from council_tui.core.store.router_files import RouterFiles
+
+        return RouterFiles(self.paths, self._environ)
+
+    def conditions(self, session_key: str, *, for_routing: bool = True) -> "Conditions":
         """Only routing needs the telemetry, which is slow to read the first time."""
+        from council_tui.core.domain.routing.candidates import Conditions
+
         return Conditions(
             self.config.load(),
             self.assessment.load(),

@@ -1,12 +1,10 @@
 """What a caller asks of the panel."""
 
-import math
-from contextlib import suppress
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from council_tui.core.domain.config import Dollars
+from council_tui.core.domain.config import Dollars, Weight
 from council_tui.core.domain.record import Record, Request
 from council_tui.core.domain.text import encodable
 
@@ -17,16 +15,6 @@ Text = Annotated[
     Field(max_length=2_000_000),
     BeforeValidator(lambda value: encodable(value) if isinstance(value, str) else value),
 ]
-
-
-def _weight(value: object) -> float:
-    with suppress(ValueError):
-        if not math.isnan(number := float(str(value))):
-            return min(10.0, max(0.0, number))
-    return 1.0
-
-
-Weight = Annotated[float, BeforeValidator(_weight)]
 
 
 class Material(Record):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +11,8 @@ from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.text import clip, listing
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.worktrees import submodule_folders
+
+_SMALL_BYTES = 64 * 1024
 
 
 class ToolError(Exception):
@@ -40,18 +43,8 @@ class Confinement:
 
     def resolve(self, given: str) -> Path:
         """The real path, symlinks followed. It need not exist."""
-        if "\0" in given or len(given) > 4096:
-            raise ToolError("That is not a valid path.")
-        path = Path(os.path.realpath(self.cwd / given))
-        # At a loop of links realpath gives up, and leaves the links after it unresolved.
-        if Path(os.path.realpath(path)) != path:
-            raise ToolError(f"{clip(given, 200)} goes through a loop of links.")
-        if not path.is_relative_to(self.root):
+        if (path := self._inside(given)) is None:
             raise ToolError(f"{clip(given, 200)} is outside the project. {self._hint(given)}")
-        if any(part.lower() == ".git" for part in path.relative_to(self.root).parts):
-            raise ToolError("The .git folder is off limits.")
-        if any(path.is_relative_to(own) and own.is_relative_to(self.root) for own in self.hidden):
-            raise ToolError(f"{self.name(path)} is Council's own, so it is off limits.")
         is_guarded = not self.opens_secrets and looks_secret(path.name)
         if is_guarded and (not self.in_git or self.is_ignored(path)):
             raise SecretFileError(
@@ -59,6 +52,33 @@ class Confinement:
                 'If you need it, call request_tool for "secret_files".'
             )
         return path
+
+    def small_file(self, given: str) -> Path | None:
+        """As `existing`, but only for a small file that needs no question put to git."""
+        with suppress(OSError):
+            path = self._inside(given)
+            if path and not looks_secret(path.name) and path.stat().st_size <= _SMALL_BYTES:
+                return path
+        return None
+
+    def _inside(self, given: str) -> Path | None:
+        if "\0" in given or len(given) > 4096:
+            raise ToolError("That is not a valid path.")
+        real = os.path.realpath(self.cwd / given)
+        # At a loop of links realpath gives up, and leaves the links after it unresolved.
+        if os.path.realpath(real) != real:
+            raise ToolError(f"{clip(given, 200)} goes through a loop of links.")
+        if not (path := Path(real)).is_relative_to(self.root):
+            return None
+        if any(part.lower() == ".git" for part in path.parts[len(self.root.parts) :]):
+            raise ToolError("The .git folder is off limits.")
+        if any(map(path.is_relative_to, self._hidden_here)):
+            raise ToolError(f"{self.name(path)} is Council's own, so it is off limits.")
+        return path
+
+    @cached_property
+    def _hidden_here(self) -> list[Path]:
+        return [own for own in self.hidden if own.is_relative_to(self.root)]
 
     def existing(self, given: str) -> Path:
         path = self.resolve(given)

@@ -36,13 +36,12 @@ class _List(Arguments):
 
 def load(files: Confinement, path: Path) -> str:
     """A text file, such that encoding it again with surrogateescape gives the same bytes."""
-    if path.is_dir():
-        raise ToolError(f"{files.name(path)} is a folder. Use ls.")
     if not path.is_file():
-        raise ToolError(f"{files.name(path)} is not a regular file.")
-    if oversized(path.parent, [path.name]):
-        raise ToolError(f"{files.name(path)} is {TOO_LARGE}, which is too large for file tools.")
+        kind = "a folder. Use ls" if path.is_dir() else "not a regular file"
+        raise ToolError(f"{files.name(path)} is {kind}.")
     if path.stat().st_size > MAX_FILE_BYTES:
+        if oversized(path.parent, [path.name]):
+            raise ToolError(f"{files.name(path)} is {TOO_LARGE}, too large for file tools.")
         raise ToolError(f"{files.name(path)} is over 16 MiB. Use grep on it.")
     data = path.read_bytes()
     if b"\0" in data[:8000]:
@@ -50,8 +49,8 @@ def load(files: Confinement, path: Path) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _read(files: Confinement, args: _Read) -> Outcome:
-    text = load(files, files.existing(args.path)).removeprefix(BOM).replace("\r\n", "\n")
+def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
+    text = load(files, path or files.existing(args.path)).removeprefix(BOM).replace("\r\n", "\n")
     if not text:
         return Outcome("(empty file)")
     # Redacted before any cut, which could leave part of a key that no longer matches.
@@ -84,6 +83,9 @@ def _list(files: Confinement, args: _List) -> Outcome:
 
 
 async def _run_read(site: Site, args: _Read) -> Outcome:
+    # Handing a small file to a thread costs several times as much as reading it.
+    if path := site.files.small_file(args.path):
+        return _read(site.files, args, path)
     return await asyncio.to_thread(_read, site.files, args)
 
 

@@ -1,0 +1,50 @@
+"""`council status` as a person reads it at a terminal."""
+
+from council_tui.cli.invocation import Invocation
+from council_tui.cli.output import say, table
+from council_tui.cli.progress import question_text
+from council_tui.core import (
+    StatusReport,
+)
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.status import ExecutionView, RunningView
+from council_tui.render.blocks import Phrase
+from council_tui.render.figures import (
+    STATUSES,
+    model_name,
+)
+
+_LISTED = 20
+
+
+def show_status(invocation: Invocation, report: StatusReport) -> None:
+    views: list[ExecutionView | RunningView] = [*(report.executions or ())]
+    views += [*(report.recent_completed or ())[::-1], *(report.running or ())]
+    if not views:
+        say("Nothing to show. `council run TASK` starts a job.")
+        return
+    listed = [v for n, v in enumerate(views) if v.status == "running" or n >= len(views) - _LISTED]
+    table(["Id", "Role", "Model", "State", "Task"], map(_status_row, listed))
+    for slots in (each for each in report.provider_slots or () if each.max_concurrency):
+        say(f"{slots.provider}: {slots.in_flight} of {slots.max_concurrency} slots are taken.")
+    if len(listed) < len(views):
+        say(f"{len(views) - len(listed)} earlier ones are in the app's history, and in --json.")
+    last = listed[-1]
+    if isinstance(last, ExecutionView) and last.interrupted and last.change in (None, "ready"):
+        id = last.job_id if last.job_id and last.change else last.id
+        say(f"To pick it up:\n{invocation.ways_on(id, has_change=bool(last.change))}")
+    for view in views:
+        if view.pending_interaction:
+            say(
+                question_text(invocation, view.id, ROLES[view.role].short, view.pending_interaction)
+            )
+
+
+def _status_row(view: ExecutionView | RunningView) -> Phrase:
+    look = STATUSES.get(view.status, STATUSES["failed"])
+    state = "waiting" if view.pending_interaction else look.word
+    if isinstance(view, ExecutionView):
+        state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
+    role = ROLES[view.role].short
+    who: Phrase = [(view.id, "muted"), (role, "strong"), (model_name(view.model or ""), "muted")]
+    return [*who, (state, look.tone), (view.title or "", "plain")]
