@@ -26,7 +26,7 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         # Each read, with the time at which it arrived.
         self.chunks = []
-        self._fed, self._is_closed = 0, False
+        self._fed, self._text, self._is_closed = 0, "", False
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         variables = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES")}
@@ -71,11 +71,15 @@ class Terminal:
 
     @property
     def text(self):
+        if self._fed == len(self.chunks) and self._text:
+            return self._text
         while self._fed < len(self.chunks):
             self._stream.feed(self.chunks[self._fed][1])
             self._fed += 1
         rows = (self.screen.buffer[y] for y in range(self.screen.lines))
-        return "\n".join("".join(row[x].data for x in range(self.screen.columns)) for row in rows)
+        columns = range(self.screen.columns)
+        self._text = "\n".join("".join(row[x].data for x in columns) for row in rows)
+        return self._text
 
     def press(self, *keys):
         for key in keys:
