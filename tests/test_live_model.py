@@ -17,7 +17,9 @@ TRY_SECONDS = 300
 
 
 @pytest.mark.timeout(TRIES * TRY_SECONDS)
-@pytest.mark.parametrize(("wire_format", "path"), [("openai", "/v1"), ("anthropic", "")])
+@pytest.mark.parametrize(
+    ("wire_format", "path"), [("openai", "/v1"), ("responses", "/v1"), ("anthropic", "")]
+)
 def test_a_dictated_edit_is_merged(request, staging, roster, repo, wire_format, path):
     if not (url := request.config.getoption("--live-url")):
         pytest.skip("give --live-url to run against a real model")
@@ -56,12 +58,13 @@ def is_merged_this_time(repo):
 
 
 @pytest.mark.timeout(TRY_SECONDS * 2)
-async def test_two_members_debate_over_both_wire_formats(request, roster, repo):
+async def test_a_debate_over_every_wire_format(request, roster, repo):
     if not (url := request.config.getoption("--live-url")):
         pytest.skip("give --live-url to run against a real model")
     shared = {"model": request.config.getoption("--live-model"), "max_tokens": 120}
     members = [
         {"id": "chat", "base_url": url.rstrip("/") + "/v1"} | shared,
+        {"id": "responses", "base_url": url.rstrip("/") + "/v1", "format": "responses"} | shared,
         {"id": "messages", "base_url": url, "format": "anthropic"} | shared,
     ]
     roster.write_text(json.dumps({"members": members}))
@@ -69,7 +72,7 @@ async def test_two_members_debate_over_both_wire_formats(request, roster, repo):
     async with over_stdio("--cwd", str(repo.path)) as client:
         text = await text_of(client, "ask_all", materials=[{"path": "calc.py"}], **asked)
     print(text)
-    assert text.count("\n===== ") == 4 and "gave no answer" not in text
+    assert text.count("\n===== ") == 6 and "gave no answer" not in text
 
 
 @pytest.mark.timeout(TRY_SECONDS * 2)

@@ -24,6 +24,7 @@ from tests.support.staging import Staging
 from tests.support.terminal import Terminal
 
 COUNCIL = [shutil.which("council", path=Path(sys.executable).parent)]
+STATUS = [*COUNCIL, "status"]
 
 
 def beside(package):
@@ -97,7 +98,7 @@ def growth(_):
     for count in (1000, 10_000):
         with rig() as here:
             _add_past_runs(here, count)
-            [cost], status = in_turns(3, here.council), _seconds(here, "status")
+            [cost], [status] = in_turns(3, here.council), _seconds(here, 5, STATUS)
         print(f"{count} past runs: {cost}; status {status:.2f} s")
     for count in (2000, 20_000):
         with rig(count) as here:
@@ -114,26 +115,27 @@ def _add_past_runs(here, count):
     staging.close()
 
 
-def _seconds(here, *words, program=COUNCIL, times=5):
-    def once():
+def _seconds(here, times, *programs):
+    """The median of each, taking turns, after a round that warms the caches."""
+
+    def once(argv):
         began = time.perf_counter()
-        output = subprocess.check_output([*program, *words], cwd=here.repo.path)
+        output = subprocess.check_output(argv, cwd=here.repo.path)
         took = time.perf_counter() - began
-        assert "status" not in words or json.loads(output)["executions"]
+        assert argv != STATUS or json.loads(output)["executions"]
         return took
 
-    return median([once() for _ in range(times + 1)][1:])
+    rounds = [[once(argv) for argv in programs] for _ in range(times + 1)][1:]
+    return [median(each) for each in zip(*rounds, strict=True)]
 
 
 def commands(_):
     floor = [sys.executable, "-c", "import asyncio, typer; from pydantic import BaseModel"]
     with rig() as here:
         here.council()
-        for words in ("--version", "status"):
-            print(f"council {words}: {_seconds(here, words, times=21):.3f} s")
-        print(
-            f"  asyncio, typer and pydantic alone: {_seconds(here, program=floor, times=21):.3f} s"
-        )
+        version, status, imports = _seconds(here, 21, [*COUNCIL, "--version"], STATUS, floor)
+    print(f"council --version: {version:.3f} s; status: {status:.3f} s")
+    print(f"  importing asyncio, typer and pydantic alone: {imports:.3f} s")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """What a whole run sends, in each format."""
 
+import gc
 import json
 from itertools import pairwise
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,6 +44,19 @@ async def test_each_request_begins_with_the_whole_of_the_last(council, roster, s
             ends = later["messages"][len(earlier["messages"]) - 1], later["messages"][-1]
             marked = later["system"][-1], *(each["content"][-1] for each in ends)
             assert all("cache_control" in each for each in marked)
+
+
+@pytest.mark.parametrize("format", ["openai", "responses", "anthropic"])
+async def test_sent_requests_are_freed_without_a_collection(council, roster, server, format):
+    speak(roster, format)
+    gc.collect()
+    gc.disable()
+    try:
+        await result_of(council, server, *[Turn("Looking.", [READ])] * 3, FIX, finish())
+        kept = [each for each in gc.get_objects() if type(each) is httpx.Request]
+    finally:
+        gc.enable()
+    assert (len(server.requests), kept) == (5, [])
 
 
 async def test_a_writers_prompt_and_tools_fit_in_6000_bytes(council, roster, server):

@@ -46,4 +46,7 @@ class _Limited(httpx.AsyncByteStream):
             yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        # httpx's stream and its response refer to each other, which would keep every request's
+        # body, each a whole conversation, until the next collection.
+        stream, self._stream, self._chunks = self._stream, httpx.ByteStream(b""), None
+        await stream.aclose()
