@@ -80,8 +80,22 @@ async def test_a_grant_lasts_as_long_as_its_scope(council, server, scope, allowe
     await council.runs.respond(handle.id, Answer(kind="tool_approval", scope=scope))
     await handle
     assert sum("user: First" in text for text in server.requests[-1].results) == allowed
-    offered = ["git_history" in request.tools for request in server.requests[:3]]
-    assert offered == [False, allowed > 0, allowed > 1]
+    offered = [request.tools.count("git_history") for request in server.requests]
+    assert offered == [0, *[allowed > 0] * 3]
+
+
+async def test_a_spent_grant_can_be_given_again_without_changing_the_tools(council, server):
+    turns = wish("git_history"), LOG, LOG, wish("git_history"), LOG, finish()
+    handle = await start(council, server, *turns, role="scout")
+    for round in (1, 2):
+        await question_of(council, handle.id, round=round)
+        await council.runs.respond(handle.id, Answer(kind="tool_approval", scope="once"))
+    await handle
+    _, first, refused, _, second = server.requests[-1].results
+    assert first == second and refused.endswith("Ask for it with request_tool.")
+    assert all(
+        each.body["tools"] == server.requests[1].body["tools"] for each in server.requests[2:]
+    )
 
 
 async def test_pointless_requests_are_answered_without_asking(council, server):

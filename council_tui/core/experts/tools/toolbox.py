@@ -25,6 +25,8 @@ class Toolbox:
     def __init__(self, role: Role, site: Site, grants: Iterable[str] = ()) -> None:
         self._role, self._site = role, site
         self._held = list(role.tools)
+        # A spent grant stays on offer, or the request would no longer begin as the last one did.
+        self._offered = dict.fromkeys(role.tools)
         self._once: set[str] = set()
         for name in grants:
             # An unconfined writer needs no "network", but a later check of its change may.
@@ -37,7 +39,7 @@ class Toolbox:
         asking = (control.REQUEST_DECISION, control.REQUEST_TOOL, control.REPORT_AND_STOP)
         finish = control.JUDGE_FINISH if role.judges else writer
         return [
-            *(_TOOLS[name].spec for name in self._held if name in _TOOLS),
+            *(_TOOLS[name].spec for name in self._offered if name in _TOOLS),
             *(t.spec for t in asking),
             finish.spec,
         ]
@@ -64,6 +66,7 @@ class Toolbox:
 
     def grant(self, name: str, *, once: bool) -> None:
         self._held.append(name)
+        self._offered[name] = None
         if once:
             self._once.add(name)
         elif name == "network" and self._site.check:
@@ -112,6 +115,7 @@ class Toolbox:
             return f"{name} is a permission, not a tool. Just use your other tools."
         if name in GRANTS:
             return f"You do not have {name}. Ask for it with request_tool."
-        names = ", ".join(spec.name for spec in self.specs())
+        spent = self._offered.keys() - self._held
+        names = ", ".join(spec.name for spec in self.specs() if spec.name not in spent)
         why = "Your role cannot use" if name in _TOOLS else "There is no tool called"
         return f"{why} {clip(name, 60)}. Your tools are: {names}."
