@@ -85,6 +85,14 @@ async def test_thinking_keeps_its_place_among_the_other_blocks_even_when_empty(m
     assert messages.sent["messages"][1]["content"] == blocks
 
 
+async def test_a_thinking_budget_waits_for_the_end_of_calls_that_began_without_one(messages):
+    calls = AssistantMessage("", [ToolCall("a", "read", {})], "elsewhere")
+    history = [UserMessage("Hi"), calls, ToolResult("a", "1")]
+    for more, thinks in ([], False), ([AssistantMessage("So"), UserMessage("Go on")], True):
+        await messages.ask(Conversation("", history + more, [READ], "low"))
+        assert ("thinking" in messages.sent) == thinks
+
+
 async def test_a_paused_turn_is_unfinished(messages):
     reply = await messages.read(*block(0, {"type": "text", "text": "So"}), stop("pause_turn"))
     assert reply.truncated and reply.message.text == "So"

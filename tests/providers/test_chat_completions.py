@@ -3,6 +3,7 @@ import json
 import pytest
 
 from council_tui.core.domain.conversation import Conversation, TextDelta, UserMessage
+from council_tui.core.providers import wire
 from council_tui.core.providers.errors import ProviderError
 from council_tui.demo.stand_in.turns import Turn
 from tests.providers.wires import after, chunk, plain
@@ -133,6 +134,7 @@ COUNTS = {"prompt_tokens": 100, "completion_tokens": 7}
         ({"usage": COUNTS | {"cached_tokens": 60}}, (40, 7, 60)),
         ({"usage": COUNTS | {"prompt_tokens_details": {"cache_write_tokens": 90}}}, (10, 7, 0)),
         ({"usage": COUNTS | {"total_tokens": 507}}, (100, 407, 0)),
+        ({"usage": COUNTS | {"cached_tokens": 400, "total_tokens": 507}}, (100, 7, 400)),
     ],
 )
 async def test_usage_is_read_past_the_finish(chat, event, counts):
@@ -147,6 +149,39 @@ async def test_missing_usage_is_estimated_reasoning_included(chat, last):
         await chat.read(chunk(reasoning="r" * 360), chunk("stop", content="t" * 40), last)
     ).usage
     assert usage.approximate and usage.input_tokens > 0 and usage.output_tokens == 101
+
+
+@pytest.mark.parametrize("counts", [{"prompt_tokens": 100}, {"completion_tokens": 50}])
+async def test_the_half_of_the_usage_that_is_missing_is_estimated(chat, counts):
+    usage = (await chat.read(chunk("stop", content="t" * 40), {"usage": counts})).usage
+    assert usage.approximate and usage.output_tokens == counts.get("completion_tokens", 11)
+    assert usage.input_tokens == 100 if "prompt_tokens" in counts else usage.input_tokens > 0
+
+
+async def test_counts_too_large_to_subtract_give_a_provider_error(chat):
+    with pytest.raises(ProviderError, match="not in the openai format"):
+        await chat.read({"usage": {"prompt_tokens": 1.5, "total_tokens": 10**400}})
+
+
+async def test_a_name_on_every_piece_does_not_have_the_arguments_parsed_each_time(
+    chat, monkeypatch
+):
+    parsed, parse = [], wire._object_in
+    monkeypatch.setattr(wire, "_object_in", lambda text: parsed.append(text) or parse(text))
+    parts = ['{"text": "', *["f() ", "{}", "; "] * 20, '"}']
+    reply = await chat.read(*(piece(each, "write", index=0) for each in parts), chunk("stop"))
+    assert reply.message.calls[0].arguments == {"text": "f() {}; " * 20} and len(parsed) == 1
+
+
+async def test_an_unlisted_finish_reason_is_an_ordinary_end(chat):
+    reply = await chat.read(chunk("eos", content="Hi"))
+    assert (reply.message.text, reply.truncated) == ("Hi", False)
+
+
+@pytest.mark.parametrize("name", ["reasoning_content", "reasoning", "reasoning_text"])
+async def test_reasoning_is_shown_under_any_of_its_names(chat, name):
+    await chat.read(chunk("stop", **{"reasoning_content": "", name: "Hmm"}))
+    assert chat.deltas == [TextDelta("Hmm", reasoning=True)]
 
 
 async def test_an_unstreamed_reply_is_accepted(chat):

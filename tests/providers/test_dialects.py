@@ -79,6 +79,10 @@ def test_the_rosters_own_setting_outranks_what_is_known():
     assert "reasoning_content" not in str(body) and body["max_tokens"] == 65_536
 
 
+def test_a_field_to_omit_counts_in_any_letter_case():
+    assert "stream_options" not in body_for("a.test", "any", dialect={"omit": ["Stream_Options"]})
+
+
 def test_claude_is_cached_through_openrouter_too():
     messages = body_for("openrouter.ai", "anthropic/claude-sonnet-4.5")["messages"]
     assert ["cache_control" in str(each) for each in messages] == [True, True, False, False, True]
@@ -91,6 +95,8 @@ def test_claude_is_cached_through_openrouter_too():
         ("claude-3-7-sonnet-latest", False, True),
         ("claude-opus-4-1@20250805", False, True),
         ("claude-haiku-4-5", False, True),
+        ("claude-sonnet-4-5-thinking", False, True),
+        ("anthropic/claude-opus-4.1:online", False, True),
         ("claude-sonnet-4-6", True, True),
         ("claude-opus-4-7", True, False),
         ("claude-fable-5-1", True, False),

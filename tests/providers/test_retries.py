@@ -30,6 +30,12 @@ LASTING = {
     "arrears code": (plain({"error": {"code": "1113", "message": "?"}}, 429), "out of credit"),
     "balance in a 500": (refusal(500, "insufficient balance (1008)"), "out of credit"),
     "spending limit": (refusal(429, "project_spend_limit_exceeded"), "out of credit"),
+    "arrears in a stream": (Raw([sse({"error": {"code": "1113"}})]), "out of credit"),
+    "no quota, with a wait": (refusal(429, "insufficient_quota", retry_after="0"), "out of credit"),
+    "no room for the reply": (
+        refusal(400, "input length and `max_tokens` exceed context limit: 198000 + 8192 > 200000"),
+        "outgrew",
+    ),
     "reasoning": (refusal(400, "Unknown: reasoning_effort"), 'set "reasoning": false'),
     "payment required": (refusal(402, "Insufficient Balance"), "out of credit"),
     "overflow": (refusal(500, "exceeds the available context size"), "outgrew"),
@@ -166,7 +172,8 @@ class Receipts(Toll):
 async def test_reasoning_that_uses_the_whole_limit_is_billed_and_given_more_room_once(
     chat, thought
 ):
-    used_up = Raw([sse(chunk("length", **thought), {"usage": {"completion_tokens": 100}})])
+    counts = {"prompt_tokens": 5, "completion_tokens": 100}
+    used_up = Raw([sse(chunk("length", **thought), {"usage": counts})])
     chat.answer(used_up, Turn("Fine"))
     chat.toll = Receipts()
     assert (await chat.ask(max_tokens=100)).message.text == "Fine"
@@ -174,3 +181,30 @@ async def test_reasoning_that_uses_the_whole_limit_is_billed_and_given_more_room
     chat.answer(used_up)
     chat.toll = Receipts()
     assert (await chat.ask()).truncated and chat.toll.limits == [None, 200]
+
+
+async def test_reasoning_is_not_paid_for_twice_at_the_highest_limit(chat):
+    chat.answer(Raw([sse(chunk("length", reasoning="Hmm"))]))
+    assert (await chat.ask(max_tokens=200, dialect={"highest_limit": 100})).truncated
+    assert len(chat.server.requests) == 1
+
+
+@pytest.mark.parametrize(("dialect", "room"), [({}, 16_384), ({"default_limit": 500}, 1000)])
+async def test_more_room_is_not_reckoned_from_an_estimate_of_unseen_reasoning(chat, dialect, room):
+    chat.answer(Raw([sse(chunk("length"))]), Turn("Fine"))
+    await chat.ask(dialect=dialect)
+    assert chat.sent["max_tokens"] == room
+
+
+async def test_an_overflow_is_still_one_when_the_backup_is_down(chat):
+    chat.answer(refusal(400, "prompt is too long"), refusal(503))
+    with pytest.raises(ProviderError) as caught:
+        await chat.ask(backups=[chat.fields])
+    assert caught.value.failure_type == "missing_context"
+
+
+async def test_a_key_in_the_query_of_base_url_is_redacted(chat):
+    chat.answer(refusal(404, "Cannot POST /v1?v=2024-10-21&api-key=hidden-1234"))
+    keyed = {"base_url": chat.fields["base_url"] + "?v=2024-10-21&api-key=hidden-1234"}
+    with pytest.raises(ProviderError, match=r"v=2024-10-21&api-key=\[redacted\]"):
+        await chat.ask(backups=[keyed | {"enabled": False}])

@@ -211,7 +211,7 @@ class _Reader:
             call = self._by_index.get(index)
         # With no id, a second name begins a new call, unless the index says that one is unfinished.
         renamed = call and call.name and function.get("name") and not call_id
-        if call and renamed and (index is None or (function.get("arguments") and call.is_whole)):
+        if call and renamed and (index is None or call.ends_before(function.get("arguments"))):
             call = None
         if call is None or (call_id and call.id and call_id != call.id):
             call = PartialCall()

@@ -18,6 +18,8 @@ from council_tui.core.providers.transport import Transport
 
 Line = Transport | PiTransport
 OnDelta = Callable[[Delta], None]
+# Taken for a provider's own output limit, when it has not counted the reply that reached it.
+_USUAL_LIMIT = 8192
 
 
 class Lines:
@@ -82,13 +84,15 @@ class ModelClient:
             f"{connection.model} at {connection.endpoint}: {error}" if failures[1:] else str(error)
             for connection, error in failures
         ]
-        last = failures[-1][1]
+        first, last = failures[0][1], failures[-1][1]
+        # A shorter conversation would get through, whatever is wrong with the backups.
+        cause = first if first.failure_type == "missing_context" else last
         raise ProviderError(
             self._guard.redact("\n".join(causes)),
-            failure_type=last.failure_type,
-            status=last.status,
+            failure_type=cause.failure_type,
+            status=cause.status,
             # A marker is about the member's own route, not that of a backup.
-            outage=failures[0][1].outage if last.failure_type == "provider_error" else None,
+            outage=first.outage if cause.failure_type == "provider_error" else None,
         )
 
     async def _with_room(self, place: int, conversation: Conversation, on: OnDelta) -> Reply:
@@ -97,7 +101,11 @@ class ModelClient:
         reply = await self._with_retries(connection, conversation, on)
         if not reply.truncated or reply.message.calls or without_thinking(reply.message.text):
             return reply
-        room = 2 * max(connection.max_tokens or 0, reply.usage.output_tokens)
+        dialect, usage = connection.dialect, reply.usage
+        limit = dialect.limit(connection.max_tokens) or (_USUAL_LIMIT if usage.approximate else 0)
+        had = max(limit, usage.output_tokens)
+        if (room := dialect.limit(2 * had) or 0) <= had:
+            return reply
         on(Restart(f"Reasoning used the whole output limit. Retrying with {room:,} tokens."))
         with suppress(ProviderError):
             return await self._with_retries(replace(connection, max_tokens=room), conversation, on)

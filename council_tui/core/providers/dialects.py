@@ -43,7 +43,7 @@ class Dialect(HandEdited):
     caching: Annotated[Literal["automatic", "breakpoints", "key"], AnyCase] = "automatic"
     # A Chat Completions endpoint that serves this model only through Responses.
     needs_responses: bool = False
-    omit: tuple[Omissible, ...] = ()
+    omit: tuple[Annotated[Omissible, AnyCase], ...] = ()
 
     def limit(self, wanted: int | None) -> int | None:
         wanted = wanted or self.default_limit
@@ -71,27 +71,33 @@ _KNOWN: tuple[tuple[str, str, Mapping[str, Any]], ...] = (
     # Claude 3 to 4.5 take a token budget for thinking. Later ones think inside the output limit.
     (
         "",
-        r"claude-(?!3|[a-z]+-4([-.][0-5])?([-@]\d{8}|-latest|$))",
+        r"claude-(?!3|[a-z]+-4(?![-.]([6-9]|\d\d)\b))",
         {"thinking": "adaptive", "default_limit": 32_768},
     ),
     ("", r"claude-[a-z]+-(4[-.][7-9]\b|[5-9])", {"omit": ("temperature",)}),
 )
 
 _UNKNOWN = (
-    "unsupported|not support|unrecogni[sz]ed|unknown|unexpected|not (permitted|allowed)|deprecated"
-    "|extra.inputs|invalid|verified|only"
+    "unsupported|not support|unrecogni[sz]ed|unknown|unexpected|deprecated|no longer|extra.inputs"
+    "|not (permitted|allowed|available|match)|invalid|verified|only"
 )
+# An error's type and numeric code, which say nothing of the field that it names.
+_BOILERPLATE = re.compile(r'invalid_?(request|argument|parameter)\w*|"code\\?": ?\\?"?\d+')
+# A number that stands alone, and so is no part of a date or an id.
+_COUNT = re.compile(r"(?<![\w-])(?:\d{1,3}(?:,\d{3}){1,2}|\d{4,7})(?![\w-])", re.ASCII)
+# A limit that depends on one request's size is not the model's.
+_RELATIVE = re.compile("(input|prompt) (tokens|length)")
 # What a refusal names, how it complains, the field that was sent to draw it, and the remedy.
 _LESSONS: tuple[tuple[str, str, str, Mapping[str, Any]], ...] = (
     ("/v1/responses", "", "messages", {"needs_responses": True}),
     ("max_completion_tokens", _UNKNOWN, "max_tokens", {"limit_field": "max_completion_tokens"}),
     ("max_completion_tokens", _UNKNOWN, "max_completion_tokens", {"limit_field": "max_tokens"}),
     ("reasoning_content", "missing|passed back|required", "messages", {"echo_reasoning": True}),
-    ("thought.signature", "missing", "messages", {"signed_calls": True}),
+    ("thought.signatures?", "missing", "messages", {"signed_calls": True}),
     (r"thinking\.type\.enabled|budget_tokens", _UNKNOWN, "budget_tokens", {"thinking": "adaptive"}),
-    ("adaptive", _UNKNOWN, "output_config", {"thinking": "budget"}),
+    (r"adaptive(?!\.\w)", _UNKNOWN, "output_config", {"thinking": "budget"}),
     ("encrypted.content", "not supported", "include", {"omit": ("include",)}),
-    ("reasoning summar", _UNKNOWN, "summary", {"omit": ("summary",)}),
+    ("reasoning summar(y|ies)", _UNKNOWN, "summary", {"omit": ("summary",)}),
     *((name, _UNKNOWN, name, {"omit": (name,)}) for name in get_args(Omissible)),
 )
 
@@ -108,15 +114,15 @@ def dialect_of(host: str, model: str, own: Dialect | None = None) -> Dialect:
 
 def lessons_in(refusal: str, sent: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """Changes that may get a refused request through, likeliest first. None lowers reasoning."""
-    refusal, fields = refusal.lower(), set(_names_in(sent))
-    for name in fields.intersection(LIMIT_FIELDS):
-        stated = [int(each) for each in re.findall(r"\b\d{4,7}\b", refusal.replace(",", ""))]
+    refusal, fields = _BOILERPLATE.sub("", refusal.lower()), set(_names_in(sent))
+    for name in sent.keys() & LIMIT_FIELDS:
+        stated = [int(each.replace(",", "")) for each in _COUNT.findall(refusal)]
         lower = [each for each in stated if 1024 <= each < sent[name]]
-        if name in refusal and lower:
+        if name in refusal and lower and not _RELATIVE.search(refusal):
             yield {"highest_limit": max(lower)}
     for named, complaint, field, changes in _LESSONS:
-        is_named = re.search(rf"(?<![a-z_])({named})", refusal) and re.search(complaint, refusal)
-        if is_named and field in fields:
+        is_named = re.search(rf"(?<![a-z_])({named})(?![a-z_])", refusal)
+        if is_named and re.search(complaint, refusal) and field in fields:
             yield changes
 
 

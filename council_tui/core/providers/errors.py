@@ -34,6 +34,8 @@ _NO_FUNDS = re.compile(
     r"credit.balance.(is too low|exhausted)|(spend|usage)_limit_(exceeded|reached)"
     r'|specified API usage limits|"code": ?"?1113\b'
 )
+# Anthropic's words for a conversation that leaves no room for the reply.
+_NO_ROOM = "exceed context limit"
 _REASONING_REFUSED = re.compile(r"reasoning.effort|support thinking|\bthinking\b.* support")
 # Gemini puts its Retry-After in the body.
 _STATED_DELAY = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
@@ -75,10 +77,10 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
     said = f"HTTP {status}: {_explanation(body)}"
     # The raw body has the error's code, and may have its words only as escapes.
     body = f"{body}\n{_explanation(body)}"
-    if status != 429 and is_overflow(body):
+    if status != 429 and (is_overflow(body) or _NO_ROOM in body):
         return overflow(said, status)
     wait = _retry_after(headers, body)
-    if wait is None and (outage_in(body) == "quota-exhausted" or _NO_FUNDS.search(body)):
+    if _lacks_funds(body, wait):
         return ProviderError(f"{said} {_ADVICE[402]}", status=status, outage="quota-exhausted")
     told = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
     retryable = status in _RETRIED_STATUSES if told is None else told
@@ -99,6 +101,8 @@ def embedded_error(error: object, redact: Callable[[str], str]) -> ProviderError
     ):
         return http_error(status, {}, body)
     said = f"The provider reported an error: {_explanation(body)}"
+    if _lacks_funds(body):
+        return ProviderError(f"{said} {_ADVICE[402]}", outage="quota-exhausted", sent=False)
     passing = outage_in(body) in ("rate-limited", "transport-unstable")
     if is_overflow(body) and not passing:
         return overflow(said)
@@ -118,6 +122,14 @@ def refused() -> ProviderError:
 
 def filtered() -> ProviderError:
     return ProviderError("A content filter stopped the reply. Reword the task.")
+
+
+def _lacks_funds(body: str, wait: float | None = None) -> bool:
+    """Gemini words a throttle as a quota, so a stated wait outranks mere words, but not a code."""
+    is_quota = outage_in(body) == "quota-exhausted"
+    return bool(_NO_FUNDS.search(body)) or (
+        is_quota and (wait is None or "insufficient_quota" in body)
+    )
 
 
 def _outage(status: int, body: str) -> Outage | None:

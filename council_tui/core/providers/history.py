@@ -9,17 +9,21 @@ _NOT_RUN = "Not run: the turn was interrupted."
 # Signed reasoning holds only for the key, the tools and the earlier turns that it was made with.
 _STALE_REASONING = re.compile(
     "bound to a different conversation|invalid.{1,3}signature|blocks.{1,60}cannot be modified"
-    "|invalid_encrypted_content|required (following|.reasoning.) item",
+    "|invalid_encrypted_content|required (following|.reasoning.) item"
+    "|(corrupted|invalid) thought.signature|thought.signature is (not |in)valid",
     re.IGNORECASE,
 )
 
 
-def drop_stale_reasoning(conversation: Conversation, refusal: str) -> bool:
+def drop_stale_reasoning(conversation: Conversation, origin: str, refusal: str) -> bool:
     """If that is why it was refused. For good, or every later request would be refused too."""
     messages, dropped = conversation.messages, False
     for place, each in enumerate(messages if _STALE_REASONING.search(refusal) else ()):
-        if isinstance(each, AssistantMessage) and each.opaque:
-            messages[place], dropped = replace(each, opaque=None), True
+        if not (isinstance(each, AssistantMessage) and each.origin == origin):
+            continue
+        if each.opaque or any(call.opaque for call in each.calls):
+            calls = [replace(call, opaque=None) for call in each.calls]
+            messages[place], dropped = replace(each, calls=calls, opaque=None), True
     return dropped
 
 

@@ -35,10 +35,12 @@ def usage_from(counts: Json, given: str, written: str) -> Usage:
     read = details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens")
     read = read or counts.get("cached_tokens") or 0
     saved = details.get("cache_write_tokens") or 0
+    # A count that is smaller than its cached part has left that part out.
+    prompt += read + saved if prompt < read + saved else 0
     # Some providers bill reasoning as output but count it only in the total.
     rest = (counts.get("total_tokens") or 0) - prompt if prompt else 0
     return Usage(
-        input_tokens=max(0, prompt - read - saved),
+        input_tokens=prompt - read - saved,
         output_tokens=max(counts.get(written) or 0, rest),
         cache_read_tokens=read,
         cache_write_tokens=saved,

@@ -42,7 +42,7 @@ _ClassifierApi = Literal[
     "llama-cpp-classify",
 ]
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_SECRET_HEADER = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"//[^:/@]*:([^/]*)@")
 
 
@@ -265,10 +265,13 @@ def _validate(kind: type[_Parsed], fields: Fields) -> tuple[_Parsed, str | None]
 def _secrets_in(fields: Fields) -> list[str]:
     found = [str(fields.get("api_key", ""))]
     found += _URL_PASSWORD.findall(f"{fields.get('proxy')}/{fields.get('base_url')}")
+    query = str(fields.get("base_url")).partition("?")[2]
+    pairs = (each.partition("=") for each in query.split("&"))
+    found += [value for name, _, value in pairs if _SECRET_NAME.search(name)]
     if "headers" in fields:
         with suppress(ValidationError):
             headers = _ConnectionFields(headers=fields["headers"]).headers
-            found += [v.rpartition(" ")[2] for k, v in headers.items() if _SECRET_HEADER.search(k)]
+            found += [v.rpartition(" ")[2] for k, v in headers.items() if _SECRET_NAME.search(k)]
     return found
 
 

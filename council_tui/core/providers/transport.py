@@ -44,6 +44,7 @@ from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
 _MOST_PAGES = 20
 _MOST_REMEDIES = 5
+_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 _JSON = {"content-type": "application/json"}
 # An image is billed by its pixels, not its bytes. The dearest known count is about 48,000.
 _IMAGE_TOKENS = 50_000
@@ -85,7 +86,7 @@ class Transport:
         # Applied before a provider's words are cut to length, which could leave half a key.
         self._redact = guard.redact
         headers = httpx.Headers({"user-agent": f"council/{__version__}"})
-        headers.update(self._wire.headers(connection.api_key))
+        headers.update(_wire(connection).headers(connection.api_key))
         headers.update(dict(connection.headers))
         route = connection.route
         # A proxy elsewhere could not reach this machine's loopback.
@@ -111,33 +112,35 @@ class Transport:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    @property
-    def _wire(self) -> Wire:
-        format, dialect = self._connection.format, self._connection.dialect
-        return _WIRES["responses" if format == "openai" and dialect.needs_responses else format]
-
     async def complete(
         self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
     ) -> Reply:
         """A request that is refused for one of its fields is sent again, once for each remedy."""
         connection, tried = self._connection, list[Mapping[str, Any]]()
+        unbilled = _unbilled_bytes(conversation)
         while True:
-            body = (wire := self._wire).body(sendable(conversation, connection.origin), connection)
+            body = _body(conversation, connection)
             try:
-                return await self._exchange(
-                    wire, body, _unbilled_bytes(conversation), on_text, toll
-                )
+                reply = await self._exchange(_wire(connection), body, unbilled, on_text, toll)
+                break
             except ProviderError as error:
                 if error.status not in MALFORMED:
                     raise
-                if drop_stale_reasoning(conversation, error.body):
+                if drop_stale_reasoning(conversation, connection.origin, error.body):
                     continue
-                lessons = lessons_in(error.body, body)
-                lesson = next((each for each in lessons if each not in tried), None)
-                if lesson is None or len(tried) == _MOST_REMEDIES:
+                for lesson in lessons_in(error.body, body) if len(tried) < _MOST_REMEDIES else ():
+                    trial = replace(connection, dialect=connection.dialect.model_copy())
+                    trial.dialect.learn(lesson)
+                    if lesson not in tried and _body(conversation, trial) != body:
+                        break
+                else:
                     raise
+                connection = trial
                 tried.append(lesson)
-                connection.dialect.learn(lesson)
+        # Only now, since a wrong guess would spoil every later request.
+        for lesson in tried:
+            self._connection.dialect.learn(lesson)
+        return reply
 
     async def _exchange(
         self,
@@ -170,7 +173,8 @@ class Transport:
             is_refused = isinstance(error, ProviderError) and not error.sent
             toll.settle(Usage() if is_refused and usage.output_tokens <= 1 else usage)
             raise
-        usage = reply.usage if reply.usage.tokens else _estimate(reader, size, written)
+        is_counted = reply.usage.prompt_tokens and reply.usage.output_tokens
+        usage = reply.usage if is_counted else _estimate(reader, size, written)
         toll.settle(usage)
         return replace(reply, usage=usage, has_reasoning=has_reasoning)
 
@@ -183,7 +187,7 @@ class Transport:
             return dict(_parse(reply.content))
 
     async def list_models(self) -> list[str]:
-        wire, ids = self._wire, set[str]()
+        wire, ids = _wire(self._connection), set[str]()
         url = httpx.URL(self._connection.url(wire.models_path))
         with self._explained():
             for _ in range(_MOST_PAGES):
@@ -274,12 +278,21 @@ class Transport:
             )
             unsent = httpx.ConnectError | httpx.ProxyError | httpx.UnsupportedProtocol
             raise _unstable(message, sent=not isinstance(error, unsent)) from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except _MISSHAPEN as error:
             raise ProviderError(
                 f"{connection.host} sent a reply that is not in the {connection.format} format "
                 f"({one_line(self._redact(str(error)), 200)}). "
                 "Check this model's URL (base_url) and format."
             ) from None
+
+
+def _wire(connection: Connection) -> Wire:
+    format, dialect = connection.format, connection.dialect
+    return _WIRES["responses" if format == "openai" and dialect.needs_responses else format]
+
+
+def _body(conversation: Conversation, connection: Connection) -> Json:
+    return _wire(connection).body(sendable(conversation, connection.origin), connection)
 
 
 def _parse(text: str | bytes) -> Any:

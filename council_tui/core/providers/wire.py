@@ -77,9 +77,11 @@ class PartialCall:
             self.fragments.clear()
             self.add(arguments)
 
-    @property
-    def is_whole(self) -> bool:
-        return _object_in("".join(self.fragments)) is not None
+    def ends_before(self, arguments: object) -> bool:
+        """Whether `arguments` open a second object. Parsing at every piece would be quadratic."""
+        opens = arguments and str(arguments).lstrip().startswith("{")
+        last = next(filter(None, map(str.strip, reversed(self.fragments))), "") if opens else ""
+        return last.endswith("}") and _object_in("".join(self.fragments)) is not None
 
     def complete(self, truncated: bool) -> ToolCall:
         text, defect = "".join(self.fragments).strip(), None
