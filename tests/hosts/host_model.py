@@ -6,10 +6,11 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from council_tui.demo.stand_in import anthropic_messages, chat_completions
+from council_tui.demo.stand_in import anthropic_messages, chat_completions, responses
 from council_tui.demo.stand_in.turns import Request, Turn, call
 
 TASK = {"role": "implementation-worker", "task": "Fix add", "timeoutMs": 120_000}
+WIRES = {"messages": anthropic_messages, "responses": responses}
 
 
 class HostModel(ThreadingHTTPServer):
@@ -51,31 +52,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         turn, path = self.server.turn(body), self.path.partition("?")[0]
         request = Request(body["model"], body, turn=len(self.server.seen))
-        wire = anthropic_messages if path.endswith("/messages") else chat_completions
-        pieces = [turn.text] if turn.text else []
-        is_responses = path.endswith("/responses")
-        events = (
-            _responses(request, turn)
-            if is_responses
-            else wire.events(request, turn, pieces, (9, 9))
-        )
+        wire = WIRES.get(path.rpartition("/")[2], chat_completions)
+        events = "".join(wire.events(request, turn, [turn.text] if turn.text else [], (9, 9)))
+        # Codex finds an MCP tool by its namespace.
+        call_type = '"type": "function_call",'
+        events = events.replace(call_type, f'{call_type} "namespace": "mcp__council",')
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        self.wfile.write("".join(events).encode())
+        self.wfile.write(events.encode())
 
     def log_message(self, *_):
         pass
-
-
-def _responses(request, turn):
-    item = {"type": "message", "role": "assistant"}
-    item["content"] = [{"type": "output_text", "text": turn.text}]
-    for each in turn.calls:
-        item = {"type": "function_call", "call_id": f"call_{request.turn}", "name": each.name}
-        item |= {"namespace": "mcp__council", "arguments": each.arguments}
-    response = {"response": {"id": f"resp_{request.turn}"}}
-    events = {"created": response, "output_item.done": {"item": item}, "completed": response}
-    for name, fields in events.items():
-        data = json.dumps({"type": f"response.{name}"} | fields)
-        yield f"event: response.{name}\ndata: {data}\n\n"

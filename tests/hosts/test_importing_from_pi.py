@@ -98,6 +98,7 @@ async def test_the_real_pi_lists_its_own_models_and_runs_no_command(real, repo, 
         [entry] = await council.roster()
     formats = {name: each.endpoint.format for name, each in found.items()}
     assert formats == dict.fromkeys(logins, "openai") | {
+        "openai": "responses",
         "anthropic": "anthropic",
         "openai-codex": "pi",
     }

@@ -141,5 +141,5 @@ async def test_codexs_read_only_sandbox_holds(installed, repo, home, mode, may_w
     with Touching("", waits=False) as model:
         point_codex_at(model, home)
         command = installed("codex"), "exec", "--sandbox", mode, "Go"
-        subprocess.run(command, cwd=repo.path, stdin=DEVNULL, capture_output=True, check=True)
+        subprocess.run(command, cwd=repo.path, stdin=DEVNULL, check=True)
     assert (repo.path / "made").exists() == may_write

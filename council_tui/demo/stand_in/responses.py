@@ -78,15 +78,16 @@ def events(
         parts = [call.arguments[:half], call.arguments[half:]]
         whole = called | {"arguments": call.arguments}
         items.append((called, whole, "function_call_arguments", parts))
-    yield _event("created", response={"status": "in_progress", "output": [], "error": None})
+    reply = {"id": f"resp_{request.turn}", "status": "in_progress", "output": [], "error": None}
+    yield _event("created", response=reply)
     for index, (opening, whole, kind, deltas) in enumerate(items):
         yield _event("output_item.added", output_index=index, item=opening)
         for delta in deltas:
             yield _event(f"{kind}.delta", output_index=index, item_id=opening["id"], delta=delta)
         yield _event("output_item.done", output_index=index, item=whole)
-    counts = {"input_tokens": usage[0], "output_tokens": usage[1]}
-    output = [whole for _, whole, _, _ in items]
-    yield _event("completed", response={"status": "completed", "output": output, "usage": counts})
+    counts = {"input_tokens": usage[0], "output_tokens": usage[1], "total_tokens": sum(usage)}
+    ending = {"status": "completed", "output": [whole for _, whole, _, _ in items], "usage": counts}
+    yield _event("completed", response=reply | ending)
 
 
 def _event(name: str, **fields: object) -> str:
