@@ -40,12 +40,8 @@ class Relay:
     def __init__(
         self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
     ) -> None:
-        self._store, self._source, self._guard, self._session_key = (
-            store,
-            source,
-            guard,
-            session_key,
-        )
+        self._store, self._source = store, source
+        self._guard, self._session_key = guard, session_key
         self._memory, self._lines = Memory(RelayStates(store.paths.data)), Lines(guard)
         self._queue = SlotQueue(store.slots)
         self._fleets: list[tuple[Fleet, Classifying]] = []

@@ -27,12 +27,8 @@ class Router:
     def __init__(
         self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
     ) -> None:
-        self._store, self._source, self._guard, self._session_key = (
-            store,
-            source,
-            guard,
-            session_key,
-        )
+        self._store, self._source = store, source
+        self._guard, self._session_key = guard, session_key
 
     async def status(self) -> RouterStatus:
         return await asyncio.to_thread(self._status)

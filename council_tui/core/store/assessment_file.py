@@ -1,28 +1,19 @@
 """`model-assessment.json`: ratings, calibrations and availability markers."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from council_tui.core.domain.limits.markers import Marker, ModelStatus
 from council_tui.core.domain.record import Spellings, folded, now, spelling_in
 from council_tui.core.domain.routing.assessment import Assessment, AssessmentFile, Calibration
-from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
-from council_tui.core.store.last_good import LastGood, parsed
+from council_tui.core.store.edited_file import EditedFile
+from council_tui.core.store.files import assign, fingerprint, part
 
 
-class Assessments:
+class Assessments(EditedFile[AssessmentFile]):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._last = LastGood(AssessmentFile)
-
-    def load(self) -> AssessmentFile:
-        return self._last.load(fingerprint(self.path), lambda: self._parse(read_object(self.path)))
-
-    def warnings(self) -> list[str]:
-        self.load()
-        return [self._last.problem] if self._last.problem else []
+        super().__init__(path, AssessmentFile)
 
     def replace(self, assessment: Assessment) -> None:
         """Markers and calibrations stay. Of two observations of a model, the newer does."""
@@ -73,14 +64,6 @@ class Assessments:
                         cleared.add(key)
                         del entries[key]
         return sorted(cleared)
-
-    @contextmanager
-    def _editing(self) -> Iterator[tuple[dict[str, Any], AssessmentFile]]:
-        with editing(self.path) as data:
-            yield data, self._parse(data)
-
-    def _parse(self, data: dict[str, Any]) -> AssessmentFile:
-        return parsed(AssessmentFile, data, self.path)
 
 
 def _observe(

@@ -1,7 +1,6 @@
 """`council-compositions.json`."""
 
 from pathlib import Path
-from typing import Any
 
 from council_tui.core.domain.errors import ConfigError, NotFoundError
 from council_tui.core.domain.record import now
@@ -12,21 +11,13 @@ from council_tui.core.domain.routing.compositions import (
     Compositions,
 )
 from council_tui.core.domain.text import listing
-from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
-from council_tui.core.store.last_good import LastGood, parsed
+from council_tui.core.store.edited_file import EditedFile
+from council_tui.core.store.files import assign, part
 
 
-class CompositionsFile:
+class CompositionsFile(EditedFile[Compositions]):
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self._last = LastGood(Compositions)
-
-    def load(self) -> Compositions:
-        return self._last.load(fingerprint(self.path), lambda: self._parse(read_object(self.path)))
-
-    def warnings(self) -> list[str]:
-        self.load()
-        return [self._last.problem] if self._last.problem else []
+        super().__init__(path, Compositions)
 
     def named(self, name: str) -> Composition:
         saved = self.load()
@@ -40,8 +31,8 @@ class CompositionsFile:
         """None unbinds. Bindings that have lapsed go too."""
         if name is None and session_key not in self.load().sessions:
             return
-        with editing(self.path) as data:
-            known, at = self._parse(data).sessions, now()
+        with self._editing() as (data, saved):
+            known, at = saved.sessions, now()
             sessions = part(data, "sessions", {})
             for key in (key for key in known if key == session_key or known[key].has_lapsed(at)):
                 del sessions[key]
@@ -54,8 +45,8 @@ class CompositionsFile:
             role: [entry.to_data() if entry.reasoning_level else entry.model for entry in pool]
             for role, pool in composition.roles.items()
         }
-        with editing(self.path) as data:
-            names = [each.name for each in self._parse(data).compositions]
+        with self._editing() as (data, known):
+            names = [each.name for each in known.compositions]
             part(data, "version", 1)
             saved = part(data, "compositions", [])
             if composition.name in names:
@@ -67,6 +58,3 @@ class CompositionsFile:
                     f"{MAX_COMPOSITIONS} compositions are saved, which is the limit. "
                     f"Reuse a name, or delete one from {self.path}."
                 )
-
-    def _parse(self, data: dict[str, Any]) -> Compositions:
-        return parsed(Compositions, data, self.path)

@@ -1,0 +1,33 @@
+"""A JSON file that both people and Council edit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from council_tui.core.domain.record import Record
+from council_tui.core.store.files import editing, fingerprint, read_object
+from council_tui.core.store.last_good import LastGood, parsed
+
+_R = TypeVar("_R", bound=Record)
+
+
+class EditedFile(Generic[_R]):
+    def __init__(self, path: Path, kind: type[_R]) -> None:
+        self.path, self._kind = path, kind
+        self._last = LastGood(kind)
+
+    def load(self) -> _R:
+        return self._last.load(
+            fingerprint(self.path), lambda: parsed(self._kind, read_object(self.path), self.path)
+        )
+
+    def warnings(self) -> list[str]:
+        self.load()
+        return [self._last.problem] if self._last.problem else []
+
+    @contextmanager
+    def _editing(self) -> Iterator[tuple[dict[str, Any], _R]]:
+        """The data to change, and what it says now. A faulty file is not written to."""
+        with editing(self.path) as data:
+            yield data, parsed(self._kind, data, self.path)
