@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from council_tui.core import Composition, FollowUp, JobRequest
+from council_tui.core import Composition, FollowUp, JobRequest, NotFoundError
 from council_tui.demo.stand_in.anthropic_messages import events
 from council_tui.demo.stand_in.turns import Raw, Turn, call
 from tests.app.driving import LARGE, using
@@ -70,6 +70,8 @@ async def test_a_task_moves_from_one_wire_format_to_the_other_after_its_first_ed
     ] and "p 0.10" in said[0]
     usage = await council.router.usage(metadata.execution_id)
     assert (usage.calls, usage.cost, usage.tokens.total_tokens) == (1, 0.0001, 101)
+    with pytest.raises(NotFoundError, match="one of its experts"):
+        await council.router.usage("job_a_1")
 
 
 async def test_steering_upgrades_and_a_follow_up_inherits_the_state(judge, council, server, roster):

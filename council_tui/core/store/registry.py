@@ -67,10 +67,10 @@ class Registry(Generic[W]):
 
     def get(self, work_id: str) -> W:
         if (work := self.find(work_id)) is None:
-            raise NotFoundError(
-                f"There is no {self._noun} {one_line(work_id, 200)} in this workspace. "
-                "`council status` lists the ids."
-            )
+            said = f"There is no {self._noun} {one_line(work_id, 200)} in this workspace."
+            if self._noun == "run" and work_id.startswith("job_"):
+                said += " That names a job: give the id of one of its experts."
+            raise NotFoundError(f"{said} `council status` lists the ids.")
         return work
 
     def ids(self) -> list[str]:
