@@ -145,3 +145,11 @@ def test_the_command_prints_its_findings_and_exits_1(repo, roster):
     found = {each["subject"]: each for each in json.loads(ended.stdout)["findings"]}
     assert [name for name in found if found[name]["status"] == "broken"] == ["data directory"]
     assert "EXPERT_COUNCIL_DATA_DIR" in found["data directory"]["fix"]
+
+
+async def test_an_ollama_model_needs_its_window(council, roster):
+    # Without `endpoints`, nothing is contacted.
+    ollama = {"base_url": "http://localhost:11434/v1"}
+    add_members(roster, ollama | {"id": "bare"}, ollama | {"id": "told", "context_window": 4096})
+    [finding] = (await faults(council)).values()
+    assert finding.status == "advice" and '"bare" the context_window' in finding.fix

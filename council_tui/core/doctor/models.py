@@ -11,6 +11,7 @@ from council_tui.core.jobs.staffing import Bench
 from council_tui.core.providers.roster import Connection, Member, Roster
 
 _TURNED_OFF = "it is disabled in the roster"
+_OLLAMA_PORT = ":11434"
 
 
 def connections_of(roster: Roster) -> list[tuple[str, Member, Connection]]:
@@ -39,6 +40,10 @@ def examine_roster(chart: Chart, roster: Roster) -> None:
             fix += ', or give it "enabled": false.' if roster.path else "."
             said = f"It cannot be called: {connection.problem}."
             chart.note("broken" if member.problem else "advice", name, said, fix)
+        elif _OLLAMA_PORT in connection.endpoint and not member.context_window:
+            said = "Ollama cuts a conversation that outgrows its window, and reports no error."
+            fix = f'Give "{member.id}" the context_window that `ollama ps` shows, in {source}.'
+            chart.note("advice", name, said, fix)
     for warning in roster.warnings:
         if not warning.endswith(tuple(told)):
             chart.note("advice", "roster", warning, f"Correct that in {source}.")
