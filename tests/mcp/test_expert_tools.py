@@ -65,6 +65,7 @@ async def test_a_batch_from_the_plan_to_a_change_that_is_verified_and_cleaned_up
         merging = ["council", "merge", writer, "--cwd", str(council.workspace)]
         assert shlex.split(reply["change"]["merge"]) == merging
         verified = await use("verify", executionId=writer, command=["grep", "a + b", "calc.py"])
+        assert (await use("verify", executionId="exec_none", command=["ls"]))["exitCode"] is None
         judged = await use("feedback", executionId=writer, verificationPassed=True)
         cleaned = await use("cleanup", executionId=writer)
         assert (verified["exitCode"], judged["status"], cleaned["status"]) == (

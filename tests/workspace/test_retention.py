@@ -1,3 +1,4 @@
+import json
 import shutil
 import time
 from pathlib import Path
@@ -112,6 +113,6 @@ async def test_verify_runs_in_the_worktree_with_no_shell_and_few_variables(counc
         await verify("no-such-program"),
         await verify("sleep", "9", workspace=".", timeout_ms=1000),
     ]
-    assert [(reply.to_data()["exitCode"], bool(reply.message)) for reply in refused] == [
-        (None, True)
-    ] * 4
+    assert [
+        (json.loads(reply.to_json())["exitCode"], bool(reply.message)) for reply in refused
+    ] == [(None, True)] * 4

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, final
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
@@ -44,6 +44,8 @@ class Record(BaseModel):
             text = json.dumps(self.to_data(), ensure_ascii=False, indent=indent, separators=tight)
             return encodable(text)
 
+    # `to_json` does not call it, so a record changes its JSON with a `model_serializer`.
+    @final
     def to_data(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 

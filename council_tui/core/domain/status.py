@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import SerializationInfo, SerializerFunctionWrapHandler, model_serializer
+
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.config import Observability
 from council_tui.core.domain.interactions import Interaction, InteractionKind, Settled
@@ -149,8 +151,11 @@ class VerifyReply(Record):
     duration_ms: int = 0
     message: str | None = None
 
-    def to_data(self) -> dict[str, Any]:
-        return {"exitCode": None} | super().to_data()
+    @model_serializer(mode="wrap")
+    def _with_null(
+        self, write: SerializerFunctionWrapHandler, info: SerializationInfo
+    ) -> dict[str, Any]:
+        return {"exitCode" if info.by_alias else "exit_code": None, **write(self)}
 
 
 class ResetReply(Record):
