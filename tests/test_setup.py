@@ -4,7 +4,8 @@ import pytest
 
 from council_tui.core import Composition, ConfigError, Council, CouncilError, Endpoint, ModelChoice
 from council_tui.core.providers.presets import PRESETS
-from tests.providers.wires import dead_address
+from council_tui.demo.stand_in.turns import Raw
+from tests.providers.wires import chunk, dead_address, sse
 
 SMALL, LARGE = ModelChoice(id="small", tier="fast"), ModelChoice(id="large")
 
@@ -56,6 +57,12 @@ async def test_a_wrong_endpoint_is_explained(endpoint, changes, cause):
         await setup.list_models(wrong)
     with pytest.raises(CouncilError, match=cause):
         await setup.test_model(wrong, "small")
+
+
+async def test_a_model_that_only_reasons_is_still_tested_with_one_request(server, endpoint):
+    server.script = lambda _: Raw([sse(chunk("length", reasoning_content="Hm"))])
+    await Council().setup.test_model(endpoint, "small")
+    assert len(server.requests) == 1
 
 
 @pytest.mark.parametrize("typed", ["{key}", "$ACME_TOKEN", "${{ACME_TOKEN}}"])

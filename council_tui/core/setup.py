@@ -101,6 +101,8 @@ class Setup:
 
         member = self._trial(endpoint, model)
         connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
+        # Or a model that spent it all on reasoning would be asked again, with more.
+        connection.dialect.learn({"highest_limit": 32})
         alone, lines = replace(member, connections=(connection,)), Lines(self._guard, self._environ)
         async with ModelClient(alone, self._guard, lines=lines) as client:
             await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)

@@ -148,6 +148,15 @@ async def test_keep_alive_comments_do_not_hold_off_the_timeout(chat):
         await asyncio.wait_for(chat.ask(timeout=0.3), 30)
 
 
+async def test_a_stream_that_stays_open_after_done_is_not_waited_for(chat):
+    def lingering():
+        yield sse(chunk("stop", content="Whole")) + b"data: [DONE]\n\n"
+        chat.server.closing.wait()
+
+    chat.answer(Raw(lingering()))
+    assert (await asyncio.wait_for(chat.ask(timeout=600), 30)).message.text == "Whole"
+
+
 async def test_a_finished_reply_survives_the_connection_dropping_before_its_usage(chat):
     def dropped():
         yield sse(chunk("stop", content="Whole"))

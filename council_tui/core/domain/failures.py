@@ -53,6 +53,7 @@ _OVERFLOW = (
     "|too many tokens|input token count|exceeded model token limit"
     "|context window exceeds limit|available context size|context_length_exceeded"
     "|reduce the length of the messages|range of input length|request_too_large"
+    "|exceed context limit"
 )
 _OTHERS: tuple[tuple[FailureType, str], ...] = (
     ("missing_context", _OVERFLOW),

@@ -34,8 +34,6 @@ _NO_FUNDS = re.compile(
     r"credit.balance.(is too low|exhausted)|(spend|usage)_limit_(exceeded|reached)"
     r'|specified API usage limits|"code": ?"?1113\b'
 )
-# Anthropic's words for a conversation that leaves no room for the reply.
-_NO_ROOM = "exceed context limit"
 _REASONING_REFUSED = re.compile(r"reasoning.effort|support thinking|\bthinking\b.* support")
 # Gemini puts its Retry-After in the body.
 _STATED_DELAY = re.compile(r'"retryDelay": ?"(\d+(?:\.\d+)?)s"')
@@ -77,7 +75,7 @@ def http_error(status: int, headers: Mapping[str, str], body: str) -> ProviderEr
     said = f"HTTP {status}: {_explanation(body)}"
     # The raw body has the error's code, and may have its words only as escapes.
     body = f"{body}\n{_explanation(body)}"
-    if status != 429 and (is_overflow(body) or _NO_ROOM in body):
+    if status != 429 and is_overflow(body):
         return overflow(said, status)
     wait = _retry_after(headers, body)
     if _lacks_funds(body, wait):

@@ -42,6 +42,7 @@ from council_tui.core.providers.roster import Connection, WireFormat, is_loopbac
 from council_tui.core.providers.toll import Toll
 from council_tui.core.providers.wire import Json, ReplyReader, Wire
 
+_LINGER_SECONDS = 0.5
 _MOST_PAGES = 20
 _MOST_REMEDIES = 5
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
@@ -234,7 +235,11 @@ class Transport:
             asyncio.timeout(patience * 1.01) as silence,
         ):
             async for event in events:
-                if (data := event.data.strip()) and data != "[DONE]":
+                if (data := event.data.strip()) == "[DONE]":
+                    # Reading to the end saves the connection, but some servers never close it.
+                    silence.reschedule(clock() + _LINGER_SECONDS)
+                    continue
+                if data:
                     take(_parse(data))
                 # Not on every event, since a timer costs more than reading one.
                 if data and (at := clock()) - renewed > patience / 100:

@@ -78,8 +78,8 @@ def events(
         parts = [call.arguments[:half], call.arguments[half:]]
         whole = called | {"arguments": call.arguments}
         items.append((called, whole, "function_call_arguments", parts))
-    reply = {"id": f"resp_{request.turn}", "status": "in_progress", "output": [], "error": None}
-    yield _event("created", response=reply)
+    reply: Json = {"id": f"resp_{request.turn}", "status": "in_progress", "error": None}
+    yield _event("created", response=reply | {"output": []})
     for index, (opening, whole, kind, deltas) in enumerate(items):
         yield _event("output_item.added", output_index=index, item=opening)
         for delta in deltas:
