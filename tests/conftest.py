@@ -45,7 +45,7 @@ pytest_textual_snapshot.SVGImageExtension = _InSnapshotsFolder
 
 
 def pytest_addoption(parser):
-    parser.addoption("--live-url", help="A model server that speaks both wire formats.")
+    parser.addoption("--live-url", help="A model server that speaks all three wire formats.")
     parser.addoption("--live-model", default="default", help="The model to ask it for.")
     parser.addoption("--hosts", action="store_true", help="Run the real hosts that are on PATH.")
     parser.addoption("--shipping", action="store_true", help="Build, install and run the package.")

@@ -14,12 +14,11 @@ TASK = 'In calc.py replace "a - b" with "a + b", then finish.'
 # A small model gets even this wrong now and then.
 TRIES = 4
 TRY_SECONDS = 300
+PATHS = {"openai": "/v1", "responses": "/v1", "anthropic": ""}
 
 
 @pytest.mark.timeout(TRIES * TRY_SECONDS)
-@pytest.mark.parametrize(
-    ("wire_format", "path"), [("openai", "/v1"), ("responses", "/v1"), ("anthropic", "")]
-)
+@pytest.mark.parametrize(("wire_format", "path"), PATHS.items())
 def test_a_dictated_edit_is_merged(request, staging, roster, repo, wire_format, path):
     if not (url := request.config.getoption("--live-url")):
         pytest.skip("give --live-url to run against a real model")
@@ -63,9 +62,8 @@ async def test_a_debate_over_every_wire_format(request, roster, repo):
         pytest.skip("give --live-url to run against a real model")
     shared = {"model": request.config.getoption("--live-model"), "max_tokens": 120}
     members = [
-        {"id": "chat", "base_url": url.rstrip("/") + "/v1"} | shared,
-        {"id": "responses", "base_url": url.rstrip("/") + "/v1", "format": "responses"} | shared,
-        {"id": "messages", "base_url": url, "format": "anthropic"} | shared,
+        {"id": name, "base_url": url.rstrip("/") + path, "format": name} | shared
+        for name, path in PATHS.items()
     ]
     roster.write_text(json.dumps({"members": members}))
     asked = {"prompt": "Is add() in this file right? Answer in two sentences.", "rounds": 2}
