@@ -55,18 +55,18 @@ class Narration(Block):
         opening = _OPENING.match(line)
         rest = line[opening.end() :] if opening else line
         if opening is None:
-            return wrap(_inline(rest, palette.plain, palette), width)
+            return wrap(inline(rest, palette.plain, palette), width)
         if opening["heading"]:
-            return wrap(_inline(rest, palette.key, palette), width)
+            return wrap(inline(rest, palette.key, palette), width)
         if opening["quote"]:
             bar = [Segment("│ ", palette.muted)]
-            return wrap(_inline(rest, palette.muted, palette), width, bar, bar)
+            return wrap(inline(rest, palette.muted, palette), width, bar, bar)
         bullet = opening["item"] if opening["item"][0].isdigit() else "•"
         lead = [Segment(f"{opening['indent']}{bullet} ", palette.accent)]
-        return wrap(_inline(rest, palette.plain, palette), width, lead)
+        return wrap(inline(rest, palette.plain, palette), width, lead)
 
 
-def _inline(text: str, style: Style, palette: Palette) -> Line:
+def inline(text: str, style: Style, palette: Palette) -> Line:
     line, position = [], 0
     for found in _INLINE.finditer(text):
         line.append(Segment(text[position : found.start()], style))
@@ -74,6 +74,6 @@ def _inline(text: str, style: Style, palette: Palette) -> Line:
             line.append(Segment(found["code"], style + palette.literal))
         else:
             emphasis = palette.strong if found["bold"] else _ITALIC
-            line += _inline(found["bold"] or found["italic"], style + emphasis, palette)
+            line += inline(found["bold"] or found["italic"], style + emphasis, palette)
         position = found.end()
     return [*line, Segment(text[position:], style)]

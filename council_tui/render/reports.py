@@ -1,6 +1,6 @@
 """What is known about an execution apart from its stream: its task, its state and its result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from council_tui.core import Evidence, Result, Run
 from council_tui.core.domain.failures import FAILURE_PREFIX
@@ -11,7 +11,7 @@ from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
 from council_tui.render.palette import Tone
 from council_tui.render.router import cost_blocks
-from council_tui.render.transcript import warning_block
+from council_tui.render.transcript import Markdown, warning_block
 
 _MOODS: dict[str, tuple[str, Tone]] = {
     "good": ("✓", "good"),
@@ -19,6 +19,8 @@ _MOODS: dict[str, tuple[str, Tone]] = {
     "warning": ("!", "warning"),
     "bad": ("✗", "bad"),
 }
+# Makes a block of a text, a sign and the sign's tone.
+Writer = Callable[[str, str, Tone], Block]
 _VERDICTS = {"approve": Look("✓", "approves", "good"), "reject": Look("✗", "rejects", "bad")}
 
 
@@ -43,8 +45,9 @@ def state_blocks(run: Run) -> list[Block]:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
     if run.result:
         look = look_of(run)
-        blocks.append(Paragraph(_summary(run.result), "plain", look.sign, look.tone))
-        blocks += _remarks(run.result)
+        write = _writer(run.result)
+        blocks.append(write(_summary(run.result), look.sign, look.tone))
+        blocks += _remarks(run.result, write)
     return blocks
 
 
@@ -68,7 +71,7 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     blocks.append(Entry([("The experts say", "accent")]))
     # The judges speak of the change itself, so they come before those who prepared it.
     for each in (run, *sorted(colleagues, key=lambda each: each.started_at < run.started_at)):
-        blocks += result_blocks(each.result) if each.result else []
+        blocks += result_blocks(each.result, markdown=True) if each.result else []
     return blocks
 
 
@@ -88,7 +91,8 @@ def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
     return blocks
 
 
-def result_blocks(result: Result) -> list[Block]:
+def result_blocks(result: Result, *, markdown: bool = False) -> list[Block]:
+    write = _writer(result) if markdown else _literal
     look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
     who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
     heading = Entry([*who, (f"  {look.sign} {look.word}", look.tone)])
@@ -96,7 +100,7 @@ def result_blocks(result: Result) -> list[Block]:
         Paragraph(f"claims {each.status}: {each.command or each.summary or 'tests'}", "muted", "“")
         for each in result.tests or ()
     ]
-    return [heading, Paragraph(_summary(result)), *claims, *_remarks(result)]
+    return [heading, write(_summary(result), "", "plain"), *claims, *_remarks(result, write)]
 
 
 def observation_blocks(observations: Sequence[Observation]) -> list[Block]:
@@ -123,9 +127,18 @@ def _no_check(run: Run) -> str:
     return "Not checked yet. Merging runs the check." if run.check else "Unchecked: no check ran."
 
 
-def _remarks(result: Result) -> list[Block]:
-    blocks: list[Block] = [Paragraph(text, "plain", "•", "muted") for text in result.findings or ()]
-    blocks += [Paragraph(text, "plain", "!", "warning") for text in result.risks or ()]
+def _literal(text: str, sign: str, tone: Tone) -> Block:
+    return Paragraph(text, "plain", sign, tone)
+
+
+def _writer(result: Result) -> Writer:
+    """A model writes Markdown. A failure quotes errors, in which every character counts."""
+    return _literal if result.summary.startswith(FAILURE_PREFIX) else Markdown
+
+
+def _remarks(result: Result, write: Writer) -> list[Block]:
+    blocks = [write(text, "•", "muted") for text in result.findings or ()]
+    blocks += [write(text, "!", "warning") for text in result.risks or ()]
     if result.recommended_next_action:
-        blocks.append(Paragraph(result.recommended_next_action, "plain", "→", "accent"))
+        blocks.append(write(result.recommended_next_action, "→", "accent"))
     return [*blocks, *cost_blocks(result)]

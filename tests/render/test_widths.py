@@ -13,6 +13,7 @@ from council_tui.render.cells import displayable, revealed, text_of, wrap
 from council_tui.render.diff import diff_blocks
 from council_tui.render.narration import Narration
 from council_tui.render.palette import DARK, Palette
+from council_tui.render.transcript import Markdown
 from tests.support.texts import hostile_text
 
 PALETTE = Palette(DARK)
@@ -39,6 +40,8 @@ def test_every_row_of_a_transcript_or_list_is_exactly_as_wide_as_its_pane(text, 
             Paragraph(text, sign="◆"),
             Entry([(text, "plain")], [(other, "muted")], note=other),
             Narration(text),
+            Markdown(text, "✓"),
+            Markdown(f"a|b\n-|-:\n{text}|{other}"),
             Narration(text, reasoning=True),
             Narration(text, language="python"),
             Shaded(other, text, text, glimpse=True),
