@@ -1,6 +1,6 @@
 """Every action and its keys. Bindings, the key bar, help and the palette all read this table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from textual.binding import Binding, BindingType
@@ -124,7 +124,8 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("last", "end G", "Go to the end, and follow it"),
         Action("search", "/", "Search"),
         Action("mark", "v", "Start or drop a selection"),
-        Action("copy", "y ctrl+c", "Copy the selection, or the paragraph under the cursor"),
+        Action("copy", "y", "Copy the selection, or the paragraph under the cursor"),
+        Action("copy_selection", "ctrl+c", "Copy the selection; with none, this key quits"),
         Action("fold", "enter", "Fold or unfold this tool's output"),
         Action("fold_all", "f", "Fold or unfold all tool output"),
         Action("release", "escape", "Drop the selection and the search, and follow again"),
@@ -134,6 +135,8 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down j", "Next item"),
         Action("page(-1)", "pageup", "Up a page of items"),
         Action("page(1)", "pagedown", "Down a page of items"),
+        Action("end(-1)", "home g", "First item"),
+        Action("end(1)", "end G", "Last item"),
         Action("choose", "enter", "Open this item", "open"),
     ),
     "Search": (
@@ -146,7 +149,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("read(1)", "pagedown", "Further down the text", "more", priority=True),
         Action("read(-1)", "pageup", "Further up the text", priority=True),
         Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
-        _CANCEL,
+        replace(_CANCEL, keys="escape q"),
     ),
     "Prompt": (Action("confirm", "enter ctrl+s", "Accept the text", "ok"), _CANCEL),
     "Question": (
@@ -210,7 +213,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("move(1)", "down", "Next action"),
         _CANCEL,
     ),
-    "Dialogs": (Action("app.quit", "ctrl+q", "Quit"),),
+    "Dialogs": (Action("app.quit", "ctrl+q ctrl+c", "Quit"),),
     "Text": (Action("new_line", "ctrl+j shift+enter", "Start a new line", "new line"),),
     "Anywhere": (
         Action("answer", "a", "Answer an expert that is waiting", "answer"),

@@ -62,7 +62,10 @@ async def test_a_wrong_key_is_explained_and_can_be_typed_again(repo, server):
     async with Council(repo.path) as council, using(council) as user:
         await choose_url(user, f"{server.url}/v1", "sk-wrong-0123456789")
         await user.see("✗", "401", without="sk-wrong")
-        await user.press("ctrl+u")
+        await user.press("ctrl+shift+a", "ctrl+c")
+        await user.see("Quitting drops the provider that you are adding.")
+        assert not user.app.clipboard
+        await user.press("q", "end", "ctrl+u")
         await user.type(KEY)
         await user.press("enter")
         await user.see("0 of 2 ticked")
@@ -71,7 +74,7 @@ async def test_a_wrong_key_is_explained_and_can_be_typed_again(repo, server):
 async def test_an_empty_roster_offers_the_demo(repo):
     async with Council(repo.path) as council, using(council) as user:
         await user.see("It has no models yet", "Try the demo")
-        await user.press("2", "enter")
+        await user.press("end", "enter")
         await until(lambda: user.app.return_value == "demo")
 
 

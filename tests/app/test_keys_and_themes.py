@@ -6,6 +6,7 @@ import pytest
 from council_tui.render.palette import DARK, LIGHT
 from council_tui.tui.actions import PLACES
 from tests.app.driving import using
+from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -18,7 +19,16 @@ async def test_help_lists_every_key_of_the_screens(council):
     async with using(council, (100, 100)) as user:
         await user.press("?")
         await user.see(*(f"{each.key}  {each.help}" for each in PLACES["Council"]))
-        await user.see(*(each.help for each in PLACES["Review"]))
+        await user.see(*(each.help for each in (*PLACES["Review"], *PLACES["Compare"])))
+
+
+async def test_ctrl_c_copies_a_selection_and_otherwise_quits_even_from_a_dialog(council):
+    async with using(council) as user:
+        user.app.copy_to_clipboard = (copied := []).append
+        await user.press("?", "v", "ctrl+c")
+        assert (copied, user.app.return_code) == (["Council"], None)
+        await user.press("ctrl+c")
+        await until(lambda: user.app.return_code == 0)
 
 
 async def test_the_palette_offers_what_can_be_done_now(council):

@@ -26,6 +26,11 @@ class Dialog(ModalScreen[T | None], Generic[T]):
         self.box = Vertical(id="box")
         self.box.border_title = Content(span(heading).text)
 
+    @property
+    def unsaved(self) -> str:
+        """What quitting would lose that only this dialog holds."""
+        return ""
+
     def compose(self) -> ComposeResult:
         with self.box:
             yield from self.body()

@@ -5,7 +5,8 @@ from council_tui.tui.actions import PLACES
 from council_tui.tui.dialogs.choice import Choice
 
 # A dialog's own keys are all in its key bar.
-_TOPICS = ("Council", "Review", "Panel", "History", "Usage", "Transcripts and diffs", "Anywhere")
+_SCREENS = ("Council", "Review", "Compare", "Panel", "History", "Usage")
+_TOPICS = (*_SCREENS, "Transcripts and diffs", "Lists", "Anywhere")
 
 
 class Help(Choice):

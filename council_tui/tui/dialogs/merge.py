@@ -42,7 +42,8 @@ class MergeDialog(Dialog[str]):
         restart(self, self._rehearse)
 
     def on_text_area_changed(self) -> None:
-        self._draft.message = self._message.text
+        is_edited = self._message.text != self._run.commit_message
+        self._draft.message = self._message.text if is_edited else None
 
     def on_menu_chosen(self) -> None:
         self.action_confirm()

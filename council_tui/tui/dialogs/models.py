@@ -46,6 +46,10 @@ class ModelsDialog(Dialog[bool]):
         self._menu = Menu("", opens=False)
         self._status = Pane(None, [Paragraph(_ADVICE, "muted")], id="notes")
 
+    @property
+    def unsaved(self) -> str:
+        return f"{plural(len(self._ticked), 'ticked model')}, not yet saved" if self._ticked else ""
+
     def body(self) -> ComposeResult:
         yield from (self._filter, self._menu, self._status)
 

@@ -40,6 +40,11 @@ class ProviderDialog(Dialog[bool]):
         self._key.password = True
         self._status = Pane(None, [Paragraph(_HOW_KEPT, "muted")], id="notes")
 
+    @property
+    def unsaved(self) -> str:
+        is_begun = self._key.value or self._url.value != self._preset.base_url
+        return "the provider that you are adding" if is_begun else ""
+
     def body(self) -> ComposeResult:
         yield from (self._provider, self._url, self._key, self._status)
 

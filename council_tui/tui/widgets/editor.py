@@ -1,6 +1,7 @@
 """Fields to type in."""
 
 from textual import events
+from textual.actions import SkipAction
 from textual.widgets import Input, TextArea
 
 from council_tui.render.cells import displayable
@@ -42,3 +43,10 @@ class Field(Input):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "submit"
+
+    def action_copy(self) -> None:
+        """Focus selects the whole text, so the selection is dropped for the next ctrl+c to quit."""
+        if self.password:
+            raise SkipAction
+        super().action_copy()
+        self.action_end()

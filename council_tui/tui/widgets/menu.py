@@ -80,6 +80,10 @@ class Menu(Pane, can_focus=True):
     def action_page(self, direction: int) -> None:
         self.action_move(direction * self.viewport.height)
 
+    def action_end(self, direction: int) -> None:
+        if values := self.values:
+            self._highlight(values[-1 if direction > 0 else 0])
+
     def action_choose(self) -> None:
         if self.value is not None:
             self.post_message(self.Chosen(self, self.value))

@@ -68,6 +68,8 @@ class Reader(Pane, can_focus=True):
         if action == "release":
             looking_back = self.FOLLOWS and self.viewport.top is not None
             return bool(self._selection() or self._pattern or looking_back)
+        if action == "copy_selection":
+            return bool(self._selection())
         if action == "copy":
             return bool(self.cursor or self._selection())
         return action != "fold" or isinstance(self.block, Shaded)
@@ -112,6 +114,9 @@ class Reader(Pane, can_focus=True):
         self.app.copy_to_clipboard(self._text_between(*(self._selection() or whole)))
         self._mark = self._dragged = None
         self.redraw()
+
+    def action_copy_selection(self) -> None:
+        self.action_copy()
 
     def action_fold(self) -> None:
         if isinstance(block := self.block, Shaded) and self.cursor:
