@@ -42,6 +42,8 @@ class Context:
         self.review_drafts: dict[str, ReviewDraft] = {}
         # What was typed in a prompt that then closed, by what the prompt was for.
         self.unsent: dict[object, str] = {}
+        # The job or follow-up that was last started here.
+        self.last_started: str | None = None
         # The execution whose change was last merged or discarded here, until that is taken back.
         self.last_decided: str | None = None
         # An editor or a shell has the terminal, so nothing may be written to it.
@@ -74,6 +76,10 @@ class Context:
                 await work
 
         return self.app.run_worker(guarded())
+
+    def started(self, id: str) -> None:
+        self.last_started = id
+        self.announce()
 
     def announce(self) -> None:
         """Something that the screens show has changed, with no event from the core's feed."""

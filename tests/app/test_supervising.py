@@ -1,7 +1,7 @@
 from council_tui.core import Assignment
 from council_tui.demo.stand_in.turns import call
 from tests.app.driving import LARGE, using
-from tests.experts.driving import HANG, Gate, bash, hanging_pid, start
+from tests.experts.driving import HANG, Gate, bash, change_by, hanging_pid, start
 from tests.support.awkward import is_running
 from tests.support.scripts import ASK, FIX, finish, in_order
 from tests.support.waiting import until
@@ -13,7 +13,7 @@ async def test_steering_reaches_the_focused_expert(council, server):
         handle = await start(council, server, gate, finish(), role="scout")
         await user.see("s steer")
         await user.press("s")
-        await user.see("Steer the scout")
+        await user.see("Steer the scout", "pane 1 · ")
         await user.type("Only calc.py")
         await user.press("enter")
         await user.see("Sent.")
@@ -53,15 +53,28 @@ async def test_an_expert_that_is_waiting_comes_into_view(council, server):
     busy.open()
 
 
-async def test_a_file_that_two_experts_and_the_user_all_change_is_pointed_out(
-    council, server, repo
-):
+async def test_a_task_that_the_user_starts_comes_into_view_past_a_busy_expert(council, server):
+    server.script = busy = Gate(finish())
+    async with using(council) as user:
+        await council.delegate(Assignment(role="planner", task="Stay busy"))
+        await user.see("1 ▶ planner ·")
+        await user.press("1", "up")
+        await user.start_task("Tidy calc")
+        await user.see("▌task Tidy calc")
+        await user.press("1")
+        await user.see("▌task Stay busy")
+    busy.open()
+
+
+async def test_a_file_that_experts_and_the_user_all_change_is_pointed_out(council, server, repo):
+    await change_by(council, server, FIX)
     server.script = in_order(FIX, bash("sleep 600"))
     async with using(council, LARGE) as user:
-        for role in ("implementation-worker", "debugger"):
+        for role in ("implementation-worker", "implementation-worker", "debugger"):
             await council.delegate(Assignment(role=role, task="Fix add"))
         repo.write({"calc.py": "mine\n"})
-        await user.see("! calc.py is being changed by you, ", "worker 1", "debugger 2")
+        await user.see("! calc.py is being changed by you, ", "workers 1, 2", "debugger 3")
+        await user.see(" and 1 unmerged change")
 
 
 async def test_quitting_with_a_live_expert_asks_first(council, server):

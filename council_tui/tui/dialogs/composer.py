@@ -134,8 +134,8 @@ class Composer(Dialog[str]):
         blocks: list[Block] = [Paragraph("Type a task. Previewing calls no model.", "muted")]
         try:
             if self._editor.text.strip():
-                self._plan = await self.context.council.preview(self._request())
-                blocks = _plan_blocks(self._plan, self._pins)
+                self._plan = await self.context.council.preview(request := self._request())
+                blocks = _plan_blocks(self._plan, request.pins)
         except REFUSALS as error:
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
         kind = f" · {self._plan.task_class} task" if self._plan else ""
@@ -186,6 +186,7 @@ class Composer(Dialog[str]):
         self._editor.clear()
         draft = self.context.task_draft
         draft.task, draft.uncommitted, draft.contest = "", False, None
+        self.context.started(handle.id)
         self.close(handle.id)
 
     async def _swap(self, number: int) -> None:

@@ -88,4 +88,5 @@ class FollowUpDialog(Dialog[str]):
         finally:
             self._sending = False
         draft.comments, draft.instructions = [], ""
+        self.context.started(handle.id)
         self.close(handle.id)

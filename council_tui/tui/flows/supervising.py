@@ -2,14 +2,15 @@
 
 from council_tui.core import Job, Run
 from council_tui.core.domain.roles import ROLES
-from council_tui.render.blocks import Paragraph
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.figures import model_of
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.prompt import Prompt
 
 
 async def steer(context: Context, run: Run) -> None:
-    about = [Paragraph("It reads your message before its next step.", "muted")]
+    about = [_who(context, run), Paragraph("It reads your message before its next step.", "muted")]
     heading, keep = f"Steer the {ROLES[run.role].short}", (context.unsent, run.id)
     if text := await context.app.push_screen_wait(Prompt(heading, about, "Message", keep=keep)):
         await send_message(context, run, text)
@@ -31,6 +32,13 @@ async def abort(context: Context, run: Run) -> None:
         options[0] = option(work.id, f"Abort the {role} and the rest of its job")
         if work.contest == "race" and run.origin:
             options.insert(0, option(run.id, f"Take this {role} out of the race"))
-    text = [Paragraph(run.title, "strong"), Paragraph("What it has done so far is kept.")]
+    text = [_who(context, run), Paragraph("What it has done so far is kept.")]
     if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
         await context.council.runs.abort(id, "Stopped from the app.")
+
+
+def _who(context: Context, run: Run) -> Block:
+    """Racers share a role and a task, and the dialog hides which pane has the focus."""
+    number = context.board.numbers.get(run.id)
+    pane = f"pane {number} · " if number else ""
+    return Entry([(run.title, "strong")], [(pane + model_of(run), "muted")])

@@ -121,7 +121,7 @@ class HomeScreen(Page):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
             router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
-            self.app.push_screen(Composer(self.context, router), lambda _: self._stage.go_to(None))
+            self.app.push_screen(Composer(self.context, router))
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.dialogs.asking import AskDialog

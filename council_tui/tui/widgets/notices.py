@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core import Overlap, Run
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import change_facts
 from council_tui.tui.actions import PLACES
@@ -18,15 +18,16 @@ def notice_blocks(
     """One row for each kind. Items are valued "answer:", "warnings:" or "review:ID"."""
     blocks: list[Block] = []
     if waiting := board.waiting:
-        who = listing([_name(run, board) for run in waiting], 2)
+        who = listing(_names(waiting, board), 2)
         asked = waiting[0].pending_interaction
         question = asked.request.headline if asked else ""
         left: Phrase = [(f"◆ Waiting on you: {who}  ", "warning"), (question, "plain")]
         blocks.append(Entry(left, [("a answers", "accent")], "answer:"))
     if overlaps:
         first, runs = overlaps[0], board.runs
-        names = [_name(runs[id], board) for id in first.execution_ids if id in runs]
-        both = listing(["you"] * first.with_user + names, 3)
+        names = _names([runs[id] for id in first.execution_ids if id in runs], board)
+        *others, last = ["you"] * first.with_user + names or ["an expert"]
+        both = f"{', '.join(others)} and {last}" if others else last
         blocks.append(
             Entry([(f"! {first.path} is being changed by {both}", "warning")], _more(overlaps))
         )
@@ -62,8 +63,17 @@ def idle_blocks(found: Surroundings) -> list[Block]:
     return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
 
 
-def _name(run: Run, board: Board) -> str:
-    return f"{ROLES[run.role].short} {board.numbers.get(run.id, '')}".strip()
+def _names(runs: Sequence[Run], board: Board) -> list[str]:
+    """Each role once, with its panes' numbers. Work that has left the panes is only counted."""
+    numbers, by_role = board.numbers, dict[str, list[int]]()
+    for run in (run for run in runs if run.id in numbers):
+        by_role.setdefault(ROLES[run.role].short, []).append(numbers[run.id])
+    names = [
+        f"{role}{'s' * (len(each) > 1)} {listing([str(number) for number in sorted(each)])}"
+        for role, each in by_role.items()
+    ]
+    earlier = sum(run.id not in numbers for run in runs)
+    return names + [plural(earlier, "unmerged change")] * bool(earlier)
 
 
 def _more(items: Sequence[object]) -> Phrase:

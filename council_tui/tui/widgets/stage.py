@@ -29,12 +29,19 @@ def columns_for(count: int, size: Size) -> int:
     return next((each for each in options if size.width // each >= _COMFORTABLE), options[-1])
 
 
-def on_show(experts: Sequence[Run], room: int, chosen: str | None, shown: set[str]) -> list[Run]:
-    """The user's choice, then the waiting, then the live. Among equals, nobody is swapped out."""
+def on_show(
+    experts: Sequence[Run], room: int, chosen: str | None, shown: set[str], newest: str | None
+) -> list[Run]:
+    """The user's choice, then the waiting, then the live, and of those the `newest` work's.
 
-    def claim(run: Run) -> tuple[bool, bool, bool, bool, float]:
+    Among equals, nobody is swapped out.
+    """
+
+    def claim(run: Run) -> tuple[float, ...]:
+        is_new = newest is not None and newest in (run.id, run.job_id)
         latest = run.finished_at.timestamp() if run.finished_at else -run.started_at.timestamp()
-        return run.id == chosen, bool(run.pending_interaction), run.live, run.id in shown, latest
+        asks = bool(run.pending_interaction)
+        return run.id == chosen, asks, run.live, is_new, run.id in shown, latest
 
     kept = {run.id for run in sorted(experts, key=claim, reverse=True)[:room]}
     return [run for run in experts if run.id in kept]
@@ -43,7 +50,7 @@ def on_show(experts: Sequence[Run], room: int, chosen: str | None, shown: set[st
 class Stage(Widget):
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self._council, self._board = context.council, context.board
+        self.context, self._board = context, context.board
         self._panes: dict[str, TranscriptPane] = {}
         self._shown: list[str] = []
         self._columns = 0
@@ -51,6 +58,8 @@ class Stage(Widget):
         self._zoomed = False
         # The expert that the user went to, who stays on show.
         self._chosen: str | None = None
+        # The work that the user last started, which has the stage until they go elsewhere.
+        self._newest: str | None = None
         # The pane that the keyboard was last moved to from here.
         self._led: TranscriptPane | None = None
         # Shown while there is no expert.
@@ -92,6 +101,10 @@ class Stage(Widget):
     def seat(self) -> None:
         experts, numbers, focused = self._board.experts, self._board.numbers, self.screen.focused
         room = 1 if self._zoomed else capacity(self.size)
+        if self._newest != self.context.last_started:
+            self._newest, self._chosen = self.context.last_started, None
+            if _is_transcript(focused):
+                focused.action_last()
         # A pane that is being read back through stays, even once its work is no longer current.
         if _is_transcript(focused) and focused.viewport.top is not None:
             self._chosen = self._chosen or focused.run.id
@@ -101,7 +114,7 @@ class Stage(Widget):
         if asking - self._asking and len(asking) >= room:
             self._chosen = None
         self._asking = asking
-        runs = on_show(experts, room, self._chosen, set(self._shown))
+        runs = on_show(experts, room, self._chosen, set(self._shown), self._newest)
         if _is_transcript(focused) and all(focused.run.id != run.id for run in runs):
             # Textual would hand the keyboard to the sidebar.
             self.screen.set_focus(None)
@@ -112,7 +125,7 @@ class Stage(Widget):
             if run.id not in self._panes:
                 from council_tui.tui.widgets.transcript import TranscriptPane
 
-                self._panes[run.id] = TranscriptPane(self._council, run)
+                self._panes[run.id] = TranscriptPane(self.context.council, run)
                 self.mount(self._panes[run.id])
             place = f"←→ {hidden} more" if hidden else ""
             self._panes[run.id].update(run, numbers.get(run.id), place)
@@ -120,7 +133,7 @@ class Stage(Widget):
         if runs and (focused is None or _is_transcript(focused)):
             # The keyboard follows the work, until the user takes it somewhere.
             holder = {focused.run.id} if focused else set()
-            self._led = self._panes[on_show(runs, 1, self._chosen, holder)[0].id]
+            self._led = self._panes[on_show(runs, 1, self._chosen, holder, self._newest)[0].id]
             if self._led is not focused:
                 self._led.focus()
 
