@@ -157,6 +157,20 @@ async def test_a_check_that_fails_only_on_the_combined_tree_is_sent_back(council
     assert repo.git("rev-parse", "HEAD") == head
 
 
+async def test_a_failure_names_what_was_left_out_and_is_not_kept_unless_sent(council, server):
+    await change_by(council, server, FIX, NOTES, check="test -f notes.txt")
+    async with using(council) as user:
+        await user.review()
+        await user.press("}", "x", "m")
+        await user.see("›Send it back with the failure")
+        await user.press("enter")
+        await user.see("left out: all of notes.txt.")
+        await user.press("escape")
+        await user.see("m merge")
+        await user.press("b")
+        await user.see("What should be done next?")
+
+
 async def test_the_users_own_edit_to_a_file_stops_the_merge(council, server, repo):
     await change_by(council, server, FIX)
     repo.write({"calc.py": "mine\n"})

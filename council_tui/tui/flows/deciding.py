@@ -1,8 +1,10 @@
 """Deciding what becomes of a change. Each step says whether it happened."""
 
-from council_tui.core import Diff, MergeRequest, Run
+from council_tui.core import Diff, LeftOut, MergeRequest, Run
+from council_tui.core.domain.text import listing
 from council_tui.core.experts.briefing import check_report
 from council_tui.render.blocks import Paragraph
+from council_tui.render.cells import displayable
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.follow_up import FollowUpDialog
@@ -14,10 +16,16 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
     dialog, draft = MergeDialog(context, run), context.draft_of(run)
     way = await context.app.push_screen_wait(dialog)
     check = dialog.rehearsal.check if dialog.rehearsal else None
-    if way == "send back" and check and (report := check_report(check)) not in draft.instructions:
+    if way == "send back":
+        report = displayable(check_report(check) + _left_out_of(reviewed, draft.left_out)).strip()
         draft.instructions = f"{draft.instructions}\n\n{report}".strip()
-    if way in ("send back", "resolve"):
-        return await send_back(context, run, resolve=way == "resolve")
+        try:
+            return await send_back(context, run)
+        finally:
+            # Unsent, it would go with the next follow-up, by when it may be untrue.
+            draft.instructions = draft.instructions.replace(report, "").strip()
+    if way == "resolve":
+        return await send_back(context, run, resolve=True)
     if way is None or dialog.rehearsal is None:
         return False
     request = MergeRequest(
@@ -65,3 +73,14 @@ async def undo(context: Context, id: str) -> None:
         context.app.notify((await context.council.changes.undo(id)).message)
     if context.last_decided == id:
         context.last_decided = None
+
+
+def _left_out_of(diff: Diff, left_out: LeftOut) -> str:
+    """The worktree still has these parts, so the expert may not see the check fail."""
+    parts = [f"all of {file.path}" for file in diff.files if file.is_left_out(left_out)]
+    parts += [
+        f"the hunk from line {file.hunks[number].new_start} of {file.path}"
+        for file in diff.files
+        for number in sorted(file.skipped_hunks(left_out))
+    ]
+    return f"\nIt ran without what the user left out: {listing(parts, 20)}." if parts else ""
