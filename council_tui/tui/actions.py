@@ -201,6 +201,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("tick", "enter", "Tick or untick this model", "tick"),
         Action("tier", "ctrl+t", "Change this model's tier", "tier", priority=True),
         Action("billing", "ctrl+l", "Change how the provider bills", "billing", priority=True),
+        Action("price", "ctrl+e", "Give this model's price", "price", priority=True),
         Action("test", "ctrl+r", "Send each ticked model one tiny request", "test", True),
         Action("save", "ctrl+s", "Save the ticked models", "save", priority=True),
         Action("move(-1)", "up", "Previous model"),

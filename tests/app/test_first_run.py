@@ -35,16 +35,28 @@ async def test_from_nothing_to_a_first_task_without_editing_a_file(
         await user.type("lar")
         await user.press("enter", "ctrl+t", "ctrl+l", "ctrl+r")
         await user.see("✓ works", "strong", "billing: subscription")
+        await user.press("ctrl+e", "3", "enter")
+        await user.see("✗ A price is two amounts")
+        await user.type(" 1.50")
+        await user.press("enter")
+        await user.see("$3 / $1.5  strong")
         await user.press("ctrl+s")
         await user.see("›1 Record live transcripts")
         await user.press("enter")
         await user.see("● large", "plan")
+        await user.press("A")
+        await user.click("OpenAI's Chat Completions", times=2)
+        await user.see("│ custom2 ")
+        await user.press("escape")
+        await user.see("LM Studio")
+        await user.press("escape")
         await user.start_task("Tidy calc")
         await user.see("▌edit calc.py", "Fixed it.")
     [file] = (path for path in tmp_path.rglob("*.json") if "base_url" in path.read_text())
     saved = json.loads(file.read_text())
     assert saved["providers"]["custom"]["api_key"] == ("${MY_API_KEY}" if in_variable else KEY)
     assert [(each["model"], each["tier"]) for each in saved["members"]] == [("large", "strong")]
+    assert saved["members"][0]["price"] == {"input": 3, "output": 1.5}
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 

@@ -52,12 +52,13 @@ PANEL = {
     "debate": ["P", ["2 rounds"], "enter", ["Verdict"]],
 }
 _PROVIDER = ["enter", ["LM Studio"], "enter", ["Leave empty"]]
+_BY_URL = [*_PROVIDER[:2], "end", "up", "up", "enter", ["HOST"], ("http://127.0.0.1/v1",)]
 FIRST_RUN = {
     "welcome": [],
     "providers": _PROVIDER[:2],
     "provider": _PROVIDER,
     # By name, so that the provider is not contacted.
-    "models": [*_PROVIDER, "ctrl+n", ["0 of 0"], ("gpt-5",), "enter", ["1 of 1"]],
+    "models": [*_BY_URL, "ctrl+n", ["0 of 0"], ("gpt-5",), "enter", ["1 of 1"]],
 }
 
 

@@ -93,7 +93,8 @@ class AskDialog(Dialog[OpenDebate]):
         entries, ticked = [], self._ticked
         for each in self._members:
             box: Phrase = [("[✓] ", "good") if each.id in ticked else ("[ ] ", "muted")]
-            name: Phrase = [(each.label, "plain"), (f"  {each.model}", "muted")]
+            model = f"  {each.model}" if each.model != each.label else ""
+            name: Phrase = [(each.label, "plain"), (model, "muted")]
             right: Phrase = [(self._prices.get(each.model, ""), "muted")]
             note = f"Cannot be asked: {each.problem}" if each.problem else ""
             entries.append(Entry([*box, *name], right, each.id, note))

@@ -1,4 +1,4 @@
-"""Ticking an endpoint's models, with a tier for each and the provider's billing."""
+"""Ticking an endpoint's models, with a tier and any price for each, and the provider's billing."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -13,7 +13,9 @@ from council_tui.render.palette import Tone
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
+from council_tui.tui.dialogs.amounts import price_in
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.widgets.editor import Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
@@ -21,7 +23,14 @@ from council_tui.tui.widgets.pane import Pane
 _T = TypeVar("_T")
 _TIERS: tuple[Tier, ...] = ("standard", "strong", "fast")
 _BILLING: tuple[BillingType, ...] = ("metered", "subscription", "quota", "free")
-_ADVICE = "A tier ranks a model: strong for hard work, fast for simple work, standard between."
+_ADVICE = (
+    "A tier ranks a model: strong for hard work, fast for simple work, standard between. "
+    "A budget needs a price; Council knows those of the big providers."
+)
+_PRICE = (
+    "Dollars per million tokens, for input and then output, such as 0.60 2.20. "
+    "Leave it empty to use Council's price list."
+)
 
 
 class ModelsDialog(Dialog[bool]):
@@ -80,6 +89,10 @@ class ModelsDialog(Dialog[bool]):
         self._billing = _after(self._billing, _BILLING)
         self._list()
 
+    def action_price(self) -> None:
+        if id := self._menu.value:
+            restart(self, self._ask_price, id)
+
     def action_test(self) -> None:
         if self._has_ticks():
             restart(self, self._test)
@@ -88,16 +101,38 @@ class ModelsDialog(Dialog[bool]):
         if not self._has_ticks():
             return
         try:
-            models = [
-                (self._models.get(id) or ModelChoice(id=id)).model_copy(update={"tier": tier})
-                for id, tier in self._ticked.items()
-            ]
+            models = [self._changed(id, tier=tier) for id, tier in self._ticked.items()]
             path = self.context.council.setup.add_models(self._endpoint, models, self._billing)
         except REFUSALS as error:
             self._say(self.context.explain(error), "bad")
         else:
             self.notify(f"Saved {plural(len(models), 'model')} to {path}.")
             self.close(True)
+
+    def _changed(self, id: str, **fields: object) -> ModelChoice:
+        return (self._models.get(id) or ModelChoice(id=id)).model_copy(update=fields)
+
+    async def _ask_price(self, id: str) -> None:
+        text, about = self._rates(id), Paragraph(_PRICE, "muted")
+        while (
+            typed := await self.app.push_screen_wait(Prompt(id, [about], "Price", text))
+        ) is not None:
+            try:
+                self._models[id] = self._changed(id, price=price_in(typed))
+            except REFUSALS as error:
+                text, about = typed, Paragraph(self.context.explain(error), "plain", "✗", "bad")
+            else:
+                self._ticked.setdefault(id, _TIERS[0])
+                if typed and self._billing == "free":
+                    self._billing = "metered"
+                self._list()
+                return
+
+    def _rates(self, id: str) -> str:
+        price = self._models[id].price if id in self._models else None
+        if price is None or not price.known:
+            return ""
+        return f"${price.input_per_million:g} / ${price.output_per_million:g}"
 
     async def _test(self) -> None:
         faults = []
@@ -129,7 +164,12 @@ class ModelsDialog(Dialog[bool]):
             tier = self._ticked.get(name)
             box: Phrase = [("[✓] ", "good") if tier else ("[ ] ", "muted")]
             note = tier or ("" if name in known else "not listed")
-            right: Phrase = [*self._tested.get(name, ()), (note, "accent" if tier else "muted")]
+            rates = "" if self._billing == "free" else self._rates(name)
+            right: Phrase = [
+                *self._tested.get(name, ()),
+                (rates and f"{rates}  ", "muted"),
+                (note, "accent" if tier else "muted"),
+            ]
             entries.append(Entry([*box, (name, "plain")], right, name))
         self._menu.show(entries)
         self._menu.select(self._menu.value or next(iter(self._menu.values), None))

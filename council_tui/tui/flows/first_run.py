@@ -1,5 +1,8 @@
 """From an empty roster to a first task without editing a file."""
 
+from dataclasses import replace
+from itertools import chain, count
+
 from council_tui.core.providers.presets import PRESETS, Preset
 from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.tui.context import Context
@@ -43,7 +46,10 @@ async def offer_models(context: Context) -> bool:
 
 async def add_provider(context: Context) -> bool:
     """Whether any models were added."""
-    presets, options, found = (*PRESETS, *_BY_URL), [], None
+    taken = {entry.model.key.partition("/")[0] for entry in await context.council.roster()}
+    names = chain(["custom"], (f"custom{number}" for number in count(2)))
+    name = next(each for each in names if each not in taken)
+    presets, options, found = (*PRESETS, *(replace(p, name=name) for p in _BY_URL)), [], None
     for number, preset in enumerate(presets):
         state: Phrase = [("on this machine" if preset.billing == "free" else "", "muted")]
         if variable := context.council.setup.key_variable(preset):

@@ -253,7 +253,7 @@ class ReviewScreen(Page):
                 diff_blocks(self._shown, self._left_out, comments, split=self._split)
             )
             scope = "Since the last review" if self._since else "Diff"
-            notes = plural(len(comments), "comment") + " · b sends them back" if comments else ""
+            notes = f"{plural(len(comments), 'comment')} · b sends back" if comments else ""
             self._pane.label(
                 [(scope, "strong"), (_fate(self.run), "warning")], [(notes, "warning")]
             )
