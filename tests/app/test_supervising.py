@@ -11,7 +11,7 @@ async def test_steering_reaches_the_focused_expert(council, server):
     gate = Gate(call("ls"))
     async with using(council) as user:
         handle = await start(council, server, gate, finish(), role="scout")
-        await user.see("s steer")
+        await user.see("s steer", "Waiting for the model")
         await user.press("s")
         await user.see("Steer the scout", "pane 1 · ")
         await user.type("Only calc.py")
@@ -19,7 +19,7 @@ async def test_steering_reaches_the_focused_expert(council, server):
         await user.see("Sent.")
         gate.open()
         await handle
-        await user.see("» Only calc.py")
+        await user.see("» Only calc.py", without="Waiting for the model")
     assert "Only calc.py" in server.requests[-1].said[-1]
 
 

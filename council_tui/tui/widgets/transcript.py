@@ -84,4 +84,6 @@ class TranscriptPane(Reader):
             self._transcript.end()
         is_gone = self.caught_up and self.run.recorded and not (self.run.live or self._has_stream)
         gone = [Paragraph("Its transcript is no longer kept.", "muted")] * is_gone
-        self.show([*self._task_blocks, *gone, *self._transcript.blocks, *self._state])
+        is_silent = self.run.live and self._has_stream and not self._transcript.blocks
+        silence = [Paragraph("Waiting for the model's first reply…", "muted")] * is_silent
+        self.show([*self._task_blocks, *gone, *silence, *self._transcript.blocks, *self._state])
