@@ -22,6 +22,15 @@ async def test_help_lists_every_key_of_the_screens(council):
         await user.see(*(each.help for each in (*PLACES["Review"], *PLACES["Compare"])))
 
 
+async def test_help_can_be_searched(council):
+    async with using(council) as user:
+        await user.press("?", "/")
+        await user.type("OBJECTOR")
+        await user.see("OBJECTOR", "Seat an objector")
+        await user.press("escape", "escape")
+        await user.see("Seat an objector", "esc close", without="enter next")
+
+
 async def test_ctrl_c_copies_a_selection_and_otherwise_quits_even_from_a_dialog(council):
     async with using(council) as user:
         user.app.copy_to_clipboard = (copied := []).append

@@ -77,8 +77,12 @@ class Pane(Widget):
         return spot, event.x - self._border - 1
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        height = self.viewport.height
         self._shape(width, _TALLEST)
-        return len(self.viewport.visible()) + 2 * self._border
+        rows = len(self.viewport.visible())
+        # A key may come before the next paint, and has to scroll by the real height.
+        self.viewport.height = height
+        return rows + 2 * self._border
 
     def render_line(self, y: int) -> Strip:
         return self.render_lines(Region(0, y, self.size.width, 1))[0]

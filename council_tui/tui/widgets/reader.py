@@ -103,6 +103,7 @@ class Reader(Pane, can_focus=True):
             self.action_last()
         self._mark = self._dragged = self._pattern = None
         self.redraw()
+        self.refresh_bindings()
 
     def action_mark(self) -> None:
         self.go_to(self.here())
