@@ -42,6 +42,7 @@ async def test_comments_go_to_another_model_which_builds_on_the_change(council, 
     assert (earlier.followed_by, earlier.awaits_review, run.follows) == (run.id, False, first)
     await council.changes.merge(run.id)
     assert repo.git("log", "--format=%s") == "Fix add\nMeanwhile\nFirst"
+    assert repo.git("log", "-1", "--format=%b").strip() == "Fixed it.\n\nFollowed up."
     assert worktree_count(repo) == 1
 
 
@@ -63,7 +64,7 @@ async def test_a_jobs_id_follows_its_follow_ups(council, server):
     assert (merged.execution_id, merged.files) == (last.id, ["calc.py", "note.txt", "third"])
 
     after = await follow(council, server, job.id, bash("touch fourth"), instructions="And now")
-    assert after.change.files == ["fourth"]
+    assert (after.change.files, after.accounts) == (["fourth"], ["Followed up."])
     assert (await council.changes.undo(job.id)).execution_id == last.id
 
 

@@ -104,6 +104,8 @@ class Run(Work):
     follows: str | None = None
     instructions: str | None = None
     followed_by: str | None = None
+    # The `accounts` of that earlier execution, if this one carries its change on.
+    earlier_accounts: list[str] | None = None
     # The snapshot of that earlier execution, as it was when it was sent back.
     previous_snapshot: str | None = None
     # Whether its commands and its check ran in the sandbox. Absent for a reader.
@@ -169,9 +171,14 @@ class Run(Work):
         return self.metered.estimated_cost if self.metered.tokens else 0.0
 
     @property
+    def accounts(self) -> list[str]:
+        """What each expert that succeeded has said of its part of the change."""
+        own = [self.result.summary] if self.result and self.status == "success" else []
+        return list(dict.fromkeys([*(self.earlier_accounts or ()), *own]))
+
+    @property
     def commit_message(self) -> str:
-        """The task as the subject, and the expert's account as the body if it succeeded."""
-        body = self.result.summary if self.result and self.status == "success" else ""
+        body = "\n\n".join(self.accounts)
         paragraphs = [textwrap.fill(line, 72, break_long_words=False) for line in body.split("\n")]
         subject = clip(self.title.rstrip(". "), 72) or f"Merge {self.id}"
         return "\n".join([subject, "", *paragraphs]).strip()

@@ -79,7 +79,7 @@ async def follow_up(here: Workplace, earlier_id: str, request: FollowUp) -> Hand
         run.origin, conflicts = await asyncio.to_thread(
             continued_origin, git, earlier.origin, change.snapshot, request.resolve_conflicts
         )
-        run.previous_snapshot = run.origin.start
+        run.previous_snapshot, run.earlier_accounts = run.origin.start, earlier.accounts
     elif not request.text:
         raise CouncilError(f"{earlier.id} has no open change to resolve. Give instructions.")
     else:
