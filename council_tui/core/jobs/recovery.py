@@ -12,7 +12,9 @@ from council_tui.core.jobs.workplace import Workplace
 
 async def recover(here: Workplace) -> Recovery:
     """What fails is noted, and tried again by the next call."""
-    found, runs, jobs = Recovery(interrupted=[], notes=[]), here.store.runs, here.store.jobs
+    # Every command comes through here, and validating would first build the schema of a run.
+    found = Recovery.model_construct(interrupted=[], notes=[])
+    runs, jobs = here.store.runs, here.store.jobs
     try:
         found.notes += await here.changes.settle() if here.may_have_merged else []
     except (CouncilError, OSError) as error:
