@@ -11,7 +11,7 @@ class Finder(Input):
 
     def __init__(self, reader: Reader) -> None:
         super().__init__(placeholder="Search", compact=True)
-        self._reader = reader
+        self._reader, self.cursor_blink = reader, False
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
