@@ -94,7 +94,8 @@ async def test_one_whose_hook_outlives_council_is_whole_and_can_be_undone(
     council, repo, home, change
 ):
     before = state_of(repo)
-    hook(repo, "pre-commit", f'{KILL}; until [ -e "$HOME/go" ]; do sleep 0.02; done')
+    # By this hook git has read the message. Without one it would not commit.
+    hook(repo, "commit-msg", f'{KILL}; until [ -e "$HOME/go" ]; do sleep 0.02; done')
     await killed_in(repo, home, f"merge({change!r})")
     assert "still running" in (await council.recover()).notes[0]
     with pytest.raises(MergeRefusedError, match="still running"):
@@ -125,7 +126,7 @@ async def test_files_that_git_left_half_written_are_put_back(council, repo, home
 async def test_an_undo_is_whole_or_absent_too(council, repo, home, change, ending, fate):
     await council.changes.merge(change)
     repo.commit("Later", {"later.txt": "x"})
-    hook(repo, "pre-commit", f"{KILL}; {ending}")
+    hook(repo, "commit-msg", f"{KILL}; {ending}")
     await killed_in(repo, home, "undo()")
     assert (await settled(council)).startswith("The undo of")
     assert (council.runs.get(change).change.fate, repo.git("status", "--porcelain")) == (fate, "")

@@ -19,10 +19,10 @@ SMALL = "open/small"
 
 async def test_the_report_counts_all_spending_against_the_merged_changes(council, server, roster):
     wrote = await result_of(
-        council, server, billed(FIX, 2000, 500), billed(finish(), 0, 1000), model=SMALL
+        council, server, billed(FIX, 1000, 500), billed(finish(), 600, 1000), model=SMALL
     )
     await result_of(
-        council, server, billed(finish("No.", "failed"), 0, 500), role="scout", model=SMALL
+        council, server, billed(finish("No.", "failed"), 400, 500), role="scout", model=SMALL
     )
     await council.changes.merge(wrote.execution_metadata.execution_id)
     configure(billing={"providers": {"claude": {"billingType": "subscription"}}})
