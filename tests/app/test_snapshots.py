@@ -1,4 +1,7 @@
-"""Every screen and modal at both sizes. `--snapshot-update` draws them again."""
+"""Every screen and modal at both sizes. `--snapshot-update` draws them again.
+
+A dialog is drawn at the large size only with `--thorough` or an update, which keeps CI short.
+"""
 
 import time
 from datetime import datetime
@@ -61,6 +64,8 @@ FIRST_RUN = {
     "models": [*_BY_URL, "ctrl+n", ["0 of 0"], ("gpt-5",), "enter", ["1 of 1"]],
 }
 
+SCREENS = {"council", "zoomed", "pending", "idle", "history", "review", "debate", "welcome"}
+
 
 class _Frozen(datetime):
     @classmethod
@@ -70,6 +75,11 @@ class _Frozen(datetime):
 
 @pytest.fixture(params=[SMALL, LARGE], ids=["80x24", "200x50"])
 def matches(request, snap_compare, repo, monkeypatch, confined):
+    name, options = request.node.callspec.params.get("name"), request.config.option
+    is_wanted = options.thorough or options.update_snapshots
+    if request.param == LARGE and name not in {None, *SCREENS} and not is_wanted:
+        pytest.skip("give --thorough")
+
     def matches(steps):
         async def act(pilot):
             user = User(pilot)

@@ -15,14 +15,14 @@ from tests.support.settings import configure, edit_members, load, rows, set_poli
 BODY = """
         print(flush=True)
         while not council.workspace.joinpath("go").exists():
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.1)
         while True:
             assignment = Assignment(role="scout", task="Look", model="open/small")
             result = await (await council.delegate(assignment))
             if result.execution_metadata.stopped_at_budget:
                 break
             assert result.status == "success" or "concurrency limit" in result.summary, result
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.3)
 """
 
 
