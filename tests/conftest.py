@@ -68,7 +68,9 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()
-    (home / ".gitconfig").write_text("[user]\nname = Test user\nemail = test@localhost\n")
+    identity = "[user]\nname = Test user\nemail = test@localhost\n"
+    # Otherwise every commit starts a second git.
+    (home / ".gitconfig").write_text(f"[maintenance]\nauto = false\n{identity}")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path))

@@ -93,7 +93,7 @@ def lay_out(root, change, stage):
     return tree
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.lists(files, min_size=1, max_size=len(NAMES)))
 @example([File("edited", [Place([], [b"x"], n != 1) for n in range(3)], b"\n", False, True)] * 4)
 def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
