@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -129,14 +129,11 @@ class Transport:
                     raise
                 if drop_stale_reasoning(conversation, connection.origin, error.body):
                     continue
-                for lesson in lessons_in(error.body, body) if len(tried) < _MOST_REMEDIES else ():
-                    trial = replace(connection, dialect=connection.dialect.model_copy())
-                    trial.dialect.learn(lesson)
-                    if lesson not in tried and _body(conversation, trial) != body:
-                        break
-                else:
+                lessons = (each for each in lessons_in(error.body, body) if each not in tried)
+                remedy = _first_to_change(body, lessons, conversation, connection)
+                if remedy is None or len(tried) == _MOST_REMEDIES:
                     raise
-                connection = trial
+                lesson, connection = remedy
                 tried.append(lesson)
         # Only now, since a wrong guess would spoil every later request.
         for lesson in tried:
@@ -298,6 +295,21 @@ def _wire(connection: Connection) -> Wire:
 
 def _body(conversation: Conversation, connection: Connection) -> Json:
     return _wire(connection).body(sendable(conversation, connection.origin), connection)
+
+
+def _first_to_change(
+    body: Json,
+    lessons: Iterable[Mapping[str, Any]],
+    conversation: Conversation,
+    connection: Connection,
+) -> tuple[Mapping[str, Any], Connection] | None:
+    """The first lesson that alters the request, with a copy of `connection` that has learnt it."""
+    for lesson in lessons:
+        trial = replace(connection, dialect=connection.dialect.model_copy())
+        trial.dialect.learn(lesson)
+        if _body(conversation, trial) != body:
+            return lesson, trial
+    return None
 
 
 def _parse(text: str | bytes) -> Any:
