@@ -19,6 +19,7 @@ from tests.support.settings import configure
 from tests.support.staging import Staging
 
 _HABITS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
+_HABITS += ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR")
 
 settings.register_profile(
     "seeded",

@@ -25,6 +25,7 @@ _NOTES: dict[str, tuple[str, Tone]] = {
     "steered": ("»", "accent"),
     "model_switched": ("⇄", "accent"),
     "compacted": ("≡", "muted"),
+    "instructions": ("§", "muted"),
     "retrying": ("↻", "warning"),
     "stream_truncated": ("…", "warning"),
 }

@@ -60,6 +60,8 @@ def _plain(event: Event | AnyEvent) -> tuple[str, str]:
             return f"tool {event.tool} {'FAILED' if event.ok is False else 'ok'}", text
         case events.Warned():
             return "WARNING:", event.text + " The expert was nudged." * bool(event.nudged_expert)
+        case events.Note(kind="instructions"):
+            return "instructions:", event.text.removeprefix("Instructions: ")
         case events.Note():
             return f"{_NOTES.get(event.kind, event.kind)}:", event.text
         case events.Check():

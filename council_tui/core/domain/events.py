@@ -83,6 +83,7 @@ class Note(BaseEvent):
         "stream_truncated",
         "model_switched",
         "compacted",
+        "instructions",
     ]
     text: str = ""
     tool: str | None = None

@@ -15,6 +15,7 @@ from council_tui.core.domain.routing.route_policy import EffectivePolicy, Policy
 from council_tui.core.domain.sandboxing import SandboxState
 
 Isolation = Literal["git-worktree", "bounded-workspace", "none"]
+InstructionScope = Literal["user", "project", "folder"]
 
 
 class Skill(Record):
@@ -22,6 +23,18 @@ class Skill(Record):
     path: str
     # A project's skill needs its name in `security.trustedSkills`.
     enabled: bool
+
+
+class InstructionFile(Record):
+    # From the repository's top level, if it is inside.
+    path: str
+    # The user's global file, the top one, or a folder's own. An import has its importer's.
+    scope: InstructionScope
+    imported_by: str | None = None
+    # In bytes. 0 if it was not opened.
+    size: int = 0
+    # Starts with "left out" or "cut".
+    problem: str | None = None
 
 
 class RoleView(Record):

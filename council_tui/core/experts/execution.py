@@ -20,6 +20,7 @@ from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.bookkeeping import Books
 from council_tui.core.experts.briefing import Brief, system_prompt, without_check_report
 from council_tui.core.experts.courtesy import Courtesy
+from council_tui.core.experts.instructions import Instructions
 from council_tui.core.experts.loop import AgentLoop
 from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
@@ -189,7 +190,9 @@ class Execution:
         self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
-        system = self._guard.redact(system_prompt(run, brief.skills, str(check) if check else None))
+        instructions = Instructions(run, brief, self._store, self._repository, files, recorder)
+        prompt = system_prompt(run, brief.skills, str(check) if check else None)
+        system = self._guard.redact(f"{prompt}\n\n{await instructions.at_start()}".strip())
         conversation = Conversation(
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
@@ -203,7 +206,7 @@ class Execution:
             turns.note_user(
                 without_check_report(run.instructions) if run.instructions else run.task
             )
-            return await self._loop.converse(turns, conversation)
+            return await self._loop.converse(turns, conversation, instructions)
 
     def _speaker(self, meter: Meter) -> Speaker:
         lines = Lines(self._guard, self._repository.launcher.environment())

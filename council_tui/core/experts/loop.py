@@ -25,6 +25,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.experts.asking import Asker
+from council_tui.core.experts.instructions import Instructions
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.confinement import ToolError
@@ -35,6 +36,7 @@ from council_tui.core.store.registry import Owned
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
 MAX_REPEATS = 8
 _UNANSWERED = "Nobody answered. Take the most cautious option, and list that choice as a risk."
+_FINISH_AGAIN = "Check your work against those instructions, then give your result again."
 _ASKING = (control.REQUEST_DECISION.name, control.REQUEST_TOOL.name)
 _ENDING = (control.FINISH.name, control.REPORT_AND_STOP.name)
 
@@ -62,7 +64,9 @@ class AgentLoop:
         # An answer in plain words, which a model seldom repeats when asked to finish properly.
         self._bare_answer = ""
 
-    async def converse(self, turns: Turns, conversation: Conversation) -> Report:
+    async def converse(
+        self, turns: Turns, conversation: Conversation, instructions: Instructions
+    ) -> Report:
         last_turn: object = None
         repeats = 0
         while True:
@@ -82,9 +86,16 @@ class AgentLoop:
             self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
             results = [await self._answer(call) for call in message.calls]
             conversation.messages += results
-            for call, result in zip(message.calls, results, strict=True):
-                if result.ok:
-                    turns.note_success(call)
+            done = [c for c, r in zip(message.calls, results, strict=True) if r.ok]
+            for call in done:
+                turns.note_success(call)
+            # A command that fails may still have changed files.
+            done += [call for call in message.calls if call.name == "bash" and call not in done]
+            if arrived := await instructions.reached_by(done):
+                turns.add_instructions(conversation, arrived)
+                if self._ending:
+                    self._ending = None
+                    conversation.messages.append(UserMessage(_FINISH_AGAIN))
             if not message.calls and (reminder := self._read_final(reply)):
                 conversation.messages.append(UserMessage(reminder))
             # A message that arrived during this turn deserves a turn of its own.

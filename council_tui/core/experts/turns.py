@@ -27,6 +27,7 @@ class Turns:
         self._run, self._speaker, self._recorder = run, speaker, recorder
         self._reason: Reason = "user"
         self._steering: list[str] = []
+        self._instructions: list[UserMessage] = []
         self._summary = ""
         self._files: dict[str, None] = {}
         # The provider's count of the conversation, and how many messages that covered.
@@ -38,6 +39,11 @@ class Turns:
         self._speaker.branch.add_user(self._speaker.next_id(), text)
         self._reason = "user"
         self._steering += [text] * is_steering
+
+    def add_instructions(self, conversation: Conversation, text: str) -> None:
+        """A message that no summary replaces."""
+        self._instructions.append(message := UserMessage(text))
+        conversation.messages.append(message)
 
     def note_success(self, call: ToolCall) -> None:
         self._speaker.branch.add_success(self._speaker.next_id(), call.name)
@@ -87,12 +93,13 @@ class Turns:
         )
         if not window or (before := self._size(conversation)) < NEAR * window:
             return False
-        if (movable := tokens_in(messages[1:])) < _WORTHWHILE * window:
+        lasting = tokens_in(self._instructions)
+        if (movable := tokens_in(messages[1:]) - lasting) < _WORTHWHILE * window:
             return False
-        fixed = max(before - movable, tokens_in(messages[:1]))
+        fixed = max(before - movable, tokens_in(messages[:1]) + lasting)
         dropped = compaction.drop_output(messages, int(before - ROOMY * window))
         done = [f"dropped {plural(dropped, 'old tool output')}"] * bool(dropped)
-        left = tokens_in(messages[1:])
+        left = tokens_in(messages[1:]) - lasting
         # A summary and the latest turn take up to this much again.
         kept = _WORTHWHILE * window / 2 + min(
             _WORTHWHILE * window, tokens_in(messages[compaction.last_turn(messages) :])
@@ -103,7 +110,7 @@ class Turns:
             done.append("summarised the earlier turns" if has_summary else failed)
         if not done:
             return False
-        self._counted = (after := fixed + tokens_in(messages[1:])), len(messages)
+        self._counted = (after := fixed + tokens_in(messages[1:]) - lasting), len(messages)
         speaker.branch.add_compaction(speaker.next_id())
         said = f"Compacted from about {before:,} tokens to {after:,}: {' and '.join(done)}."
         self._recorder.write(Note(kind="compacted", text=said))
@@ -122,5 +129,7 @@ class Turns:
         most = max(1000, room * compaction.BYTES_A_TOKEN)
         self._summary = keep_ends(summary, most)[0] or self._summary
         said = [*answers, *self._steering]
-        messages[:] = compaction.summarised(messages, self._summary, said, files, 2 * room)
+        rest = [each for each in messages if each not in self._instructions]
+        task, *later = compaction.summarised(rest, self._summary, said, files, 2 * room)
+        messages[:] = [task, *self._instructions, *later]
         return bool(summary)

@@ -17,14 +17,22 @@ _LISTED = sorted({name for role in ROLES.values() for name in role.skills})
 def find_skills(project: Path, trusted: Collection[str]) -> list[Skill]:
     """Of those with one name, the first that is enabled counts."""
     home = Path.home()
-    places = project / ".agents", home / ".agents", home / ".pi" / "agent"
+    projects = [project / name for name in (".agents", ".pi", ".claude")]
+    users = [home / name for name in (".agents", ".pi/agent", ".claude")]
     return [
-        Skill(name=name, path=str(path), enabled=bool(number) or name in trusted)
-        for number, place in enumerate(places)
+        Skill(name=name, path=str(path), enabled=place in users or name in trusted)
+        for place in dict.fromkeys(projects + users)
         if (place / "skills").is_dir()
         for name in _LISTED
         if (path := place / "skills" / name / "SKILL.md").is_file()
+        # Trust is by name, in every project, so a link must not pass off any file as a skill.
+        if place in users or path.resolve().name == path.name or _is_shared(path, project)
     ]
+
+
+def _is_shared(link: Path, project: Path) -> bool:
+    target = link.resolve()
+    return target.suffix == ".md" and target.is_relative_to(project)
 
 
 def skill_text(skill: Skill) -> str:
