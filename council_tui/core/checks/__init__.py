@@ -1,0 +1,1 @@
+"""The check: which command it is, and what its output means."""
