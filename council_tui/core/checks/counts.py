@@ -32,7 +32,7 @@ class Counts:
 # No closing line is longer. Passing over the rest keeps the time linear.
 _LONGEST_LINE = 400
 # `packages/a test: ` from pnpm, `@shop/a:test: ` from turbo and `@shop/a: ` from lerna.
-_PREFIX = re.compile(r"(\S+(?: \S+)??): (.*)")
+_PREFIX = re.compile(r"(\S+|\S+ \S+): (.*)")
 _N = r"\d{1,9}"
 _WORDS = {
     "passed": "pass passed passing xpassed",
