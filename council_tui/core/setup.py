@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from council_tui.core.checks.detect import propose_check
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import ConfigError, CouncilError
@@ -19,7 +20,6 @@ from council_tui.core.providers.roster import Member
 from council_tui.core.providers.roster_parser import Fields, parse_roster
 from council_tui.core.providers.roster_source import FREE, RosterSource
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.proposal import propose_check
 
 
 class CheckChoice(Record):
@@ -58,7 +58,7 @@ class Setup:
         confirmed = self._store.checks.confirmed(paths.subfolder)
         if confirmed is not None or self.config().security.workspace_provisioning.verify_command:
             return CheckChoice(command=confirmed or "")
-        guess = propose_check(paths.cwd)
+        guess = propose_check(paths.cwd, self._environ)
         return CheckChoice(command=guess or "", is_proposal=guess is not None)
 
     def confirm_check(self, command: str) -> None:

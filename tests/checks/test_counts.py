@@ -1,7 +1,7 @@
 """Counts are read from what real runners print."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.checks.counts import Counts, counts_in
@@ -41,7 +41,6 @@ COUNTS = {
     "pnpm-recursive": Counts(2),
 }
 UNPREFIXED = sorted(COUNTS.keys() - {"pnpm-recursive"})
-seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 
 
 @pytest.mark.parametrize("name", COUNTS)
@@ -68,14 +67,12 @@ def test_rarer_endings_and_lines_that_only_look_like_one(output, counts):
     assert counts_in(output) == counts
 
 
-@seeded
 @given(st.lists(st.sampled_from(UNPREFIXED), min_size=1, max_size=5))
 def test_suites_in_a_row_are_summed(names):
     output = "".join(RUNS[name]["output"] for name in names)
     assert counts_in(output) == sum((COUNTS[name] for name in names), Counts())
 
 
-@seeded
 @given(st.lists(st.sampled_from(UNPREFIXED), min_size=2, max_size=4), st.randoms())
 def test_suites_that_mix_their_lines_are_summed(names, random):
     waiting = {f"p/{n} test": RUNS[name]["output"].split("\n") for n, name in enumerate(names)}

@@ -1,7 +1,7 @@
 """Tests that cannot run are told from tests that fail, in what real runners print."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.checks.obstacles import obstacle_in
@@ -90,7 +90,6 @@ def test_a_shell_in_another_language_is_understood_by_its_exit_code():
     assert "`tox` needs was not found" in found
 
 
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.text(), st.text(), st.sampled_from(sorted(CAUSE_OF)))
 def test_the_answer_is_one_short_line_whatever_the_output_holds(command, noise, name):
     run = RUNS[name]

@@ -1,0 +1,1 @@
+"""The places in a project where a test command can be found."""
