@@ -13,6 +13,7 @@ from tests.support.scripts import finish, in_order
 from tests.support.waiting import until
 
 WORKER = "implementation-worker"
+CALC_AS_READ = "1\tdef add(a, b):\n2\t    return a - b"
 # It does not end. Its child is named after the test's home, to be found from outside a sandbox.
 HANG = """sh -c 'sleep 600; :' "$HOME/hanging" & wait"""
 

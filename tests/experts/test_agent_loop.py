@@ -8,7 +8,7 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.experts.loop import MAX_REPEATS
 from council_tui.demo.stand_in.turns import Call, RefusalError, Turn, call
 from tests.conftest import KEY
-from tests.experts.driving import bash, result_of
+from tests.experts.driving import CALC_AS_READ, bash, result_of
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import FIX, finish
 
@@ -27,7 +27,7 @@ async def test_a_result_reaches_the_caller_and_the_disk_whole(council, server, m
     assert (result.files_changed, metadata.tool_calls, metadata.isolated) == (["calc.py"], 2, True)
     assert metadata.usage.estimated_cost > 0
     assert council.runs.get(metadata.execution_id).result == result
-    assert server.requests[-1].results == [CALC.rstrip(), "Edited calc.py."]
+    assert server.requests[-1].results == [CALC_AS_READ, "Edited calc.py."]
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -167,7 +167,7 @@ async def test_without_a_commit_only_readers_sit(tmp_path, server, roster, is_gi
         assert (refused.status, says in refused.summary, server.requests) == ("failed", True, [])
         assert refused.execution_metadata.attempts == 0
         read = await result_of(council, server, READ, finish(), role="scout")
-        assert (read.status, server.requests[-1].results) == ("success", [CALC.rstrip()])
+        assert (read.status, server.requests[-1].results) == ("success", [CALC_AS_READ])
 
 
 async def test_an_assignment_that_cannot_start_fails_on_record(council, server):

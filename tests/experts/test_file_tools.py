@@ -5,14 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.conftest import KEY
-from tests.support.repos import CALC, Repo
+from tests.experts.driving import CALC_AS_READ
+from tests.support.repos import Repo
 
 
-async def test_read_pages_through_a_file_as_plain_text(use, repo):
+async def test_read_pages_through_a_file_with_numbered_lines(use, repo):
     repo.write({"a.txt": "\ufeffone\r\ntwo\r\nthree", "empty": ""})
-    assert (await use("read", path="a.txt")).text == "one\ntwo\nthree"
+    assert (await use("read", path="a.txt")).text == "1\tone\n2\ttwo\n3\tthree"
     page = await use("read", path="a.txt", offset="2", limit=1)
-    assert page.text == "two\n[Lines 2-2 of 3. Go on with offset 3.]"
+    assert page.text == "2\ttwo\n[Lines 2-2 of 3. Go on with offset 3.]"
     assert (await use("read", path="empty", limit=None)).text == "(empty file)"
 
 
@@ -108,13 +109,15 @@ async def test_an_edit_changes_only_the_bytes_it_names(use, repo, bom, head, tai
         return bom + b"".join(head) + b"".join(line + ending for line in lines) + b"".join(tail)
 
     repo.write({"a.txt": file(b"FIRST", b"LAST")})
-    outcome = await use("edit", path="a.txt", old_text="FIRST\nLAST", new_text="FIRST\n新\nEND")
+    # What may be added to a file that is not UTF-8 depends on its encoding.
+    new = "新" if bom or not {b"\xd6\xd0", b"\xff"} & {*head, *tail} else "NEW"
+    outcome = await use("edit", path="a.txt", old_text="FIRST\nLAST", new_text=f"FIRST\n{new}\nEND")
     assert (outcome.added, outcome.removed) == (2, 1)
-    assert (repo.path / "a.txt").read_bytes() == file(b"FIRST", "新".encode(), b"END")
+    assert (repo.path / "a.txt").read_bytes() == file(b"FIRST", new.encode(), b"END")
 
 
 async def test_an_edit_that_cannot_be_made_changes_nothing(use, repo):
-    content = b"same\nsame\ncaf\xe9\n" + f"key = {KEY}\n".encode()
+    content = b"same\nsame\ncaf\xe9\n" + f"其余是中文\nkey = {KEY}\n".encode()
     repo.write({"a.txt": content})
     for tool, arguments, says in [
         ("edit", {"old_text": "absent", "new_text": "x"}, "copy the text exactly"),
@@ -192,8 +195,8 @@ async def test_paths_inside_the_project_work_however_they_are_spelt(tools_at, re
     (repo.path / "alias").symlink_to("calc.py")
     use = tools_at(repo.path / "src")
     for path in ("../calc.py", str(repo.path / "calc.py"), "../alias"):
-        assert (await use("read", path=path)).text == CALC.rstrip()
-    assert (await use("read", path="../.env.example")).text == "NAME="
+        assert (await use("read", path=path)).text == CALC_AS_READ
+    assert (await use("read", path="../.env.example")).text == "1\tNAME="
     assert (await use("grep", pattern="def", path="..")).text == "../calc.py:1:def add(a, b):"
 
 

@@ -110,12 +110,14 @@ async def test_configured_grants_give_the_check_but_never_a_write_tool(council, 
     settings = {"security": {"toolGrants": {"verifier": ["run_check", "bash", "edit"]}}}
     (council.data_directory / "council-config.json").write_text(json.dumps(settings))
     repo.write({"draft.txt": "uncommitted"})
-    turns = call("run_check", command="echo its own"), finish()
+    turns = call("run_check", command="echo its own"), call("run_check"), finish()
     await result_of(council, server, *turns, role="verifier", check="cat draft.txt; rm *")
     assert server.requests[0].tools[:6] == [
         *("read", "grep", "find", "ls", "run_check", "request_decision")
     ]
-    assert server.requests[-1].results[0].endswith("uncommitted\n[The check passed.]")
+    refused, checked = server.requests[-1].results
+    assert refused.endswith("run_check takes: no arguments.")
+    assert checked.endswith("uncommitted\n[The check passed.]")
     assert repo.git("status", "--porcelain") == "?? draft.txt"
     assert len(repo.git("worktree", "list").splitlines()) == 1
 

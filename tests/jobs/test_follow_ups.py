@@ -76,7 +76,7 @@ async def test_a_conflict_is_resolved_by_a_follow_up(council, server, repo):
     read = call("read", path="calc.py")
     idle = await follow(council, server, first, read, resolve_conflicts=True)
     assert "calc.py now hold conflict markers" in server.requests[-1].said[0]
-    assert "int(a - b)\n=======\n    return a + b" in server.requests[-1].results[0]
+    assert "int(a - b)\n4\t=======\n5\t    return a + b" in server.requests[-1].results[0]
     refused = await refusal(repo, council.changes.merge(idle.id), "conflict", "markers")
     assert refused.files == ["calc.py"]
 

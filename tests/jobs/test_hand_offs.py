@@ -110,7 +110,7 @@ async def test_a_question_seats_one_reader_and_makes_no_change(council, server, 
     server.script = in_order(READ, lambda request: finish(request.results[0]))
     job = await job_of(council, "What is in calc?", role="scout", pins={"scout": "claude/large"})
     [answer] = job.executions
-    assert (answer.model, answer.summary, job.warnings) == ("claude/large", "uncommitted", None)
+    assert (answer.model, answer.summary, job.warnings) == ("claude/large", "1\tuncommitted", None)
     with pytest.raises(NotFoundError, match="has no change"):
         await council.changes.diff(job.id)
 

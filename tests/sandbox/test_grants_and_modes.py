@@ -56,7 +56,7 @@ async def test_secret_files_take_a_grant_that_other_files_do_not_use_up(
     repo.commit("Ignore", {".gitignore": ".env\n", ".env": "PORT=1"})
     reads = [call("read", path=name) for name in ("calc.py", ".env", ".env")]
     _, said = await granted(council, server, "secret_files", scope, *reads, role="scout")
-    assert said[1:3].count("PORT=1") == opened
+    assert said[1:3].count("1\tPORT=1") == opened
     assert all('request_tool for "secret_files"' in each for each in said[1 + opened : 3])
 
 

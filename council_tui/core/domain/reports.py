@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, TypeVar, get_args
+
+from pydantic.alias_generators import to_camel
 
 from council_tui.core.domain.config import fold_case
 from council_tui.core.domain.failures import (
@@ -16,11 +18,20 @@ from council_tui.core.domain.failures import (
     classify_summary,
     outage_reported,
 )
+from council_tui.core.domain.loose_json import parsed
+from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.results import CheckStatus, Evidence, Outcome, Verdict
-from council_tui.core.domain.text import clean, clip
+from council_tui.core.domain.text import clean, clip, one_line
 
 _FILLER = r"(?i)placeholders?|tbd|todo|n/a|none|nothing|[x?.\s]+"
 _OPENINGS_TRIED = 50
+_FIELDS = (
+    *("status", "summary", "verdict", "tests", "findings", "risks"),
+    *("recommendedNextAction", "failureType"),
+    # A model may add it, but git's word counts.
+    "filesChanged",
+)
+_LISTS = ("tests", "findings", "risks")
 _Word = TypeVar("_Word")
 
 
@@ -56,20 +67,36 @@ def interruption(cause: str) -> Report:
     return report
 
 
+def misread_fields(data: Mapping[str, Any]) -> list[str]:
+    """What `report_from_fields` could not take as it was meant, for the model to put right."""
+    data = _respelt(data)
+    faults = [f"there is no {one_line(name, 60)}" for name in _unknown(data)]
+    faults += ["verdict must be approve or reject"] * _has_unclear_verdict(data)
+    for name in _LISTS:
+        value = data.get(name)
+        if isinstance(value, str) and re.match(r"\s*\[\s*[\"'{]", value) and parsed(value) == value:
+            faults.append(f"{name} is a string that is not valid JSON, and should be an array")
+    if any(test and not _evidence(test) for test in _items(data.get("tests"))):
+        faults.append("each of tests needs a status: passed, failed or not-run")
+    return faults
+
+
 def report_from_fields(data: Mapping[str, Any]) -> Report | None:
-    """None unless `data` has a valid status. Any other bad field is dropped alone."""
+    """None unless `data` has a valid status. An unknown field is kept as a finding."""
+    data = _respelt(data)
     # "aborted" is the supervisor's word, so an expert cannot claim it.
     claimable: tuple[Outcome, ...] = ("success", "partial", "failed")
     status = _one_of(data.get("status"), claimable)
     if status is None:
         return None
-    tests = (_evidence(test) for test in _items(data.get("tests")) if isinstance(test, dict))
+    tests = (_evidence(test) for test in _items(data.get("tests")))
+    others = [f"{name}: {_text(data[name], 2000) or data[name]}" for name in _unknown(data)]
     report = Report(
         status,
         _text(data.get("summary"), 4000) or "The expert gave no summary.",
         verdict=_one_of(data.get("verdict"), get_args(Verdict)),
         tests=[test for test in tests if test][:20],
-        findings=_texts(data.get("findings"), 2000),
+        findings=_texts([*_items(data.get("findings")), *others], 2000),
         risks=_texts(data.get("risks"), 2000),
         recommended_next_action=_text(data.get("recommendedNextAction"), 1000),
     )
@@ -79,6 +106,10 @@ def report_from_fields(data: Mapping[str, Any]) -> Report | None:
             or ("test_failure" if any(test.status == "failed" for test in report.tests) else None)
             or classify_summary(report.summary)
         )
+    if _has_unclear_verdict(data):
+        # No verdict means no objection, which may be the opposite of what was meant.
+        report.status = "partial" if status == "success" else status
+        report.risks[:0] = [f"Its verdict is unclear: {one_line(str(data['verdict']), 200)}"]
     if report.failure_type == "provider_error":
         report.outage = outage_reported(report.summary)
     return report
@@ -124,7 +155,23 @@ def _first_object(text: str) -> dict[str, Any] | None:
     return None
 
 
-def _evidence(data: Mapping[str, Any]) -> Evidence | None:
+def _respelt(data: Mapping[str, Any], names: Iterable[str] = _FIELDS) -> dict[str, Any]:
+    return {spelling_in(names, key): value for key, value in data.items() if value is not None}
+
+
+def _unknown(data: Mapping[str, Any]) -> list[str]:
+    return [name for name, value in data.items() if name not in _FIELDS and value not in ("", [])]
+
+
+def _has_unclear_verdict(data: Mapping[str, Any]) -> bool:
+    return bool(data.get("verdict")) and not _one_of(data["verdict"], get_args(Verdict))
+
+
+def _evidence(test: object) -> Evidence | None:
+    test = parsed(test) if isinstance(test, str) else test
+    if not isinstance(test, dict):
+        return None
+    data = _respelt(test, [to_camel(name) for name in Evidence.model_fields])
     status = _one_of(data.get("status"), get_args(CheckStatus))
     if status is None:
         return None
@@ -162,4 +209,6 @@ def _texts(value: object, limit: int) -> list[str]:
 
 
 def _items(value: object) -> list[object]:
+    if isinstance(value, str) and re.match(r"\s*\[\s*[\"'{\]]", value):
+        value = parsed(value)
     return value if isinstance(value, list) else [value]

@@ -17,6 +17,7 @@ from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.experts.tools.text_files import BOM, decode
 from council_tui.core.store.paths import Paths, expand_home, pi_folder
 from council_tui.core.workspace.repository import Repository
 
@@ -262,8 +263,6 @@ class InstructionReader:
 
 
 def _text_of(data: bytes) -> str:
-    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-    if "\0" in text:
+    if (file := decode(data)) is None:
         raise _LeftOutError("it is not text")
-    return clean(text).strip()
+    return clean(file.text.removeprefix(BOM)).strip()

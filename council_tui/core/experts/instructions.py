@@ -21,6 +21,7 @@ from council_tui.core.experts.instruction_files import (
     user_files,
 )
 from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.tools.arguments import path_in
 from council_tui.core.experts.tools.confinement import Confinement
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
@@ -66,8 +67,8 @@ class Instructions:
         """The message for any folder that these calls were the first to read or change."""
         if (reader := self._reader) is None:
             return ""
-        paths = (call.arguments.get("path") for call in calls if call.name not in ("ls", "find"))
-        folders = [self._folder_of(path) for path in paths if isinstance(path, str)]
+        paths = (path_in(call) for call in calls if call.name not in ("ls", "find"))
+        folders = [self._folder_of(path) for path in paths if path]
         new = [folder for folder in folders if folder not in reader.visited]
         commands = [str(call.arguments.get("command")) for call in calls if call.name == "bash"]
         if not (new or (commands and self._folders != [])):

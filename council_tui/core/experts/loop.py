@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from council_tui.core.domain.conversation import (
+    AssistantMessage,
     Conversation,
     Reply,
     ToolCall,
@@ -14,15 +15,18 @@ from council_tui.core.domain.conversation import (
 from council_tui.core.domain.interactions import ToolRequest, wording
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.limits.guardrails import Lookout
+from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.reports import (
     Report,
     failure,
+    misread_fields,
     report_from_fields,
     report_from_text,
     stop_report,
 )
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
+from council_tui.core.domain.text_calls import calls_in_text
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.instructions import Instructions
@@ -35,6 +39,13 @@ from council_tui.core.store.registry import Owned
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
 MAX_REPEATS = 8
+# Replies in a row whose call is text that cannot be run.
+MAX_UNREAD_CALLS = 3
+_CALL_IN_TEXT = (
+    "Nothing was run: your message has a tool call written as text. Make it again as a real tool "
+    "call, with nothing after it. If it was only an example, call finish."
+)
+_CUT_SHORT = "Your output limit cut that short. Go on, in smaller steps."
 _UNANSWERED = "Nobody answered. Take the most cautious option, and list that choice as a risk."
 _FINISH_AGAIN = "Check your work against those instructions, then give your result again."
 _ASKING = (control.REQUEST_DECISION.name, control.REQUEST_TOOL.name)
@@ -63,6 +74,9 @@ class AgentLoop:
         self.calls_done = 0
         # An answer in plain words, which a model seldom repeats when asked to finish properly.
         self._bare_answer = ""
+        self._unread_calls = 0
+        # A digest of each call made so far, with its result. Only a new one is progress.
+        self._work_seen: set[int] = set()
 
     async def converse(
         self, turns: Turns, conversation: Conversation, instructions: Instructions
@@ -76,11 +90,12 @@ class AgentLoop:
                 conversation.messages.append(UserMessage(note))
                 turns.note_user(self._guard.redact(text), is_steering=True)
                 repeats = 0
+                self._forget_stalls()
             conversation.messages += map(UserMessage, self._lookout.take_nudges())
             conversation.tools = self._toolbox.specs()
             reply = await turns.next(conversation)
-            self._account_for(reply)
-            message = reply.message
+            message, said, has_unread_call = self._understood(reply, conversation)
+            self._account_for(said)
             if message.calls or message.text.strip():
                 conversation.messages.append(message)
             self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
@@ -96,7 +111,9 @@ class AgentLoop:
                 if self._ending:
                     self._ending = None
                     conversation.messages.append(UserMessage(_FINISH_AGAIN))
-            if not message.calls and (reminder := self._read_final(reply)):
+            self._note_progress(done, results)
+            read = self._send_back_call if has_unread_call else self._read_final
+            if not message.calls and (reminder := read(reply)):
                 conversation.messages.append(UserMessage(reminder))
             # A message that arrived during this turn deserves a turn of its own.
             if self._ending and not self._owned.inbox.has_steering():
@@ -111,8 +128,48 @@ class AgentLoop:
                 )
                 return failure("reasoning_failure", f"{summary} Try a stronger model.")
 
-    def _account_for(self, reply: Reply) -> None:
-        run, said = self._run, without_thinking(reply.message.text)
+    def _understood(
+        self, reply: Reply, conversation: Conversation
+    ) -> tuple[AssistantMessage, str, bool]:
+        """The message with any calls in its text made real, its words, and if one is unreadable."""
+        message, said = reply.message, without_thinking(reply.message.text)
+        tools = [tool.name for tool in conversation.tools]
+        if message.calls or not (found := calls_in_text(said, tools)):
+            return message, said, False
+        if reply.truncated or not found.calls:
+            return message, found.prose, True
+        turn = self._run.message_count
+        calls = [ToolCall(f"text_{turn}_{n}", *each) for n, each in enumerate(found.calls)]
+        # With no origin, since what the provider signed was another message.
+        return AssistantMessage(found.prose, calls), found.prose, False
+
+    def _note_progress(self, done: list[ToolCall], results: list[ToolResult]) -> None:
+        texts = {result.call_id: result.text for result in results}
+        work = {
+            hash((c.name, c.arguments_json, texts[c.id])) for c in done if c.name not in _ENDING
+        }
+        if work - self._work_seen:
+            self._work_seen |= work
+            self._forget_stalls()
+
+    def _forget_stalls(self) -> None:
+        """Only stalls in a row end a run."""
+        self._sent_back.discard("bare")
+        self._unread_calls = 0
+
+    def _send_back_call(self, reply: Reply) -> str | None:
+        self._unread_calls += 1
+        if self._unread_calls < MAX_UNREAD_CALLS:
+            return _CUT_SHORT if reply.truncated else _CALL_IN_TEXT
+        self._ending = failure(
+            "tool_call_error",
+            f"The model wrote a tool call as text that cannot be run, {MAX_UNREAD_CALLS} times in "
+            "a row. Turn on tool calling in its server, or try another model.",
+        )
+        return None
+
+    def _account_for(self, said: str) -> None:
+        run = self._run
         run.message_count += 1
         self.last_text = self._guard.redact(said) or self.last_text
         run.last_text = clip(clean(self.last_text), 2000) or None
@@ -126,7 +183,7 @@ class AgentLoop:
         if report.is_bare and self._first_time("bare"):
             self._bare_answer = text
             if reply.truncated:
-                return "Your output limit cut that short. Go on, in smaller steps."
+                return _CUT_SHORT
             return (
                 "If work remains, go on with your tools. If not, call finish with your whole "
                 "result: nothing else is passed on."
@@ -182,9 +239,13 @@ class AgentLoop:
         return "Noted."
 
     def _finish(self, fields: dict[str, Any]) -> Report:
-        report = report_from_fields(fields | {"summary": fields.get("summary") or self.last_text})
+        summary = spelling_in(fields, "summary")
+        report = report_from_fields(fields | {summary: fields.get(summary) or self.last_text})
         if report is None:
             raise ToolError("finish needs a status: success, partial or failed.")
+        if (faults := misread_fields(fields)) and self._first_time("misread"):
+            names = ", ".join(self._toolbox.specs()[-1].parameters["properties"])
+            raise ToolError(f"Call finish again: {'; '.join(faults[:5])}. It takes: {names}.")
         # The claim was written before the model could see how that call went.
         if report.status == "success" and self._failed_this_turn and self._first_time("hasty"):
             raise ToolError("A call in this turn failed. Read its result, then go on or finish.")

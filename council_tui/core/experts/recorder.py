@@ -20,7 +20,18 @@ from council_tui.core.experts.tools.base import Outcome
 from council_tui.core.store.streams import StreamWriter
 
 _NONE, _ASSISTANT, _TOOL_TAIL, _TRANSCRIPT, _ARGS = range(5)
-_SUMMARY_KEYS = ("command", "script", "path", "file", "filePath", "dir", "pattern", "query", "url")
+_SUMMARY_KEYS = (
+    "command",
+    "script",
+    "path",
+    "file",
+    "file_path",
+    "filePath",
+    "dir",
+    "pattern",
+    "query",
+    "url",
+)
 _FLUSH_SECONDS = 0.1
 _SENTENCE_END = re.compile(r"[\n.!?。！？]\s*$")
 
@@ -188,4 +199,9 @@ class Recorder:
     def _summary(self, call: ToolCall) -> str | None:
         given = (call.arguments.get(key) for key in _SUMMARY_KEYS)
         first = next((value for value in given if isinstance(value, str) and value != "."), "")
+        pattern = call.arguments.get("pattern")
+        if call.name in ("grep", "find") and isinstance(pattern, str):
+            scopes = (call.arguments.get(key) for key in ("path", "glob"))
+            where = " ".join(each for each in scopes if isinstance(each, str) and each != ".")
+            first = f"{pattern} in {where.strip()}" if where.strip() else pattern
         return self._command(self.shorten(first))

@@ -13,6 +13,7 @@ from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.experts.courtesy import Courtesy
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.speakers import Speaker
+from council_tui.core.experts.tools.arguments import path_in
 from council_tui.core.providers.errors import ProviderError
 
 # Compacting that can free less than this share of the window is not worth a request.
@@ -48,7 +49,7 @@ class Turns:
     def note_success(self, call: ToolCall) -> None:
         self._speaker.branch.add_success(self._speaker.next_id(), call.name)
         if call.name in ("edit", "write"):
-            self._files[str(call.arguments.get("path"))] = None
+            self._files[path_in(call)] = None
 
     async def next(self, conversation: Conversation) -> Reply:
         speaker, has_overflowed = self._speaker, False

@@ -9,6 +9,8 @@ from pydantic import ConfigDict, ValidationError
 
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
+from council_tui.core.domain.text import one_line
+from council_tui.core.experts.tools.arguments import fitted
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.repository import Repository
@@ -56,13 +58,18 @@ class Signature(Generic[A]):
         return ToolSpec(self.name, self.description, _schema(self.arguments))
 
     def parse(self, given: Mapping[str, Any]) -> A:
+        faults: list[str] = []
         try:
-            # Models often send null for an argument that they mean to leave out.
-            return self.arguments.model_validate({k: v for k, v in given.items() if v is not None})
+            arguments = self.arguments.model_validate(fitted(given, self.spec.parameters, faults))
         except ValidationError as error:
-            names = ", ".join(self.spec.parameters["properties"])
-            faults = "; ".join(problems(error)[:5])
-            raise ToolError(f"Bad arguments. {faults}. {self.name} takes: {names}.") from None
+            faults += problems(error)
+        if faults:
+            names = ", ".join(self.spec.parameters["properties"]) or "no arguments"
+            said = "; ".join(one_line(fault, 200) for fault in faults[:5])
+            raise ToolError(
+                f"Bad arguments, so nothing was done. {said}. {self.name} takes: {names}."
+            )
+        return arguments
 
 
 @dataclass(frozen=True)

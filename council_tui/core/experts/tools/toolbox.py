@@ -13,8 +13,9 @@ from council_tui.core.experts.tools.base import Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import SecretFileError, ToolError
 from council_tui.core.experts.tools.editing import EDIT, WRITE
 from council_tui.core.experts.tools.grants import GIT_HISTORY, RUN_CHECK
+from council_tui.core.experts.tools.grep import GREP
 from council_tui.core.experts.tools.reading import LS, READ
-from council_tui.core.experts.tools.searching import FIND, GREP
+from council_tui.core.experts.tools.searching import FIND
 from council_tui.core.experts.tools.shell import BASH
 
 _EVERY: list[Tool[Any]] = [READ, GREP, FIND, LS, EDIT, WRITE, BASH, GIT_HISTORY, RUN_CHECK]
