@@ -172,7 +172,7 @@ def _show_account(result: Result) -> None:
                 f"{look.word}: {check.command or check.summary}", "plain", look.sign, look.tone
             )
         ]
-        if check.status == "failed":
+        if check.status == "failed" or check.cannot_run:
             ending = filter(None, [check.output_tail, check.summary])
             blocks += [Paragraph(text, "muted", " ") for text in ending]
         show(blocks)

@@ -52,6 +52,8 @@ def look_of(work: Run | Job) -> Look:
 
 
 def check_look(check: Evidence | None) -> Look:
+    if check and check.cannot_run:
+        return Look("!", "tests cannot run", "warning")
     return CHECKS[check.status if check else "not-run"]
 
 

@@ -111,9 +111,10 @@ def check_block(check: Evidence | None, otherwise: str) -> Block:
     look = check_look(check)
     if check is None:
         return Paragraph(otherwise, look.tone, look.sign)
-    outcome = [(f"{look.sign} {check.status}", look.tone)]
+    outcome = [(f"{look.sign} {'cannot run' if check.cannot_run else check.status}", look.tone)]
     output = "\n".join(filter(None, [check.output_tail, check.summary]))
-    return Shaded("check", check.command or "", output, outcome, look.tone, look.tone == "bad")
+    is_open = look.tone == "bad" or bool(check.cannot_run)
+    return Shaded("check", check.command or "", output, outcome, look.tone, is_open)
 
 
 def _summary(result: Result) -> str:

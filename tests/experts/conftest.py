@@ -11,22 +11,29 @@ from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.shell import Shell
 from tests.conftest import KEY
 
 
 @pytest.fixture
-def tools_at():
+async def tools_at():
     """Calls a writer's tools in a folder, with no model."""
+
+    shells = []
 
     def at(folder):
         repository = Repository(
             Store(locate(os.environ, folder), os.environ), os.environ, KeyGuard([KEY])
         )
-        site = Site(Confinement(repository.git, folder), repository, None, lambda text: None)
+        shells.append(shell := Shell(repository, folder, folder, None))
+        files = Confinement(repository.git, folder, logs=shell.logs)
+        site = Site(files, repository, None, lambda text: None, shell)
         toolbox = Toolbox(ROLES["debugger"], site, ["git_history"])
         return lambda name, **arguments: toolbox.run(ToolCall("call", name, arguments))
 
-    return at
+    yield at
+    for shell in shells:
+        await shell.aclose()
 
 
 @pytest.fixture

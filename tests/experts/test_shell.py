@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from council_tui.core.store.blocking import to_completion
-from council_tui.core.workspace import processes
+from council_tui.core.workspace import output, processes
 from tests.conftest import KEY
 from tests.support.awkward import is_running
 from tests.support.waiting import until
@@ -33,30 +33,43 @@ async def test_a_command_has_a_session_of_its_own(use):
 
 
 async def test_the_time_limit_ends_even_children_that_ignore_it(use, home, monkeypatch):
-    monkeypatch.setattr(processes, "_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(processes, "GRACE_SECONDS", 0.1)
     outcome = await use("bash", command=f"trap '' TERM; echo so far; {CHILD}; wait", timeout=1)
     assert (outcome.ok, outcome.text) == (False, "so far\n[The command timed out after 1 s.]")
     pid = int((home / "pid").read_text())
     await until(lambda: not is_running(pid))
 
 
-async def test_a_background_child_neither_holds_up_nor_outlives_the_call(use, home):
+async def test_a_background_child_does_not_hold_up_the_call(use, home):
     outcome = await use("bash", command=CHILD)
-    assert outcome.ok
-    pid = int((home / "pid").read_text())
-    await until(lambda: not is_running(pid))
+    assert outcome.ok and "Something is still running" in outcome.text
+    assert is_running(int((home / "pid").read_text()))
 
 
-async def test_long_output_keeps_its_ends(use):
-    text = (await use("bash", command="seq 200000")).text
-    assert text.startswith("1\n2\n")
-    assert text.endswith("\n200000\n[exit code 0]")
-    assert "bytes omitted" in text
-    assert len(text) < 25_000
+async def test_long_output_keeps_its_ends_and_the_rest_can_be_read(use, repo):
+    repo.write({"key": KEY})
+    text = (await use("bash", command="seq 100000; cat key; echo; seq 100001 200000")).text
+    assert text.startswith("1\n2\n") and "\n200000\n[exit code 0]\n" in text
+    assert "bytes omitted" in text and len(text) < 25_000
+    log = text.rpartition("read or grep ")[2].removesuffix("]")
+    page = (await use("read", path=log, offset=100_000, limit=3)).text
+    assert [line.split()[-1] for line in page.splitlines()[:3]] == [
+        "100000",
+        "[redacted]",
+        "100001",
+    ]
+    assert "123456" in (await use("grep", path=log, pattern="^123456$")).text
+    assert not (await use("write", path=log, content="")).ok
+    assert "read or grep" not in (await use("bash", command="seq 10")).text
+
+
+async def test_a_shell_that_is_killed_says_so_and_starts_again(use):
+    assert "The shell was killed" in (await use("bash", command="kill -9 $PPID")).text
+    assert (await use("bash", command="echo again")).text == "again\n[exit code 0]"
 
 
 async def test_endless_output_is_stopped(use, monkeypatch):
-    monkeypatch.setattr(processes, "MAX_OUTPUT_BYTES", 1_000_000)
+    monkeypatch.setattr(output, "MAX_OUTPUT_BYTES", 1_000_000)
     outcome = await use("bash", command="yes")
     assert (outcome.ok, "was stopped after printing" in outcome.text) == (False, True)
 

@@ -97,10 +97,9 @@ async def test_what_cannot_be_raced_is_refused_before_any_request(council, serve
 
 async def test_a_flagged_winner_is_no_success_and_its_merge_says_so(council, repo, roster, server):
     arrange(repo, roster, server, tiny=WRONG, small=CHEAT)
-    (repo.path / "node_modules").mkdir()
     result = await (await race(council, 2))
     assert (result.status, placed(result)) == ("partial", ["small", "tiny"])
-    assert "no node_modules" in result.warnings[0] and "Read it first" in result.warnings[1]
+    assert "Read it first" in result.warnings[0]
     assert CHECK in briefs(server, writers=True)[0].system
     assert "It changes how tests run" in (await council.changes.merge(result.id)).message
     rehearsal = await council.changes.rehearse(result.candidates[1].execution_id)

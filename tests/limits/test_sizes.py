@@ -20,9 +20,9 @@ from council_tui.core.store.debates import DebateFiles
 from council_tui.core.store.files import read_object
 from council_tui.core.store.inbox import Inbox
 from council_tui.core.workspace.byproducts import set_aside
+from council_tui.core.workspace.dependencies.selection import borrowable
 from council_tui.core.workspace.diffing import MAX_SHOWN_BYTES, read_text_patch
 from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.inclusions import included_files
 from council_tui.core.workspace.snapshots import capture
 from council_tui.core.workspace.tampering import flags_for
 from council_tui.demo.stand_in.turns import Raw, Turn, call
@@ -137,7 +137,7 @@ def test_huge_files_are_refused_by_name(repo, staging, home):
         read_object(Path("/dev/zero"))
     make_huge(repo.path / ".worktreeinclude")
     with pytest.raises(CouncilError, match="worktreeinclude is larger than 1 MiB"):
-        included_files(Git(repo.path, KeyGuard()))
+        borrowable(Git(repo.path, KeyGuard()), {})
     with pytest.raises(CouncilError, match=r"one\.json: it is larger than 256 MiB"):
         DebateFiles(make_huge(data_file("debates/one.json")).parent).get("one")
     make_huge(staging.store.runs.folder / "one" / "run.json")
@@ -177,7 +177,7 @@ DOCUMENTED = {
     "a file compared": "core.workspace.git MAX_TEXT_MIB",
     "a diff to": "core.workspace.diffing MAX_DIFF_BYTES",
     "a diff shown": "core.workspace.diffing MAX_SHOWN_BYTES",
-    "what `.worktreeinclude`": "core.workspace.inclusions _MAX_FILES _MAX_BYTES",
+    "what `.worktreeinclude`": "core.workspace.dependencies.selection _MAX_FILES _MAX_BYTES",
     "the [instructions]": "core.experts.instruction_files MAX_BYTES",
     "imports in": "core.experts.instruction_files _MAX_IMPORTS",
     "a skill": "core.store.skills _MAX_BYTES",
@@ -193,8 +193,8 @@ DOCUMENTED = {
     "`grep` |": "core.experts.tools.grep SECONDS",
     "`ls`": "core.experts.tools.reading _ENTRIES",
     "`bash`": "core.experts.tools.shell _DEFAULT_SECONDS _LONGEST_SECONDS",
-    "what is kept": "core.workspace.processes _END_CHARACTERS",
-    "what a command": "core.workspace.processes MAX_OUTPUT_BYTES",
+    "what is kept": "core.workspace.output _END_CHARACTERS",
+    "what a command": "core.workspace.output MAX_OUTPUT_BYTES",
     "a model's reply": "core.providers.reply_limits MAX_REPLY_BYTES",
     "its text": "core.providers.reply_limits MAX_TEXT_BYTES",
     "one line of": "core.providers.reply_limits MAX_LINE_BYTES",

@@ -65,7 +65,7 @@ async def test_the_base_is_checked_once_for_each_commit(council, server, repo, h
     assert sorted((home / "runs").read_text().split()) == ["0", "0", "1"]
     repo.commit("Later", {"other": ""})
     await change_by(council, server, FIX, check=check)
-    assert (home / "runs").read_text().split()[3:] == ["0", "1"]
+    assert (home / "runs").read_text().split()[3:] == ["1", "0"]
 
 
 @pytest.mark.parametrize(

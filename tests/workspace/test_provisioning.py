@@ -81,7 +81,7 @@ async def test_the_first_marker_in_the_table_chooses_the_command(council, server
     result = await result_of(council, server, finish())
     done = result.execution_metadata.provisioning
     assert (done.package_manager, done.command, done.script_suppression) == MANAGERS[marker]
-    assert (done.status, calls()) == ("ready", [done.command])
+    assert (done.status, set(calls())) == ("ready", {done.command})
     assert bool(result.risks) == (done.script_suppression not in ("flag", "env"))
     assert (variables().get("YARN_ENABLE_SCRIPTS") == "false") == (marker == "yarn.lock")
 
@@ -170,7 +170,7 @@ async def test_with_no_driver_the_expert_gets_advice(council, server, repo):
     repo.commit("Python", {"pyproject.toml": "", ".gitignore": ".venv\n", ".venv/bin/python": ""})
     provision()
     await result_of(council, server, finish())
-    assert str(repo.path / ".venv/bin/python") in server.requests[0].system
+    assert "never part of your change: .venv." in server.requests[0].system
     repo.commit("Nix", {"flake.nix": "", "uv.lock": ""})
     for strategy in ("as-code", "in-place"):
         provision(strategy=strategy)
@@ -195,6 +195,4 @@ async def test_a_provisioned_node_project_is_checked_by_the_scripts_that_it_has(
         ("npm run typecheck", "not-run"),
         ("npm test", "passed"),
     ]
-    assert (
-        calls()[1::2] == ["npm test"] * 2 and council.runs.get(id).change.check.status == "passed"
-    )
+    assert calls().count("npm test") == 2 and council.runs.get(id).change.check.status == "passed"

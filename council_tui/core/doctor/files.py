@@ -8,7 +8,6 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.router.records import RouterStatus
 from council_tui.core.domain.text import plural
 from council_tui.core.store.files import fingerprint
-from council_tui.core.workspace.inclusions import missing_modules
 
 
 def examine_files(chart: Chart, store: UntouchedStore) -> None:
@@ -51,9 +50,6 @@ def _settings(chart: Chart, store: UntouchedStore) -> None:
     path = store.config.path
     for warning in store.config.warnings():
         chart.note("advice", "settings", warning, "Correct that setting, or remove it.")
-    if missing := missing_modules(store.paths, store.settings):
-        fix = f"Add the line node_modules to {store.paths.top / '.worktreeinclude'}."
-        chart.note("advice", "settings", missing, fix)
     chart.ok("settings", str(path) if fingerprint(path) else "The defaults")
 
 

@@ -15,6 +15,8 @@ Outcome = Literal["success", "partial", "failed", "aborted"]
 CheckStatus = Literal["passed", "failed", "not-run"]
 Effect = Literal["fixed", "broke", "already-failing", "still-passing"]
 Verdict = Literal["approve", "reject"]
+# Why tests cannot run: they do not start, or new dependencies or a new build are missing.
+Hindrance = Literal["start", "install", "rebuild"]
 
 
 class Evidence(Stored):
@@ -30,6 +32,12 @@ class Evidence(Stored):
     error_count: int | None = None
     skipped_count: int | None = None
     duration_ms: int | None = None
+    # The tests cannot run here. Its status is "not-run", and its summary has cause and remedy.
+    cannot_run: Hindrance | None = None
+
+    @property
+    def bars_a_merge(self) -> bool:
+        return self.status == "failed" or self.cannot_run is not None
 
 
 class Flag(Stored):
@@ -49,7 +57,7 @@ class Attempt(Stored):
 
 
 class Provisioned(Stored):
-    """What was installed in a writer's worktree before it began."""
+    """What was installed in a writer's worktree before it began, and what was borrowed."""
 
     status: Literal["ready", "skipped", "failed"]
     package_manager: str | None = None
@@ -57,6 +65,7 @@ class Provisioned(Stored):
     duration_ms: int | None = None
     detail: str | None = None
     script_suppression: Literal["flag", "env", "unavailable", "unverified"] | None = None
+    borrowed: list[str] | None = None
 
 
 class Attention(Stored):
@@ -139,3 +148,9 @@ class Result(Stored):
     risks: list[str] | None = None
     recommended_next_action: str | None = None
     execution_metadata: ExecutionMetadata
+
+    @property
+    def check_obstacle(self) -> str | None:
+        """Why the tests could not run, and the remedy."""
+        steps = self.execution_metadata.verification or ()
+        return next((step.summary for step in steps if step.cannot_run), None)

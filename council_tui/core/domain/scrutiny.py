@@ -42,7 +42,12 @@ def effect_of(check: Evidence | None, baseline: Evidence | None) -> Effect | Non
         ("failed", "failed"): "already-failing",
         ("passed", "passed"): "still-passing",
     }
-    return effects.get((baseline.status, check.status)) if check and baseline else None
+    if check is None or baseline is None:
+        return None
+    # With nothing else changed, it is the change that has let the tests start.
+    if baseline.cannot_run == "start" and check.status == "passed":
+        return "fixed"
+    return effects.get((baseline.status, check.status))
 
 
 class Observation(NamedTuple):

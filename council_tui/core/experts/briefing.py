@@ -13,7 +13,7 @@ from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import BRIEFING
-from council_tui.core.domain.text import keep_ends, listing
+from council_tui.core.domain.text import clip, keep_ends, listing
 from council_tui.core.providers.roster import Roster
 from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.slots import Slot
@@ -56,6 +56,9 @@ def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str
         parts += [f"When you finish, Council runs this check: {check}"] if check else []
     if (installed := run.provisioning) and installed.status == "ready":
         parts.append("Its dependencies are installed.")
+    elif installed and installed.borrowed and installed.status == "skipped":
+        names = listing([clip(each, 40) for each in installed.borrowed], 3)
+        parts.append(f"Borrowed from the user's checkout, and never part of your change: {names}.")
     elif installed and installed.detail:
         parts.append(f"No dependencies were installed. {installed.detail}")
     return "\n\n".join([*parts, *(f"## Skill: {name}\n{text}" for name, text in skills.items())])
@@ -84,6 +87,8 @@ def evidence_of(patch: str, change: Change) -> str:
 
 
 def check_report(check: Evidence | None) -> str:
+    if check and check.cannot_run:
+        return f"## The check\n{check.summary}\nThat is no fault of the change, which is untested."
     if check is None or check.status == "not-run":
         return "## The check\nNone was run."
     output = check.output_tail or ""

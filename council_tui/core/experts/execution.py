@@ -1,8 +1,8 @@
 """One execution from start to end. Whatever happens, its work is saved and a result written."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import aclosing, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
@@ -12,13 +12,14 @@ from council_tui.core.domain.limits.budget import BudgetReachedError
 from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report, failure, interruption
-from council_tui.core.domain.results import Evidence, Result
+from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.bookkeeping import Books
 from council_tui.core.experts.briefing import Brief, system_prompt, without_check_report
+from council_tui.core.experts.checking import Checking
 from council_tui.core.experts.courtesy import Courtesy
 from council_tui.core.experts.instructions import Instructions
 from council_tui.core.experts.loop import AgentLoop
@@ -35,12 +36,11 @@ from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.baseline import compare_with_base
-from council_tui.core.workspace.check import Check, overall
+from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Retention
-from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.shell import Shell
 
 _ABORT_POLL_SECONDS = 0.1
 _TRACK_SECONDS = 2.0
@@ -71,6 +71,10 @@ class Execution:
             self._desk = CheckoutDesk(repository, run)
         elif ROLES[run.role].writes:
             self._desk = WorktreeDesk(repository, run, Retention(store, repository))
+        self._asker = Asker(self.owned, self._recorder, self._waiting)
+        self._checking = self._desk and Checking(
+            repository, brief.config, self.owned, self._desk, self._recorder, self._asker
+        )
         self._clock: asyncio.Timeout | None = None
         self._loop: AgentLoop | None = None
         self._meter: Meter | None = None
@@ -144,13 +148,12 @@ class Execution:
             desk = self._desk
             root = await desk.prepare(security, self.owned.save) if desk else self._brief.root
             root = root or self._repository.top
-            async with self._repository.sandbox.cell(
-                root, security.sandbox if desk else "off"
-            ) as cell:
-                self.run.sandboxed = cell is not None if desk else None
-                report = await self._converse(root, cell)
-            if desk and not (report.stopped_by_expert or report.status == "failed"):
-                await self._run_check(desk, Check.of(self.run, self._brief.config), report)
+            async with self._checking or nullcontext():
+                async with self._shell(root) as shell:
+                    report = await self._converse(root, shell)
+                if self._checking and not (report.stopped_by_expert or report.status == "failed"):
+                    self._account = report.summary
+                    await self._checking.conclude(report)
             return report
         except TimeoutError:
             if self._meter and self._meter.held_up:
@@ -171,22 +174,34 @@ class Execution:
             fault = self._guard.redact(f"Council failed: {type(error).__name__}: {error}")
             return self._cut_short(failure("unknown", fault))
 
-    async def _converse(self, root: Path, cell: Cell | None) -> Report:
+    @asynccontextmanager
+    async def _shell(self, root: Path) -> AsyncIterator[Shell | None]:
+        """A writer's. Whatever it left running has ended before its files are saved."""
+        if self._desk is None:
+            yield None
+            return
+        repository, mode = self._repository, self._brief.config.security.sandbox
+        async with (
+            repository.sandbox.cell(root, mode) as cell,
+            aclosing(Shell(repository, root, root / self.run.subfolder, cell)) as shell,
+        ):
+            self.run.sandboxed = shell.is_confined
+            yield shell
+
+    async def _converse(self, root: Path, shell: Shell | None) -> Report:
         run, brief, recorder = self.run, self._brief, self._recorder
-        hidden = self._repository.sandbox.own_files()
-        files = Confinement(self._repository.git.at(root), root / run.subfolder, hidden)
+        files = Confinement.of(self._repository, root, run.subfolder, shell.logs if shell else None)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
         check = Check.of(run, brief.config)
-        site = Site(files, self._repository, check, recorder.tool_output, cell)
+        site = Site(files, self._repository, check, recorder.tool_output, shell)
         grants = brief.config.security.tool_grants.get(run.role, ())
-        toolbox, asker = (
-            Toolbox(ROLES[run.role], site, grants),
-            Asker(self.owned, recorder, self._waiting),
-        )
+        toolbox, asker = Toolbox(ROLES[run.role], site, grants), self._asker
         run.grants = toolbox.lasting_grants
+        if self._checking:
+            self._checking.start_on_the_base()
         self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
@@ -214,22 +229,6 @@ class Execution:
         if self._brief.fleet:
             return RoutedSpeaker(self.owned, *shared, self._store, self._books, self._recorder)
         return Speaker(self.run, *shared)
-
-    async def _run_check(self, desk: Desk, check: Check | None, report: Report) -> None:
-        if check is None:
-            report.verification = [Evidence(status="not-run", summary="No check is set.")]
-            return
-        self._account = report.summary
-        await desk.seal()
-        self.run.phase = "checking"
-        self.owned.save()
-        self._recorder.checking(str(check))
-        report.verification = await desk.check(check)
-        self._recorder.checked(evidence := overall(report.verification))
-        if evidence.status == "failed":
-            report.status, report.failure_type = "partial", "test_failure"
-        self.owned.save()
-        await compare_with_base(self._repository, check, self.run)
 
     def _open_window(self) -> None:
         variables, streams = self._repository.launcher.environment(), self._store.paths.streams
@@ -262,7 +261,9 @@ class Execution:
     def _waiting(self) -> Iterator[float | None]:
         """In a job, the clock stops while a person is being asked."""
         clock, time = self._clock, asyncio.get_running_loop().time
-        assert clock
+        if clock is None or self.run.phase == "checking":
+            yield None
+            return
         left = (clock.when() or 0) - time()
         if not self.run.clock_pauses:
             yield left

@@ -52,8 +52,8 @@ async def _ladder(crew: Crew, writers: list[Seat], judges: list[Seat]) -> None:
         has_passed = is_clean(writer) and verdict_on(writer, crew.runs) != "reject"
         if has_passed or crew.must_stop or any(run.status == "aborted" for run in ended):
             return
-        if _cannot_run(writer):
-            crew.job.warnings.append("The ladder stopped, since the check's command cannot be run.")
+        if writer.result and writer.result.check_obstacle:
+            crew.job.warnings.append("The ladder stopped, since the check cannot be run.")
             return
         objections = [run for run in colleagues_of(writer, crew.runs) if run.judged]
         if writer.usage.tokens:
@@ -71,11 +71,3 @@ def _free(crew: Crew, seat: Seat, *, taken: bool) -> Seat:
 
 def _fails(writer: Run) -> bool:
     return bool(writer.change and writer.change.check and writer.change.check.status == "failed")
-
-
-def _cannot_run(writer: Run) -> bool:
-    """The shell could not find or start it, on the base either, so no model would pass."""
-    change = writer.change
-    return bool(
-        change and change.check and change.check.exit_code in (126, 127) and not change.baseline
-    )

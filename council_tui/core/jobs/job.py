@@ -1,19 +1,23 @@
 """A job from its plan to its result."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.domain.contests import colleagues_of, is_clean, ranked
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Outcome
-from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Job, JobResult, Run, Seat
 from council_tui.core.jobs.contests import hold_contest
 from council_tui.core.jobs.crew import Crew, results_of
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.hand_off import hand_off
 from council_tui.core.jobs.workplace import Workplace
+from council_tui.core.workspace.baseline import Baseline
+from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.placement import trespass
 
 
@@ -45,7 +49,8 @@ async def _carry_out(here: Workplace, crew: Crew) -> JobResult:
     job = crew.job
     status: Outcome = "aborted"
     try:
-        writer = await (hold_contest(crew) if job.contest else hand_off(crew, job.seats))
+        async with _checking_the_base(here, crew):
+            writer = await (hold_contest(crew) if job.contest else hand_off(crew, job.seats))
         job.change = writer.id if writer and writer.change else None
         status = _status(crew, writer)
     except CouncilError as error:
@@ -71,6 +76,35 @@ async def _carry_out(here: Workplace, crew: Crew) -> JobResult:
         cost_usd=round(sum(known), 8) if known and known == charges else None,
         warnings=job.warnings or None,
     )
+
+
+@asynccontextmanager
+async def _checking_the_base(here: Workplace, crew: Crew) -> AsyncIterator[None]:
+    """From the job's start, so that the user hears at once if the tests cannot run."""
+    job, early = crew.job, list[str]()
+
+    async def check_base(role: RoleId) -> None:
+        with suppress(CouncilError, OSError):
+            if check := Check.before_work(job.check, here.store.config.load(), role):
+                base, folder = (await crew.origin()).base, here.store.paths.subfolder
+                found = await Baseline(here.repository, check, base, folder).result()
+                if found and found.cannot_run and found.summary:
+                    early.append(found.summary)
+                    job.warnings.append(found.summary)
+                    crew.owned.save()
+
+    role = next((seat.role for seat in job.seats if ROLES[seat.role].writes), None)
+    task = asyncio.create_task(check_base(role)) if role else None
+    try:
+        yield
+    finally:
+        if task:
+            task.cancel()
+            await asyncio.wait([task])
+        # A writer's own check knows better: its change may have let the tests run.
+        if checked := [r for r in results_of(crew.runs) if r.execution_metadata.verification]:
+            others = [each for each in job.warnings if each not in early]
+            job.warnings[:] = [*others, *filter(None, [checked[-1].check_obstacle])]
 
 
 def _status(crew: Crew, writer: Run | None) -> Outcome:

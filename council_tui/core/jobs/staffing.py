@@ -33,7 +33,6 @@ from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.skills import find_skills
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout
-from council_tui.core.workspace.inclusions import missing_modules
 from council_tui.core.workspace.placement import Placement, placement
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.worktrees import Worktrees
@@ -182,8 +181,6 @@ class Staffing:
             plan.warnings.append(bench.left_behind)
         if writes and bench.placement.isolation == "bounded-workspace":
             plan.warnings.append("The writer edits your own files, with no review.")
-        if writes and bench.placement.isolation == "git-worktree":
-            plan.warnings += filter(None, [missing_modules(self._store.paths, bench.config)])
         if writes and bench.sandbox.mode == "auto" and bench.sandbox.warning:
             plan.warnings.append(bench.sandbox.warning)
         plan.warnings += bench.advice

@@ -14,9 +14,11 @@ from council_tui.core.domain.text import clean
 from council_tui.core.jobs.workplace import Workplace, Workplaces
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace.byproducts import set_aside
+from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.keeping import Keeper, is_worktree
 from council_tui.core.workspace.placement import real_folder, trespass
 from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.toolchain import Toolchain
 
 _ENDS_WITHIN_SECONDS = 25
 
@@ -24,8 +26,8 @@ _ENDS_WITHIN_SECONDS = 25
 async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
     launcher, seconds = workplaces.home.repository.launcher, request.timeout_ms / 1000
     try:
-        async with _place_for(workplaces, request) as (folder, cell):
-            variables = launcher.environment(scrubbed=True)
+        async with _place_for(workplaces, request) as (folder, cell, toolchain):
+            variables = toolchain.variables(launcher.environment(scrubbed=True))
             ended = await launcher.run(
                 request.command, folder, seconds, environment=variables, cell=cell
             )
@@ -42,7 +44,7 @@ async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
 @asynccontextmanager
 async def _place_for(
     workplaces: Workplaces, request: VerifyRequest
-) -> AsyncIterator[tuple[Path, Cell | None]]:
+) -> AsyncIterator[tuple[Path, Cell | None, Toolchain]]:
     here = workplaces.holding(request.execution_id or "")
     store = workplaces.home.store
     security = store.config.load().security
@@ -50,11 +52,10 @@ async def _place_for(
         run = await here.changes.sync(run.id)
     if run and run.change and run.worktree and is_worktree(run.worktree):
         try:
-            root, network = Path(run.worktree), "network" in run.grants
-            async with here.repository.sandbox.cell(
-                root, security.sandbox, network=network
-            ) as cell:
-                yield root / run.subfolder, cell
+            root, network, repository = Path(run.worktree), "network" in run.grants, here.repository
+            async with repository.sandbox.cell(root, security.sandbox, network=network) as cell:
+                await to_completion(outdate_builds, repository.top, repository.git.at(root))
+                yield root / run.subfolder, cell, repository.toolchain(root, root / run.subfolder)
         finally:
             git = here.repository.git.at(Path(run.worktree))
             await to_completion(set_aside, git, run.change.snapshot, new_only=True)
@@ -66,7 +67,7 @@ async def _place_for(
         raise CouncilError(barred)
     there = workplaces.at(store.paths.moved_to(folder)).repository
     async with there.sandbox.cell(there.top, security.sandbox) as cell:
-        yield folder, cell
+        yield folder, cell, there.toolchain(there.top, folder)
 
 
 async def clean_up(here: Workplace, id: str) -> CleanupReply:

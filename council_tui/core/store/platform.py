@@ -1,5 +1,6 @@
 """Everything that differs between operating systems."""
 
+import errno
 import getpass
 import hashlib
 import os
@@ -38,6 +39,22 @@ def shell_argv(command: str) -> list[str]:
     if sys.platform == "win32":
         return ["powershell", "-NoProfile", "-Command", command]
     return [shutil.which("bash") or "/bin/sh", "-c", command]
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    """With links as links, and sharing the original's blocks where the file system can."""
+    if sys.platform == "win32":
+        shutil.copytree(source, target, symlinks=True)
+        return
+    import subprocess
+
+    options = ["-cRp"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
+    command = ["/bin/cp" if Path("/bin/cp").exists() else "cp", *options, source, target]
+    path = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
+    ended = subprocess.run(command, capture_output=True, env=path, text=True, errors="replace")
+    if ended.returncode:
+        said = ended.stderr.strip().partition("\n")[0]
+        raise OSError(errno.ENOSPC if "No space left" in said else errno.EIO, said)
 
 
 def stop_process_group(leader: int, *, force: bool) -> None:

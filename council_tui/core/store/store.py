@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.assessment_file import Assessments
+from council_tui.core.store.borrowing_file import BorrowingFile
 from council_tui.core.store.check_file import CheckFile
 from council_tui.core.store.compositions_file import CompositionsFile
 from council_tui.core.store.config_file import ConfigFile
@@ -37,6 +38,7 @@ class Store:
         self.spending = SpendingLog(paths.data / "spending", self.slots)
         self.state = StateFile(paths.state)
         self.checks = CheckFile(paths.home / "check.json")
+        self.borrowing = BorrowingFile(paths.home / "borrowing.json")
         self.runs = Registry(paths.home, "run", Run)
         self.jobs = Registry(paths.home, "job", Job)
 

@@ -76,6 +76,7 @@ def row_for(run: Run) -> TelemetryRow | None:
         host_type=run.host,
         aborted=run.status == "aborted" or None,
         failure_type=metadata.failure_type,
+        check_cannot_run=bool(run.result.check_obstacle) or None,
         tool_calls=run.tool_calls,
         tool_errors_observed=run.tool_errors,
         interaction_rounds=metadata.interaction_rounds,

@@ -14,18 +14,25 @@ _ANY = "*"
 DRAFT_PREFIX = ".council-draft-"
 
 
+def with_its_folders(path: str) -> list[str]:
+    parts = path.split("/")
+    return ["/".join(parts[:count]) for count in range(len(parts), 0, -1)]
+
+
 def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
     ways = (
         (file.path, file.new_mode, file.new_blob),
-        (file.path, _ANY, _ANY),
         ("", _ANY, file.new_blob),
+        *((path, _ANY, _ANY) for path in with_its_folders(file.path)),
     )
     return not known.isdisjoint(ways) or Path(file.path).name.startswith(DRAFT_PREFIX)
 
 
 def work_among(git: Git, large: list[str], known: set[Byproduct]) -> list[str]:
     """Those of these oversized files that are no by-product."""
-    return [path for path in large if known.isdisjoint([(path, _ANY, _ANY), _stamped(git, path)])]
+    kept = {path for path, mode, _ in known if mode == _ANY}
+    others = (path for path in large if kept.isdisjoint(with_its_folders(path)))
+    return [path for path in others if _stamped(git, path) not in known]
 
 
 def _stamped(git: Git, path: str) -> Byproduct:
@@ -40,10 +47,6 @@ def byproducts(git: Git) -> set[Byproduct]:
     return set(zip(fields[::3], fields[1::3], fields[2::3], strict=False))
 
 
-def kept_out(git: Git) -> list[str]:
-    return sorted(path for path, mode, _ in byproducts(git) if path and mode == _ANY)
-
-
 def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
     """Note whatever in the worktree differs from the commit `since`."""
     with git.scratch_index() as scratch:
@@ -55,7 +58,7 @@ def set_aside(git: Git, since: str, *, new_only: bool = False) -> None:
 
 
 def keep_out(git: Git, paths: list[str], contents: set[str]) -> None:
-    """These may be secrets, so they stay out whatever is done to them, and under any name."""
+    """Files and folders that stay out whatever is done to them, and contents under any name."""
     _note(git, [*((path, _ANY, _ANY) for path in paths), *(("", _ANY, blob) for blob in contents)])
 
 

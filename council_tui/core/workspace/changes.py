@@ -94,7 +94,10 @@ class Changes:
                 "Switch back, or merge again to land it here.",
             )
         check = None if request.skip_check else await self._check(run, planned.after)
-        if check and check.status == "failed":
+        if check and check.cannot_run:
+            said = f"{check.summary}\nNothing was changed. Mend that, or skip the check."
+            raise MergeRefusedError("check", said)
+        if check and check.bars_a_merge:
             raise MergeRefusedError(
                 "check",
                 f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
@@ -145,6 +148,7 @@ class Changes:
             if not is_worktree(run.worktree):
                 path = self._repository.worktrees.create(parts_of(run)[0].base, run.id)
                 self._repository.worktrees.restore(path, snapshot)
+                self._repository.dependencies.borrow(path, self._store.config.load().security)
                 run.worktree = str(path)
 
         return Path((await to_completion(self._keeper.amend, id, reopen)).worktree or "")
@@ -207,8 +211,8 @@ class Changes:
         if check is None:
             return None
         change = parts_of(run)[1]
-        # The check of an incomplete change saw files that will not be merged.
-        own = None if change.incomplete else change.current_check
+        # In place, the check of an incomplete change saw files that will not be merged.
+        own = None if change.incomplete and run.in_place else change.current_check
         if own and own.status == "passed":
             checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
             if checked == tree:

@@ -1,23 +1,32 @@
 """The check: the project's own test command, run by Council."""
 
+import asyncio
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from council_tui.core.checks.counts import counts_in
+from council_tui.core.checks.obstacles import obstacle_in
 from council_tui.core.domain.config import Config, Provisioning, Security
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import advice_on_check
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.files import read_object
+from council_tui.core.workspace.dependencies.catching_up import CatchUp
+from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.drivers import NODE_MANAGERS
+from council_tui.core.workspace.processes import Finished
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.sandbox.cell import Cell
+
+# It is run again if the user has built in the checkout meanwhile, which an overlay shows.
+_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -44,12 +53,23 @@ class Check:
 
     @classmethod
     def of(cls, run: Run, config: Config) -> "Check | None":
-        security, installed, network = config.security, run.provisioning, "network" in run.grants
-        if command := run.check or security.workspace_provisioning.verify_command:
-            return cls([Step(command)], security, network)
+        installed, network = run.provisioning, "network" in run.grants
+        if check := cls.given(run.check, config, network=network):
+            return check
         if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
-            return cls(_NODE_STEPS, security, network)
+            return cls(_NODE_STEPS, config.security, network)
         return None
+
+    @classmethod
+    def given(cls, command: str | None, config: Config, *, network: bool) -> "Check | None":
+        chosen = command or config.security.workspace_provisioning.verify_command
+        return cls([Step(chosen)], config.security, network) if chosen else None
+
+    @classmethod
+    def before_work(cls, command: str | None, config: Config, role: RoleId) -> "Check | None":
+        """As a writer's will be, unless it is granted more as it works."""
+        network = "network" in config.security.tool_grants.get(role, ())
+        return cls.given(command, config, network=network)
 
     @property
     def settings(self) -> Provisioning:
@@ -60,23 +80,61 @@ class Check:
 
 
 def overall(steps: Sequence[Evidence]) -> Evidence:
-    """The step that speaks for them all: a failure if there is one, else the last that ran."""
-    return min(steps[::-1], key=lambda step: ("failed", "passed", "not-run").index(step.status))
+    """The step that speaks for them all: the worst, and of those the last."""
+
+    def badness(step: Evidence) -> int:
+        return 2 if step.cannot_run else {"failed": 3, "passed": 1, "not-run": 0}[step.status]
+
+    return max(steps[::-1], key=badness)
 
 
 async def run_check(
-    repository: Repository, check: Check, root: Path, subfolder: str
+    repository: Repository,
+    check: Check,
+    root: Path,
+    subfolder: str,
+    catch_up: CatchUp | None = None,
 ) -> list[Evidence]:
     """In a cell of its own, so that nothing a writer left in its temporary folder counts."""
+    launcher, worktree = repository.launcher, repository.git.at(root)
+    given = launcher.environment(scrubbed=check.settings.scrub_env)
+    seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
+
+    async def run(command: str | Sequence[str], folder: str, more: Mapping[str, str]) -> Finished:
+        # An install may have made an environment since the last command.
+        variables = repository.toolchain(root, root / folder).variables(given) | dict(more)
+        try:
+            return await launcher.run(
+                command, root / folder, seconds, environment=variables, cell=cell
+            )
+        except WorkspaceError as error:
+            return Finished(None, "", 0, start_failure=str(error))
+
+    async def run_step(step: Step) -> Evidence:
+        command = clip(repository.git.guard.redact(str(step)), 1000)
+        if step.script and _lacks_script(root / subfolder, step.script):
+            summary = f'package.json has no "{step.script}" script.'
+            return Evidence(status="not-run", command=command, summary=summary)
+        for _ in range(_TRIES):
+            ended = await run(step.command, subfolder, catch_up.variables if catch_up else {})
+            if not await asyncio.to_thread(outdate_builds, repository.top, worktree):
+                break
+        evidence = _evidence(command, ended, sandboxed=cell is not None, online=check.network)
+        if catch_up:
+            catch_up.qualify(evidence, ended.output)
+        return evidence
+
     async with repository.sandbox.cell(root, check.security.sandbox, network=check.network) as cell:
-        folder = root / subfolder
-        return [await _run_step(repository, step, check, folder, cell) for step in check.steps]
+        if catch_up:
+            toolchain = repository.toolchain(root, root / subfolder)
+            await catch_up.carry_out(lambda c, more: run(c.argv, c.folder, more), toolchain, given)
+        return [await run_step(step) for step in check.steps]
 
 
 async def run_check_on_tree(
     repository: Repository, check: Check, tree: str, subfolder: str
 ) -> list[Evidence]:
-    """On a throwaway copy of `tree`, provisioned as a writer's worktree is."""
+    """In a worktree made for it, so that it sees that tree and nothing that a writer has left."""
     made: list[Path] = []
 
     def create() -> None:
@@ -85,39 +143,46 @@ async def run_check_on_tree(
 
     try:
         await to_completion(create)
-        installed = await repository.provisioner.provision(made[0], check.security)
-        steps = await run_check(repository, check, made[0], subfolder)
+        installed = await repository.dependencies.prepare(made[0], check.security)
+        catch_up = CatchUp(repository.git, made[0], subfolder, online=check.network)
+        await to_completion(
+            catch_up.plan, tree, str(check), is_installed=installed.status == "ready"
+        )
+        steps = await run_check(repository, check, made[0], subfolder, catch_up)
     finally:
         if made:
             await to_completion(repository.worktrees.remove, made[0])
-    if installed.status == "failed" and (worst := overall(steps)).status == "failed":
+    if installed.status == "failed" and (worst := overall(steps)).status != "passed":
         worst.summary = f"{worst.summary} Before it: {installed.detail}"
     return steps
 
 
-async def _run_step(
-    repository: Repository, step: Step, check: Check, folder: Path, cell: Cell | None
-) -> Evidence:
-    command, launcher = clip(repository.git.guard.redact(str(step)), 1000), repository.launcher
-    if step.script and _lacks_script(folder, step.script):
-        summary = f'package.json has no "{step.script}" script.'
-        return Evidence(status="not-run", command=command, summary=summary)
-    variables = launcher.environment(scrubbed=check.settings.scrub_env)
-    try:
-        seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
-        ended = await launcher.run(step.command, folder, seconds, environment=variables, cell=cell)
-    except WorkspaceError as error:
-        return Evidence(status="failed", command=command, summary=str(error))
-    how = ended.stopped or ("passed" if ended.exit_code == 0 else f"exited with {ended.exit_code}")
-    denied = cell and ended.exit_code != 0 and advice_on_check(ended.output, online=check.network)
-    return Evidence(
-        status="passed" if ended.exit_code == 0 else "failed",
+def _evidence(command: str, ended: Finished, *, sandboxed: bool, online: bool) -> Evidence:
+    passed = ended.exit_code == 0
+    how = ended.stopped or ("passed" if passed else f"exited with {ended.exit_code}")
+    denied = sandboxed and not passed and advice_on_check(ended.output, online=online)
+    evidence = Evidence(
+        status="passed" if passed else "failed",
         command=command,
         summary=f"The check {how}. {denied or ''}".strip(),
         exit_code=ended.exit_code,
         output_tail=clean(ended.output).rstrip()[-1500:] or None,
         duration_ms=ended.duration_ms,
     )
+    if counts := counts_in(ended.output):
+        evidence.tests_run = counts.passed + counts.failed + counts.errors + counts.skipped
+        evidence.failed_count, evidence.error_count = counts.failed, counts.errors
+        evidence.skipped_count = counts.skipped
+    if ended.start_failure:
+        obstacle: str | None = f"{ended.start_failure.rstrip('.')}. Correct the check's command."
+    else:
+        obstacle = obstacle_in(
+            command, ended.exit_code, ended.output, sandboxed=sandboxed, online=online
+        )
+    if obstacle:
+        evidence.status, evidence.cannot_run = "not-run", "start"
+        evidence.summary = f"The tests cannot run here. {obstacle}"
+    return evidence
 
 
 def _lacks_script(folder: Path, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.text import encodable
-from council_tui.core.workspace.byproducts import byproducts
+from council_tui.core.workspace.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.git import Git
 
 OLDEST_GIT = (2, 38)
@@ -58,7 +58,7 @@ def paths_changed_since(git: Git, base: str) -> list[str]:
         options += ["--ignore-submodules=dirty"]
         names = scratch.names("diff", *options, base, "--")
     not_work = {path for path, _, _ in byproducts(git)}
-    return [encodable(name) for name in names if name not in not_work]
+    return [encodable(name) for name in names if not_work.isdisjoint(with_its_folders(name))]
 
 
 def current_branch(git: Git) -> str | None:

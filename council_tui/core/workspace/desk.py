@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
+from council_tui.core.domain.borrowing import Borrowed
 from council_tui.core.domain.changes import Merge
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError
@@ -14,9 +15,10 @@ from council_tui.core.domain.text import listing
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.byproducts import set_aside
-from council_tui.core.workspace.check import Check, overall, run_check
+from council_tui.core.workspace.check import Check, overall, run_check, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
-from council_tui.core.workspace.inclusions import edited_inclusions
+from council_tui.core.workspace.dependencies.dependencies import edited_since_borrowed
+from council_tui.core.workspace.dependencies.manifests import new_dependencies
 from council_tui.core.workspace.origins import fresh_origin
 from council_tui.core.workspace.oversized import TOO_LARGE, oversized_work
 from council_tui.core.workspace.provisioning import risks_of
@@ -31,8 +33,6 @@ class Desk:
     def __init__(self, repository: Repository, run: Run) -> None:
         self._repository, self._run, self._git = repository, run, repository.git
         self._path = repository.top
-        # What the check leaves behind is not the expert's work, so no snapshot follows it.
-        self._checked = False
         self.reclaimed = Reclaimed()
         # Uncommitted files in the checkout that no snapshot of it holds.
         self._oversized: list[str] = []
@@ -54,16 +54,22 @@ class Desk:
     async def seal(self) -> None:
         """Take the last snapshot, ahead of the check."""
         await to_completion(self._snapshot)
-        self._checked = True
 
     async def check(self, check: Check) -> list[Evidence]:
-        steps = await run_check(self._repository, check, self._path, self._run.subfolder)
+        steps = await self._check(check)
         if change := self._run.change:
             change.check, change.checked_snapshot = overall(steps), change.snapshot
         return steps
 
+    async def new_dependencies(self) -> list[str]:
+        """The manifests and lock files whose edits the check would have to install."""
+        return []
+
     async def put_away(self) -> None:
         await to_completion(self._put_away)
+
+    async def _check(self, check: Check) -> list[Evidence]:
+        raise NotImplementedError
 
     def _snapshot(self) -> None:
         raise NotImplementedError
@@ -77,7 +83,7 @@ class WorktreeDesk(Desk):
         super().__init__(repository, run)
         assert run.origin
         self._origin, self._retention = run.origin, retention
-        self._unkept: list[str] = []
+        self._unkept: list[Borrowed] = []
 
     @property
     def risks(self) -> list[str]:
@@ -85,10 +91,14 @@ class WorktreeDesk(Desk):
         saved = [
             f"An old worktree was removed. Its work is in {p}." for p in self.reclaimed.patches
         ]
-        unkept = f"Its edits to {listing(self._unkept)}, from .worktreeinclude, are not kept."
+        unkept = [
+            f"Its edits to {listing(paths)}, {source}, are not kept."
+            for kind, source in (("included", "from .worktreeinclude"), ("generated", "generated"))
+            if (paths := [each.path for each in self._unkept if each.kind == kind])
+        ]
         absent = f"It started without your work in files {TOO_LARGE}: {listing(self._oversized)}."
         return [
-            *[unkept] * bool(self._unkept),
+            *unkept,
             *[absent] * bool(self._oversized),
             *(risks_of(installed) if installed else ()),
             *(saved + self.reclaimed.warnings)[:5],
@@ -97,17 +107,28 @@ class WorktreeDesk(Desk):
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         run, settings = self._run, security.workspace_provisioning
         await to_completion(self._create, security.worktree_retention_ms)
-        if settings.mode != "none":
+        if installs := settings.mode != "none":
             run.phase = "installing"
             publish()
             run.provisioning = Provisioned(status="failed", detail="The install was cut short.")
-            try:
-                run.provisioning = await self._repository.provisioner.provision(
-                    self._path, security
-                )
-            finally:
+        try:
+            run.provisioning = await self._repository.dependencies.prepare(self._path, security)
+        finally:
+            if installs:
                 await to_completion(set_aside, self._git.at(self._path), self._origin.start)
         return self._path
+
+    async def new_dependencies(self) -> list[str]:
+        installed, change = self._run.provisioning, self._run.change
+        if change is None or (installed and installed.status == "ready"):
+            return []
+        top = self._repository.top
+        return (await asyncio.to_thread(new_dependencies, top, self._path, change.files)).files
+
+    async def _check(self, check: Check) -> list[Evidence]:
+        run = self._run
+        tree = run.change.snapshot if run.change else self._origin.start
+        return await run_check_on_tree(self._repository, check, tree, run.subfolder)
 
     def _create(self, retention_ms: int) -> None:
         self.reclaimed = self._retention.reclaim(retention_ms)
@@ -121,15 +142,12 @@ class WorktreeDesk(Desk):
     def _snapshot(self) -> None:
         save_work(self._git, self._run, self._origin)
         if self._run.worktree:
-            self._unkept = edited_inclusions(self._git.cwd, self._git.at(self._path))
+            self._unkept = edited_since_borrowed(self._git.cwd, self._path)
 
     def _put_away(self) -> None:
         """A worktree that holds no work is removed."""
         run, worktrees = self._run, self._repository.worktrees
-        if not self._checked:
-            self._snapshot()
-        elif run.change and not run.change.incomplete:
-            worktrees.restore(self._path, run.change.snapshot)
+        self._snapshot()
         if run.worktree and run.change is None:
             worktrees.remove(self._path)
             run.worktree = None
@@ -139,6 +157,8 @@ class CheckoutDesk(Desk):
     """The user's own folder. What is done there is on record as a merge, so it can be undone."""
 
     _turn: Slot | None = None
+    # What the check leaves behind is not the expert's work, so no snapshot follows it.
+    _checked = False
 
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         # Two at once could not tell their work apart, and undoing one would undo both.
@@ -146,6 +166,10 @@ class CheckoutDesk(Desk):
         if (await self._repository.checkout()).obstacle is None:
             await to_completion(self._keep_the_files_as_they_are)
         return self._path
+
+    async def _check(self, check: Check) -> list[Evidence]:
+        self._checked = True
+        return await run_check(self._repository, check, self._path, self._run.subfolder)
 
     def _keep_the_files_as_they_are(self) -> None:
         self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)

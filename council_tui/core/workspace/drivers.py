@@ -74,9 +74,6 @@ _NO_DRIVER = {
     ),
 }
 _PYTHON = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
-_INTERPRETERS = [
-    f"{venv}/{exe}" for venv in (".venv", "venv") for exe in ("bin/python", "Scripts/python.exe")
-]
 
 
 def driver_for(folder: Path) -> Driver | None:
@@ -87,14 +84,8 @@ def as_code_advice(folder: Path) -> str | None:
     return next((advice for markers, advice in _AS_CODE.items() if _has(folder, markers)), None)
 
 
-def interpreter_in(checkout: Path) -> Path | None:
-    return next((checkout / name for name in _INTERPRETERS if (checkout / name).exists()), None)
-
-
-def advice_for(folder: Path, checkout: Path) -> str:
+def advice_for(folder: Path) -> str:
     if _has(folder, _PYTHON):
-        if python := interpreter_in(checkout):
-            return f"This Python project's dependencies are installed for {python}. Use that."
         return "This Python project has no uv.lock or poetry.lock, and no .venv to borrow."
     others = (advice for markers, advice in _NO_DRIVER.items() if _has(folder, markers))
     return as_code_advice(folder) or next(others, "No lock file that Council knows is here.")

@@ -15,6 +15,7 @@ from council_tui.core.domain.diffs import FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.workspace.side_folder import SideFolder
 
 # Set when Council is started from a git hook. They would aim every call at that repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -51,9 +52,18 @@ class Git:
     variables: Mapping[str, str] = field(default_factory=dict)
     # Open files that git inherits, so that a lock on one lasts as long as git does.
     holding: tuple[int, ...] = ()
+    # The real path of the folder that holds Council's worktrees.
+    worktrees: Path | None = None
 
     def at(self, folder: Path) -> "Git":
-        return Git(folder, self.guard)
+        return Git(folder, self.guard, worktrees=self.worktrees)
+
+    @property
+    def side_settings(self) -> Path | None:
+        """The file of settings that Council has given this worktree, if any."""
+        if self.cwd.parent != self.worktrees:
+            return None
+        return path if (path := SideFolder(self.cwd).git_settings).exists() else None
 
     def __call__(self, *args: str, stdin: str = "") -> str:
         """The command's output, without its last line end."""
@@ -124,6 +134,7 @@ class Git:
         settings += [] if hooks else [f"core.hooksPath={os.devnull}", "submodule.recurse=false"]
         # Not for `add`, which would then compress such a file anew for each snapshot.
         settings += [f"core.bigFileThreshold={MAX_TEXT_MIB}m"] if "diff-tree" in args[:1] else []
+        settings += [f"include.path={own}"] if (own := self.side_settings) else []
         options = [part for setting in settings for part in ("-c", setting)]
         runner: Any = Runner(self.cwd)
         handle = runner.execute(

@@ -13,7 +13,7 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.diffing import read_patch
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.snapshots import capture, save_work
+from council_tui.core.workspace.snapshots import save_work
 
 
 class Keeper:
@@ -81,17 +81,6 @@ class Keeper:
                 worktrees.remove(unused.path)
         elif run.phase == "installing":
             set_aside(self._git.at(Path(run.worktree)), origin.start)
-        elif run.phase == "checking":
-            sealed, folder = run.change.snapshot if run.change else origin.start, Path(run.worktree)
-            found = capture(self._git.at(folder), origin.start)
-            if found.incomplete or found.tree == self._git.tree_of(sealed):
-                return
-            # It is most likely the check's, but may be the user's.
-            patch = self.save_patch(f"{run.id}-after-check", sealed, found.tree)
-            worktrees.restore(folder, sealed)
-            if run.result:
-                said = f"What changed after its check began is not in the change, but in {patch}."
-                run.result.risks = [said, *(run.result.risks or ())]
 
     def save_patch(self, name: str, base: str, tree: str) -> str:
         path = self._store.paths.data / "rescued-patches" / f"{name}.patch"

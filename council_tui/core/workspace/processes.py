@@ -1,7 +1,6 @@
 """Running a command: its own process group, a time limit, bounded output and no keys."""
 
 import asyncio
-import codecs
 import os
 import shutil
 import subprocess
@@ -13,22 +12,15 @@ from pathlib import Path
 
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.text import gap_marker
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git import LOCATION_VARIABLES
+from council_tui.core.workspace.output import Output
 from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.toolchain import is_toolchain_variable
 
-# Kept from each end of a command's output.
-_END_CHARACTERS = 12_000
-# A command that prints more than this is stopped: nothing could read it, and it burns a core.
-MAX_OUTPUT_BYTES = 256 * 1024 * 1024
-_GRACE_SECONDS = 1.0
-_SCRUBBED_KEEPS = frozenset(
-    {"PATH", "HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP", "SYSTEMROOT"}
-    | {"SYSTEMDRIVE", "COMSPEC", "PROGRAMFILES", "PROGRAMDATA"}
-    | {"NPM_CONFIG_REGISTRY", "NPM_CONFIG_CACHE"}
-)
+GRACE_SECONDS = 1.0
 _NON_INTERACTIVE = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_EDITOR": "true",
@@ -47,6 +39,13 @@ class Finished:
     output: str
     duration_ms: int
     stopped: str | None = None
+    start_failure: str | None = None
+    # In a shell: the file with all of its output, if that is long or goes on.
+    log: Path | None = None
+    # It has left something running.
+    lingers: bool = False
+    # What became of earlier commands, if that is news.
+    notice: str | None = None
 
 
 class Launcher:
@@ -59,7 +58,7 @@ class Launcher:
             name: value
             for name, value in self._environ.items()
             if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
-            if not scrubbed or name.upper() in _SCRUBBED_KEEPS or name.upper().startswith("GIT_")
+            if not scrubbed or is_toolchain_variable(name, value)
         }
 
     async def run(
@@ -75,8 +74,7 @@ class Launcher:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
         argv = platform.shell_argv(command) if isinstance(command, str) else command
         given = self.environment() if environment is None else environment
-        variables = {**given, **_NON_INTERACTIVE, **self._redirection(cwd, given), "PWD": str(cwd)}
-        variables |= cell.variables if cell else {}
+        variables = self.variables_for(cwd, given, cell)
         with _watchdog() as enlist:
             whole = cell.around(argv, cwd) if cell else argv
             ended = await self._run(whole, cwd, timeout, on_output, variables, enlist)
@@ -93,10 +91,10 @@ class Launcher:
         variables: Mapping[str, str],
         enlist: Callable[[], object] | None,
     ) -> Finished:
-        started = time.monotonic()
+        started, output = time.monotonic(), Output(self._guard, on_output)
         try:
-            transport, output = await asyncio.get_running_loop().subprocess_exec(
-                lambda: _Output(self._guard, on_output),
+            transport, process = await asyncio.get_running_loop().subprocess_exec(
+                lambda: _Protocol(output),
                 *argv,
                 cwd=cwd,
                 env=variables,
@@ -110,36 +108,53 @@ class Launcher:
             raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
         try:
             await asyncio.wait(
-                [output.exited, output.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
+                [process.exited, process.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
             )
-            stopped = None if output.exited.done() else f"timed out after {timeout:g} s"
-            if output.flooded.done():
-                stopped = "was stopped after printing 256 MiB"
+            stopped = why_stopped(output, process.exited.done(), timeout)
         finally:
             try:
                 platform.stop_process_group(transport.get_pid(), force=False)
-                await asyncio.wait([output.exited, output.closed], timeout=_GRACE_SECONDS)
+                await asyncio.wait([process.exited, process.closed], timeout=GRACE_SECONDS)
             finally:
                 platform.stop_process_group(transport.get_pid(), force=True)
-                await asyncio.wait([output.exited], timeout=_GRACE_SECONDS)
+                await asyncio.wait([process.exited], timeout=GRACE_SECONDS)
                 transport.close()
-        code = transport.get_returncode()
-        # A shell reports death by signal N as 128 + N.
-        exit_code = None if stopped or code is None else code if code >= 0 else 128 - code
+        output.end()
+        exit_code = None if stopped else as_a_shell_reports(transport.get_returncode())
         return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
 
-    def _redirection(self, cwd: Path, variables: Mapping[str, str]) -> dict[str, str]:
-        """In a worktree, Python imports from there whatever it would from the checkout."""
+    def variables_for(
+        self, cwd: Path, given: Mapping[str, str], cell: Cell | None
+    ) -> dict[str, str]:
+        """`given`, and those that Council adds for any command."""
+        shown = cell.shown(cwd) if cell else cwd
+        variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
         base = Path(os.path.realpath(self._paths.worktrees))
         worktree = next((each for each in (cwd, *cwd.parents) if each.parent == base), None)
-        if worktree is None:
-            return {}
-        search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]
-        return {
-            "PYTHONPATH": os.pathsep.join(filter(None, search)),
-            "COUNCIL_REDIRECT_FROM": str(self._paths.top),
-            "COUNCIL_REDIRECT_TO": str(worktree),
-        }
+        if worktree and shown == cwd:
+            # Python is to import from the worktree whatever it would from the checkout.
+            search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+            variables["COUNCIL_REDIRECT_FROM"] = str(self._paths.top)
+            variables["COUNCIL_REDIRECT_TO"] = str(worktree)
+        if worktree and (settings := SideFolder(worktree).git_settings).exists():
+            count = variables.get("GIT_CONFIG_COUNT", "")
+            number = int(count) if count.isdecimal() else 0
+            variables[f"GIT_CONFIG_KEY_{number}"] = "include.path"
+            variables[f"GIT_CONFIG_VALUE_{number}"] = str(settings)
+            variables["GIT_CONFIG_COUNT"] = str(number + 1)
+        return {**variables, **(cell.variables(given) if cell else {})}
+
+
+def why_stopped(output: Output, has_exited: bool, timeout: float) -> str | None:
+    if output.is_flood:
+        return "was stopped after printing 256 MiB"
+    return None if has_exited else f"timed out after {timeout:g} s"
+
+
+def as_a_shell_reports(code: int | None) -> int | None:
+    """Death by signal N is 128 + N."""
+    return code if code is None or code >= 0 else 128 - code
 
 
 @contextmanager
@@ -167,41 +182,21 @@ def _watchdog() -> Iterator[Callable[[], object] | None]:
             watchdog.kill()
 
 
-class _Output(asyncio.SubprocessProtocol):
-    """Keeps the head and the tail. Keys are redacted first, so a cut cannot leave half of one."""
-
-    def __init__(self, guard: KeyGuard, on_output: Callable[[str], None] | None) -> None:
+class _Protocol(asyncio.SubprocessProtocol):
+    def __init__(self, output: Output) -> None:
         loop = asyncio.get_running_loop()
         self.exited: asyncio.Future[None] = loop.create_future()
         self.closed: asyncio.Future[None] = loop.create_future()
         self.flooded: asyncio.Future[None] = loop.create_future()
-        self._guard, self._on_output = guard, on_output
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._held = self._head = self._tail = ""
-        self._received = self._omitted = 0
+        self._output = output
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self._received += len(data)
-        if self._received > MAX_OUTPUT_BYTES and not self.flooded.done():
+        self._output.add(data)
+        if self._output.is_flood and not self.flooded.done():
             self.flooded.set_result(None)
-        text, self._held = self._guard.redact_stream(self._held + self._decoder.decode(data))
-        self._keep(text)
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         self.closed.set_result(None)
 
     def process_exited(self) -> None:
         self.exited.set_result(None)
-
-    def text(self) -> str:
-        self._keep(self._held + self._decoder.decode(b"", final=True))
-        return self._head + (gap_marker(self._omitted) if self._omitted else "") + self._tail
-
-    def _keep(self, text: str) -> None:
-        if text and self._on_output:
-            self._on_output(text)
-        room = _END_CHARACTERS - len(self._head)
-        self._head += text[:room]
-        tail = self._tail + text[room:]
-        self._omitted += len(tail[:-_END_CHARACTERS].encode())
-        self._tail = tail[-_END_CHARACTERS:]

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from council_tui.core.domain.config import Security
+from council_tui.core.domain.config import Provisioning, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.text import clean
@@ -13,9 +13,19 @@ from council_tui.core.workspace import drivers
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.processes import Launcher
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
+from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES
 
 # Download caches may be shared between worktrees. What these name may not.
-_BUILD_FOLDERS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "VIRTUAL_ENV", "MIX_BUILD_PATH")
+_BUILD_FOLDERS = (*SHARED_BUILD_VARIABLES, "VIRTUAL_ENV")
+
+
+def will_install(folder: Path, settings: Provisioning) -> bool:
+    if settings.mode == "none" or settings.strategy == "in-place":
+        return False
+    if settings.mode == "custom":
+        return bool(settings.command)
+    is_left = settings.strategy == "as-code" and drivers.as_code_advice(folder)
+    return not is_left and drivers.driver_for(folder) is not None
 
 
 class Provisioner:
@@ -37,7 +47,7 @@ class Provisioner:
         if settings.strategy == "as-code" and (advice := drivers.as_code_advice(folder)):
             return Provisioned(status="skipped", detail=advice)
         if (driver := drivers.driver_for(folder)) is None:
-            return Provisioned(status="skipped", detail=drivers.advice_for(folder, self._git.cwd))
+            return Provisioned(status="skipped", detail=drivers.advice_for(folder))
         record = await self._install(folder, security, driver.command.split(), driver)
         record.package_manager = driver.package_manager
         record.script_suppression = driver.script_suppression

@@ -8,10 +8,13 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout, inspect_checkout
+from council_tui.core.workspace.dependencies.dependencies import Dependencies
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.processes import Launcher
 from council_tui.core.workspace.provisioning import Provisioner
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
+from council_tui.core.workspace.side_folder import Borrowing, SideFolder
+from council_tui.core.workspace.toolchain import Toolchain
 from council_tui.core.workspace.worktrees import Worktrees
 
 
@@ -27,14 +30,24 @@ class Repository:
             return store.config.load().security.workspace_provisioning.removal_timeout_ms / 1000
 
         self.top = store.paths.top
-        self.git = Git(self.top, guard)
+        self.git = Git(self.top, guard, worktrees=store.paths.worktrees.resolve())
         self.worktrees = Worktrees(self.git, store.paths, removal_seconds)
         self.baselines = store.paths.home / "baselines"
         # For what is done one at a time: writing in place, and checking a base.
         self.turns = Slots(store.paths.home / "turns")
         self.launcher = Launcher(environ, guard, store.paths)
         self.sandbox = Sandbox(self.git, store.paths, self.worktrees, environ, roster_files)
-        self.provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
+        provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
+        self.dependencies = Dependencies(
+            self.git, environ, store.borrowing, self.sandbox, provisioner
+        )
+
+    def toolchain(self, root: Path, cwd: Path) -> Toolchain:
+        """Of a folder in a worktree, or in the checkout itself."""
+        return Toolchain(self.top, root, str(cwd.relative_to(root)), self.borrowing(root))
+
+    def borrowing(self, root: Path) -> Borrowing:
+        return SideFolder(root).borrowing() if root.parent == self.git.worktrees else Borrowing()
 
     async def checkout(self) -> Checkout:
         return await asyncio.to_thread(inspect_checkout, self.git)

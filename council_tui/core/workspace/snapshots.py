@@ -9,6 +9,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
 from council_tui.core.workspace.byproducts import byproducts, is_among, work_among
+from council_tui.core.workspace.encrypted import stored_in_the_clear
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.oversized import TOO_LARGE, stage_the_rest
 from council_tui.core.workspace.tampering import flags_for
@@ -35,7 +36,8 @@ def capture(git: Git, start: str) -> Capture:
         not_work = [file for file in changed if is_among(file, known)]
         # Such a link names a commit that exists only inside this worktree.
         links = [f for f in changed if f.new_mode == SUBMODULE_MODE and not is_among(f, known)]
-        if reverted := [*not_work, *links]:
+        exposed = stored_in_the_clear(git, [f for f in changed if not is_among(f, known)])
+        if reverted := [*not_work, *links, *exposed]:
             scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in reverted)
             tree = scratch("write-tree")
     unsaved = {file.path for file in links} | {
@@ -50,6 +52,9 @@ def capture(git: Git, start: str) -> Capture:
         gaps.append(f"Work inside a nested repository is not part of the change: {names}.")
     if large := work_among(git, large, known):
         gaps.append(f"A file {TOO_LARGE} is not part of the change: {listing(large)}.")
+    if exposed:
+        names = listing([file.path for file in exposed])
+        gaps.append(f"What git would have to encrypt is not part of the change: {names}.")
     if added.code and not unsaved:
         gaps.append(f"Git could not save everything: {one_line(added.complaint, 300)}")
     return Capture(tree, " ".join(gaps) or None)

@@ -1,7 +1,6 @@
 """Making and removing the detached worktrees that experts and checks work in."""
 
 import re
-import shutil
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -12,11 +11,12 @@ from pathlib import Path
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store import platform
-from council_tui.core.store.files import lock_at, make_folder
+from council_tui.core.store.files import lock_at, make_folder, remove_folder, write_private
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.byproducts import byproducts
+from council_tui.core.workspace.byproducts import byproducts, with_its_folders
+from council_tui.core.workspace.encrypted import encrypting_filters, settings_without
 from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.inclusions import copy_in, included_files
+from council_tui.core.workspace.side_folder import SideFolder
 
 _NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
 _RUBBISH = ".council-removed-"
@@ -46,22 +46,23 @@ class Worktrees:
         return {Path(line[9:]) for line in lines if line.startswith("worktree ")}
 
     def create(self, commit: str, owner_id: str) -> Path:
-        stamp, included = time.time_ns() // 1_000_000, included_files(self._git)
+        stamp = time.time_ns() // 1_000_000
         path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
+        side, options = SideFolder(path), list[str]()
+        if filters := encrypting_filters(self._git):
+            make_folder(side.path)
+            write_private(side.git_settings, settings_without(filters))
+            options = ["-c", f"include.path={side.git_settings}"]
         with self._turn():
-            output = self._git.attempt("worktree", "add", "--detach", str(path), commit)
+            output = self._git.attempt(*options, "worktree", "add", "--detach", str(path), commit)
+        if output.code:
+            remove_folder(side.path)
         output.raise_if_disk_full(path.parent)
         if output.code and "git-lfs" in output.stderr:
             raise WorkspaceError("This repository uses Git LFS. Install git-lfs and try again.")
         if output.code:
             raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
         _fill_submodules(self._git, self._git.at(path))
-        try:
-            if included:
-                copy_in(self._git.cwd, self._git.at(path), included)
-        except WorkspaceError:
-            self.remove(path)
-            raise
         return path
 
     def remove(self, path: Path) -> None:
@@ -69,14 +70,15 @@ class Worktrees:
         base = self._paths.worktrees.resolve()
         if path.parent == base:
             # In one step, or a crash would leave half of it, to be snapshotted as deletions.
-            with suppress(OSError):
-                path.rename(base / f"{_RUBBISH}{uuid.uuid4()}")
+            for each in (path, SideFolder(path).path):
+                with suppress(OSError):
+                    each.rename(base / f"{_RUBBISH}{uuid.uuid4()}")
         with self._turn():
             # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
             command = ("worktree", "remove", "--force", "--force", str(path))
             self._git.attempt(*command, timeout=self._removal_seconds())
         for rubbish in base.glob(f"{_RUBBISH}*"):
-            shutil.rmtree(rubbish, ignore_errors=True)
+            remove_folder(rubbish)
 
     def restore(self, path: Path, tree: str) -> None:
         """Put the files back as in `tree`. Ignored files, nested repositories and by-products stay.
@@ -92,7 +94,7 @@ class Worktrees:
             git("clean", "-d", "--force", "--quiet")
             return
         for name in git.names("ls-files", "-z", "--others", "--exclude-standard"):
-            if name not in kept and not name.endswith("/"):
+            if kept.isdisjoint(with_its_folders(name)) and not name.endswith("/"):
                 (path / name).unlink(missing_ok=True)
 
     def scratch_parent(self) -> Path:

@@ -87,7 +87,7 @@ class MergeDialog(Dialog[str]):
             blocks.append(Paragraph(unsent, "plain", "!", "warning"))
         blocks += [Paragraph(each, "plain", "!", "warning") for each in rehearsal.cautions]
         blocks.append(check_block(rehearsal.check, "Unchecked: this task has no check."))
-        failed = rehearsal.check is not None and rehearsal.check.status == "failed"
+        failed = rehearsal.check is not None and rehearsal.check.bars_a_merge
         anyway = " anyway" if failed else ""
         options = [option("send back", "Send it back with the failure")] if failed else []
         if rehearsal.into_files:

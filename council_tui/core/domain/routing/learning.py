@@ -32,6 +32,7 @@ class TelemetryRow(Stored):
     aborted: bool | None = None
     verification_passed: bool | None = None
     merged: bool | None = None
+    check_cannot_run: bool | None = None
     failure_type: str | None = None
     tool_calls: int | None = None
     tool_errors_observed: int | None = None
@@ -45,8 +46,9 @@ class TelemetryRow(Stored):
 
     @property
     def counts(self) -> bool:
-        """Outages and aborts say nothing about a model."""
-        return not self.aborted and self.failure_type not in ("provider_error", "aborted")
+        """Outages, aborts and tests that cannot run say nothing about a model."""
+        is_excused = self.aborted or self.check_cannot_run
+        return not is_excused and self.failure_type not in ("provider_error", "aborted")
 
 
 class Tally(NamedTuple):

@@ -14,7 +14,7 @@ from council_tui.core.experts.tools.arguments import fitted
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.shell import Shell
 
 # What one result may add to the conversation.
 MAX_RESULT_CHARACTERS = 40_000
@@ -35,8 +35,9 @@ class Site:
     repository: Repository
     check: Check | None
     on_output: Callable[[str], None]
-    # Where its commands run. None if they are not confined, or it has no shell.
-    cell: Cell | None = None
+    # A writer's, and whether its next command has the network.
+    shell: Shell | None = None
+    online: bool = False
 
 
 @dataclass(frozen=True)

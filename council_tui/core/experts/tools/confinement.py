@@ -1,18 +1,21 @@
 """Keeping file tools inside the expert's workspace, and out of `.git` and secrets."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.text import clip, listing
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.side_folder import SideFolder
 from council_tui.core.workspace.worktrees import submodule_folders
 
 _SMALL_BYTES = 64 * 1024
+_MAX_LINKS = 40
 
 
 class ToolError(Exception):
@@ -32,6 +35,22 @@ class Confinement:
     # Council's own files, which may have been put inside the checkout.
     hidden: Sequence[Path] = ()
     opens_secrets: bool = False
+    # The checkout, if commands see the worktree there. A path in it then means the worktree's.
+    shown_at: Path | None = None
+    # Borrowed folders that are empty on disk, each with the folders that commands see in it.
+    overlays: Mapping[Path, Sequence[Path]] = field(default_factory=dict)
+    # Where the shell keeps long output.
+    logs: Path | None = None
+
+    @classmethod
+    def of(
+        cls, repository: Repository, root: Path, subfolder: str, logs: Path | None = None
+    ) -> "Confinement":
+        top, side, borrowing = repository.top, SideFolder(root), repository.borrowing(root)
+        overlays = {root / n: (side.layer(n) / "upper", top / n) for n in borrowing.overlaid}
+        git, hidden = repository.git.at(root), repository.sandbox.own_files()
+        shown_at = top if borrowing.at_checkout else None
+        return cls(git, root / subfolder, hidden, False, shown_at, overlays, logs)
 
     @property
     def root(self) -> Path:
@@ -45,35 +64,75 @@ class Confinement:
         """The real path, symlinks followed. It need not exist."""
         if (path := self._inside(given)) is None:
             raise ToolError(f"{clip(given, 200)} is outside the project. {self._hint(given)}")
+        if self._is_overlaid(path):
+            raise ToolError(
+                f"{self.name(path)} is borrowed from the user's checkout. No edit there would be "
+                "kept or checked, so change the project's own files."
+            )
+        self._guard_secret(path)
+        return path
+
+    def readable(self, given: str) -> Path:
+        """As `existing`, but also in a borrowed folder or the shell's output. Never write to it."""
+        if self.logs and self.logs in (Path(given), Path(given).parent) and Path(given).exists():
+            return Path(given) if Path(given).name != ".." else self.logs
+        if (path := self._inside(given)) is None or not self._is_overlaid(path):
+            return self.existing(given)
+        if (found := self._on_disk(path)).is_char_device() or not found.exists():
+            raise ToolError(f"{clip(given, 200)} does not exist. {self._hint(given)}")
+        self._guard_secret(path)
+        return found
+
+    def _guard_secret(self, path: Path) -> None:
         is_guarded = not self.opens_secrets and looks_secret(path.name)
-        if is_guarded and (not self.in_git or self.is_ignored(path)):
+        if is_guarded and (not self.in_git or self._is_overlaid(path) or self.is_ignored(path)):
             raise SecretFileError(
                 f"{self.name(path)} looks like a secrets file, so it is off limits. "
                 'If you need it, call request_tool for "secret_files".'
             )
-        return path
 
     def small_file(self, given: str) -> Path | None:
         """As `existing`, but only for a small file that needs no question put to git."""
         with suppress(OSError):
             path = self._inside(given)
-            if path and not looks_secret(path.name) and path.stat().st_size <= _SMALL_BYTES:
+            if path is None or self._is_overlaid(path):
+                return None
+            if not looks_secret(path.name) and path.stat().st_size <= _SMALL_BYTES:
                 return path
         return None
 
     def _inside(self, given: str) -> Path | None:
         if "\0" in given or len(given) > 4096:
             raise ToolError("That is not a valid path.")
-        real = os.path.realpath(self.cwd / given)
-        # At a loop of links realpath gives up, and leaves the links after it unresolved.
-        if os.path.realpath(real) != real:
-            raise ToolError(f"{clip(given, 200)} goes through a loop of links.")
-        if not (path := Path(real)).is_relative_to(self.root):
+        if not (path := self._followed(given)).is_relative_to(self.root):
             return None
         if any(part.lower() == ".git" for part in path.parts[len(self.root.parts) :]):
             raise ToolError("The .git folder is off limits.")
         if any(map(path.is_relative_to, self._hidden_here)):
             raise ToolError(f"{self.name(path)} is Council's own, so it is off limits.")
+        return path
+
+    def _followed(self, given: str) -> Path:
+        """With links resolved as a command would see them."""
+        path, ahead, links = self.cwd, list(reversed(Path(given).parts)), 0
+        while ahead:
+            path = path.parent if (part := ahead.pop()) == ".." else path / part
+            path = self.root if path == self.shown_at else path
+            if os.path.islink(place := self._on_disk(path)):  # noqa: PTH114
+                if (links := links + 1) > _MAX_LINKS:
+                    raise ToolError(f"{clip(given, 200)} goes through a loop of links.")
+                path, ahead = path.parent, ahead + list(reversed(place.readlink().parts))
+        return path
+
+    def _is_overlaid(self, path: Path) -> bool:
+        return any(map(path.is_relative_to, self.overlays))
+
+    def _on_disk(self, path: Path) -> Path:
+        for folder, (written, borrowed) in self.overlays.items():
+            if path.is_relative_to(folder):
+                own, theirs = (each / path.relative_to(folder) for each in (written, borrowed))
+                is_own = os.path.lexists(own) and not (own.is_dir() and theirs.is_dir())
+                return own if is_own or os.path.islink(own) else theirs  # noqa: PTH114
         return path
 
     @cached_property
@@ -87,11 +146,19 @@ class Confinement:
         return path
 
     def name(self, path: Path) -> str:
+        if self.logs and path.is_relative_to(self.logs):
+            return str(path)
+        for folder, layers in self.overlays.items():
+            for layer in filter(path.is_relative_to, layers):
+                path = folder / path.relative_to(layer)
         return Path(os.path.relpath(path, self.cwd)).as_posix()
 
     def relative(self, text: str) -> str:
         """`text` without the workspace's own long path, which means nothing to a reader."""
-        return text.replace(f"{self.cwd}{os.sep}", "").replace(str(self.cwd), ".")
+        shown = self.shown_at and self.shown_at / self.cwd.relative_to(self.root)
+        for cwd in filter(None, [self.cwd, shown]):
+            text = text.replace(f"{cwd}{os.sep}", "").replace(str(cwd), ".")
+        return text
 
     def listed(self, folder: Path) -> list[str]:
         """The files under `folder`, relative to it, without what git ignores inside it."""
@@ -106,13 +173,16 @@ class Confinement:
         """If not, a search that was pointed at the folder cannot go by git's ignore rules."""
         if not self.in_git or folder == self.root:
             return self.in_git
+        if not folder.is_relative_to(self.root):
+            return False
         nearest = next(each for each in (folder, *folder.parents) if (each / ".git").exists())
         return nearest == self._top_of(folder) and not self.is_ignored(folder)
 
     def git_in(self, folder: Path) -> Git:
         """Told its repository: one that an expert has made could name programs for git to run."""
         top = self._top_of(folder)
-        place = {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(top)}
+        tree = top if folder.is_relative_to(self.root) else folder
+        place = {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(tree)}
         return replace(self.git.at(folder), variables=place)
 
     def _top_of(self, folder: Path) -> Path:

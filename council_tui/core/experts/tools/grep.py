@@ -84,7 +84,7 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
 
 
 def _plan(files: Confinement, args: _Grep) -> _Search:
-    target, globs = files.existing(args.path), alternatives(args.glob or "*")
+    target, globs = files.readable(args.path), alternatives(args.glob or "*")
     if any(".." in glob.split("/") for glob in globs):
         raise ToolError("glob only matches names under path. Give the folder as path.")
     folder = target if target.is_dir() else target.parent

@@ -65,7 +65,7 @@ def is_cut_from(text: str, content: str) -> bool:
 
 
 def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
-    file = load(files, path or files.existing(args.path))
+    file = load(files, path or files.readable(args.path))
     if not (text := file.text.removeprefix(BOM).replace("\r\n", "\n")):
         return Outcome("(empty file)")
     # Redacted before any cut, which could leave part of a key that no longer matches.
@@ -97,7 +97,7 @@ def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
 
 
 def _list(files: Confinement, args: _List) -> Outcome:
-    folder = files.existing(args.path)
+    folder = files.readable(args.path)
     if not folder.is_dir():
         return Outcome(files.name(folder))
     entries = sorted(path for path in folder.iterdir() if path.name != ".git")

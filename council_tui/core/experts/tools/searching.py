@@ -19,7 +19,7 @@ class _Find(Arguments):
 
 
 def _find(files: Confinement, args: _Find) -> Outcome:
-    folder = files.existing(args.path)
+    folder = files.readable(args.path)
     if not folder.is_dir():
         raise ToolError(f"{files.name(folder)} is not a folder.")
     patterns = set()

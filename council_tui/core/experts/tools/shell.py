@@ -2,7 +2,6 @@
 
 from pydantic import Field
 
-from council_tui.core.domain.keys import without_credentials
 from council_tui.core.domain.sandboxing import advice_to_expert
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 
@@ -16,17 +15,19 @@ class _Bash(Arguments):
 
 
 async def _bash(site: Site, args: _Bash) -> Outcome:
+    assert site.shell
     limit = min(args.timeout, _LONGEST_SECONDS)
-    launcher, cell = site.repository.launcher, site.cell
-    variables = without_credentials(launcher.environment()) if cell else None
-    ended = await launcher.run(
-        args.command, site.files.cwd, limit, site.on_output, environment=variables, cell=cell
-    )
-    how = f"The command {ended.stopped}." if ended.stopped else f"exit code {ended.exit_code}"
+    ended = await site.shell.run(args.command, limit, site.on_output, online=site.online)
+    notes = [f"The command {ended.stopped}." if ended.stopped else f"exit code {ended.exit_code}"]
+    if ended.lingers:
+        goes_on = f" To see what it prints, read {ended.log}" if ended.log else ""
+        notes.append(f"Something is still running, until you kill it or finish.{goes_on}")
+    elif ended.log:
+        notes.append(f"To see the rest, read or grep {ended.log}")
     # Whatever the exit code, which a pipe to `tail` hides.
-    if advice := cell and advice_to_expert(ended.output, online=cell.bounds.network):
-        how += f"]\n[{advice}"
-    return Outcome(f"{ended.output.rstrip()}\n[{how}]".lstrip("\n"), ok=ended.exit_code == 0)
+    advice = site.shell.is_confined and advice_to_expert(ended.output, online=site.online)
+    said = "".join(f"\n[{note}]" for note in (*notes, ended.notice, advice) if note)
+    return Outcome(f"{ended.output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)
 
 
 BASH = Tool("bash", "Run a shell command in the project folder.", _Bash, _bash)

@@ -57,7 +57,7 @@ class Toolbox:
             return f"A read-only role can never have {name}. Put your answer in finish."
         if name not in GRANTS:
             return f"No tool is called {clip(name, 60)}. You may ask for: {', '.join(GRANTS)}."
-        if name == "network" and self._site.cell is None:
+        if name == "network" and not (self._site.shell and self._site.shell.is_confined):
             return "Your commands can already use the network."
         if name in _TOOLS and not self._site.files.in_git:
             return f"{name} needs a git repository, and this folder is not one."
@@ -92,8 +92,8 @@ class Toolbox:
 
     async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
         site = self._site
-        if tool is BASH and site.cell and self._use("network"):
-            site = replace(site, cell=site.cell.online())
+        if tool is BASH and self._use("network"):
+            site = replace(site, online=True)
         try:
             return await tool.run(site, arguments)
         except SecretFileError:

@@ -17,12 +17,12 @@ _UNSEEN = (Access.HIDDEN, Access.SHARED)
 def arguments(bounds: Bounds, cwd: Path) -> list[str]:
     """The launcher has taken the terminal away, so the command can stay in its process group."""
     words: list[str | Path] = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
-    words += ["--share-net"] * bounds.network
+    words += ["--share-net"] * bounds.network + ["--as-pid-1"] * bounds.as_init
     words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     emptied: list[Path] = []
     for path, access in bounds.outermost_first():
         is_moot = access in _UNSEEN and bounds.access_to(path.parent) in _UNSEEN
-        if is_moot or not os.path.exists(path):  # noqa: PTH110
+        if is_moot or not os.path.exists(source := bounds.source_of(path)):  # noqa: PTH110
             continue
         first = next((each for each in path.parents if each.parent == _TMP), None)
         if first and first not in emptied and bounds.access_to(first) in _UNSEEN:
@@ -32,18 +32,20 @@ def arguments(bounds: Bounds, cwd: Path) -> list[str]:
         if path == _TMP and access is Access.SHARED:
             words += ["--bind", bounds.scratch / "shared", _TMP]
             words += ["--bind", bounds.scratch / "private", _PRIVATE]
+        elif layer := bounds.layers.get(path):
+            words += ["--overlay-src", source, "--overlay", layer / "upper", layer / "work", path]
         elif access is Access.THROWAWAY:
             words += ["--overlay-src", path, "--tmp-overlay", path]
         elif access not in _UNSEEN:
-            words += ["--bind" if access is Access.WRITE else "--ro-bind", path, path]
-        elif path.is_dir():
+            words += ["--bind" if access is Access.WRITE else "--ro-bind", source, path]
+        elif source.is_dir():
             words += ["--tmpfs", path]
             emptied.append(path)
         else:
             words += ["--ro-bind", bounds.stand_in, path]
     for socket in sorted(set(_sockets())):
         # A read-only mount does not stop a connection.
-        if bounds.access_to(socket) is Access.READ:
+        if bounds.access_to(socket) is Access.READ and bounds.source_of(socket) == socket:
             words += ["--ro-bind", bounds.stand_in, socket]
     # Last, since mount points had to be made in them. A write there should fail, not vanish.
     words += [word for path in emptied for word in ("--remount-ro", path)]

@@ -29,14 +29,29 @@ class Cell:
         return replace(self, bounds=replace(self.bounds, network=True))
 
     def around(self, argv: Sequence[str], cwd: Path) -> list[str]:
-        return [self.program, *self.backend.arguments(self.bounds, cwd), *argv]
+        return [self.program, *self.backend.arguments(self.bounds, self.shown(cwd)), *argv]
 
-    @property
-    def variables(self) -> Mapping[str, str]:
+    def as_init(self) -> "Cell":
+        return replace(self, bounds=replace(self.bounds, as_init=True))
+
+    def shown(self, folder: Path) -> Path:
+        """Where commands see a folder of the worktree."""
+        for at, source in self.bounds.sources.items():
+            if folder.is_relative_to(source):
+                return at / folder.relative_to(source)
+        return folder
+
+    def showing(self, folder: Path) -> "Cell":
+        """Commands can also read this folder of Council's own."""
+        rules = {**self.bounds.rules, folder: Access.READ}
+        return replace(self, bounds=replace(self.bounds, rules=rules))
+
+    def variables(self, given: Mapping[str, str]) -> Mapping[str, str]:
         scratch = self.backend.scratch_inside(self.bounds)
         found = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
         for name, cache in CACHE_VARIABLES.items():
-            if self.bounds.access_to(self.home / cache) not in (Access.WRITE, Access.THROWAWAY):
+            own = Path(given.get(name) or self.home / cache)
+            if self.bounds.access_to(own) not in (Access.WRITE, Access.THROWAWAY):
                 found[name] = str(scratch / cache)
         return found
 

@@ -29,6 +29,12 @@ TOOL_FOLDERS = (
     *(".cache", ".npm", ".cargo", "go/pkg", ".m2", ".gradle", ".nuget", ".dotnet", ".hex"),
     *(".mix", ".bundle", ".yarn", ".bun", ".local/share/pnpm", ".local/share/uv"),
 )
+# These variables say where such a folder is, if not in its usual place.
+TOOL_VARIABLES = (
+    *("XDG_CACHE_HOME", "CARGO_HOME", "GOCACHE", "GOMODCACHE", "GOPATH", "GRADLE_USER_HOME"),
+    *("npm_config_cache", "NPM_CONFIG_CACHE", "UV_CACHE_DIR", "PNPM_HOME", "COREPACK_HOME"),
+    *("NUGET_PACKAGES", "DENO_DIR", "HEX_HOME", "MIX_HOME"),
+)
 # These tools fail without a cache to write to, so they get an empty one where theirs is closed.
 CACHE_VARIABLES = {
     "GOCACHE": ".cache/go-build",

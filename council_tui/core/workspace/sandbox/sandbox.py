@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from council_tui.core.domain.config import SandboxMode
+from council_tui.core.domain.config import SandboxMode, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.domain.text import one_line
@@ -22,6 +22,7 @@ from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.sandbox import bubblewrap, places, rules, seatbelt
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds
 from council_tui.core.workspace.sandbox.cell import Backend, Cell
+from council_tui.core.workspace.sandbox.relocation import relocated
 from council_tui.core.workspace.sandbox.rules import Rules, real, ruled
 from council_tui.core.workspace.sandbox.scratch import Scratch, clear_abandoned
 from council_tui.core.workspace.worktrees import Worktrees
@@ -58,6 +59,20 @@ class Sandbox:
             return SandboxState(mode=mode, active=False, reason=tried)
         return SandboxState(mode=mode, active=True, program=Path(tried.program).name)
 
+    def can_relocate(self, security: Security) -> bool:
+        """Whether commands can be shown a worktree at the checkout's own path."""
+        hides_too_much = self._home.is_relative_to(top := self._paths.top)
+        hides_too_much |= real(self._paths.worktrees).is_relative_to(top)
+        is_active = self.state(security.sandbox).active
+        return is_active and _BACKENDS[sys.platform] is bubblewrap and not hides_too_much
+
+    def can_overlay(self, layers: Mapping[Path, Path]) -> bool:
+        """It is tried, since it depends on the disks that each folder and its layer are on."""
+        if isinstance(working := self._tried, str):
+            return False
+        found, anywhere = dict.fromkeys(layers, Access.WRITE), Path(os.devnull)
+        return not self._try(working, Bounds(found, anywhere, anywhere, False, layers=layers))
+
     def own_files(self) -> list[Path]:
         """Council's data, the roster and Pi's logins, which no expert may read or change."""
         paths = self._paths
@@ -80,11 +95,13 @@ class Sandbox:
         if not state.active or isinstance(working := self._tried, str):
             yield None
             return
-        found = await asyncio.to_thread(self._rules, real(root), working.has_layers, installer)
+        root = real(root)
+        found = await asyncio.to_thread(self._rules, root, working.has_layers, installer)
         scratch = Scratch(parent := self._worktrees.scratch_parent())
         try:
             await asyncio.to_thread(clear_abandoned, parent)
             bounds = Bounds(found, scratch.folder, scratch.stand_in, network)
+            bounds = await asyncio.to_thread(relocated, bounds, self._git, root, scratch)
             yield Cell(working.backend, working.program, bounds, self._home)
         finally:
             await to_completion(scratch.remove)
@@ -99,14 +116,23 @@ class Sandbox:
         hidden = [*(home / name for name in logins), *self.own_files(), self._paths.worktrees]
         # In place, the project's tests need these as they would in a terminal.
         hidden += rules.ignored_secrets(git) if root != top else ()
+        hidden += [git.internal_path("git-crypt")] if (top / ".git").exists() else []
+        if cargo := self._environ.get("CARGO_HOME") if installer is None else None:
+            hidden += [Path(cargo, name) for name in ("credentials", "credentials.toml")]
         # Those that do not exist yet too, since a cell may be open for hours.
         found |= dict.fromkeys(map(real, hidden), Access.HIDDEN)
         found |= {root: Access.WRITE} | rules.git_rules(git.at(root))
+        found |= ruled(filter(None, [git.at(root).side_settings]), Access.READ)
         return found | rules.pinned(found, root)
 
     def _layers(self) -> Rules:
-        tools = (self._home / name for name in places.TOOL_FOLDERS)
-        return ruled(filter(os.path.isdir, tools), Access.THROWAWAY)
+        tools = [self._home / name for name in places.TOOL_FOLDERS]
+        named = (self._environ.get(name, "") for name in places.TOOL_VARIABLES)
+        tools += [Path(each) for value in named for each in value.split(os.pathsep) if each]
+        found = {real(each) for each in tools if each.is_absolute() and each.is_dir()}
+        # Not one inside another, nor one that holds more than a tool's own files.
+        found -= {self._home, *self._home.parents, *self._paths.top.parents, self._paths.top}
+        return ruled((each for each in found if found.isdisjoint(each.parents)), Access.THROWAWAY)
 
     def _download_caches(self, installer: str) -> list[Path]:
         """A known package manager's are made if need be. Any other command gets those there are."""
@@ -130,17 +156,15 @@ class Sandbox:
         # Layers take bubblewrap 0.11 and Linux 5.11.
         for has_layers in (True, False) if backend is bubblewrap else (False,):
             working = _Working(backend, program, has_layers)
-            if not (complaint := self._try(working)):
+            # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
+            found, anywhere = self._layers() if has_layers else {}, Path(os.devnull)
+            if not (complaint := self._try(working, Bounds(found, anywhere, anywhere, False))):
                 return working
         return f"{Path(program).name} cannot start here: {complaint.rstrip('.')}."
 
-    def _try(self, working: _Working) -> str:
+    def _try(self, working: _Working, bounds: Bounds) -> str:
         """Its complaint, if it has one."""
-        # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
-        found, anywhere = self._layers() if working.has_layers else {}, Path(os.devnull)
-        cell = Cell(
-            working.backend, working.program, Bounds(found, anywhere, anywhere, False), self._home
-        )
+        cell = Cell(working.backend, working.program, bounds, self._home)
         try:
             argv = cell.around(["/bin/sh", "-c", ":"], Path("/"))
             ended = subprocess.run(argv, capture_output=True, env={}, timeout=20)

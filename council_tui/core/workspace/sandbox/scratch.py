@@ -1,5 +1,6 @@
 """The private temporary folders of confined commands."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -29,6 +30,13 @@ class Scratch:
         for name in ("shared", "private"):
             (self.folder / name).mkdir(parents=True)
         self.stand_in.write_text(_STAND_IN)
+
+    def file_with(self, text: str) -> Path:
+        """To show in place of another."""
+        descriptor, name = tempfile.mkstemp(dir=self._made.name)
+        with open(descriptor, "wb") as file:  # noqa: PTH123
+            file.write(os.fsencode(text))
+        return Path(name)
 
     def remove(self) -> None:
         self._lock.release()

@@ -1,0 +1,81 @@
+"""Borrowed things that were built from other sources than a tree's, and how to build them again."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_tui.core.domain.borrowing import Borrowed, is_made_from
+from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.scrutiny import is_test
+from council_tui.core.store.files import read_object
+from council_tui.core.workspace.dependencies.manifests import Command
+from council_tui.core.workspace.drivers import NODE_MANAGERS, driver_for
+
+_NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|zig|cu)$")
+_SCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte|coffee)$")
+_PROJECTS = ("setup.py", "pyproject.toml", "package.json", "Makefile", "CMakeLists.txt")
+
+
+@dataclass(frozen=True)
+class Stale:
+    item: Borrowed
+    # A source of it that has changed.
+    source: str
+    rebuild: Command | None
+
+
+def stale_in(worktree: Path, items: list[Borrowed], changed: Sequence[str]) -> list[Stale]:
+    """Cargo, make and their kin see to their own folders. It blocks."""
+    sources, found = [Path(each) for each in changed if not is_test(each)], []
+    for item in items:
+        path = Path(item.path)
+        project = next((each for each in path.parents if _is_project(worktree / each)), Path())
+        own = [each for each in sources if each.is_relative_to(project)]
+        if item.kind == "build" and (worktree / project / "package.json").is_file():
+            is_cache = path.name == "target" or path.parent != project
+            causes = [] if is_cache else [each for each in own if _SCRIPT.search(each.name)]
+        elif item.kind == "compiled":
+            causes = [e for e in own if _NATIVE.search(e.name) and (worktree / e).exists()]
+        elif item.kind == "generated" and not item.is_folder:
+            made = (each for each in own if is_made_from(path.name, each.name))
+            causes = [each for each in made if (worktree / each).exists()]
+        else:
+            continue
+        rebuild = _rebuild(worktree, project, item) if causes else None
+        # With no script to build it, such a folder may not come from these sources at all.
+        if causes and (rebuild or not item.is_folder):
+            found.append(Stale(item, causes[0].as_posix(), rebuild))
+    return found
+
+
+def builds_first(worktree: Path, subfolder: str, check: str) -> bool:
+    """Whether the check, or the test script that it runs, begins with a build of its own."""
+    scripts = _scripts(worktree / subfolder) if re.search(r"\btest\b", check) else {}
+    said = [check, *(str(scripts.get(name, "")) for name in ("pretest", "test"))]
+    return any(re.search(r"\b(npm|pnpm|yarn|bun) (run )?build(\s|$)", each) for each in said)
+
+
+def _is_project(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _PROJECTS)
+
+
+def _rebuild(worktree: Path, project: Path, item: Borrowed) -> Command | None:
+    if not item.is_folder and (worktree / project / "setup.py").is_file():
+        return Command(str(project), ["python3", "setup.py", "build_ext", "--inplace", "--force"])
+    # From the top of a workspace, since one package's output may be built into another's.
+    for folder in reversed([project, *project.parents]):
+        if "build" in _scripts(worktree / folder):
+            drivers = (driver_for(worktree / each) for each in (folder, *folder.parents))
+            managers = (each.package_manager for each in drivers if each)
+            manager = next((each for each in managers if each in NODE_MANAGERS), "npm")
+            return Command(str(folder), [manager, "run", "build"])
+    return None
+
+
+def _scripts(folder: Path) -> dict[str, object]:
+    with suppress(ConfigError):
+        if isinstance(scripts := read_object(folder / "package.json").get("scripts"), dict):
+            return scripts
+    return {}

@@ -1,0 +1,130 @@
+"""Choosing what to borrow from the checkout. Every call blocks."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from posixpath import basename, dirname
+
+from council_tui.core.domain import borrowing
+from council_tui.core.domain.borrowing import ENVIRONMENT_MARKS, Borrowed, Kind
+from council_tui.core.domain.diffs import SUBMODULE_MODE
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.store.bounded import MIB, TYPED_MIB, read_bounded
+from council_tui.core.workspace.git import Git
+
+_LIST = ".worktreeinclude"
+_MAX_FILES, _MAX_BYTES = 10_000, 512 * MIB
+_MAX_SOURCE_MIB = 16
+_MAX_NAMES_SOUGHT = 200
+_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+
+
+def borrowable(checkout: Git, environ: Mapping[str, str]) -> list[Borrowed]:
+    """What the rules choose, and then what `.worktreeinclude` adds."""
+    chosen = [*_by_rule(checkout, environ)]
+    folders = tuple(f"{each.path}/" for each in chosen if each.is_folder)
+    taken = {each.path for each in chosen}
+    added = [name for name in _listed(checkout, folders) if name not in taken]
+    return [*chosen, *(Borrowed(path=name, kind="included") for name in added)]
+
+
+def _by_rule(git: Git, environ: Mapping[str, str]) -> Iterator[Borrowed]:
+    tracked: dict[str, list[str]] = defaultdict(list)
+    for entry in git.names("ls-files", "-z", "--stage"):
+        meta, _, path = entry.partition("\t")
+        tracked[dirname(path)].append(basename(path))
+        if meta.startswith(SUBMODULE_MODE) and (git.cwd / path / ".git").exists():
+            for inner in _by_rule(git.at(git.cwd / path), environ):
+                yield inner.model_copy(update={"path": f"{path}/{inner.path}"})
+    ignored = {name.removesuffix("/") for name in git.names(*_OTHERS, "--ignored")}
+    untracked = {name.removesuffix("/") for name in git.names(*_OTHERS)} - ignored
+    in_use = set(_toolchain_folders(git.cwd, environ, ignored))
+    found: dict[str, Borrowed] = {}
+    unexplained = []
+    for path in sorted(ignored | untracked | in_use):
+        if any(parent.as_posix() in found for parent in Path(path).parents):
+            continue
+        place, beside = git.cwd / path, tracked.get(dirname(path), [])
+        if place.is_dir():
+            kind = _folder_kind(place, path, beside) or ("toolchain" if path in in_use else None)
+            # Nobody means to commit an installed environment, but other new folders are work.
+            if kind and (path not in untracked or _is_installed(place)):
+                found[path] = Borrowed(path=path, kind=kind, is_folder=not place.is_symlink())
+        elif path in untracked or not place.is_file():
+            continue
+        elif kind := borrowing.file_kind(path, beside):
+            found[path] = Borrowed(path=path, kind=kind)
+        elif beside and (text := _harmless_source(place)) is not None:
+            if borrowing.looks_generated(place.name, text, beside):
+                found[path] = Borrowed(path=path, kind="generated")
+            else:
+                unexplained.append(path)
+    yield from found.values()
+    yield from (Borrowed(path=path, kind="generated") for path in _imported(git, unexplained))
+
+
+def _folder_kind(place: Path, path: str, beside: list[str]) -> Kind | None:
+    return "dependencies" if _is_installed(place) else borrowing.folder_kind(path, beside)
+
+
+def _is_installed(place: Path) -> bool:
+    marks = (os.path.lexists(place / name) for name in ENVIRONMENT_MARKS)
+    return place.name == "node_modules" or any(marks)
+
+
+def _toolchain_folders(top: Path, environ: Mapping[str, str], ignored: set[str]) -> Iterator[str]:
+    """Those on the user's PATH that lie among the checkout's ignored files, as direnv's do."""
+    for given in filter(os.path.isabs, environ.get("PATH", "").split(os.pathsep)):
+        folder = Path(os.path.realpath(given))
+        folder = folder.parent if folder.name == "bin" and folder.parent != top else folder
+        if top in folder.parents:
+            inner = folder.relative_to(top)
+            if any(each.as_posix() in ignored for each in (inner, *inner.parents)):
+                yield inner.as_posix()
+
+
+def _harmless_source(place: Path) -> str | None:
+    """Its text, unless it is no source or may be the user's own settings."""
+    if borrowing.may_be_generated(place.name):
+        with suppress(OSError):
+            text = read_bounded(place, _MAX_SOURCE_MIB).decode(errors="replace")
+            return None if borrowing.holds_a_secret(text) else text
+    return None
+
+
+def _imported(git: Git, paths: list[str]) -> list[str]:
+    """Those that the committed code imports by name, and so cannot do without."""
+    stems = {path: basename(path).partition(".")[0] for path in paths[:_MAX_NAMES_SOUGHT]}
+    names = sorted({stem for stem in stems.values() if stem.replace("-", "_").isidentifier()})
+    if not names:
+        return []
+    statement = ("-E", "-e", r"(^|[^[:alnum:]_])(import|from|require|require_relative|include|mod)")
+    sought = ("--and", "-e", f"[^[:alnum:]_-]({'|'.join(names)})([^[:alnum:]_-]|$)")
+    code = ("--", ":!*.md", ":!*.rst", ":!*.txt", ":!*.gitignore")
+    lines = git.attempt("grep", "-h", "-I", "--no-color", *statement, *sought, *code).text
+    words = set("".join(c if c.isalnum() or c in "_-" else " " for c in lines).split())
+    return [path for path, stem in stems.items() if stem in words and stem in names]
+
+
+def _listed(checkout: Git, borrowed_folders: tuple[str, ...]) -> list[str]:
+    """The files and links that the checkout's own list matches, and that git ignores."""
+    if not (checkout.cwd / _LIST).is_file():
+        return []
+    if (checkout.cwd / _LIST).stat().st_size > TYPED_MIB * MIB:
+        raise WorkspaceError(f"{_LIST} is larger than {TYPED_MIB} MiB. Shorten it with patterns.")
+    matched = checkout.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_LIST}")
+    # What the rules keep out of a borrowed folder can still be asked for.
+    wanted = (
+        name
+        for name in matched
+        if not name.startswith(borrowed_folders) or borrowing.is_private(basename(name))
+    )
+    asked = "".join(f"{name}\0" for name in wanted)
+    ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin=asked).text.split("\0")[:-1]
+    places = {name: checkout.cwd / name for name in ignored}
+    names = [name for name, place in places.items() if place.is_symlink() or place.is_file()]
+    if len(names) > _MAX_FILES or sum(places[n].lstat().st_size for n in names) > _MAX_BYTES:
+        raise WorkspaceError(f"{_LIST} matches over {_MAX_FILES:,} files or 512 MiB. Narrow it.")
+    return names

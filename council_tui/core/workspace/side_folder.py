@@ -1,0 +1,47 @@
+"""What Council keeps about a worktree, beside it, where no command can reach."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import Field
+
+from council_tui.core.domain.borrowing import Borrowed
+from council_tui.core.domain.record import Stored
+from council_tui.core.store.files import make_folder, write_atomically
+
+
+class Borrowing(Stored):
+    """`borrowed.json`: what one worktree has from the checkout."""
+
+    items: list[Borrowed] = Field(default_factory=list)
+    # The folders that were not copied. The sandbox lays the checkout's own under them.
+    overlaid: list[str] = Field(default_factory=list)
+    # The sandbox shows the worktree at the checkout's path, where those were made to work.
+    at_checkout: bool = False
+
+
+class SideFolder:
+    def __init__(self, worktree: Path) -> None:
+        self.path = worktree.parent / f".council-side-{_digest(worktree.name)}"
+        # Further settings for any git that runs in the worktree.
+        self.git_settings = self.path / "gitconfig"
+        self.record = self.path / "borrowed.json"
+
+    def borrowing(self) -> Borrowing:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return Borrowing.model_validate_json(self.record.read_bytes())
+        return Borrowing()
+
+    def save(self, borrowing: Borrowing) -> None:
+        make_folder(self.path)
+        write_atomically(self.record, borrowing.to_json())
+
+    def layer(self, folder: str) -> Path:
+        """Holds `upper`, with what commands have written in an overlaid folder, and `work`."""
+        return self.path / _digest(folder)
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]
