@@ -25,7 +25,7 @@ from council_tui.demo.stand_in.server import ModelServer
 from council_tui.demo.stand_in.turns import call
 from tests.support.scripts import by_role, finish, in_order
 
-KEY, LIMIT_SECONDS, LOG = "stand-in-key", 900, "benchmark-output"
+KEY, LIMIT_SECONDS = "stand-in-key", 900
 _SCRIPT = "// A remark.", 'throw new Error("broken");'
 # For each language, a line that changes nothing, and one that parses but stops whatever loads it.
 ADDITIONS = dict.fromkeys((".js", ".mjs", ".ts"), _SCRIPT) | {
@@ -118,22 +118,20 @@ def append(source, line):
 
 
 def careful_writer(trial, source):
-    """It runs the tests in its shell. Their output is passed in a file, since a tool's is cut."""
-    saved = f'"${{TMPDIR:-/tmp}}/{LOG}"'
-    tests = f'({trial.command}) > {saved} 2>&1; echo "ended $? in $PWD"; mv {saved} {LOG}'
+    """It runs the tests in its shell. Long output is in a file, which the result names."""
 
     def collect(request):
-        if ended := re.search(r"^ended (\d+) in (.+)$", request.results[-1], re.MULTILINE):
-            output = Path(ended[2], LOG).read_text(errors="replace")
-            trial.shell = Reading.of_output(int(ended[1]), output)
-        else:
-            output = request.results[-1]
+        output = request.results[-1]
+        ended = re.search(r"^\[exit code (\d+)\]$", output, re.MULTILINE)
+        if log := re.search(r"read or grep (.+)\]$", output, re.MULTILINE):
+            output = Path(log[1]).read_text()
+        trial.shell = Reading.of_output(ended and int(ended[1]), output)
         if trial.shell != trial.checkout:
             trial.notes.append(f"In the writer's shell:\n{output[-800:]}")
-        return call("bash", command=f"rm -f {LOG}")
+        return finish()
 
     edit = append(source, ADDITIONS[Path(source).suffix][0])
-    return in_order(edit, call("bash", command=tests, timeout=LIMIT_SECONDS), collect, finish())
+    return in_order(edit, call("bash", command=trial.command, timeout=LIMIT_SECONDS), collect)
 
 
 async def change_by(council, server, writer, source):
