@@ -190,5 +190,6 @@ class Transcript:
         block = self.running or self._open("check", event.command)
         if event.status != "running":
             sign, _, block.tone = CHECKS[event.status]
-            block.output, block.outcome = event.text or "", [(f"{sign} {event.status}", block.tone)]
+            word = event.status.replace("-", " ")
+            block.output, block.outcome = event.text or "", [(f"{sign} {word}", block.tone)]
             self.running = None

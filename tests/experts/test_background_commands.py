@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from council_tui.core import Answer
+from council_tui.core.experts.tools.exact_paths import read_exactly, write_exactly
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import (
     another_process,
@@ -92,3 +93,25 @@ async def test_it_dies_with_councils_process(server, repo):
         await until(lambda: len(server.requests) == 2)
         other.kill()
     await until(lambda: not is_running(pid))
+
+
+def test_a_link_that_appears_after_a_path_was_resolved_is_not_followed(tmp_path, home):
+    (home / "private").write_text("Mine")
+    (tmp_path / "folder").symlink_to(home)
+    (tmp_path / "file").symlink_to(home / "private")
+    for path in (tmp_path / "folder/private", tmp_path / "file"):
+        with pytest.raises(OSError, match=r"Not a directory|symbolic links"):
+            read_exactly(path)
+    with pytest.raises(NotADirectoryError):
+        write_exactly(tmp_path / "folder/private", b"")
+    assert (home / "private").read_text() == "Mine"
+
+
+async def test_a_folder_that_is_swapped_over_and_over_leaks_nothing(use, repo, home):
+    (home / "note").write_text("needle PRIVATE\n")
+    repo.write({"real/note": "needle\n"})
+    swap = f"while :; do mv real d; mv d real; ln -s {home} d; rm d; done"
+    await use("bash", command=f"({swap}) >/dev/null 2>&1 &")
+    for _ in range(40):
+        said = [await use("read", path="d/note"), await use("grep", pattern="needle", path="d")]
+        assert "PRIVATE" not in str(said)

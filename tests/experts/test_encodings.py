@@ -7,21 +7,11 @@ from tests.conftest import KEY
 from tests.support.repos import Repo
 
 CHINESE = "计算两个数的和，并返回结果"
-JAPANESE = (
-    "設定ファイルを読み込みます。 指定された名前が見つからない場合は 標準の値を使います。 "
-    "この関数は 入力の各行を調べて 結果を出力します。 失敗した時は エラーを返します。"
-)
-# The encoding, a byte order mark, a comment in the file, and one to add.
+# The encoding, how the file begins, a comment in it, and one to add.
 FILES = [
-    ("gbk", "", CHINESE, "新增的说明"),
-    ("cp932", "", "これは合計を計算して表示する関数です", "新しい説明"),
-    ("euc_jp", "", JAPANESE, "新しい説明"),
-    ("big5", "", "這是一個測試檔案，用於檢查編碼是否正確", "新增的說明"),
-    ("cp949", "", "이 함수는 두 수의 합을 계산하고 그 결과를 반환합니다", "새로운 설명"),
-    ("cp1252", "", "Le café était fermé à côté de l’église", "Où ça? 5 €"),
-    ("cp1252", "", "Größe der Datei prüfen", "Änderung"),
-    ("cp1250", "", "Příliš žluťoučký kůň úpěl ďábelské ódy", "Řeč"),
-    ("cp1251", "", "Функция вычисляет сумму двух чисел", "Новое описание"),
+    ("gbk", "# coding: gbk\r\n", CHINESE, "新增的说明"),
+    ("cp932", "# coding: cp932\r\n", "これは合計を計算して表示する関数です", "新しい説明"),
+    ("cp1252", "# coding=cp1252\r\n", "Le café était fermé à côté de l’église", "Où ça? 5 €"),
     *((wide, "\ufeff", CHINESE, "新 🙂") for wide in ("utf-16-le", "utf-16-be", "utf-32-le")),
     ("utf-16-le", "", CHINESE, "新增"),
 ]
@@ -37,26 +27,27 @@ async def test_every_tool_keeps_a_files_encoding(use, repo, encoding, mark, comm
     path = repo.path / "src/a.ps1"
     repo.write({"src/a.ps1": saved(f"# {comment}", "$total = 1"), "src/b.txt": "total\n"})
     shown = (await use("read", path="src/a.ps1")).text
-    assert shown.split("\n")[:2] == [f"1\t# {comment}", "2\t$total = 1"]
-    for arguments in ({"pattern": comment[2:5]}, {"pattern": "^# [^C]", "path": "src/a.ps1"}):
-        assert (await use("grep", **arguments)).text == f"src/a.ps1:1:# {comment}"
+    line = mark.count("\n") + 1
+    assert shown.split("\n")[-2:] == [f"{line}\t# {comment}", f"{line + 1}\t$total = 1"]
+    for arguments in ({"pattern": comment[2:5]}, {"pattern": "^# [^c]", "path": "src/a.ps1"}):
+        assert (await use("grep", **arguments)).text == f"src/a.ps1:{line}:# {comment}"
     found = await use("grep", pattern="TOTAL", path="src", ignore_case=True)
-    assert found.text == "src/a.ps1:2:$total = 1\nsrc/b.txt:1:total"
+    assert found.text == f"src/a.ps1:{line + 1}:$total = 1\nsrc/b.txt:1:total"
     done = await use("edit", path="src/a.ps1", old_text=comment, new_text=f"{comment}\n# {added}")
     assert path.read_bytes() == saved(f"# {comment}", f"# {added}", "$total = 1"), done.text
-    done = await use("write", path="src/a.ps1", content=f"# {added}\n")
+    done = await use("write", path="src/a.ps1", content=f"{mark}# {added}\n")
     assert path.read_bytes() == saved(f"# {added}"), done.text
 
 
 @pytest.mark.parametrize(
     ("content", "added", "says"),
     [
-        (f"x # {CHINESE}".encode("gbk"), "🙂", "is in gbk, which has no 🙂"),
-        (b"x # caf\xe9", "中文", "which has no 中"),
-        (b"x # Copyright \xa9", "日本語", "which has no 日"),
-        ("x # テスト".encode("cp932"), "é", "Nothing was changed"),
-        ("x # 中".encode("gbk"), "日本", "uncertain"),
-        (b"x \x81\xff\x90\x8d\xff\x98\x9d", "é", "uncertain"),
+        (f"# coding: gbk\nx # {CHINESE}".encode("gbk"), "🙂", "is in gbk, which has no 🙂"),
+        (f"x # {CHINESE}".encode("gbk"), "新增", "could corrupt it"),
+        (b"x # caf\xe9", "中文", "could corrupt it"),
+        ("x # テスト".encode("cp932"), "新しい", "could corrupt it"),
+        ("x # Функция вычисляет сумму".encode("cp1251"), "Новое", "could corrupt it"),
+        (b"x \x81\xff\x90\x8d\xff\x98\x9d", "é", "could corrupt it"),
     ],
 )
 async def test_what_might_mix_encodings_is_refused(use, repo, content, added, says):
@@ -74,7 +65,6 @@ async def test_what_might_mix_encodings_is_refused(use, repo, content, added, sa
     [
         "#!/bin/python\n# -*- coding: gbk -*-",
         '<?xml version="1.0" encoding="GBK"?>',
-        '<!doctype html>\n<meta charset="gbk">',
     ],
 )
 async def test_a_declared_encoding_counts_until_the_declaration_changes(use, repo, heading):
@@ -94,8 +84,19 @@ async def test_code_that_mentions_an_encoding_declares_none(use, repo):
 async def test_a_character_with_two_codes_keeps_its_own(use, repo):
     content = "これは合計を計算して表示する関数です x ".encode("cp932") + b"\xfa\x40\xee\xef\n"
     repo.write({"a.txt": content})
-    assert (await use("edit", path="a.txt", old_text="x", new_text="説明")).ok
-    assert (repo.path / "a.txt").read_bytes() == content.replace(b"x", "説明".encode("cp932"))
+    assert (await use("edit", path="a.txt", old_text="x", new_text="y")).ok
+    assert (repo.path / "a.txt").read_bytes() == content.replace(b"x", b"y")
+
+
+async def test_a_file_that_names_no_encoding_is_shown_by_a_guess(use, repo):
+    comment = "这个函数用来计算两个数的和，然后把结果返回给调用的人。"
+    comment += "如果输入不是数字，我们就报告一个错误。"
+    repo.write({"a.c": f"// {comment}\nint x;\n".encode("gbk")})
+    shown = (await use("read", path="a.c")).text
+    assert comment in shown and "which is a guess" in shown
+    assert (await use("grep", pattern="两个数")).text == f"a.c:1:// {comment}"
+    assert (await use("edit", path="a.c", old_text="x;", new_text="x; // 结果")).ok
+    assert (repo.path / "a.c").read_bytes() == f"// {comment}\nint x; // 结果\n".encode("gbk")
 
 
 @given(

@@ -120,7 +120,7 @@ async def killed_job(council, server, repo, *calls):
 
 @pytest.mark.usefixtures("unconfined")
 async def test_a_command_is_watched_from_its_first_instruction(server, roster, repo, home):
-    server.script = in_order(bash('echo $$ > "$HOME/pid"; kill -9 $PPID; sleep 600'))
+    server.script = in_order(bash('echo $$ > "$HOME/pid"; kill -9 $(ps -o ppid= $PPID); sleep 600'))
     async with another_process(repo, "await (await council.run(JobRequest(task='Edit')))") as owner:
         assert await owner.wait() == -9
     pid = int((home / "pid").read_text())

@@ -194,6 +194,7 @@ DOCUMENTED = {
     "`ls`": "core.experts.tools.reading _ENTRIES",
     "`bash`": "core.experts.tools.shell _DEFAULT_SECONDS _LONGEST_SECONDS",
     "what is kept": "core.workspace.output _END_CHARACTERS",
+    "the file that has": "core.workspace.output MAX_LOG_BYTES",
     "what a command": "core.workspace.output MAX_OUTPUT_BYTES",
     "a model's reply": "core.providers.reply_limits MAX_REPLY_BYTES",
     "its text": "core.providers.reply_limits MAX_TEXT_BYTES",

@@ -1,5 +1,6 @@
 """The agent loop: ask the model, run its calls, and go on until it reports."""
 
+import asyncio
 import json
 from dataclasses import replace
 from typing import Any
@@ -84,6 +85,9 @@ class AgentLoop:
         last_turn: object = None
         repeats = 0
         while True:
+            # The HTTP library can swallow a cancellation that comes as it connects.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
             for text in self._owned.inbox.take_steering():
                 self._recorder.steered(text)
                 note = f"The user says, while you work:\n{self._guard.redact(text)}"

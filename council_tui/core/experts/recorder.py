@@ -136,7 +136,8 @@ class Recorder:
         self.write(event)
 
     def checked(self, check: Evidence) -> None:
-        output = check.output_tail if self._level >= _TOOL_TAIL else None
+        said = [check.output_tail, check.summary if check.cannot_run else None]
+        output = "\n".join(filter(None, said)) or None if self._level >= _TOOL_TAIL else None
         self.write(
             events.Check(
                 status=check.status,

@@ -1,11 +1,12 @@
 """The check: the project's own test command, run by Council."""
 
 import asyncio
+import io
 import math
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from council_tui.core.checks.counts import counts_in
@@ -27,6 +28,7 @@ from council_tui.core.workspace.repository import Repository
 
 # It is run again if the user has built in the checkout meanwhile, which an overlay shows.
 _TRIES = 3
+_MAX_READ_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -103,12 +105,20 @@ async def run_check(
     async def run(command: str | Sequence[str], folder: str, more: Mapping[str, str]) -> Finished:
         # An install may have made an environment since the last command.
         variables = repository.toolchain(root, root / folder).variables(given) | dict(more)
+        printed = io.StringIO()
+
+        def keep(text: str) -> None:
+            printed.write(text[: max(0, _MAX_READ_CHARACTERS - printed.tell())])
+
         try:
-            return await launcher.run(
-                command, root / folder, seconds, environment=variables, cell=cell
+            ended = await launcher.run(
+                command, root / folder, seconds, keep, environment=variables, cell=cell
             )
         except WorkspaceError as error:
             return Finished(None, "", 0, start_failure=str(error))
+        # Each suite's closing line counts, not only those near the ends.
+        is_whole = printed.tell() < _MAX_READ_CHARACTERS
+        return replace(ended, output=printed.getvalue()) if is_whole else ended
 
     async def run_step(step: Step) -> Evidence:
         command = clip(repository.git.guard.redact(str(step)), 1000)
@@ -119,7 +129,9 @@ async def run_check(
             ended = await run(step.command, subfolder, catch_up.variables if catch_up else {})
             if not await asyncio.to_thread(outdate_builds, repository.top, worktree):
                 break
-        evidence = _evidence(command, ended, sandboxed=cell is not None, online=check.network)
+        evidence = await asyncio.to_thread(
+            _evidence, command, ended, sandboxed=cell is not None, online=check.network
+        )
         if catch_up:
             catch_up.qualify(evidence, ended.output)
         return evidence
@@ -170,7 +182,7 @@ def _evidence(command: str, ended: Finished, *, sandboxed: bool, online: bool) -
         duration_ms=ended.duration_ms,
     )
     if counts := counts_in(ended.output):
-        evidence.tests_run = counts.passed + counts.failed + counts.errors + counts.skipped
+        evidence.tests_run = counts.total
         evidence.failed_count, evidence.error_count = counts.failed, counts.errors
         evidence.skipped_count = counts.skipped
     if ended.start_failure:

@@ -83,6 +83,12 @@ class Confinement:
         self._guard_secret(path)
         return found
 
+    def is_open(self, path: Path) -> bool:
+        """Whether `read` would show this very file."""
+        with suppress(ToolError):
+            return self.readable(self.name(path)) == path
+        return False
+
     def _guard_secret(self, path: Path) -> None:
         is_guarded = not self.opens_secrets and looks_secret(path.name)
         if is_guarded and (not self.in_git or self._is_overlaid(path) or self.is_ignored(path)):

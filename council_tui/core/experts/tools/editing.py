@@ -2,8 +2,6 @@
 
 import os
 import re
-import secrets
-import shutil
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -16,11 +14,11 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.experts.tools import markers
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.experts.tools.exact_paths import write_exactly
 from council_tui.core.experts.tools.reading import MAX_FILE_BYTES, is_cut_from, load
 from council_tui.core.experts.tools.replacing import line_ending, replace_text
 from council_tui.core.experts.tools.text_files import BOM, TextFile
 from council_tui.core.store.blocking import to_completion
-from council_tui.core.workspace.byproducts import DRAFT_PREFIX
 
 MAX_EDITS = 100
 _USE_EDIT = "Use edit, which leaves the rest of the file as it is."
@@ -104,7 +102,6 @@ def _write(files: Confinement, args: _Write) -> Outcome:
     if file.text.startswith(BOM):
         content = BOM + content.removeprefix(BOM)
     data = file.bytes_for(content, name)
-    path.parent.mkdir(parents=True, exist_ok=True)
     _save(path, data)
     return _outcome(f"Wrote {name}{_unsaved(files, path)}.{note}", file.text, content)
 
@@ -114,17 +111,9 @@ def _unsaved(files: Confinement, path: Path) -> str:
 
 
 def _save(path: Path, data: bytes) -> None:
-    """Whole or not at all, so that a crash or a full disk cannot cost the file's earlier edits."""
-    draft = path.with_name(DRAFT_PREFIX + secrets.token_hex(4))
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only.")
-    try:
-        draft.write_bytes(data)
-        with suppress(FileNotFoundError):
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_exactly(path, data)
 
 
 def _outcome(done: str, old: str, new: str) -> Outcome:

@@ -14,10 +14,11 @@ from pathlib import Path
 
 from pydantic import Field
 
-from council_tui.core.domain.keys import SECRET_NAMES
+from council_tui.core.domain.keys import REDACTED, SECRET_NAMES
 from council_tui.core.domain.text import clip, encodable, listing
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.experts.tools.exact_paths import read_exactly
 from council_tui.core.experts.tools.markers import LINE_CUT
 from council_tui.core.experts.tools.reading import MAX_FILE_BYTES
 from council_tui.core.experts.tools.searching import MATCHES, MORE, alternatives
@@ -67,6 +68,8 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
     files = site.files
     search = await asyncio.to_thread(_plan, files, args)
     lines, is_cut = await _run(site, args, search)
+    if site.shell:
+        lines = await asyncio.to_thread(_confirmed, search.folder, lines)
     # Git knows only UTF-8, so any other text is searched in a converted copy.
     with tempfile.TemporaryDirectory(prefix="council-grep-") as scratch:
         if copied := await to_completion(_convert, files, search, Path(scratch)):
@@ -134,6 +137,24 @@ async def _run(site: Site, args: _Grep, search: _Search) -> tuple[list[_Line], b
     return lines, bool(gaps)
 
 
+def _confirmed(folder: Path, lines: list[_Line]) -> list[_Line]:
+    """A command in the background could have swapped a folder for a link while git searched."""
+
+    @lru_cache(maxsize=1)
+    def content(name: str) -> bytes | None:
+        with suppress(OSError):
+            return read_exactly(folder / name)
+        return None
+
+    def is_there(line: _Line) -> bool:
+        # Git's output has had keys and other bytes than UTF-8 replaced.
+        pieces = re.split(f"{re.escape(REDACTED)}|\ufffd", line.text)
+        data = content(line.name)
+        return data is not None and all(piece.encode() in data for piece in pieces)
+
+    return list(filter(is_there, lines))
+
+
 def _convert(files: Confinement, search: _Search, scratch: Path) -> set[str]:
     """Copies, as UTF-8, the files in which git would miss a match or show one wrongly."""
     copied = set()
@@ -144,8 +165,7 @@ def _convert(files: Confinement, search: _Search, scratch: Path) -> set[str]:
                 continue
             if not _is_other_text(given, (found.st_ctime_ns, found.st_size)):
                 continue
-            # A tracked folder may have been replaced by a link.
-            if files.resolve(given) == Path(given) and (file := decode(Path(given).read_bytes())):
+            if files.is_open(Path(given)) and (file := decode(read_exactly(Path(given)))):
                 (scratch / name).parent.mkdir(parents=True, exist_ok=True)
                 (scratch / name).write_bytes(encodable(file.text.removeprefix(BOM)).encode())
                 copied.add(name)

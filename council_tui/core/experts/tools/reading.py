@@ -15,6 +15,7 @@ from council_tui.core.experts.tools.base import (
     Tool,
 )
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
+from council_tui.core.experts.tools.exact_paths import read_exactly
 from council_tui.core.experts.tools.markers import LINE_CUT, numbered
 from council_tui.core.experts.tools.text_files import BOM, TextFile, decode
 from council_tui.core.workspace.oversized import TOO_LARGE, oversized
@@ -25,7 +26,6 @@ _LINE_CHARACTERS = 2000
 # For a line that is read by itself.
 _ALONE_CHARACTERS = 30_000
 _ENTRIES = 500
-_UNKNOWN = "Its encoding is unknown"
 
 
 class _Read(Arguments):
@@ -46,7 +46,7 @@ def load(files: Confinement, path: Path) -> TextFile:
         if oversized(path.parent, [path.name]):
             raise ToolError(f"{files.name(path)} is {TOO_LARGE}, too large for file tools.")
         raise ToolError(f"{files.name(path)} is over 16 MiB. Use grep on it.")
-    if (file := decode(path.read_bytes())) is None:
+    if (file := decode(read_exactly(path))) is None:
         raise ToolError(f"{files.name(path)} is binary, not text that tools can handle.")
     return file
 
@@ -90,9 +90,10 @@ def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
         shown.append(
             f"[Long lines were cut. {alone or 'Use '}grep for a part. Change them with edit.]"
         )
-    if file.rivals or not file.is_known:
-        how = f"It is shown as {file.encoding}, which is a guess" if file.is_known else _UNKNOWN
-        shown.append(f"[Not UTF-8. {how}.]")
+    if file.is_guess:
+        shown.append(
+            f"[Its encoding is unknown. It is shown as {file.encoding}, which is a guess.]"
+        )
     return Outcome("\n".join(shown))
 
 
@@ -108,7 +109,7 @@ def _list(files: Confinement, args: _List) -> Outcome:
 
 def _is_utf_8(path: Path) -> bool:
     """Telling any other encoding takes a while."""
-    return path.is_file() and "\ufffd" not in path.read_bytes().decode(errors="replace")
+    return path.is_file() and "\ufffd" not in read_exactly(path).decode(errors="replace")
 
 
 async def _run_read(site: Site, args: _Read) -> Outcome:

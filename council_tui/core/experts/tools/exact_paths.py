@@ -1,0 +1,65 @@
+"""Opening a path whose links have been resolved, without following any that has appeared since.
+
+An expert's commands go on in the background, and could swap a folder for a link out of the project.
+"""
+
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from council_tui.core.workspace.byproducts import DRAFT_PREFIX
+
+_PLAINLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+def read_exactly(path: Path) -> bytes:
+    with _in_folder_of(path, make=False) as (folder, name):
+        descriptor = os.open(name, os.O_RDONLY | _PLAINLY, dir_fd=folder)
+    with open(descriptor, "rb") as file:  # noqa: PTH123
+        return file.read(os.fstat(descriptor).st_size)
+
+
+def write_exactly(path: Path, data: bytes) -> None:
+    """Whole or not at all, so that a crash or a full disk cannot cost the file's earlier edits."""
+    with _in_folder_of(path, make=True) as (folder, name):
+        draft = name.with_name(DRAFT_PREFIX + secrets.token_hex(4))
+        try:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _PLAINLY
+            with open(os.open(draft, flags, 0o666, dir_fd=folder), "wb") as file:  # noqa: PTH123
+                file.write(data)
+                with suppress(FileNotFoundError):
+                    mode = os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode
+                    os.chmod(draft if folder is None else file.fileno(), stat.S_IMODE(mode))  # noqa: PTH101
+            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft, dir_fd=folder)
+
+
+@contextmanager
+def _in_folder_of(path: Path, *, make: bool) -> Iterator[tuple[int | None, Path]]:
+    """The open folder and the name in it. Windows has neither such folders nor a sandbox."""
+    if os.open not in os.supports_dir_fd:
+        if make:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        yield None, path
+        return
+    flags = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+    folder = os.open(path.anchor, flags)
+    try:
+        for part in path.parts[1:-1]:
+            try:
+                inner = os.open(part, flags, dir_fd=folder)
+            except FileNotFoundError:
+                if not make:
+                    raise
+                os.mkdir(part, dir_fd=folder)
+                inner = os.open(part, flags, dir_fd=folder)
+            os.close(folder)
+            folder = inner
+        yield folder, Path(path.name)
+    finally:
+        os.close(folder)
