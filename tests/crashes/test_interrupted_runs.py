@@ -22,7 +22,7 @@ from tests.experts.driving import (
 )
 from tests.support.contests import CHECK, UGLY, arrange
 from tests.support.scripts import FIX, finish, in_order
-from tests.support.settings import data_file, set_policy
+from tests.support.settings import set_policy
 from tests.support.waiting import until
 from tests.workspace.states import state_of, worktree_count
 
@@ -58,16 +58,16 @@ async def test_the_next_command_saves_the_work_frees_the_slot_and_offers_to_go_o
     assert (result.status, result.files_changed) == ("success", ["calc.py"])
 
 
-async def test_what_a_killed_check_left_is_not_the_experts_work(cli, council, server):
+async def test_what_a_killed_check_left_is_not_the_experts_work(cli, council, server, repo):
     server.script = in_order(FIX, bash("echo torn > .council-draft-0"), finish())
-    running = cli.start(*DELEGATE, "--check", f"echo log | tee report.xml README.md; {HANG}")
+    check = f"grep -q 'a + b' calc.py || exit; echo log | tee report.xml README.md; {HANG}"
+    running = cli.start(*DELEGATE, "--check", check)
     await hanging_pid()
     running.kill()
     running.wait()
     [run] = (await council.recover()).interrupted
     assert (run.change.files, run.change.check) == (["calc.py"], None)
-    [patch] = data_file("rescued-patches").iterdir()
-    assert "report.xml" in patch.read_text() and str(patch) in run.result.risks[0]
+    assert worktree_count(repo) == 2, "the checkout and the writer's, and none of a check"
 
 
 async def test_a_killed_ladder_offers_its_best_rung_and_a_judge_can_go_on(

@@ -73,7 +73,8 @@ async def test_a_writer_that_gave_up_is_not_checked(council, server):
 
 
 async def test_an_abort_during_the_check_keeps_the_work_and_the_summary(council, server):
-    handle = await start(council, server, FIX, finish("Swapped it."), check=f"touch junk; {HANG}")
+    check = f"grep -q 'a + b' calc.py || exit; touch junk; {HANG}"
+    handle = await start(council, server, FIX, finish("Swapped it."), check=check)
     pid = await hanging_pid()
     assert (await council.runs.steer(handle.id, "Hello")).status == "already-finished"
     await council.runs.abort(handle.id)

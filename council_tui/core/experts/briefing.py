@@ -56,11 +56,11 @@ def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str
         parts += [f"When you finish, Council runs this check: {check}"] if check else []
     if (installed := run.provisioning) and installed.status == "ready":
         parts.append("Its dependencies are installed.")
-    elif installed and installed.borrowed and installed.status == "skipped":
-        names = listing([clip(each, 40) for each in installed.borrowed], 3)
-        parts.append(f"Borrowed from the user's checkout, and never part of your change: {names}.")
     elif installed and installed.detail:
         parts.append(f"No dependencies were installed. {installed.detail}")
+    if installed and installed.borrowed:
+        names = listing([clip(each, 40) for each in installed.borrowed], 3)
+        parts.append(f"Borrowed from the user's checkout, and never part of your change: {names}.")
     return "\n\n".join([*parts, *(f"## Skill: {name}\n{text}" for name, text in skills.items())])
 
 

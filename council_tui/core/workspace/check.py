@@ -25,6 +25,7 @@ from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.drivers import NODE_MANAGERS
 from council_tui.core.workspace.processes import Finished
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.worktrees import CHECK
 
 # It is run again if the user has built in the checkout meanwhile, which an overlay shows.
 _TRIES = 3
@@ -150,7 +151,7 @@ async def run_check_on_tree(
     made: list[Path] = []
 
     def create() -> None:
-        made.append(repository.worktrees.create(repository.git.commit_of(tree, "HEAD"), "check"))
+        made.append(repository.worktrees.create(repository.git.commit_of(tree, "HEAD"), CHECK))
         (made[0] / subfolder).mkdir(parents=True, exist_ok=True)
 
     try:

@@ -86,7 +86,7 @@ def as_code_advice(folder: Path) -> str | None:
 
 def advice_for(folder: Path) -> str:
     if _has(folder, _PYTHON):
-        return "This Python project has no uv.lock or poetry.lock, and no .venv to borrow."
+        return "This Python project has no uv.lock or poetry.lock."
     others = (advice for markers, advice in _NO_DRIVER.items() if _has(folder, markers))
     return as_code_advice(folder) or next(others, "No lock file that Council knows is here.")
 

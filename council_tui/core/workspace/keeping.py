@@ -76,6 +76,7 @@ class Keeper:
     def _clear_wreckage(self, run: Run, origin: Origin) -> None:
         """What Council itself was doing when the run was cut off is not the expert's work."""
         worktrees = self._repository.worktrees
+        worktrees.remove_abandoned_checks()
         if run.worktree is None:
             for unused in (each for each in worktrees.on_disk() if each.owner_id == run.id):
                 worktrees.remove(unused.path)

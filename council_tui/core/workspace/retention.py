@@ -11,7 +11,7 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace.keeping import Keeper
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.snapshots import capture
-from council_tui.core.workspace.worktrees import Worktree
+from council_tui.core.workspace.worktrees import CHECK, Worktree
 
 # The longest time limit, and ten minutes more. Anything younger may be in use.
 _YOUNGEST_MS = 22_200_000
@@ -29,6 +29,7 @@ class Retention:
 
     def reclaim(self, retention_ms: int) -> Reclaimed:
         worktrees, done = self._repository.worktrees, Reclaimed()
+        worktrees.remove_abandoned_checks()
         old = [
             tree for tree in worktrees.on_disk() if tree.age_ms > max(retention_ms, _YOUNGEST_MS)
         ]
@@ -63,7 +64,7 @@ class Retention:
         if run and run.worktree == str(tree.path):
             keeper.amend(run.id, rescue)
             return
-        if tree.owner_id != "check":
+        if tree.owner_id != CHECK:
             # With no record of its base, its own commits count from where it left the branch.
             git = self._repository.git.at(tree.path)
             base = git("merge-base", "HEAD", self._repository.git("rev-parse", "HEAD"))

@@ -27,6 +27,8 @@ class SideFolder:
         self.path = worktree.parent / f".council-side-{_digest(worktree.name)}"
         # Further settings for any git that runs in the worktree.
         self.git_settings = self.path / "gitconfig"
+        # Held while a check runs in the worktree.
+        self.lock = self.path / "lock"
         self.record = self.path / "borrowed.json"
 
     def borrowing(self) -> Borrowing:

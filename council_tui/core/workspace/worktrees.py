@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
@@ -18,8 +19,13 @@ from council_tui.core.workspace.encrypted import encrypting_filters, settings_wi
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.side_folder import SideFolder
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 _NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
 _RUBBISH = ".council-removed-"
+# In place of an execution's id, for a worktree that is made for one run of the check.
+CHECK = "check"
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Worktree:
 class Worktrees:
     def __init__(self, git: Git, paths: Paths, removal_seconds: Callable[[], float]) -> None:
         self._git, self._paths, self._removal_seconds = git, paths, removal_seconds
+        self._in_use: dict[Path, BaseFileLock] = {}
 
     def on_disk(self) -> list[Worktree]:
         """Going by their names, which another repository's may share."""
@@ -49,6 +56,9 @@ class Worktrees:
         stamp = time.time_ns() // 1_000_000
         path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
         side, options = SideFolder(path), list[str]()
+        if owner_id == CHECK:
+            self._in_use[path] = lock_at(side.lock, timeout=0)
+            self._in_use[path].acquire()
         if filters := encrypting_filters(self._git):
             make_folder(side.path)
             write_private(side.git_settings, settings_without(filters))
@@ -56,6 +66,7 @@ class Worktrees:
         with self._turn():
             output = self._git.attempt(*options, "worktree", "add", "--detach", str(path), commit)
         if output.code:
+            self._release(path)
             remove_folder(side.path)
         output.raise_if_disk_full(path.parent)
         if output.code and "git-lfs" in output.stderr:
@@ -77,8 +88,22 @@ class Worktrees:
             # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
             command = ("worktree", "remove", "--force", "--force", str(path))
             self._git.attempt(*command, timeout=self._removal_seconds())
+        self._release(path)
         for rubbish in base.glob(f"{_RUBBISH}*"):
             remove_folder(rubbish)
+
+    def remove_abandoned_checks(self) -> None:
+        """Those that a killed process has left. They hold no work."""
+        checks = [each.path for each in self.on_disk() if each.owner_id == CHECK]
+        for path in set(checks) & self.registered() if checks else ():
+            with suppress(OSError):
+                if SideFolder(path).lock.exists():
+                    lock_at(SideFolder(path).lock, timeout=0).acquire().lock.release()
+                    self.remove(path)
+
+    def _release(self, path: Path) -> None:
+        if lock := self._in_use.pop(path, None):
+            lock.release()
 
     def restore(self, path: Path, tree: str) -> None:
         """Put the files back as in `tree`. Ignored files, nested repositories and by-products stay.
