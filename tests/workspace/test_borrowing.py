@@ -276,3 +276,37 @@ async def test_an_install_takes_the_place_of_borrowed_folders(council, server, r
     configure(security={"workspaceProvisioning": install})
     result = await result_of(council, server, finish(), check="test -d vendor -a ! -e vendor/mine")
     assert result.status == "success"
+
+
+async def test_new_work_in_a_folder_that_only_holds_ignored_files_is_kept(council, server, repo):
+    ignored = {"lib/.DS_Store": "", "gen/__pycache__/a.pyc": "", "Cargo.lock": "old"}
+    repo.commit("Project", {".gitignore": ".DS_*\n*.pyc\n*.lock\n", "package.json": "{}"} | ignored)
+    work = bash("mkdir -p lib gen; date | tee lib/a.js gen/a.py Cargo.lock; : > .gitignore")
+    result = await result_of(council, server, work, finish())
+    assert result.files_changed == [".gitignore", "Cargo.lock", "gen/a.py", "lib/a.js"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("arduino_secrets.h", ""),
+        ("wifi.h", '#define WIFI_PASS "hunter22"'),
+        ("localsettings.py", ""),
+        ("dbconfig.js", ""),
+        ("db.js", "module.exports = {pass:'hunter22'}"),
+        ("db.py", 'password: str = "hunter22"'),
+        ("db.go", 'pwd := "hunter22"'),
+    ],
+)
+def test_an_imported_file_that_may_hold_a_password_stays_out(repo, name, text):
+    main = f"import {name.partition('.')[0]}\n"
+    repo.commit("Project", {".gitignore": name, "main.py": main, name: text})
+    assert offered(repo) == {}
+
+
+def test_generated_packages_and_folders_that_git_keeps_are_borrowed(repo):
+    ignore = "shop/protos\nshop/mine\nvendor/*\n!vendor/.keep\n"
+    repo.commit("Project", {".gitignore": ignore, "shop/a.py": "", "vendor/.keep": ""})
+    repo.write({"shop/protos/a_pb2.py": "", "shop/protos/__init__.py": "", "shop/mine/try.py": ""})
+    repo.write({"vendor/lib/a.php": "", "vendor/autoload.php": "", "vendor/.env": ""})
+    assert list(offered(repo)) == ["shop/protos", "vendor/autoload.php", "vendor/lib"]

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from council_tui.core import Answer, Council
 from council_tui.core.workspace.dependencies.manifests import new_dependencies
 from council_tui.demo.stand_in.turns import call
-from tests.experts.driving import question_of, result_of, start
+from tests.experts.driving import bash, question_of, result_of, start
 from tests.support.projects import bulk, run_in, untracked_state
 from tests.support.scripts import finish
 from tests.support.settings import configure
@@ -38,8 +38,9 @@ def index(tmp_path, monkeypatch):
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr(f"{info}/RECORD", "")
     (package := tmp_path / "package").mkdir()
-    (package / "package.json").write_text('{"name": "newdep", "version": "1.0.0"}')
-    (package / "index.js").write_text("")
+    # It works only once its own script has run, as a native package does.
+    manifest = {"name": "newdep", "version": "1.0.0", "scripts": {"install": "touch index.js"}}
+    (package / "package.json").write_text(json.dumps(manifest))
     with tarfile.open(served / "newdep.tgz", "w:gz") as archive:
         archive.add(package, "package")
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=served.parent)) as server:
@@ -103,6 +104,25 @@ async def test_the_app_asks_for_the_network_and_the_merge_has_it_too(
         repo.commit("Meanwhile", {"other": ""})
         rehearsed = (await council.changes.rehearse(handle.id)).check
     assert rehearsed.status == ("passed" if scope == "once" else "not-run")
+
+
+async def test_a_package_that_does_not_exist_is_the_writers_fault(roster, server, repo, index):
+    edit, check = python_project(repo, index)
+    invented = bash("echo no-such-package > requirements.txt")
+    configure(security={"toolGrants": {"implementation-worker": ["network"]}})
+    async with Council(repo.path) as council:
+        result = await result_of(council, server, edit, invented, finish(), check=check)
+    assert result.execution_metadata.failure_type == "test_failure"
+
+
+async def test_a_new_package_excuses_no_other_failure_and_a_removed_one_is_named(
+    council, server, repo
+):
+    repo.commit("Project", {"package.json": '{"dependencies": {"old": "1"}}'})
+    edit = call("write", path="package.json", content='{"dependencies": {"ms": "1"}}')
+    result = await result_of(council, server, edit, finish(), check="echo duration_ms 3; false")
+    [check] = result.execution_metadata.verification
+    assert check.status == "failed" and "old, which the change no longer declares" in check.summary
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,9 @@ def _missing_module(lines: list[str]) -> str | None:
     for name in _names(_NO_PYTHON_MODULE, lines):
         package, _, module = name.rpartition(".")
         if not package or package.partition(".")[0] in _NAMESPACES:
-            return f"The module `{name}` is not installed. {_INSTALL}."
+            return (
+                f"The module `{name}` is not installed. {_INSTALL}, unless the task is to write it."
+            )
         if _GENERATED_PYTHON.fullmatch(module):
             return _not_built(name)
     for name in _names(_NO_NODE_MODULE, lines):

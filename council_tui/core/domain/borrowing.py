@@ -77,14 +77,26 @@ _GENERATED_NAME = re.compile(
     re.IGNORECASE,
 )
 _GENERATED_BANNER = re.compile(r"generated|do not (edit|modify|change)", re.IGNORECASE)
-_PERSONAL_NAME = re.compile(
-    r"(^|[^a-z])(local|settings?|conf|configs?|configuration|env|environment|secrets?|private"
-    r"|creds|credentials?|passwords?|(api)?keys?|token|overrides?|prod|production)([^a-z]|$)"
+_SECRET_WORD = re.compile(r"secret|credential|passw|private|apikey|(^|[^a-z])(creds|keys?|token)\b")
+_SETTINGS_WORD = re.compile(
+    r"setting|config|(^|[^a-z])(local|conf|env|environment|overrides?|prod|production)([^a-z]|$)"
 )
+# A name such as DB_PASS, with whatever a language puts before a value, and then a literal.
 _SECRET_VALUE = re.compile(
-    r"""(secret|passw(or)?d|token|api_?key|private_?key|_key)['"]?\s*[:=]\s*['"][^'"\s]{8,}['"]"""
+    r"""(secret\w{0,30}|pass(word|wd|phrase)?|pwd|token|api_?key|_key)['"\]]{0,2}"""
+    r"""([ \t]*(:[ \t]*\w+[ \t]*=|:=|=>|[:=])|[ \t])[ \t]*['"`][^'"`\s]{4,}['"`]"""
     r"|PRIVATE KEY-----|://[^/\s:@]{1,200}:[^/\s@]{1,200}@",
     re.IGNORECASE,
+)
+# The end of a source's name, and those of the files that are made from it.
+_MADE_FROM = (
+    (r"\.[cm]?tsx?|\.coffee", r"\.[cm]?js|\.d\.[cm]?ts"),
+    (r"\.pyx|\.y|\.l|\.rl", r"(\.tab)?\.(c|cpp|h)"),
+    (r"\.peg(js|gy)|\.ne", r"\.[jt]s"),
+    (r"\.s[ac]ss|\.less", r"\.css"),
+    (r"\.graphql|\.gql", r"\.(generated|graphql)\.tsx?"),
+    (r"\.proto", r"[._](pb2?|pb2_grpc|grpc\.pb|grpc_pb)\.[\w.]+"),
+    (r"\.in", r""),
 )
 _DATA = re.compile(r"\.(db|sqlite3?|csv|tsv|parquet|dump|bak|log|tfstate|tfvars)$|^pip\.conf$")
 
@@ -121,8 +133,9 @@ def file_kind(path: str, beside: Collection[str]) -> Kind | None:
 def may_be_generated(name: str) -> bool:
     """A source file that is not named like someone's own settings. A C `config.h` is built."""
     words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    is_personal = _PERSONAL_NAME.search(words) and not name.endswith((".h", ".hpp", ".d.ts"))
-    return bool(_SOURCE.search(name)) and not is_personal
+    is_settings = _SETTINGS_WORD.search(words) and not name.endswith((".h", ".hpp", ".d.ts"))
+    is_secret = _SECRET_WORD.search(words.replace("_", " "))
+    return bool(_SOURCE.search(name)) and not (is_settings or is_secret)
 
 
 def holds_a_secret(text: str) -> bool:
@@ -134,11 +147,14 @@ def looks_generated(name: str, text: str, beside: Collection[str]) -> bool:
     return bool(by_itself) or any(is_made_from(name, each) for each in beside)
 
 
-def is_made_from(name: str, source: str) -> bool:
-    """As `a.js` is from `a.ts`, `a_pb2.py` from `a.proto` and `a.h` from `a.h.in`."""
-    is_source = re.search(r"\.([cm]?tsx?|coffee|pyx|proto|in|y|l|rl|peg(js|gy)|ne|scss)$", source)
-    stem = re.sub(r"_(pb2?|pb2_grpc|grpc|grpc_pb)$", "", name.partition(".")[0])
-    return bool(is_source and stem) and stem == source.partition(".")[0]
+def is_made_from(path: str, source: str) -> bool:
+    """As `a.js` is from `a.ts` beside it, and `a_pb2.py` from `a.proto` anywhere."""
+    if source.endswith(".proto"):
+        path, source = path.rpartition("/")[2], source.rpartition("/")[2]
+    for ending, made in _MADE_FROM:
+        if found := re.fullmatch(f"(.+?)(?:{ending})", source):
+            return re.fullmatch(f"{re.escape(found[1])}(?:{made})", path) is not None
+    return False
 
 
 def is_private(name: str) -> bool:

@@ -4,8 +4,8 @@ import asyncio
 import io
 import math
 import shlex
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from council_tui.core.checks.counts import counts_in
 from council_tui.core.checks.obstacles import obstacle_in
 from council_tui.core.domain.config import Config, Provisioning, Security
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
-from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandboxing import advice_on_check
@@ -148,6 +148,27 @@ async def run_check_on_tree(
     repository: Repository, check: Check, tree: str, subfolder: str
 ) -> list[Evidence]:
     """In a worktree made for it, so that it sees that tree and nothing that a writer has left."""
+    async with _ready(repository, check, tree, subfolder) as (root, installed, catch_up):
+        is_installed = installed.status == "ready"
+        await to_completion(catch_up.plan, tree, str(check), is_installed=is_installed)
+        steps = await run_check(repository, check, root, subfolder, catch_up)
+        if await to_completion(catch_up.clear_the_way):
+            steps = await run_check(repository, check, root, subfolder, catch_up)
+    if (worst := overall(steps)).cannot_run == "rebuild" and catch_up.has_failed_to_build:
+        async with _ready(repository, check, "HEAD", subfolder) as (root, _, control):
+            await to_completion(control.plan_as, catch_up)
+            await run_check(repository, replace(check, steps=()), root, subfolder, control)
+        if not control.has_failed_to_build:
+            catch_up.blame_the_change(worst)
+    if installed.status == "failed" and worst.status != "passed":
+        worst.summary = f"{worst.summary} Before it: {installed.detail}"
+    return steps
+
+
+@asynccontextmanager
+async def _ready(
+    repository: Repository, check: Check, tree: str, subfolder: str
+) -> AsyncIterator[tuple[Path, Provisioned, CatchUp]]:
     made: list[Path] = []
 
     def create() -> None:
@@ -157,17 +178,10 @@ async def run_check_on_tree(
     try:
         await to_completion(create)
         installed = await repository.dependencies.prepare(made[0], check.security)
-        catch_up = CatchUp(repository.git, made[0], subfolder, online=check.network)
-        await to_completion(
-            catch_up.plan, tree, str(check), is_installed=installed.status == "ready"
-        )
-        steps = await run_check(repository, check, made[0], subfolder, catch_up)
+        yield made[0], installed, CatchUp(repository.git, made[0], subfolder, online=check.network)
     finally:
         if made:
             await to_completion(repository.worktrees.remove, made[0])
-    if installed.status == "failed" and (worst := overall(steps)).status != "passed":
-        worst.summary = f"{worst.summary} Before it: {installed.detail}"
-    return steps
 
 
 def _evidence(command: str, ended: Finished, *, sandboxed: bool, online: bool) -> Evidence:

@@ -90,7 +90,7 @@ class Shell:
         self, command: str, seconds: float, on_output: Callable[[str], None], *, online: bool
     ) -> Finished:
         """`online` opens the network of a confined shell, which then has to start afresh."""
-        variables = await to_completion(self._prepare)
+        variables = await to_completion(self._prepare, online or not self.is_confined)
         launcher, notice, online = self._repository.launcher, None, online and self.is_confined
         if os.name != "posix":
             return await launcher.run(command, self._cwd, seconds, on_output, environment=variables)
@@ -116,7 +116,7 @@ class Shell:
         finally:
             await to_completion(self._scratch.remove)
 
-    def _prepare(self) -> dict[str, str]:
+    def _prepare(self, online: bool) -> dict[str, str]:
         repository = self._repository
         while sum(each.logged_bytes or 0 for each in self._logged) > _MAX_LOGGED_BYTES:
             if oldest := self._logged.pop(0).log:
@@ -124,7 +124,7 @@ class Shell:
         outdate_builds(repository.top, repository.git.at(self._root))
         given = repository.launcher.environment()
         given = without_credentials(given) if self._cell else given
-        return repository.toolchain(self._root, self._cwd).variables(given)
+        return repository.toolchain(self._root, self._cwd).variables(given, may_install=online)
 
     async def _start_host(self, online: bool) -> _Host:
         argv, cell = list(_HOST), self._cell

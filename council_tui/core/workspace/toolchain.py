@@ -53,7 +53,7 @@ class Toolchain:
         self.shown_at = checkout if borrowing.at_checkout else root
         self._folders = [Path(subfolder), *Path(subfolder).parents]
 
-    def variables(self, given: Mapping[str, str]) -> dict[str, str]:
+    def variables(self, given: Mapping[str, str], *, may_install: bool = False) -> dict[str, str]:
         found = {n: self._moved(v) for n, v in given.items() if n not in SHARED_BUILD_VARIABLES}
         first = [each / "node_modules/.bin" for each in self._folders]
         programs = [str(self.shown_at / each) for each in first if self.on_disk(each).is_dir()]
@@ -65,6 +65,8 @@ class Toolchain:
             if self.on_disk(folder / "vendor/bundle").is_dir():
                 found["BUNDLE_PATH"] = str(self.shown_at / folder / "vendor/bundle")
         found["PATH"] = os.pathsep.join(filter(None, [*programs, found.get("PATH", os.defpath)]))
+        if may_install:
+            return found
         # Otherwise these would try to bring what is borrowed up to date before they run anything.
         if venv and any(each.holds(venv.as_posix()) for each in self._borrowing.items):
             found["UV_NO_SYNC"] = "1"

@@ -4,6 +4,7 @@ The checkout's dependencies and builds belong to the checkout's files, which may
 """
 
 import os
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from council_tui.core.domain.results import Evidence, Hindrance
 from council_tui.core.domain.text import clean, listing
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace.checkout import paths_changed_since
+from council_tui.core.workspace.dependencies.copying import copy_item
 from council_tui.core.workspace.dependencies.dependencies import withhold
+from council_tui.core.workspace.dependencies.installed_copies import refresh_installed_copies
 from council_tui.core.workspace.dependencies.manifests import (
     Command,
     NewDependencies,
@@ -26,6 +29,15 @@ from council_tui.core.workspace.toolchain import Toolchain
 # Takes new Python packages where the user's environment is outside the project, and not borrowed.
 _PACKAGES = ".council-packages"
 _GRANT = 'Grant the writer "network" for its whole run, in a follow-up or in security.toolGrants.'
+_NO_MODULE = re.compile(
+    r"(?im)^.*(cannot find (module|package)|no module named|(could not|failed to) (resolve|load))"
+    r".*$"
+)
+_NO_SUCH_PACKAGE = re.compile(
+    r"\b(E404|ETARGET|ERR_PNPM_FETCH_404|ERR_PNPM_NO_MATCHING_VERSION)\b|No matching distribution"
+    r"|No solution found"
+)
+_UNREACHED = re.compile(r"Retrying|ConnectionError|Failed to fetch|\b40[13] ")
 
 Runner = Callable[[Command, Mapping[str, str]], Awaitable[Finished]]
 
@@ -39,30 +51,36 @@ class CatchUp:
         self._new, self._stale = NewDependencies(), list[Stale]()
         self._rebuilds: list[Command] = []
         self._failed: dict[Hindrance, tuple[Command, Finished]] = {}
+        self._busy: set[str] = set()
         # For the check's own commands.
         self.variables: dict[str, str] = {}
+
+    @property
+    def has_failed_to_build(self) -> bool:
+        return "rebuild" in self._failed
 
     def plan(self, tree: str, check: str, *, is_installed: bool) -> None:
         """It takes out what must not be run as it is, and blocks."""
         changed = paths_changed_since(self._checkout, tree)
         if not is_installed:
             self._new = new_dependencies(self._checkout.cwd, self._root, changed)
-        borrowing = SideFolder(self._root).borrowing()
-        self._stale = stale_in(self._root, borrowing.items, changed)
-        # A build may remove its output folder, which an overlay does not allow.
-        items = (each.item for each in self._stale)
-        if out := [i.path for i in items if not i.is_folder or i.path in borrowing.overlaid]:
-            withhold(self._root, out)
+        refresh_installed_copies(self._checkout.cwd, self._root, changed)
+        self._stale = stale_in(self._root, SideFolder(self._root).borrowing().items, changed)
         for command in filter(None, (each.rebuild for each in self._stale)):
             is_the_checks = command.argv[-1] == "build" and command.folder == self._subfolder
             is_the_checks = is_the_checks and builds_first(self._root, self._subfolder, check)
             self._rebuilds += [command] * (command not in self._rebuilds and not is_the_checks)
+        self._take_out([each.item.path for each in self._stale])
+
+    def plan_as(self, other: "CatchUp") -> None:
+        """To learn whether its builds work on other sources. It blocks."""
+        self._stale, self._rebuilds = other._stale, other._rebuilds
+        self._take_out([each.item.path for each in self._stale])
 
     async def carry_out(self, run: Runner, toolchain: Toolchain, given: Mapping[str, str]) -> None:
-        quiet = {"YARN_ENABLE_SCRIPTS": "false", "YARN_IGNORE_SCRIPTS": "true"}
         for command in self._installs(toolchain, given) if self._online else ():
-            if (ended := await run(command, quiet)).exit_code != 0:
-                self._failed.setdefault("install", (command, ended))
+            if "install" not in self._failed and (ended := await run(command, {})).exit_code != 0:
+                self._failed["install"] = command, ended
         for command in self._rebuilds:
             ended = await run(command, self.variables)
             if self._online and "setuptools" in ended.output and ended.exit_code:
@@ -72,36 +90,75 @@ class CatchUp:
                 ended = await run(again, {}) if toolchain.virtual_environment(given) else ended
             if ended.exit_code != 0 or self._missing(command):
                 self._failed.setdefault("rebuild", (command, ended))
-                old = (each.item for each in self._stale if each.rebuild == command)
-                await to_completion(withhold, self._root, [i.path for i in old if i.is_folder])
+            else:
+                await to_completion(self._bring_back_what_is_not_built, command, toolchain.shown_at)
 
     def qualify(self, evidence: Evidence, output: str) -> None:
         """Say so, if the check's result does not speak for the tree."""
-        new, passed = self._new, evidence.status == "passed"
-        if new.files and (not self._online or "install" in self._failed):
-            said = f"The dependencies in {listing(new.files, 3)} were not installed"
-            why = self._why("install") or f", since that takes the network. {_GRANT}"
-            if evidence.cannot_run or (not passed and any(n in output for n in new.names)):
-                _bar(evidence, "install", f"{said}{why}")
-                return
-            evidence.summary = f"{evidence.summary} {said}, so it ran with the checkout's."
-        if "rebuild" in self._failed and not (passed and not self._missing()):
-            command, ended = self._failed["rebuild"]
-            evidence.output_tail = clean(ended.output).rstrip()[-1500:] or None
-            if not _lacks_tools(ended):
-                evidence.status, evidence.cannot_run = "failed", None
-                evidence.summary = (
-                    f"`{' '.join(command.argv)}` failed to build the changed sources."
-                )
-                return
-            remedy = f"Install what it needs in the checkout, or else: {_GRANT}"
-            _bar(evidence, "rebuild", f"The changed sources were not built{self._why('rebuild')}")
-            evidence.summary = f"{evidence.summary} {remedy}"
+        passed = evidence.status == "passed"
+        for folder in () if passed else SideFolder(self._root).borrowing().overlaid:
+            name = re.escape(Path(folder).name)
+            if re.search(rf"\b{name}\b.{{0,20}}resource busy|EBUSY.{{0,500}}\b{name}'", output):
+                self._busy.add(folder)
+        if self._qualify_by_dependencies(evidence, output):
+            return
+        if self.has_failed_to_build and (not passed or self._missing()):
+            evidence.output_tail = clean(self._failed["rebuild"][1].output).rstrip()[-1500:] or None
+            said = f"The project's build does not work in a worktree{self._why('rebuild')}"
+            _bar(evidence, "rebuild", f"{said}\nSee that the checkout has what it needs.")
         elif missing := self._missing():
             said = f"{missing[0].item.path} was built from an older {missing[0].source}."
             _bar(evidence, "rebuild", f"{said} Begin the check with the command that builds it.")
-        elif "rebuild" in self._failed:
+        elif self.has_failed_to_build:
             evidence.summary = f"{evidence.summary} It ran with no build{self._why('rebuild')}"
+
+    def blame_the_change(self, evidence: Evidence) -> None:
+        """Its build works on other sources."""
+        command = " ".join(self._failed["rebuild"][0].argv)
+        evidence.status, evidence.cannot_run = "failed", None
+        evidence.summary = f"`{command}` failed to build the changed sources."
+
+    def clear_the_way(self) -> bool:
+        """Whether the check tried to remove an overlay, which is then taken out. It blocks."""
+        items = SideFolder(self._root).borrowing().items
+        self._take_out(
+            busy := [e.path for e in items if e.kind == "build" and e.path in self._busy]
+        )
+        return bool(busy)
+
+    def _qualify_by_dependencies(self, evidence: Evidence, output: str) -> bool:
+        """Whether they settle it."""
+        new, failure = self._new, self._failed.get("install")
+        said = failure[1].output if failure else ""
+        if _NO_SUCH_PACKAGE.search(said) and not _UNREACHED.search(said):
+            evidence.status, evidence.cannot_run = "failed", None
+            evidence.summary = f"The change's dependencies do not exist{self._why('install')}"
+            return True
+        if new.files and (not self._online or failure):
+            said = f"The dependencies in {listing(new.files, 3)} were not installed"
+            lacking = " ".join(each[0] for each in _NO_MODULE.finditer(output[-100_000:]))
+            is_named = any(re.search(rf"""['" ]{re.escape(n)}['"/ ]""", lacking) for n in new.names)
+            # A Python package's name need not be that of its module.
+            is_named |= bool(new.requirements) and "No module named" in lacking
+            if evidence.cannot_run or (evidence.status == "failed" and is_named):
+                why = self._why("install") or f", since that takes the network. {_GRANT}"
+                _bar(evidence, "install", f"{said}{why}")
+                return True
+            evidence.summary = f"{evidence.summary} {said}, so it ran with the checkout's."
+        if new.removed:
+            said = f"{listing(sorted(new.removed), 3)}, which the change no longer declares"
+            evidence.summary = f"{evidence.summary} It may have used {said}."
+        return False
+
+    def _take_out(self, paths: list[str]) -> None:
+        if paths:
+            withhold(self._root, paths)
+
+    def _bring_back_what_is_not_built(self, command: Command, shown_at: Path) -> None:
+        for item in (each.item for each in self._stale if each.rebuild == command):
+            place = self._root / item.path
+            if item.is_folder and not os.path.lexists(place) and place.resolve() == place:
+                copy_item(self._checkout, self._root, item, shown_at)
 
     def _installs(self, toolchain: Toolchain, given: Mapping[str, str]) -> list[Command]:
         commands, wanted = list(self._new.commands), self._new.requirements
@@ -109,6 +166,10 @@ class CatchUp:
         if not has_venv:
             # These would change an environment of the user's.
             commands = [each for each in commands if each.argv[0] != "poetry"]
+        names = sorted(name for name in self._new.names if not name.startswith("-"))
+        for each in [each for each in commands if each.argv[0] in ("npm", "pnpm") and names]:
+            # Only the new packages' scripts are run. The project's own may want to write to git.
+            commands.append(Command(each.folder, [each.argv[0], "rebuild", *names]))
         if wanted and not any(each.argv[0] == "uv" for each in commands):
             target = [] if has_venv else ["--target", str(toolchain.shown_at / _PACKAGES)]
             commands.append(Command(".", [*_pip(toolchain, given), *target, "--", *wanted]))
@@ -119,7 +180,7 @@ class CatchUp:
 
     def _missing(self, after: Command | None = None) -> Sequence[Stale]:
         """The files that were taken out for being stale, and have not been built again."""
-        files = (each for each in self._stale if not each.item.is_folder)
+        files = (each for each in self._stale if each.source and not each.item.is_folder)
         gone = [each for each in files if not (self._root / each.item.path).exists()]
         return [each for each in gone if after in (None, each.rebuild)]
 
@@ -136,16 +197,6 @@ def _pip(toolchain: Toolchain, given: Mapping[str, str]) -> list[str]:
     if venv and not any(toolchain.on_disk(venv).glob("[bS]*/pip*")):
         return ["uv", "pip", "install"]
     return ["python3", "-m", "pip", "install", "--disable-pip-version-check"]
-
-
-def _lacks_tools(ended: Finished) -> bool:
-    signs = (
-        "No module named",
-        "command not found",
-        "Python.h: No such",
-        "No such file or directory: '",
-    )
-    return ended.exit_code in (None, 126, 127) or any(each in ended.output for each in signs)
 
 
 def _bar(evidence: Evidence, kind: Hindrance, cause: str) -> None:

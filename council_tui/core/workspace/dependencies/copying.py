@@ -1,8 +1,9 @@
 """Copying from the checkout into a worktree, so that the copy works there. Every call blocks."""
 
+import filecmp
 import os
 import shutil
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,6 +12,7 @@ from pathlib import Path
 from council_tui.core.domain.borrowing import Borrowed, is_private
 from council_tui.core.store import platform
 from council_tui.core.store.bounded import MIB
+from council_tui.core.workspace.git import Git
 
 # A build folder is searched this far for files that stay out, nearest the top first.
 _SEARCHED_ENTRIES = 20_000
@@ -44,21 +46,30 @@ def is_small(checkout: Path, item: Borrowed) -> bool:
     return fits(checkout / item.path, *_SMALL.get(item.kind, _SMALL_OTHERWISE))
 
 
-def private_files(checkout: Path, item: Borrowed) -> list[Path]:
+def private_files(checkout: Git, item: Borrowed) -> list[Path]:
     """From the folder's top. Deeper among dependencies, such names are a package's own files."""
-    folder = checkout / item.path
-    entries = islice(entries_in(folder), _SEARCHED_ENTRIES)
-    found = []
-    for entry in entries:
+    folder, found = checkout.cwd / item.path, []
+    for entry in islice(entries_in(folder), _SEARCHED_ENTRIES):
         if item.kind in ("dependencies", "toolchain") and Path(entry.path).parent != folder:
             break
         if is_private(entry.name) and not entry.is_dir(follow_symlinks=False):
-            found.append(Path(entry.path).relative_to(folder))
-    return found
+            found.append(Path(entry.path))
+    tracked = defaultdict(list)
+    for name in checkout.names("ls-files", "-z") if found else ():
+        tracked[name.rpartition("/")[2]].append(checkout.cwd / name)
+
+    def is_committed(file: Path) -> bool:
+        """A build often copies resources."""
+        with suppress(OSError):
+            return any(filecmp.cmp(file, each, shallow=False) for each in tracked[file.name])
+        return False
+
+    return [file.relative_to(folder) for file in found if not is_committed(file)]
 
 
-def copy_item(checkout: Path, worktree: Path, item: Borrowed, shown_at: Path) -> None:
+def copy_item(git: Git, worktree: Path, item: Borrowed, shown_at: Path) -> None:
     """`shown_at` is where commands will see the worktree."""
+    checkout = git.cwd
     source, copy = checkout / item.path, worktree / item.path
     copy.parent.mkdir(parents=True, exist_ok=True)
     if not item.is_folder:
@@ -67,7 +78,7 @@ def copy_item(checkout: Path, worktree: Path, item: Borrowed, shown_at: Path) ->
             _relink(copy, source, checkout, shown_at)
         return
     platform.copy_folder(source, copy)
-    for name in private_files(checkout, item):
+    for name in private_files(git, item):
         (copy / name).unlink(missing_ok=True)
     if shown_at == checkout:
         return

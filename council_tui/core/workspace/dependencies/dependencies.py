@@ -97,7 +97,7 @@ class Dependencies:
             for each in folders:
                 for part in ("upper", "work"):
                     (side.layer(each.path) / part).mkdir(parents=True)
-                for name in copying.private_files(top, each):
+                for name in copying.private_files(self._git, each):
                     # To an overlay, this device number means that the file below is deleted.
                     (gone := side.layer(each.path) / "upper" / name).parent.mkdir(
                         parents=True, exist_ok=True
@@ -129,7 +129,7 @@ class Dependencies:
             (worktree / item.path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(source, worktree / item.path)
         elif not os.path.lexists(worktree / item.path):
-            copying.copy_item(top, worktree, item, top if borrowing.at_checkout else worktree)
+            copying.copy_item(self._git, worktree, item, top if borrowing.at_checkout else worktree)
         return True
 
     def _leads_away(self, link: Path, items: list[Borrowed], worktree: Path) -> bool:
@@ -150,7 +150,8 @@ class Dependencies:
             # What is committed anyway, as a template that was copied unchanged is, is no secret.
             committed = git("ls-tree", "-r", "--format=%(objectname)", "HEAD")
             contents = set(blobs.split()) - set(committed.split())
-        keep_out(git, [each.path for each in items], contents)
+        # A writer may mean to commit a lock file.
+        keep_out(git, [each.path for each in items if each.kind != "lock"], contents)
 
 
 def edited_since_borrowed(checkout: Path, worktree: Path) -> list[Borrowed]:

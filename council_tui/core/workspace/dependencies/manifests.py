@@ -21,8 +21,8 @@ _NODE_UPDATES = {
     "pnpm-lock.yaml": "pnpm install --no-frozen-lockfile --prefer-offline --ignore-scripts"
     " --config.confirm-modules-purge=false",
     "yarn.lock": "yarn install",
-    "bun.lock": "bun install --ignore-scripts",
-    "bun.lockb": "bun install --ignore-scripts",
+    "bun.lock": "bun install",
+    "bun.lockb": "bun install",
     "package-lock.json": "npm install --prefer-offline --no-audit --no-fund --ignore-scripts",
 }
 _UPDATES = {
@@ -48,6 +48,7 @@ class NewDependencies:
     files: list[str] = field(default_factory=list)
     # Of the packages that are new or have another version, where the manifest can be read.
     names: set[str] = field(default_factory=set)
+    removed: set[str] = field(default_factory=set)
     commands: list[Command] = field(default_factory=list)
     # For pip, whose command depends on the environment.
     requirements: list[str] = field(default_factory=list)
@@ -61,9 +62,11 @@ def new_dependencies(checkout: Path, worktree: Path, changed: Sequence[str]) -> 
         if not file.is_file() or file.resolve() != file:
             continue
         if name in ("package.json", "pyproject.toml", "Cargo.toml") or _REQUIREMENTS.search(path):
-            if not (added := _declared(file) - _declared(checkout / path)):
+            now, before = _declared(file), _declared(checkout / path)
+            found.removed |= _names(before) - _names(now)
+            if not (added := now - before):
                 continue
-            found.names |= {re.split(r"(?<=.)[^\w./-]", each)[0] for each in added}
+            found.names |= _names(added)
             if name.endswith((".txt", "pyproject.toml")):
                 found.requirements += sorted(each for each in added if "\0" not in each)
         elif name not in (*LOCK_FILES, *_SELF_SERVING, *_OTHERS):
@@ -72,6 +75,10 @@ def new_dependencies(checkout: Path, worktree: Path, changed: Sequence[str]) -> 
         if (command := _update_for(worktree, Path(path))) and command not in found.commands:
             found.commands.append(command)
     return found
+
+
+def _names(declared: set[str]) -> set[str]:
+    return {re.split(r"(?<=.)[^\w./-]", each)[0] for each in declared}
 
 
 def _update_for(worktree: Path, path: Path) -> Command | None:

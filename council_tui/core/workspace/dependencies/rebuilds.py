@@ -14,39 +14,38 @@ from council_tui.core.workspace.dependencies.manifests import Command
 from council_tui.core.workspace.drivers import NODE_MANAGERS, driver_for
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|zig|cu)$")
-_SCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte|coffee)$")
+_NOT_BUILT = re.compile(r"\.(md|rst)$|(^|/)(\.git|LICEN[CS]E)")
 _PROJECTS = ("setup.py", "pyproject.toml", "package.json", "Makefile", "CMakeLists.txt")
 
 
 @dataclass(frozen=True)
 class Stale:
     item: Borrowed
-    # A source of it that has changed.
-    source: str
+    # A source of it that has changed. None if its source is gone, so that it should be too.
+    source: str | None
     rebuild: Command | None
 
 
 def stale_in(worktree: Path, items: list[Borrowed], changed: Sequence[str]) -> list[Stale]:
     """Cargo, make and their kin see to their own folders. It blocks."""
-    sources, found = [Path(each) for each in changed if not is_test(each)], []
+    sources, found = [Path(each) for each in changed if not _NOT_BUILT.search(each)], []
     for item in items:
         path = Path(item.path)
         project = next((each for each in path.parents if _is_project(worktree / each)), Path())
         own = [each for each in sources if each.is_relative_to(project)]
         if item.kind == "build" and (worktree / project / "package.json").is_file():
-            is_cache = path.name == "target" or path.parent != project
-            causes = [] if is_cache else [each for each in own if _SCRIPT.search(each.name)]
+            causes = [] if path.name == "target" or path.parent != project else own
         elif item.kind == "compiled":
-            causes = [e for e in own if _NATIVE.search(e.name) and (worktree / e).exists()]
+            causes = [e for e in own if _NATIVE.search(e.name) and not is_test(e.as_posix())]
         elif item.kind == "generated" and not item.is_folder:
-            made = (each for each in own if is_made_from(path.name, each.name))
-            causes = [each for each in made if (worktree / each).exists()]
+            causes = [each for each in own if is_made_from(item.path, each.as_posix())]
         else:
             continue
-        rebuild = _rebuild(worktree, project, item) if causes else None
+        left = [each.as_posix() for each in causes if item.is_folder or (worktree / each).exists()]
+        rebuild = _rebuild(worktree, project, item) if left or item.kind == "compiled" else None
         # With no script to build it, such a folder may not come from these sources at all.
         if causes and (rebuild or not item.is_folder):
-            found.append(Stale(item, causes[0].as_posix(), rebuild))
+            found.append(Stale(item, next(iter(left), None), rebuild))
     return found
 
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
 
@@ -12,12 +13,13 @@ from council_tui.core.domain.borrowing import ENVIRONMENT_MARKS, Borrowed, Kind
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store.bounded import MIB, TYPED_MIB, read_bounded
+from council_tui.core.workspace.dependencies.copying import entries_in
 from council_tui.core.workspace.git import Git
 
 _LIST = ".worktreeinclude"
 _MAX_FILES, _MAX_BYTES = 10_000, 512 * MIB
 _MAX_SOURCE_MIB = 16
-_MAX_NAMES_SOUGHT = 200
+_MAX_NAMES_SOUGHT, _MAX_GENERATED = 200, 2000
 _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
 
@@ -41,32 +43,57 @@ def _by_rule(git: Git, environ: Mapping[str, str]) -> Iterator[Borrowed]:
     ignored = {name.removesuffix("/") for name in git.names(*_OTHERS, "--ignored")}
     untracked = {name.removesuffix("/") for name in git.names(*_OTHERS)} - ignored
     in_use = set(_toolchain_folders(git.cwd, environ, ignored))
+    # Git also lists a folder that is not ignored itself, if all that it holds today is.
+    asked = "".join(f"{path}\0" for path in ignored if (git.cwd / path).is_dir())
+    closed = set(git.attempt("check-ignore", "-z", "--stdin", stdin=asked).text.split("\0"))
     found: dict[str, Borrowed] = {}
     unexplained = []
     for path in sorted(ignored | untracked | in_use):
         if any(parent.as_posix() in found for parent in Path(path).parents):
             continue
         place, beside = git.cwd / path, tracked.get(dirname(path), [])
-        if place.is_dir():
-            kind = _folder_kind(place, path, beside) or ("toolchain" if path in in_use else None)
-            # Nobody means to commit an installed environment, but other new folders are work.
-            if kind and (path not in untracked or _is_installed(place)):
-                found[path] = Borrowed(path=path, kind=kind, is_folder=not place.is_symlink())
-        elif path in untracked or not place.is_file():
+        is_folder = place.is_dir() and not place.is_symlink()
+        # Nobody means to commit an installed environment, but other new folders are work.
+        if place.is_dir() and (_is_installed(place) or path in in_use):
+            kind: Kind | None = "dependencies" if _is_installed(place) else "toolchain"
+        elif path in untracked or not place.exists() or (place.is_dir() and path not in closed):
             continue
-        elif kind := borrowing.file_kind(path, beside):
-            found[path] = Borrowed(path=path, kind=kind)
-        elif beside and (text := _harmless_source(place)) is not None:
-            if borrowing.looks_generated(place.name, text, beside):
-                found[path] = Borrowed(path=path, kind="generated")
-            else:
+        elif kept := _kind_of_kept_folder(dirname(path), tracked):
+            kind = None if borrowing.is_private(place.name) else kept
+        elif place.is_dir():
+            kind = borrowing.folder_kind(path, beside)
+            kind = kind or ("generated" if beside and _holds_generated_code(place) else None)
+        elif not (kind := borrowing.file_kind(path, beside)) and beside:
+            text = _harmless_source(place)
+            if text is not None and borrowing.looks_generated(place.name, text, beside):
+                kind = "generated"
+            elif text is not None:
                 unexplained.append(path)
+        if kind:
+            found[path] = Borrowed(path=path, kind=kind, is_folder=is_folder)
     yield from found.values()
     yield from (Borrowed(path=path, kind="generated") for path in _imported(git, unexplained))
 
 
-def _folder_kind(place: Path, path: str, beside: list[str]) -> Kind | None:
-    return "dependencies" if _is_installed(place) else borrowing.folder_kind(path, beside)
+def _kind_of_kept_folder(folder: str, tracked: Mapping[str, list[str]]) -> Kind | None:
+    """For one such as `vendor`, of which git tracks only a file that keeps it in being."""
+    names = tracked.get(folder, [])
+    if folder and names and all(name.startswith((".keep", ".git")) for name in names):
+        return borrowing.folder_kind(folder, tracked.get(dirname(folder), []))
+    return None
+
+
+def _holds_generated_code(folder: Path) -> bool:
+    """Nothing but harmless sources, of which at least one is named like a generated one."""
+    entries = (each for each in entries_in(folder) if "__pycache__" not in each.path)
+    if len(listed := list(islice(entries, _MAX_GENERATED + 1))) > _MAX_GENERATED:
+        return False
+    is_generated = False
+    for entry in (each for each in listed if not each.is_dir() and each.name != ".gitignore"):
+        if _harmless_source(Path(entry.path)) is None:
+            return False
+        is_generated |= borrowing.looks_generated(entry.name, "", ())
+    return is_generated
 
 
 def _is_installed(place: Path) -> bool:
@@ -87,7 +114,7 @@ def _toolchain_folders(top: Path, environ: Mapping[str, str], ignored: set[str])
 
 def _harmless_source(place: Path) -> str | None:
     """Its text, unless it is no source or may be the user's own settings."""
-    if borrowing.may_be_generated(place.name):
+    if borrowing.may_be_generated(place.name) and place.is_file():
         with suppress(OSError):
             text = read_bounded(place, _MAX_SOURCE_MIB).decode(errors="replace")
             return None if borrowing.holds_a_secret(text) else text
