@@ -7,6 +7,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.text import encodable
 from council_tui.core.workspace.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.oversized import add_all
 
 OLDEST_GIT = (2, 38)
 _UNFINISHED = {
@@ -52,7 +53,7 @@ def _uncommitted_paths(git: Git) -> list[str]:
 def paths_changed_since(git: Git, base: str) -> list[str]:
     """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
     with git.scratch_index() as scratch:
-        scratch.attempt("add", "--all", "--intent-to-add", "--ignore-errors")
+        add_all(scratch, (), "--intent-to-add")
         options = ["--name-only", "-z", "--no-renames", "--no-ext-diff"]
         # Git would obey the settings of a repository that an expert has made, to look inside it.
         options += ["--ignore-submodules=dirty"]

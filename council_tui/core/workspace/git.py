@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from council_tui.core.domain.diffs import FileDiff, parse_raw
+from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
@@ -64,6 +64,21 @@ class Git:
         if self.cwd.parent != self.worktrees:
             return None
         return path if (path := SideFolder(self.cwd).git_settings).exists() else None
+
+    @property
+    def is_repository(self) -> bool:
+        """Whether `cwd` is the top of one. In a worktree, one that an expert has made is not."""
+        if place := self.trusted_place():
+            return place["GIT_WORK_TREE"] == str(self.cwd) and self.cwd.is_dir()
+        return (self.cwd / ".git").exists()
+
+    def trusted_place(self) -> dict[str, str]:
+        """A command may have rewritten a `.git` in a worktree, to name programs for git to run."""
+        inner = [each for each in (self.cwd, *self.cwd.parents) if self.worktrees in each.parents]
+        for folder in inner:
+            if (file := SideFolder(inner[-1]).git_file(folder)).exists():
+                return {"GIT_DIR": str(file), "GIT_WORK_TREE": str(folder)}
+        return {}
 
     def __call__(self, *args: str, stdin: str = "") -> str:
         """The command's output, without its last line end."""
@@ -128,6 +143,7 @@ class Git:
         if hooks:
             # GitPython forces the C locale, in which a hook may fail on text that is not ASCII.
             env |= {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+        env = self.trusted_place() | env
         stale = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
         prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
         settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
@@ -170,6 +186,11 @@ class Git:
     def changed_files(self, old: str, new: str) -> list[FileDiff]:
         """With modes and blobs, and no hunks. A rename is a deletion and an addition."""
         return parse_raw(self.raw("diff-tree", "-r", "-z", "--no-renames", old, new))
+
+    def gitlinks(self) -> list[str]:
+        """The submodules in the index, which no confined command can change."""
+        entries = (entry.partition("\t") for entry in self.names("ls-files", "-z", "--stage"))
+        return [name for meta, _, name in entries if meta.startswith(SUBMODULE_MODE)]
 
     def internal_path(self, name: str) -> Path:
         return Path(self("rev-parse", "--path-format=absolute", "--git-path", name))

@@ -33,6 +33,14 @@ def oversized_work(git: Git) -> list[str]:
 def stage_the_rest(scratch: Git) -> tuple[Output, list[str]]:
     """`git add --all`, and the oversized files that it was kept from."""
     names = oversized_work(scratch)
-    specs = "".join(f":(exclude,literal){name}\0" for name in names)
+    return add_all(scratch, names), names
+
+
+def add_all(scratch: Git, but: Iterable[str] = (), *options: str) -> Output:
+    """Submodules are left as they are, since git would obey the settings that it found in one."""
+    links = scratch.gitlinks()
+    if gone := [name for name in links if not (scratch.cwd / name).is_dir()]:
+        scratch("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(gone) + "\0")
+    specs = "".join(f":(exclude,literal){name}\0" for name in (*but, *{*links} - {*gone}))
     from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
-    return scratch.attempt("add", "--all", "--ignore-errors", *from_stdin, stdin=specs), names
+    return scratch.attempt("add", "--all", "--ignore-errors", *options, *from_stdin, stdin=specs)

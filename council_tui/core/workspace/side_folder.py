@@ -24,6 +24,7 @@ class Borrowing(Stored):
 
 class SideFolder:
     def __init__(self, worktree: Path) -> None:
+        self._worktree = worktree
         self.path = worktree.parent / f".council-side-{_digest(worktree.name)}"
         # Further settings for any git that runs in the worktree.
         self.git_settings = self.path / "gitconfig"
@@ -39,6 +40,14 @@ class SideFolder:
     def save(self, borrowing: Borrowing) -> None:
         make_folder(self.path)
         write_atomically(self.record, borrowing.to_json())
+
+    def git_file(self, folder: Path) -> Path:
+        """Council's own copy of the `.git` file of the worktree, or of a submodule in it."""
+        return self.path / f"git-{_digest(folder.relative_to(self._worktree).as_posix())}"
+
+    def trust(self, folder: Path, git_directory: Path) -> None:
+        make_folder(self.path)
+        write_atomically(self.git_file(folder), b"gitdir: %s\n" % os.fsencode(git_directory))
 
     def layer(self, folder: str) -> Path:
         """Holds `upper`, with what commands have written in an overlaid folder, and `work`."""

@@ -42,9 +42,8 @@ def capture(git: Git, start: str) -> Capture:
             tree = scratch("write-tree")
     unsaved = {file.path for file in links} | {
         path
-        for path in submodules(git, tree)
-        if (git.cwd / path / ".git").exists()
-        and git.at(git.cwd / path).attempt("status", "--porcelain").text
+        for path, commit in submodules(git, tree).items()
+        if _has_work(git.at(git.cwd / path), commit)
     }
     gaps = []
     if unsaved:
@@ -58,6 +57,15 @@ def capture(git: Git, start: str) -> Capture:
     if added.code and not unsaved:
         gaps.append(f"Git could not save everything: {one_line(added.complaint, 300)}")
     return Capture(tree, " ".join(gaps) or None)
+
+
+def _has_work(submodule: Git, commit: str) -> bool:
+    if not submodule.is_repository:
+        return False
+    status = submodule.attempt("status", "--porcelain", "--ignore-submodules=dirty").text
+    inner = submodules(submodule, "HEAD") if (head := submodule.resolve("HEAD")) else {}
+    has_inner = (_has_work(submodule.at(submodule.cwd / path), inner[path]) for path in inner)
+    return bool(status) or head != commit or any(has_inner)
 
 
 def save_work(git: Git, run: Run, origin: Origin) -> None:

@@ -12,7 +12,13 @@ from typing import TYPE_CHECKING
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store import platform
-from council_tui.core.store.files import lock_at, make_folder, remove_folder, write_private
+from council_tui.core.store.files import (
+    lock_at,
+    make_folder,
+    remove_folder,
+    write_atomically,
+    write_private,
+)
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.encrypted import encrypting_filters, settings_without
@@ -73,7 +79,8 @@ class Worktrees:
             raise WorkspaceError("This repository uses Git LFS. Install git-lfs and try again.")
         if output.code:
             raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
-        _fill_submodules(self._git, self._git.at(path))
+        side.trust(path, Path(self._git.at(path)("rev-parse", "--absolute-git-dir")))
+        _fill_submodules(self._git, self._git.at(path), side)
         return path
 
     def remove(self, path: Path) -> None:
@@ -104,6 +111,12 @@ class Worktrees:
     def _release(self, path: Path) -> None:
         if lock := self._in_use.pop(path, None):
             lock.release()
+
+    def mend_git_files(self, path: Path) -> None:
+        """Put back each `.git` in a worktree, which a command or its sandbox may have replaced."""
+        for folder in (path, *submodule_folders(self._git.at(path))):
+            if (trusted := SideFolder(path).git_file(folder)).exists():
+                replace_git_file(folder, trusted.read_bytes())
 
     def restore(self, path: Path, tree: str) -> None:
         """Put the files back as in `tree`. Ignored files, nested repositories and by-products stay.
@@ -160,22 +173,31 @@ def submodules(git: Git, tree: str) -> dict[str, str]:
 
 
 def submodule_folders(git: Git) -> Iterator[Path]:
-    """Those in the index, which no confined command can change, and theirs in turn."""
-    entries = (entry.partition("\t") for entry in git.names("ls-files", "-z", "--stage"))
-    for path in (git.cwd / name for meta, _, name in entries if meta.startswith(SUBMODULE_MODE)):
+    """And theirs in turn."""
+    for path in (git.cwd / name for name in git.gitlinks()):
         yield path
-        if (path / ".git").exists():
+        if git.at(path).is_repository:
             yield from submodule_folders(git.at(path))
 
 
-def _fill_submodules(source: Git, target: Git) -> None:
+def replace_git_file(folder: Path, content: bytes) -> None:
+    if folder.is_dir() and folder.resolve() == folder:
+        file = folder / ".git"
+        if file.is_symlink() or not file.is_file() or file.read_bytes() != content:
+            remove_folder(file)
+            write_atomically(file, content)
+
+
+def _fill_submodules(source: Git, target: Git, side: SideFolder) -> None:
     """Clone those that the main checkout has filled, from it, so no network is needed."""
     for path, commit in submodules(target, "HEAD").items():
         theirs, ours = source.cwd / path, target.cwd / path
         if not (theirs / ".git").exists():
             continue
-        clone = ("clone", "--quiet", "--shared", "--no-checkout", "--", str(theirs), str(ours))
-        if not target.attempt(*clone).code:
+        kept = side.git_file(ours).with_suffix(".git")
+        options = ("--quiet", "--shared", "--no-checkout", f"--separate-git-dir={kept}")
+        if not source.attempt("clone", *options, "--", str(theirs), str(ours)).code:
+            side.trust(ours, kept)
             inner = target.at(ours)
             if not inner.attempt("checkout", "--quiet", "--detach", commit).code:
-                _fill_submodules(source.at(theirs), inner)
+                _fill_submodules(source.at(theirs), inner, side)

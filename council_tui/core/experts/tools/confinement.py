@@ -188,7 +188,8 @@ class Confinement:
         """Told its repository: one that an expert has made could name programs for git to run."""
         top = self._top_of(folder)
         tree = top if folder.is_relative_to(self.root) else folder
-        place = {"GIT_DIR": str(top / ".git"), "GIT_WORK_TREE": str(tree)}
+        directory = self.git.at(top).trusted_place().get("GIT_DIR", str(top / ".git"))
+        place = {"GIT_DIR": directory, "GIT_WORK_TREE": str(tree)}
         return replace(self.git.at(folder), variables=place)
 
     def _top_of(self, folder: Path) -> Path:
