@@ -57,6 +57,8 @@ class Change(Stored):
     merge: Merge | None = None
     # What the snapshot could not hold. The worktree is kept while this is set.
     incomplete: str | None = None
+    # Files that the writer made and git ignores. They are left out unless the user includes them.
+    ignored: list[str] | None = None
     check: Evidence | None = None
     # The snapshot that `check` ran on. A later edit in the worktree outdates it.
     checked_snapshot: str | None = None

@@ -212,11 +212,23 @@ class Provisioning(HandEdited):
     verify_command: Argv | None = None
 
 
+class CommandLimits(HandEdited):
+    """For a command and all that it starts."""
+
+    # By default three quarters of the machine's.
+    memory_mib: int | None = Field(default=None, ge=16)
+    processes: int = Field(default=2048, ge=8, le=1_000_000)
+    file_mib: int = Field(default=8192, ge=1, le=1 << 30)
+
+
 class Security(HandEdited):
     workspace_strategy: Annotated[
         Literal["auto", "git-worktree", "bounded-in-place", "read-only"], AnyCase
     ] = "auto"
     sandbox: Annotated[SandboxMode, AnyCase] = "auto"
+    read_paths: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = Field(default_factory=list)
+    pass_env: list[Annotated[str, Field(pattern=r"^[^\x00=\s]+$")]] = Field(default_factory=list)
+    command_limits: CommandLimits = Field(default_factory=CommandLimits)
     allow_in_place_mutations: bool = False
     allowed_workspace_roots: list[Annotated[str, Field(pattern=r"^[^\x00]+$")]] = Field(
         default_factory=list

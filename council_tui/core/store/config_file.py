@@ -1,6 +1,6 @@
 """`council-config.json`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from council_tui.core.domain.config import Config, ContentLevel, Retry, fold_case
@@ -57,6 +57,13 @@ class ConfigFile:
         with editing(self.path) as data:
             section = part(part(data, "security", {}), "observability", {})
             assign(section, _RECORDING_ON if on else _RECORDING_OFF)
+
+    def add_to_security(self, name: str, values: Sequence[str]) -> None:
+        """To one of its lists."""
+        self._read()
+        with editing(self.path) as data:
+            known = part(part(data, "security", {}), name, [])
+            known += [each for each in values if each not in known]
 
     def set_billing(self, name: str, billing: BillingType) -> None:
         self._read()

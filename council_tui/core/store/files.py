@@ -63,16 +63,34 @@ def using(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def write_private(path: Path, text: str | bytes) -> None:
+def write_private(path: Path, text: str | bytes, *, sync: bool = False) -> None:
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
         file.write(text if isinstance(text, bytes) else text.encode(errors="backslashreplace"))
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def write_atomically(path: Path, text: str | bytes, draft: Path | None = None) -> None:
+def sync_folder(folder: Path) -> None:
+    """A new or changed name is on the disk only once its folder is."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def write_atomically(
+    path: Path, text: str | bytes, draft: Path | None = None, *, sync: bool = False
+) -> None:
+    """With `sync` it survives a power cut, and takes some milliseconds longer."""
     draft = draft or path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        write_private(draft, text)
+        write_private(draft, text, sync=sync)
         draft.replace(path)
+        if sync:
+            sync_folder(path.parent)
     except OSError:
         draft.unlink(missing_ok=True)
         raise
