@@ -17,12 +17,13 @@ FILES = "council-config council-compositions route-policy model-assessment jev-r
 
 
 async def faults(council, **options):
-    """By subject. The sandbox's advice is left out, since it depends on the machine."""
+    """By subject. The sandbox's advice depends on the machine, and a check not run is no fault."""
     diagnosis = await council.doctor(**options)
     assert KEY not in diagnosis.to_json()
     assert all((each.status == "ok") == (each.fix is None) for each in diagnosis.findings)
     found = [f for f in diagnosis.findings if f.status != "ok"]
-    return {f.subject: f for f in found if (f.area, f.status) != ("sandbox", "advice")}
+    usual = {("sandbox", "advice"), ("workspace", "skipped")}
+    return {f.subject: f for f in found if (f.area, f.status) not in usual}
 
 
 def statuses(found):

@@ -13,16 +13,17 @@ from tests.support.scripts import FIX, by_role, finish, in_order
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "library.md").read_text()
 NAMES = """
-    AbortReply Answer Assessment AssessmentReply Assignment Ballot CalibrationQuote
-    CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition ConfigError Contender
-    Council CouncilError Debate DebateRequest DecisionRequest Diagnosis Diff Endpoint Escalation
-    EscalationRequest Event Evidence FeedbackReply FileDiff Finding FollowUp Grade Guest Handle Hunk
-    Inspection Interaction Job JobRequest JobResult LeftOut LineComment Material MergeRefusedError
-    MergeReply MergeRequest Model ModelChoice NotFoundError Notice Overlap PanelMember PanelProgress
-    PiProvider Plan Poll PreviousFailure PriorAnswer Progress Recovery Rehearsal ResetReply
-    RespondReply Result ReviseRequest RosterEntry Round RouterStatus Run SandboxState
-    SecretMaterialError Standing Statement StatusReport Steelman SteerReply Today ToolRequest Update
-    Usage UsageReport VerifyReply VerifyRequest Voice WaitReply WaitRequest WorkspaceError
+    AbortReply Answer Assessment AssessmentReply Assignment Ballot BaseCheck Borrowed
+    CalibrationQuote CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition
+    ConfigError Contender Council CouncilError Debate DebateRequest DecisionRequest Diagnosis Diff
+    Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff Finding FollowUp
+    Grade Guest Handle Hunk Inspection InstructionFile Interaction Job JobRequest JobResult LeftOut
+    LineComment Material MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError
+    Notice Overlap PanelMember PanelProgress PiProvider Plan Poll PreviousFailure PriorAnswer
+    Progress Recovery Rehearsal ResetReply RespondReply Result ReviseRequest RosterEntry Round
+    RouterStatus Run SandboxState SecretMaterialError Standing Statement StatusReport Steelman
+    SteerReply Today ToolRequest Update Usage UsageReport VerifyReply VerifyRequest Voice WaitReply
+    WaitRequest WorkspaceError WorkspaceReport
 """
 
 

@@ -17,7 +17,7 @@ def doctor(
         bool, typer.Option("--endpoints", help="Also ask each endpoint for its list of models.")
     ] = False,
 ) -> None:
-    """Check git, the sandbox and the configuration.
+    """Check git, the sandbox, this workspace and the configuration.
 
     Each finding says how to fix it. Nothing is written, no tokens are spent, and the exit code is
     1 if something is broken.

@@ -32,6 +32,7 @@ _COMMANDS = {
     "router": ("router",),
     "hosts": ("install", "notices"),
     "serving": ("mcp",),
+    "workspace": ("workspace",),
     "doctor": ("doctor",),
     "completion": ("completion",),
 }

@@ -1,4 +1,4 @@
-"""Waiting for work that this command started, and announcing its questions on stderr."""
+"""Waiting for work that this command started, with its questions and warnings on stderr."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from contextlib import aclosing
 from typing import TYPE_CHECKING, TypeVar
 
 from council_tui.cli.invocation import Invocation
-from council_tui.cli.output import say
+from council_tui.cli.output import say, warn
 from council_tui.core import Council, CouncilError, DecisionRequest, Interaction, Run
 from council_tui.core.domain.roles import ROLES
 
@@ -17,8 +17,12 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 
-async def attend(invocation: Invocation, council: Council, handle: Handle[_T]) -> _T:
-    watcher = asyncio.create_task(_announce(invocation, council, handle.id))
+async def attend(
+    invocation: Invocation, council: Council, handle: Handle[_T], warned: list[str] | None = None
+) -> _T:
+    """A job's warnings are printed as they come, and added to `warned`, unless they are in it."""
+    warned = [] if warned is None else warned
+    watcher = asyncio.create_task(_announce(invocation, council, handle.id, warned))
     try:
         return await handle
     finally:
@@ -44,13 +48,15 @@ def question_text(invocation: Invocation, id: str, who: str, asked: Interaction)
     return "\n".join(lines)
 
 
-async def _announce(invocation: Invocation, council: Council, id: str) -> None:
+async def _announce(invocation: Invocation, council: Council, id: str, warned: list[str]) -> None:
     # The round is part of it, since an expert may ask the same thing twice.
     said: set[tuple[str, int]] = set()
     try:
         async with aclosing(council.runs.watch(id)) as updates:
             async for update in updates:
                 for job in (job for job in update.jobs if job.id == id and job.live):
+                    warn(fresh := [each for each in job.warnings if each not in warned])
+                    warned += fresh
                     for seat in (seat for seat in job.seats if seat.waiting):
                         if (seat.role, 0) not in said:
                             said.add((seat.role, 0))

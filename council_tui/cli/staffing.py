@@ -76,7 +76,7 @@ def run(
         handle = await council.run(request)
         announced.extend(council.runs.job(handle.id).warnings)
         output.warn(announced)
-        return await attend(invocation, council, handle)
+        return await attend(invocation, council, handle, announced)
 
     job = invocation.call(work)
     output.reply(invocation, job, lambda: views.show_job(invocation, job, announced))

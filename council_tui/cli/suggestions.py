@@ -67,6 +67,17 @@ def changes(*fates: str) -> Completer:
     return ids(has_one, jobs=True)
 
 
+def borrowed(*, on: bool) -> Completer:
+    def offers(context: typer.Context) -> Iterator[Offer]:
+        from council_tui.core import Council
+        from council_tui.core.domain.borrowing import KIND_NAMES
+
+        items = Council(context.obj.cwd, config=context.obj.config).overview.borrowed()
+        return ((each.path, KIND_NAMES[each.kind]) for each in items if each.on == on)
+
+    return _completer(offers)
+
+
 @_completer
 def debates(context: typer.Context) -> Iterator[Offer]:
     from council_tui.core.store.debates import DebateFiles

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from council_tui.core.calibration.calibrating import CalibrationQuote, CalibrationResult
     from council_tui.core.calibration.trials import Grade
     from council_tui.core.council import Council
+    from council_tui.core.domain.borrowing import Borrowed
     from council_tui.core.domain.changes import (
         Change,
         LeftOut,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
         WorkspaceError,
     )
     from council_tui.core.domain.events import Event
-    from council_tui.core.domain.inspection import Inspection
+    from council_tui.core.domain.inspection import Inspection, InstructionFile
     from council_tui.core.domain.interactions import (
         Answer,
         DecisionRequest,
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     )
     from council_tui.core.domain.limits.spending import Today, UsageReport
     from council_tui.core.domain.models import Model, Usage
+    from council_tui.core.domain.overview import BaseCheck, WorkspaceReport
     from council_tui.core.domain.panel.debate import Debate, Round, Statement, Voice
     from council_tui.core.domain.panel.polls import Ballot, Poll
     from council_tui.core.domain.panel.requests import (
@@ -94,6 +96,8 @@ __all__ = [
     "AssessmentReply",
     "Assignment",
     "Ballot",
+    "BaseCheck",
+    "Borrowed",
     "CalibrationQuote",
     "CalibrationResult",
     "Change",
@@ -124,6 +128,7 @@ __all__ = [
     "Handle",
     "Hunk",
     "Inspection",
+    "InstructionFile",
     "Interaction",
     "Job",
     "JobRequest",
@@ -175,6 +180,7 @@ __all__ = [
     "WaitReply",
     "WaitRequest",
     "WorkspaceError",
+    "WorkspaceReport",
 ]
 
 # Each is loaded on first use, so that the app can draw before the engine has been read.
@@ -182,16 +188,18 @@ _HOMES = {
     "calibration.calibrating": "CalibrationQuote CalibrationResult",
     "calibration.trials": "Grade",
     "council": "Council",
+    "domain.borrowing": "Borrowed",
     "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
     "domain.diagnosis": "Diagnosis Finding",
     "domain.diffs": "Diff FileDiff Hunk",
     "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError "
     "SecretMaterialError WorkspaceError",
     "domain.events": "Event",
-    "domain.inspection": "Inspection",
+    "domain.inspection": "Inspection InstructionFile",
     "domain.interactions": "Answer DecisionRequest Interaction ToolRequest",
     "domain.limits.spending": "Today UsageReport",
     "domain.models": "Model Usage",
+    "domain.overview": "BaseCheck WorkspaceReport",
     "domain.requests": "Assignment FollowUp JobRequest LineComment VerifyRequest",
     "domain.results": "Evidence Result",
     "domain.routing.assessment": "Assessment AssessmentReply",

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from council_tui.core.from_pi import PiImport
     from council_tui.core.jobs.dispatch import Dispatcher, Handle
     from council_tui.core.jobs.workplace import Workplace, Workplaces
+    from council_tui.core.overview import Overview
     from council_tui.core.panel.panel import Panel
     from council_tui.core.providers.roster_source import RosterSource
     from council_tui.core.router.router import Router
@@ -109,6 +110,12 @@ class Council:
         return Setup(self._home.store, source, guard, self._variables)
 
     @cached_property
+    def overview(self) -> Overview:
+        from council_tui.core.overview import Overview
+
+        return Overview(self._home.store, self._home.repository, self.setup, self._variables)
+
+    @cached_property
     def pi(self) -> PiImport:
         from council_tui.core.from_pi import PiImport
 
@@ -163,7 +170,8 @@ class Council:
         if self._host not in ("app", "cli", "library"):
             reason = f"Its host, {self._host}, ended or began another session."
         await asyncio.gather(
-            *(each.end_all(reason, interrupt=hung_up) for each in self._dispatchers)
+            *(each.end_all(reason, interrupt=hung_up) for each in self._dispatchers),
+            *([self.overview.stop_check()] if "overview" in vars(self) else []),
         )
         if "panel" in vars(self):
             await self.panel.aclose()

@@ -33,11 +33,16 @@ class Attention:
 
     def update(self) -> None:
         context, waiting, ready = self._context, self.unanswered, self._context.board.ready
-        needs = {*map(_question, waiting), *(run.id for run in ready)}
+        untestable = context.board.untestable
+        needs = {*map(_question, waiting), *(run.id for run in ready), *untestable}
         if self._rung is None:
             self._rung = {run.id for run in ready}
         if needs - self._rung:
             context.app.bell()
+        # The main screen says it under the panes.
+        if len(context.app.screen_stack) > 1:
+            for id in untestable.keys() - self._rung:
+                context.app.notify(untestable[id], severity="warning")
         self._rung |= needs
         counts = (len(waiting), "◆ {} waiting"), (len(ready), "{} to review")
         name = f"Council · {one_line(context.council.workspace.name, 40)}"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from council_tui.core import Job, Run
 from council_tui.core.domain.contests import ranked, verdict_on
+from council_tui.core.domain.job_warnings import cannot_run_among
 from council_tui.core.domain.record import now
 
 if TYPE_CHECKING:
@@ -91,6 +92,12 @@ class Board:
             if not (isinstance(work, Job) and work.passes_over(run.id))
         )
         return sorted(runs, key=lambda run: run.started_at, reverse=True)
+
+    @property
+    def untestable(self) -> dict[str, str]:
+        """By the id of each live job whose tests cannot run: the cause and the remedy."""
+        jobs = (work for work in self.current if isinstance(work, Job) and work.live)
+        return {job.id: said for job in jobs if (said := cannot_run_among(job.warnings))}
 
     def history(self) -> list[Run | Job]:
         """Newest first."""

@@ -10,6 +10,7 @@ import pytest
 
 from council_tui.core import Council
 from council_tui.core.domain import record
+from council_tui.render import workspace
 from council_tui.tui.app import CouncilApp
 from council_tui.tui.dialogs import question
 from tests.app import scenes
@@ -33,7 +34,7 @@ AT_WORK = {
     "recording": ["R", ["Record nothing"]],
 }
 _REVIEW = ["r", ["m merge", "round"]]
-_COMPOSE = ["n", ("Debug it",), ["normal task"]]
+_COMPOSE = ["n", ("Debug it",), ["normal task", "With no check"]]
 _COMMENT = [*_REVIEW, "/", ("round",), "escape", "escape", "c", ["Comment"], ("Ties?",)]
 AT_REST = {
     "idle": [],
@@ -65,6 +66,7 @@ FIRST_RUN = {
 }
 
 SCREENS = {"council", "zoomed", "pending", "idle", "history", "review", "debate", "welcome"}
+SCREENS |= {"workspace"}
 
 
 class _Frozen(datetime):
@@ -139,6 +141,28 @@ def test_compare(matches, staging):
 def test_panel(name, matches, staging):
     scenes.finished_debate()
     assert matches([["● large"], *PANEL[name]])
+
+
+@pytest.mark.parametrize("name", ["workspace", "base-cannot-run"])
+def test_workspace(name, matches, staging, repo, monkeypatch):
+    for who in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{who}_DATE", scenes.NOW.isoformat())
+    repo.git("commit", "--amend", "--reset-author", "--no-edit", "--quiet")
+    repo.commit("Rules", {".gitignore": "node_modules\n*.so\n", "AGENTS.md": "@docs/style.md\n"})
+    repo.write({"node_modules/a/index.js": "", "加速.so": "", "fast.so": ""})
+    staging.store.borrowing.switch("fast.so", False)
+    Council(repo.path).setup.confirm_check(
+        scenes.CHECK if name == "workspace" else "no-such-runner"
+    )
+    # How long it took would differ from run to run.
+    monkeypatch.setattr(workspace, "_WORTH_TIMING_MS", 10**9)
+    steps = ["i", ["r run check"], "r", ["On the base"]]
+    assert matches(
+        [
+            ["● large"],
+            *(steps if name == "workspace" else [*_COMPOSE[:2], ["normal task", "cannot run"]]),
+        ]
+    )
 
 
 def test_usage(matches, staging):

@@ -41,6 +41,15 @@ def test_flags_choices_and_the_roster_complete(offered, roster):
     assert offered("calibrate ") == ""
 
 
+def test_borrowed_paths_complete_by_whether_they_are_on(offered, repo, staging):
+    repo.commit("Ignore", {".gitignore": "*.so\n"})
+    repo.write({"fast.so": "", "slow.so": "", "$(date).so": ""})
+    staging.store.borrowing.switch("slow.so", False)
+    assert offered("works") == "workspace"
+    assert offered("workspace --no-borrow ") == "fast.so"
+    assert offered("workspace --borrow ") == "slow.so"
+
+
 def test_ids_suit_the_command_and_a_title_is_never_code(offered, staging, home):
     staging.begin(staging.run("exec_live"))
     writer = staging.run("exec_done", "debugger", task='Fix [/a] \\"$(date)`', job_id="job_1")

@@ -5,21 +5,23 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import get_args
 
-from council_tui.core.doctor import files, machine, models
+from council_tui.core.doctor import files, machine, models, workspace
 from council_tui.core.doctor.chart import Chart
 from council_tui.core.doctor.reading import UntouchedStore
 from council_tui.core.domain.diagnosis import Area, Diagnosis, Finding
-from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.router.settings import RouterSettings
 from council_tui.core.domain.routing.candidates import candidates_for
 from council_tui.core.domain.sandboxing import SandboxState
 from council_tui.core.jobs.staffing import Bench
+from council_tui.core.overview import Overview
 from council_tui.core.providers.catalog import describe
 from council_tui.core.providers.roster import Roster
 from council_tui.core.providers.roster_source import RosterSource
 from council_tui.core.router.fleet import Fleet
 from council_tui.core.router.router import Router
+from council_tui.core.setup import Setup
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.repository import Repository
@@ -38,14 +40,16 @@ class Examination:
     ) -> None:
         self._guard, self._session_key = guard, session_key
         self._store, self._source = UntouchedStore(paths, environ), RosterSource(environ, guard)
-        self._repository = Repository(self._store, environ, guard)
+        self._repository = Repository(self._store, environ, guard, self._source.files)
+        setup = Setup(self._store, self._source, guard, environ)
+        self._overview = Overview(self._store, self._repository, setup, environ)
         self._charts = {area: Chart(area, guard) for area in get_args(Area)}
 
     async def run(self, *, endpoints: bool) -> Diagnosis:
         # First, since it teaches the guard its keys.
         roster = await asyncio.to_thread(self._roster)
         await asyncio.gather(
-            asyncio.to_thread(self._machine),
+            self._machine_and_workspace(),
             self._configuration(roster),
             *([self._endpoints(roster)] if endpoints else []),
         )
@@ -63,6 +67,20 @@ class Examination:
             models.examine_roster(chart, roster := self._source.load())
             return roster
         return None
+
+    async def _machine_and_workspace(self) -> None:
+        await asyncio.to_thread(self._machine)
+        chart, git = self._charts["workspace"], self._charts["git"].findings
+        if any(each.subject == "version" and each.status != "ok" for each in git):
+            chart.note("skipped", "workspace", "Not checked.", "Mend git first.")
+            return
+        try:
+            await asyncio.to_thread(self._store.config.load)
+        except (CouncilError, OSError):
+            chart.note("skipped", "workspace", "Not checked.", "Mend the settings first.")
+            return
+        with chart.examining("workspace", "Correct that file, or delete it."):
+            workspace.examine_workspace(chart, await self._overview.report())
 
     def _machine(self) -> None:
         security, chart = self._store.settings.security, self._charts["sandbox"]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from council_tui.core.domain.record import Record
 
-Area = Literal["git", "sandbox", "configuration", "endpoints"]
+Area = Literal["git", "sandbox", "workspace", "configuration", "endpoints"]
 Health = Literal["ok", "skipped", "advice", "broken"]
 
 

@@ -1,6 +1,7 @@
 """Gathering what routing needs, and asking it who should sit."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -32,6 +33,8 @@ from council_tui.core.providers.roster_source import RosterSource
 from council_tui.core.router.fleet import Fleet
 from council_tui.core.store.skills import find_skills
 from council_tui.core.store.store import Store
+from council_tui.core.workspace.baseline import Baseline
+from council_tui.core.workspace.check import Check
 from council_tui.core.workspace.checkout import Checkout
 from council_tui.core.workspace.placement import Placement, placement
 from council_tui.core.workspace.repository import Repository
@@ -209,6 +212,8 @@ class Staffing:
             raise CouncilError(
                 f'The composition "{plan.composition}" seats nobody. {plan.obstacle}'
             )
+        if hindrance := await asyncio.to_thread(self._known_hindrance, request, plan, bench):
+            plan.warnings.append(hindrance)
         if request.composition or request.cost_policy:
             self._store.compositions.bind(self.session_key, plan.composition)
         try:
@@ -216,6 +221,21 @@ class Staffing:
         except ConfigError as error:
             plan.warnings.append(f"This plan was not recorded. {error}")
         return plan
+
+    def _known_hindrance(self, request: JobRequest, plan: Plan, bench: Bench) -> str | None:
+        """Why the tests could not run on the base when that was last tried. It blocks."""
+        role = next((seat.role for seat in plan.experts if ROLES[seat.role].writes), None)
+        head, folder, command = bench.checkout.head, self._store.paths.subfolder, request.check
+        if not (role and head) or (request.include_uncommitted and bench.checkout.uncommitted):
+            return None
+        with suppress(CouncilError, OSError):
+            if not (command or bench.config.security.workspace_provisioning.verify_command):
+                command = self._store.checks.confirmed(folder)
+            if check := Check.before_work(command, bench.config, role):
+                known = Baseline(self._repository, check, head, folder).last_known()
+                if known and known.cannot_run:
+                    return f"{known.summary} `council workspace --run-check` tries them again."
+        return None
 
     def _read(self, checkout: Checkout) -> Bench:
         store, roster = self._store, self._source.load()

@@ -17,6 +17,7 @@ from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.widgets.base_result import BaseResult
 from council_tui.tui.widgets.editor import Editor, Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
@@ -38,6 +39,8 @@ class Composer(Dialog[str]):
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         self._offered = offered = context.council.setup.check()
+        self._base = BaseResult(context)
+        self._writer: RoleId = "implementation-worker"
         check = offered.command if draft.check is None else draft.check
         self._check = Field("Check", check, "Your test command, such as: pytest -q")
         self._budget = Field("Budget", draft.budget, "$, if any")
@@ -54,6 +57,7 @@ class Composer(Dialog[str]):
     def body(self) -> ComposeResult:
         yield self._editor
         yield Horizontal(self._check, self._budget, id="fields")
+        yield self._base
         yield Horizontal(self._teams, self._seats)
         yield self._notes
 
@@ -77,7 +81,14 @@ class Composer(Dialog[str]):
             self.context.attempt("Cannot swap the seat", self._swap(int(event.value)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "run_check":
+            return self._base.can_run
         return action != "uncommitted" or bool(self._checkout.uncommitted)
+
+    def action_run_check(self) -> None:
+        self._offered.is_proposal = False
+        self._changed()
+        self._base.confirm_and_run()
 
     def action_uncommitted(self) -> None:
         self.context.task_draft.uncommitted ^= True
@@ -127,7 +138,11 @@ class Composer(Dialog[str]):
         self._check.border_title = "Check · proposed; starting confirms it" if is_guess else "Check"
         draft.budget = self._budget.value.strip()
         draft.team = self._teams.value or draft.team
+        self._follow_base()
         restart(self, self._preview)
+
+    def _follow_base(self) -> None:
+        self._base.follow(self._check.value, self.context.task_draft.uncommitted, self._writer)
 
     async def _preview(self) -> None:
         self._plan = None
@@ -138,6 +153,9 @@ class Composer(Dialog[str]):
                 blocks = _plan_blocks(self._plan, request.pins)
         except REFUSALS as error:
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
+        roles = [seat.role for seat in self._plan.experts] if self._plan else []
+        self._writer = next((role for role in roles if ROLES[role].writes), self._writer)
+        self._follow_base()
         kind = f" · {self._plan.task_class} task" if self._plan else ""
         contest = self.context.task_draft.contest
         several = f" · {contest[0]} of {contest[1]}" if contest else ""
@@ -179,7 +197,7 @@ class Composer(Dialog[str]):
         try:
             self._changed()
             request = self._request()
-            self.context.council.setup.confirm_check(request.check or "")
+            await self.context.council.overview.confirm_check(request.check or "")
             handle = await self.context.council.run(request)
         finally:
             self._starting = False

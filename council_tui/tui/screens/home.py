@@ -106,6 +106,8 @@ class HomeScreen(Page):
                 self.context.attempt(entry.model.key, open_model(self.context, entry))
         elif kind == "warnings":
             self.action_warnings()
+        elif kind == "workspace":
+            self.action_workspace()
         elif kind == "expert":
             self._stage.go_to(id)
         elif kind == "review":
@@ -161,6 +163,11 @@ class HomeScreen(Page):
         from council_tui.tui.screens.usage import UsageScreen
 
         self.app.push_screen(UsageScreen(self.context))
+
+    def action_workspace(self) -> None:
+        from council_tui.tui.screens.workspace import WorkspaceScreen
+
+        self.app.push_screen(WorkspaceScreen(self.context))
 
     def action_warnings(self) -> None:
         from council_tui.tui.dialogs.choice import Choice

@@ -15,7 +15,7 @@ from council_tui.tui.surroundings import Surroundings
 def notice_blocks(
     board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], found: Surroundings
 ) -> list[Block]:
-    """One row for each kind. Items are valued "answer:", "warnings:" or "review:ID"."""
+    """One entry for each kind, valued "answer:", "warnings:", "workspace:" or "review:ID"."""
     blocks: list[Block] = []
     if waiting := board.waiting:
         who = listing(_names(waiting, board), 2)
@@ -41,6 +41,10 @@ def notice_blocks(
         ]
         title: Phrase = [*state, (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
+    if untestable := list(board.untestable.values()):
+        headline, _, remedy = untestable[0].partition(". ")
+        left = [(f"! {headline}", "warning")]
+        blocks.append(Entry(left, [("i shows the workspace", "accent")], "workspace:", remedy))
     if found.problem and board.experts:
         blocks.append(Entry([(f"✗ {found.problem}", "bad")], value="warnings:"))
     elif found.warnings and board.experts:
@@ -58,7 +62,7 @@ def idle_blocks(found: Surroundings) -> list[Block]:
     cannot_write = [f"Experts can only read: {found.write_obstacle}"] * bool(found.write_obstacle)
     for warning in (*cannot_write, *found.warnings):
         blocks += [Paragraph(warning, "plain", "!", "warning"), Paragraph()]
-    wanted = ("new_task", "history", "usage", "add_models", "help")
+    wanted = ("new_task", "history", "usage", "workspace", "add_models", "help")
     hints = (each for each in (*PLACES["Council"], *PLACES["Anywhere"]) if each.name in wanted)
     return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
 
