@@ -19,6 +19,7 @@ async def test_output_and_exit_code_come_back(use, repo):
         ("pwd", f"{repo.path}\n[exit code 0]", True),
         ("echo out; echo 错 >&2; exit 3", "out\n错\n[exit code 3]", False),
         (r"printf '\377'", "\ufffd\n[exit code 0]", True),
+        (r"printf '\033[31mred\033[0m'", "red\n[exit code 0]", True),
         ("kill -9 $$", "[exit code 137]", False),
         ("cat; read answer", "[exit code 1]", False),
     ]:

@@ -82,3 +82,8 @@ async def test_an_abort_during_the_check_keeps_the_work_and_the_summary(council,
     assert (result.status, is_running(pid)) == ("aborted", False)
     assert "Swapped it." in result.summary
     assert (await council.changes.sync(handle.id)).change.files == ["calc.py"]
+
+
+async def test_it_gets_no_variable_that_changes_how_programs_behave(council, server):
+    check = 'test -z "$NO_COLOR$PAGER$PYTHONDONTWRITEBYTECODE"'
+    assert (await result_of(council, server, FIX, finish(), check=check)).status == "success"

@@ -19,17 +19,11 @@ from council_tui.core.workspace.output import Output
 from council_tui.core.workspace.sandbox.cell import Cell
 from council_tui.core.workspace.side_folder import SideFolder
 from council_tui.core.workspace.toolchain import is_toolchain_variable
+from council_tui.core.workspace.worktrees import CHECK
 
 GRACE_SECONDS = 1.0
-_NON_INTERACTIVE = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_EDITOR": "true",
-    "GIT_PAGER": "cat",
-    "PAGER": "cat",
-    "NO_COLOR": "1",
-    # Bytecode would join the change in a repository that does not ignore it.
-    "PYTHONDONTWRITEBYTECODE": "1",
-}
+# Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
+_NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
 
 @dataclass(frozen=True)
@@ -131,6 +125,9 @@ class Launcher:
         variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
         base = Path(os.path.realpath(self._paths.worktrees))
         worktree = next((each for each in (cwd, *cwd.parents) if each.parent == base), None)
+        if not (worktree and worktree.name.endswith(f"-{CHECK}")):
+            # Bytecode would join the change in a repository that does not ignore it.
+            variables["PYTHONDONTWRITEBYTECODE"] = "1"
         if worktree and shown == cwd:
             # Python is to import from the worktree whatever it would from the checkout.
             search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]

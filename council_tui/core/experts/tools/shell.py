@@ -1,5 +1,7 @@
 """`bash`."""
 
+import re
+
 from pydantic import Field
 
 from council_tui.core.domain.sandboxing import advice_to_expert
@@ -7,6 +9,7 @@ from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 
 _DEFAULT_SECONDS = 120
 _LONGEST_SECONDS = 1800
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 class _Bash(Arguments):
@@ -27,7 +30,8 @@ async def _bash(site: Site, args: _Bash) -> Outcome:
     # Whatever the exit code, which a pipe to `tail` hides.
     advice = site.shell.is_confined and advice_to_expert(ended.output, online=site.online)
     said = "".join(f"\n[{note}]" for note in (*notes, ended.notice, advice) if note)
-    return Outcome(f"{ended.output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)
+    output = _COLOURS.sub("", ended.output)
+    return Outcome(f"{output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)
 
 
 BASH = Tool("bash", "Run a shell command in the project folder.", _Bash, _bash)
