@@ -64,7 +64,7 @@ class Routes:
         latest = run
         while run and run.result and len(failures) < 8:
             kind = run.result.execution_metadata.failure_type
-            if kind is None or kind == "aborted" or run.interrupted:
+            if kind is None or kind == "aborted" or run.interrupted or run.result.check_obstacle:
                 break
             summary = run.result.summary[:2000]
             failures.insert(0, PreviousFailure(model=run.model, type=kind, summary=summary))

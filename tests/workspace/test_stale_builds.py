@@ -7,7 +7,7 @@ import pytest
 
 from council_tui.core.domain.borrowing import is_made_from
 from tests.experts.driving import bash, result_of
-from tests.support.projects import bulk
+from tests.support.projects import bulk, venv
 from tests.support.scripts import FIX, finish
 
 CHECK = "sh dist/calc.test.sh"
@@ -97,3 +97,11 @@ async def test_a_check_may_remove_a_large_build_folder(council, server, repo):
         await result_of(council, server, FIX, finish(), check="rm -rf build")
     ).status == "success"
     assert (repo.path / "build/filler").exists()
+
+
+async def test_a_missing_build_tool_is_named_in_one_line(council, server, repo):
+    files = {"setup.py": "import pybind11", "a.c": "", "a.so": ""}
+    repo.commit("Native", files | {".gitignore": "*.so\n.venv\n"})
+    venv(repo, ".")
+    summary = (await checked(council, server, "date > a.c", "true")).check.summary
+    assert summary.endswith("No module named 'pybind11'). Install pybind11 in your checkout.")

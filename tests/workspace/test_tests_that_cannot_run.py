@@ -74,3 +74,8 @@ async def test_the_base_is_checked_while_the_first_seat_works(council, server, r
     gate.open()
     await handle
     assert json.loads(kept.read_text())["failedCount"] == 1
+
+
+async def test_no_other_model_is_advised(council, server):
+    result = await result_of(council, server, FIX, finish(), check="no-such-runner")
+    assert await council.routing.advice_on(result.execution_metadata.execution_id) is None

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from council_tui.core.domain.results import Evidence, Hindrance
-from council_tui.core.domain.text import clean, listing
+from council_tui.core.domain.text import clean, listing, one_line
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.dependencies.copying import copy_item
@@ -37,6 +37,7 @@ _NO_SUCH_PACKAGE = re.compile(
     r"\b(E404|ETARGET|ERR_PNPM_FETCH_404|ERR_PNPM_NO_MATCHING_VERSION)\b|No matching distribution"
     r"|No solution found"
 )
+_NO_BUILD_TOOL = re.compile(r"No module named '(setuptools\w*|Cython|pybind11)'")
 _UNREACHED = re.compile(r"Retrying|ConnectionError|Failed to fetch|\b40[13] ")
 
 Runner = Callable[[Command, Mapping[str, str]], Awaitable[Finished]]
@@ -83,11 +84,14 @@ class CatchUp:
                 self._failed["install"] = command, ended
         for command in self._rebuilds:
             ended = await run(command, self.variables)
-            if self._online and "setuptools" in ended.output and ended.exit_code:
-                # Most environments no longer have it, and a proper build fetches its own.
+            if ended.exit_code and _NO_BUILD_TOOL.search(ended.output):
+                # Most environments no longer have it. A proper build gets its own, and uv's
+                # cache still holds the one that built the checkout.
                 pip = _pip(toolchain, given)
-                again = Command(command.folder, [*pip, "--no-deps", "--editable", "."])
-                ended = await run(again, {}) if toolchain.virtual_environment(given) else ended
+                if toolchain.virtual_environment(given) and (self._online or pip[0] == "uv"):
+                    pip += ["--no-deps", "--editable", ".", *["--offline"] * (not self._online)]
+                    again = await run(Command(command.folder, pip), {})
+                    ended = again if self._online or again.exit_code == 0 else ended
             if ended.exit_code != 0 or self._missing(command):
                 self._failed.setdefault("rebuild", (command, ended))
             else:
@@ -105,7 +109,9 @@ class CatchUp:
         if self.has_failed_to_build and (not passed or self._missing()):
             evidence.output_tail = clean(self._failed["rebuild"][1].output).rstrip()[-1500:] or None
             said = f"The project's build does not work in a worktree{self._why('rebuild')}"
-            _bar(evidence, "rebuild", f"{said}\nSee that the checkout has what it needs.")
+            tool = _NO_BUILD_TOOL.search(evidence.output_tail or "")
+            remedy = f"Install {tool[1] if tool else 'what it lacks'} in your checkout."
+            _bar(evidence, "rebuild", f"{said} {remedy}")
         elif missing := self._missing():
             said = f"{missing[0].item.path} was built from an older {missing[0].source}."
             _bar(evidence, "rebuild", f"{said} Begin the check with the command that builds it.")
@@ -188,8 +194,10 @@ class CatchUp:
         if what not in self._failed:
             return None
         command, ended = self._failed[what]
-        last = clean(ended.start_failure or ended.output).strip()[-300:].rpartition("\n\n")[2]
-        return f": `{' '.join(command.argv[:4])}` {ended.stopped or 'failed'}. {last}".rstrip()
+        lines = clean(ended.start_failure or ended.output)[-4000:].strip().splitlines()
+        causes = (line for line in lines if re.search(r"(?i)error.{15}|not found", line))
+        cause = one_line(next(causes, lines[-1] if lines else "no message"), 160).rstrip(".")
+        return f": `{' '.join(command.argv[:4])}` {ended.stopped or 'failed'} ({cause})."
 
 
 def _pip(toolchain: Toolchain, given: Mapping[str, str]) -> list[str]:
