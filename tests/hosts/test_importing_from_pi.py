@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core import ConfigError, Council, CouncilError
-from council_tui.core.providers.pi.settings import without_laxity
+from council_tui.core.store import commented_json
 from tests.app.driving import using
 from tests.support.command import KEY
 
@@ -29,7 +29,7 @@ def test_comments_and_trailing_commas_go_and_strings_stay(value):
     lines = json.dumps([value], indent=1).split("\n")
     closes = [each.strip()[0] in "]}" for each in lines[1:]]
     typed = [line + "," * close + ' // a, "b ]' for line, close in zip(lines, closes, strict=False)]
-    assert json.loads(without_laxity("\n".join([*typed, "]"]))) == [value]
+    assert commented_json.loads("\n".join([*typed, "]"])) == [value]
 
 
 async def test_first_run_imports_prices_and_references_and_asks_before_a_command(

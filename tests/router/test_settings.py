@@ -67,4 +67,4 @@ async def test_a_bad_value_names_its_file_and_key(repo, roster):
     for content, key in faults:
         save("jev-router.json", content)
         with pytest.raises(ConfigError, match=f"(?s)jev-router.json.*{key}"):
-            await Council(repo.path).roster()
+            await Council(repo.path).router.status()

@@ -66,7 +66,7 @@ async def test_a_typo_cannot_lift_a_deny_list_even_after_a_restart(repo, roster,
 
 async def test_a_misspelt_key_is_pointed_out(council):
     set_policy(system={"denny": ["open"], "$comment": "Mine"})
-    assert council.setup.roster_warnings()[0].endswith("mean nothing: system.denny.")
+    assert council.setup.roster_warnings()[0].count('"system.denny" is not a setting') == 1
 
 
 _NAMES = st.lists(st.sampled_from(["a", "b", "a/x", "a/y", "b/x", "A/X"]), max_size=3)

@@ -51,8 +51,8 @@ class Calibrator:
     async def quote(self, model: str) -> CalibrationQuote:
         """What it would cost. Calls no model."""
         bench, criteria = await self._bench(model)
-        if faults := self._home.store.assessment.warnings():
-            raise CouncilError(f"The result could not be saved. {faults[0]}")
+        if fault := self._home.store.assessment.problem():
+            raise CouncilError(f"The result could not be saved. {fault}")
         ranking = rank(bench.candidates, criteria)
         if not (order := ranking.in_order()):
             raise CouncilError(ranking.why_empty().replace("sit as scout", "be calibrated"))

@@ -4,10 +4,13 @@ from pathlib import Path
 
 from council_tui.core.doctor.chart import Chart
 from council_tui.core.doctor.reading import UntouchedStore
+from council_tui.core.domain.diagnosis import Health
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.router.records import RouterStatus
 from council_tui.core.domain.text import plural
 from council_tui.core.store.files import fingerprint
+
+_RESPELL = "Correct its spelling, or remove it."
 
 
 def examine_files(chart: Chart, store: UntouchedStore) -> None:
@@ -49,14 +52,15 @@ def examine_router(chart: Chart, status: RouterStatus) -> None:
 def _settings(chart: Chart, store: UntouchedStore) -> None:
     path = store.config.path
     for warning in store.config.warnings():
-        chart.note("advice", "settings", warning, "Correct that setting, or remove it.")
+        health: Health = "broken" if warning == store.config.obstacle() else "advice"
+        chart.note(health, "settings", warning, "Correct that setting, or remove it.")
     chart.ok("settings", str(path) if fingerprint(path) else "The defaults")
 
 
 def _compositions(chart: Chart, store: UntouchedStore) -> None:
     file = store.compositions
     if faults := file.warnings():
-        chart.note("broken", "compositions", faults[0], _mend(file.path))
+        _note_faults(chart, "compositions", file.path, faults, bool(file.problem()))
     elif saved := file.load().compositions:
         chart.ok("compositions", f"{len(saved)} in {file.path}")
     else:
@@ -67,20 +71,28 @@ def _policy(chart: Chart, store: UntouchedStore) -> None:
     file = store.policy
     if not (faults := file.warnings()):
         chart.ok("route policy", str(file.path) if fingerprint(file.path) else "None")
-    elif any(file.load().unknown_keys()):
-        chart.note("advice", "route policy", faults[0], "Correct their spelling, or remove them.")
     else:
-        chart.note("broken", "route policy", faults[0], _mend(file.path))
+        _note_faults(chart, "route policy", file.path, faults, file.is_broken)
 
 
 def _assessment(chart: Chart, store: UntouchedStore) -> None:
     file = store.assessment
     if faults := file.warnings():
-        chart.note("broken", "assessment", faults[0], _mend(file.path))
+        _note_faults(chart, "assessment", file.path, faults, bool(file.problem()))
     elif rated := file.load().models:
         chart.ok("assessment", f"{plural(len(rated), 'model')} in {file.path}")
     else:
         chart.ok("assessment", "None")
+
+
+def _note_faults(
+    chart: Chart, subject: str, path: Path, faults: list[str], is_broken: bool
+) -> None:
+    """If it is broken, the first fault says why."""
+    if is_broken:
+        chart.note("broken", subject, faults[0], _mend(path))
+    for fault in faults[is_broken:]:
+        chart.note("advice", subject, fault, _RESPELL)
 
 
 def _is_shut(folder: Path) -> bool:

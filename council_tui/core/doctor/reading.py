@@ -1,10 +1,8 @@
 """The store as the doctor sees it: read afresh, and never written to."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path
 
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import ConfigError
@@ -22,8 +20,7 @@ class UntouchedStore(Store):
 
     def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
         super().__init__(paths, environ)
-        # No copy can be kept there.
-        self.policy = PolicyFile(paths.policy, Path(os.devnull))
+        self.policy = PolicyFile(paths.policy, paths.data, saves_copy=False)
 
     @cached_property
     def settings(self) -> Config:

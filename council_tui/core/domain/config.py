@@ -37,6 +37,12 @@ Dollars = Annotated[
     Field(gt=0, le=1_000_000),
     BeforeValidator(lambda v: v.strip().removeprefix("$") if isinstance(v, str) else v),
 ]
+# Keys whose default is laxer than what someone who types them wants.
+PROTECTIONS = (
+    *("budget", "dailyUsd", "jobUsd", "disabled", "incompatibleRoles", "security", "sandbox"),
+    *("workspaceStrategy", "allowedWorkspaceRoots", "verifyCommand"),
+    *("commandLimits", "memoryMib", "processes", "fileMib"),
+)
 _RATING_FIELDS = [(name, to_snake(name)) for name in DIMENSIONS]
 _COST_CLASSES = {"very-low": 0.1, "low": 0.5, "normal": 1.0, "high": 3.0, "scarce": 5.0}
 
@@ -139,13 +145,6 @@ class Budget(HandEdited):
     model_config = ConfigDict(extra="forbid")
 
     daily_usd: Dollars | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_comments(cls, data: Any) -> Any:
-        return (
-            {k: data[k] for k in data if not k.startswith("$")} if isinstance(data, dict) else data
-        )
 
 
 class Observability(HandEdited):

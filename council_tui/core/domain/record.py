@@ -63,7 +63,7 @@ class Stored(Record):
 
 
 class HandEdited(Record):
-    """A record that people type, so its keys count in any letter case."""
+    """A record that people type, so its keys count in any letter case, and `$` ones not."""
 
     @model_validator(mode="before")
     @classmethod
@@ -73,6 +73,8 @@ class HandEdited(Record):
         names = [to_camel(name) for name in cls.model_fields]
         respelt = {}
         for key, value in data.items():
+            if key.startswith("$"):
+                continue
             if (name := spelling_in(names, key)) in respelt:
                 raise ValueError(f"{name} is given twice; keep one")
             respelt[name] = value

@@ -125,7 +125,8 @@ def doubts(bench: Bench) -> list[Doubt]:
     if absent := [key for key in config.profiles.models if folded(key) not in present]:
         text = f"These profiles match no model on the roster: {listing(absent)}."
         found.append(Doubt("settings", text, respell))
-    if vague := [each.key for each in bench.candidates if each.billing.billing_type == "unknown"]:
+    real = (each for each in bench.candidates if each.model.available or not each.model.virtual)
+    if vague := [each.key for each in real if each.billing.billing_type == "unknown"]:
         text = f"Nothing says how these are billed: {listing(vague)}. Set a billingType."
         fix = "It goes under billing.providers in the settings. A price in the roster will do too."
         found.append(Doubt("settings", text, fix))

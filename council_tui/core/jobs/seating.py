@@ -25,6 +25,7 @@ async def take_seat(
     slots: Slots, bench: Bench, run: Run, criteria: Criteria, purse: Purse, level: str | None = None
 ) -> Brief | Ranking:
     """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
+    bench.conditions.require_known_rules()
     while order := (ranking := rank(bench.candidates, criteria)).in_order():
         chosen, limits = order[0].candidate, order[0].candidate.limits
         routes = await asyncio.to_thread(

@@ -12,6 +12,7 @@ from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import now, spelling_in
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.router.settings import RouterSettings
 from council_tui.core.domain.routing.assessment import (
     NO_ASSESSMENT,
     AssessmentStatus,
@@ -21,6 +22,7 @@ from council_tui.core.domain.routing.candidates import (
     Appraisals,
     Candidate,
     Conditions,
+    candidates_for,
 )
 from council_tui.core.domain.routing.compositions import Composition
 from council_tui.core.domain.routing.scoring import Criteria
@@ -187,7 +189,9 @@ class Staffing:
         if writes and bench.sandbox.mode == "auto" and bench.sandbox.warning:
             plan.warnings.append(bench.sandbox.warning)
         plan.warnings += bench.advice
-        plan.obstacle = plan.obstacle or self._bar_to_contest(request, bench)
+        plan.obstacle = (
+            bench.conditions.obstacle or plan.obstacle or self._bar_to_contest(request, bench)
+        )
         if plan.obstacle and plan.obstacle not in plan.warnings:
             plan.warnings.append(plan.obstacle)
         return plan
@@ -204,6 +208,7 @@ class Staffing:
 
     async def build(self, request: JobRequest) -> Plan:
         bench = await self.bench()
+        bench.conditions.require_known_rules()
         plan = self.plan(request, bench, may_wait=False)
         states = {each.state for each in bench.candidates if each.model.available}
         if states == {"denied"}:
@@ -246,9 +251,17 @@ class Staffing:
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
         candidates = self._appraisals.candidates(described[1], conditions)
-        if (fleet := Fleet(store.router.load().settings, roster)).is_on_roster:
-            standard = next(each for each in candidates if each.key == fleet.lineup.standard)
-            candidates = sorted([*candidates, fleet.virtual(standard)], key=lambda each: each.key)
+        fleet, virtual = Fleet(RouterSettings(), roster), list[Candidate]()
+        try:
+            fleet = Fleet(store.router.load().settings, roster)
+        except ConfigError as error:
+            # Listed all the same, so that whoever asks for it is told why it cannot sit.
+            virtual = candidates_for([fleet.out_of_order(str(error))], conditions)
+        else:
+            if fleet.is_on_roster:
+                virtual = [fleet.virtual(c) for c in candidates if c.key == fleet.lineup.standard]
+        if virtual and virtual[0].key not in roster.by_key:
+            candidates = sorted([*candidates, *virtual], key=lambda each: each.key)
         worktrees = self._repository.worktrees
         sandbox = self._repository.sandbox.state(conditions.config.security.sandbox)
         return Bench(

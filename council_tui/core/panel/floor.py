@@ -56,6 +56,7 @@ class Floor:
     async def open(self) -> None:
         """Before each round, since the last may have reached a cap."""
         self._conditions, candidates = await asyncio.to_thread(self._hall.standing, self._roster)
+        self._conditions.require_known_rules()
         self._candidates = {each.key: each for each in candidates}
 
     def book(self) -> None:

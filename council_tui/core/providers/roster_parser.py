@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic.alias_generators import to_snake
 from pydantic_core import from_json
 
 from council_tui.core.domain.config import AnyCase, Weight
@@ -16,6 +17,7 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.domain.unknown_keys import likely_name, unknown_keys
 from council_tui.core.providers.dialects import Dialect, dialect_of
 from council_tui.core.providers.presets import PI_INSTALL
 from council_tui.core.providers.proxies import parse_route
@@ -33,6 +35,9 @@ _BACKUP = _PROVIDER | _INHERITED | {"provider"}
 _SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
 _SEAT |= {"classifier_api"}
 _MAX_BACKUPS = 4
+# Misspelt, these would send code to a model, or by a route, that was ruled out.
+_PROTECTIONS = ("enabled", "proxy")
+_MISSPELT = "$misspelt"
 _FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
 _Price = Annotated[float | None, Field(ge=0, le=1e6)]
 _ClassifierApi = Literal[
@@ -144,7 +149,7 @@ class _Parser:
         backups = fields.get("backups", [])
         if not isinstance(backups, list) or len(backups) > _MAX_BACKUPS:
             self._warnings.append(f"{name}: backups must be an array of at most {_MAX_BACKUPS}.")
-        inherited = {key: value for key, value in fields.items() if key in _INHERITED}
+        inherited = {key: value for key, value in fields.items() if key in (*_INHERITED, _MISSPELT)}
         for place, backup in enumerate(backups[:_MAX_BACKUPS] if isinstance(backups, list) else []):
             who = f"{name}, backup {place + 1}"
             own = self._known(backup, _BACKUP, who)
@@ -183,6 +188,8 @@ class _Parser:
         provider = self._provider_of(own)
         merged = self._defaults | inherited | self._providers.get(provider, {}) | own
         fields, fault = _validate(_ConnectionFields, merged)
+        if fault and (keys := unknown_keys(Dialect, merged.get("dialect"))) and keys[0].likely:
+            fault += f' (write "{to_snake(keys[0].likely)}")'
         if provider and provider not in self._providers:
             fault = f'there is no provider named "{one_line(provider, 80)}"'
         elif provider and (clash := sorted(_ADDRESS & own.keys())):
@@ -208,6 +215,7 @@ class _Parser:
             fault = str(error)
         if fault:
             self._warnings.append(f"{who}: {fault}.")
+        fault = fault or merged.get(_MISSPELT)
         if not fields.enabled:
             fault = "it is disabled in the roster"
         missing = () if fault else _missing(fields)
@@ -225,12 +233,12 @@ class _Parser:
         if not isinstance(value, dict):
             self._warnings.append(f"{who} must be an object.")
             return {}
-        fields = {}
+        fields: Fields = {}
         for typed, raw in value.items():
             name, item = spelling_in(names, typed), self._expand(raw)
             if name not in names:
                 if not name.startswith("$"):
-                    self._warnings.append(f'{who} has a field that is not used here: "{name}".')
+                    fields |= self._unknown(name, names, who)
                 continue
             if name in fields:
                 self._warnings.append(f"{who} gives {name} twice; the last is used.")
@@ -242,6 +250,14 @@ class _Parser:
                 fields[f"${name}"] = variable[1]
         self._secrets += _secrets_in(fields)
         return fields
+
+    def _unknown(self, name: str, names: set[str], who: str) -> Fields:
+        """Warns of it. Returns the fault that it is to the members that it was meant for."""
+        likely = likely_name(name, sorted(names))
+        hint = f' Did you mean "{likely}"?' if likely else ""
+        self._warnings.append(f'{who} has a field that is not used here: "{name}".{hint}')
+        fault = f'"{one_line(name, 80)}" is not a field; write "{likely}", or remove it'
+        return {_MISSPELT: fault} if likely in _PROTECTIONS else {}
 
     def _expand(self, value: object, nested: bool = False) -> object:
         if isinstance(value, str):

@@ -9,6 +9,7 @@ from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.router.settings import RouterSettings
 from council_tui.core.domain.router.state import Lineup
 from council_tui.core.domain.routing.candidates import Candidate, Conditions, candidates_for
+from council_tui.core.domain.text import one_line
 from council_tui.core.providers.catalog import describe_member, route_of
 from council_tui.core.providers.roster import Member, Roster
 
@@ -94,6 +95,13 @@ class Fleet:
             virtual=True,
         )
         return replace(standard, model=model, key=named.key, merits={}, calibration=None)
+
+    def out_of_order(self, fault: str) -> Model:
+        """The virtual model, while its settings cannot be read."""
+        named, reason = self.settings.virtual, one_line(fault, 500).rstrip(".")
+        model = Model(provider=named.provider, id=named.id, display_name=named.name, virtual=True)
+        model.available, model.unavailable_reason = False, reason
+        return model
 
     @cached_property
     def _described(self) -> dict[str, Model]:

@@ -73,6 +73,7 @@ class Relay:
         store, fleet, classifying = self._store, self.fleet(), self._fleets[-1][1]
         found, id, unbooked = self._memory.recognise(sent), new_id("relay"), Counter[str]()
         conditions = await asyncio.to_thread(store.conditions, self._session_key, for_routing=False)
+        conditions.require_known_rules()
         daily, saved = (
             conditions.config.budget.daily_usd,
             found.state.model if found.state else None,

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
-from council_tui.core.domain.config import Config, ContentLevel, Retry, fold_case
+from council_tui.core.domain.config import PROTECTIONS, Config, ContentLevel, Retry, fold_case
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.text import one_line
+from council_tui.core.domain.unknown_keys import UnknownKey
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
-from council_tui.core.store.last_good import LastGood, parsed
+from council_tui.core.store.last_good import NO_WORK, LastGood, key_warnings, misspellings, parsed
 from council_tui.core.store.paths import Paths
 
 _RECORDING_ON = {
@@ -32,14 +33,22 @@ class ConfigFile:
         self._environ = environ
         self._content_variable = fold_case(environ.get("EXPERT_COUNCIL_CONTENT", ""))
         self._last = LastGood[Config]()
+        self._misspelt: list[UnknownKey] = []
 
     def load(self) -> Config:
         """The settings as they are now: the file is read again whenever it has changed."""
         return self._last.load(fingerprint(self.path), self._read)
 
+    def obstacle(self) -> str | None:
+        """Why no model may be called: a limit that was asked for is not in force."""
+        self.load()
+        grave = [each for each in self._misspelt if each.stands_for(PROTECTIONS)]
+        return f"{key_warnings(self.path, grave)[0]} {NO_WORK}" if grave else None
+
     def warnings(self) -> list[str]:
-        config = self.load()
-        found = [self._last.problem] if self._last.problem else []
+        config, obstacle = self.load(), self.obstacle()
+        found = list(filter(None, [obstacle, self._last.problem]))
+        found += [w for w in key_warnings(self.path, self._misspelt) if w not in (obstacle or "")]
         if self._content_variable not in ("", *get_args(ContentLevel)):
             found.append(
                 f'EXPERT_COUNCIL_CONTENT is ignored: "{one_line(self._content_variable, 40)}" '
@@ -77,7 +86,9 @@ class ConfigFile:
                 f"The configuration file {self.path} does not exist. "
                 "Create it, or correct --config or EXPERT_COUNCIL_CONFIG."
             )
-        return self._with_variables(parsed(Config, read_object(self.path), self.path))
+        config = parsed(Config, data := read_object(self.path), self.path)
+        self._misspelt = misspellings(Config, data)
+        return self._with_variables(config)
 
     def _with_variables(self, config: Config) -> Config:
         observability = config.security.observability

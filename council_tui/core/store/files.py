@@ -1,6 +1,5 @@
 """Reading and writing JSON files that people edit and processes share."""
 
-import codecs
 import json
 import os
 import secrets
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import MAX_DEPTH, depth_of, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.store import commented_json
 from council_tui.core.store.bounded import TYPED_MIB, TooLargeError, read_bounded
 
 if TYPE_CHECKING:
@@ -106,7 +106,11 @@ def fingerprint(path: Path) -> tuple[int, int, int] | None:
 
 
 def read_object(path: Path, max_mib: int = TYPED_MIB) -> dict[str, Any]:
-    """A file's JSON object. A missing or blank file is an empty one."""
+    """A file's JSON object, which may have comments. A missing or blank file is an empty one."""
+    return _read(path, max_mib)[1]
+
+
+def _read(path: Path, max_mib: int) -> tuple[str, dict[str, Any]]:
 
     def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields = dict(pairs)
@@ -118,16 +122,15 @@ def read_object(path: Path, max_mib: int = TYPED_MIB) -> dict[str, Any]:
     too_deep = ConfigError(f"{path} is nested more than {MAX_DEPTH} deep. Is it the right file?")
     try:
         content = read_bounded(path, max_mib)
-        blank = not content.removeprefix(codecs.BOM_UTF8).strip()
-        data = {} if blank else json.loads(content, object_pairs_hook=unambiguous)
+        text = content.decode(json.detect_encoding(content))
+        data = commented_json.loads(text, unambiguous)
     except FileNotFoundError:
-        return {}
+        return "", {}
     except TooLargeError:
         raise ConfigError(f"{path} is larger than {max_mib} MiB. Is it the right file?") from None
     except json.JSONDecodeError as error:
         where = f"{path}, line {error.lineno}, column {error.colno}"
-        advice = "Correct the JSON there; it allows no comments or trailing commas."
-        raise ConfigError(f"{where}: {error.msg}. {advice}") from None
+        raise ConfigError(f"{where}: {error.msg}. Correct the JSON there.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except RecursionError:
@@ -140,18 +143,18 @@ def read_object(path: Path, max_mib: int = TYPED_MIB) -> dict[str, Any]:
         raise ConfigError(f"{path} must hold one JSON object, in braces.")
     if depth_of(data) > MAX_DEPTH:
         raise too_deep
-    return data
+    return text, data
 
 
 @contextmanager
 def editing(path: Path, max_mib: int = TYPED_MIB) -> Iterator[dict[str, Any]]:
-    """Change a file's object in place, keeping its other keys and any symlink to it."""
+    """Change a file's object in place, keeping its comments, other keys and any symlink."""
     path = path.resolve()
     try:
         with lock_beside(path):
-            data = read_object(path, max_mib)
+            text, data = _read(path, max_mib)
             yield data
-            write_atomically(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
+            write_atomically(path, commented_json.rewritten(text, data))
     except OSError as error:
         raise ConfigError(f"{path} cannot be saved: {error.strerror or error}.") from None
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.assessment_file import Assessments
@@ -60,13 +61,17 @@ class Store:
             self.ledger.load(),
             self.slots.counts() if for_routing else {},
             self.telemetry.pasts() if for_routing else {},
+            obstacle=self.policy.obstacle() or self.config.obstacle(),
         )
 
     def warnings(self) -> list[str]:
         """What is wrong with the files that people edit."""
         files = self.config, self.compositions, self.policy, self.assessment, self.ledger
         found = [warning for file in files for warning in file.warnings()]
-        return [*found, *self.router.load().warnings]
+        try:
+            return [*found, *self.router.load().warnings]
+        except ConfigError as error:
+            return [*found, f"{error}\nUntil then, the router is off."]
 
     def runs_holding(self, execution_id: str) -> Registry[Run]:
         """An id is unique in the data directory, so it is good from any workspace."""

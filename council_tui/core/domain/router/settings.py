@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.record import Record, spelling_in
+from council_tui.core.domain.unknown_keys import likely_name
 
 Level = Annotated[Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"], AnyCase]
 Json = dict[str, Any]
@@ -130,8 +131,16 @@ _NEVER_NULL = (
 )
 
 
+def _unknown(where: str, likely: str | None) -> str:
+    said = f"{where} is not a setting."
+    # Without it, prompts could go to a classifier that was meant to be off, or to another.
+    if likely == "classifier":
+        raise ValueError(f'{said} Write "{likely}", or remove it')
+    return f'{said} Did you mean "{likely}"?' if likely else said
+
+
 def overlaid(base: Json, layer: Json, warnings: list[str]) -> Json:
-    """Objects merge by key and arrays replace. Raises ValueError at a null that means nothing."""
+    """Objects merge by key and arrays replace. Raises ValueError at what cannot be ignored."""
 
     def merge(base: Json, layer: Json, known: Json, path: str) -> Json:
         merged = dict(base)
@@ -139,7 +148,8 @@ def overlaid(base: Json, layer: Json, warnings: list[str]) -> Json:
             name = spelling_in(known, typed)
             where = path + name
             if name not in known and path != "modelThinkingLevels.":
-                warnings.extend([f"{where} is not a setting."] * (not name.startswith("$")))
+                if not name.startswith("$"):
+                    warnings.append(_unknown(where, likely_name(name, known)))
             elif where in _UNSETS and (value is None or str(value).strip().lower() == "false"):
                 merged[name] = None
             elif value is None:

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from council_tui.core.domain.config import BillingEntry, Config, ModelProfile
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.limits.budget import output_limit, worst_case
 from council_tui.core.domain.limits.ledger import Ledger, ProviderLimits, slot_group
 from council_tui.core.domain.limits.markers import Marker
@@ -41,6 +42,7 @@ _BILLING_BONUS: Mapping[BillingType, float] = {
     "quota": -1,
 }
 _NO_PAST = Past()
+UNKNOWN_RULES = "the route policy or the settings must be corrected first"
 BILLING_REASONS: Mapping[BillingSource, str] = {
     "user-config": "set in council-config.json",
     "model-assessment": "set in the model assessment",
@@ -63,6 +65,12 @@ class Conditions:
     in_flight: Mapping[str, int] = field(default_factory=dict)
     pasts: Mapping[str, Past] = field(default_factory=dict)
     at: datetime = field(default_factory=now)
+    # A fault in the policy or the settings that leaves it unknown what is forbidden.
+    obstacle: str | None = None
+
+    def require_known_rules(self) -> None:
+        if self.obstacle:
+            raise ConfigError(self.obstacle)
 
     def limits(self, provider: str) -> ProviderLimits:
         busy = self.in_flight.get(slot_group(provider), 0)
@@ -201,6 +209,8 @@ class Appraisals:
                 each.marker = each.last_marker
             if each.barred:
                 each.state, each.problem = each.barred
+            elif conditions.obstacle:
+                each.barred = each.state, each.problem = "denied", UNKNOWN_RULES
             elif reached := each.limits.cap_reached:
                 each.state, each.problem = "limited", reached
             elif each.marker and not each.profile.override_unavailable_marker:

@@ -1,11 +1,11 @@
 """The shape of `route-policy.json`: which models may be used, and how much of each provider."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from council_tui.core.domain.models import Model, is_model_key
 from council_tui.core.domain.record import HandEdited, Moment, Record, spelling_in
@@ -13,6 +13,8 @@ from council_tui.core.domain.text import clean
 
 # For what belongs to one conversation, which nobody will come back to delete.
 SESSION_LIFETIME = timedelta(days=30)
+# Keys without which more is allowed.
+PROTECTIONS = ("system", "allow", "deny", "maxConcurrency", "dailyTokenCap", "weeklyTokenCap")
 
 
 def _names(given: Any) -> Any:
@@ -29,12 +31,7 @@ _Remark = Annotated[
 ]
 
 
-class _Part(HandEdited):
-    # Unknown keys are kept so that they can be pointed out: "denny" denies nothing.
-    model_config = ConfigDict(extra="allow")
-
-
-class PolicyEntry(_Part):
+class PolicyEntry(HandEdited):
     allow: _Names = None
     deny: _Names = None
     updated_at: Moment | None = None
@@ -48,7 +45,7 @@ class PolicyEntry(_Part):
         return "does not allow it" if self.allow and not _covers(self.allow, model.key) else None
 
 
-class ProviderCaps(_Part):
+class ProviderCaps(HandEdited):
     # 0 is no limit.
     max_concurrency: int = Field(default=0, ge=0)
     daily_token_cap: int = Field(default=20_000_000, gt=0)
@@ -61,7 +58,7 @@ class EffectivePolicy(Record):
     deny: list[str] | None = None
 
 
-class RoutePolicy(_Part):
+class RoutePolicy(HandEdited):
     version: Literal[1, "1"] = 1
     system: PolicyEntry | None = None
     sessions: dict[str, PolicyEntry] = Field(default_factory=dict)
@@ -82,14 +79,6 @@ class RoutePolicy(_Part):
         allow = [name for name in named if all(_covers(names, name) for names in lists)]
         deny = list(dict.fromkeys(name for entry in entries for name in entry.deny or ()))
         return EffectivePolicy(allow=allow if lists else None, deny=deny or None)
-
-    def unknown_keys(self) -> Iterator[str]:
-        parts: dict[str, _Part | None] = {"": self, "system.": self.system}
-        parts |= {f"sessions.{key}.": entry for key, entry in self.sessions.items()}
-        parts |= {f"providers.{name}.": caps for name, caps in self.providers.items()}
-        for path, part in parts.items():
-            names = (part.model_extra if part else None) or ()
-            yield from (path + name for name in names if not name.startswith("$"))
 
 
 @cache

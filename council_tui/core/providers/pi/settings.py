@@ -1,7 +1,5 @@
 """Reading Pi's own files. A login's tokens are never taken out of them."""
 
-import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,11 +8,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import Record, problems
+from council_tui.core.store import commented_json
 
 _T = TypeVar("_T")
 _LARGEST_FILE = 8_000_000
-# A string, which stays, or else a comment or a trailing comma, both of which Pi accepts.
-_LAXITY = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*+|,(?=(?:\s|//[^\n]*+)*+[}\]])')
 
 
 class PiCost(Record):
@@ -76,17 +73,13 @@ def read_files(folder: Path) -> PiFiles:
     )
 
 
-def without_laxity(text: str) -> str:
-    return _LAXITY.sub(lambda found: found[1] or "", text)
-
-
 def _read(path: Path, kind: type[_T]) -> _T:
     data: Any = {}
     try:
         if path.exists():
             if path.stat().st_size > _LARGEST_FILE:
                 raise ValueError(f"it is over {_LARGEST_FILE:,} bytes")
-            data = json.loads(without_laxity(path.read_text("utf-8-sig")).strip() or "{}")
+            data = commented_json.loads(path.read_text("utf-8-sig"))
         return TypeAdapter(kind).validate_python(data)
     except (OSError, ValueError, RecursionError) as error:
         cause = problems(error)[0] if isinstance(error, ValidationError) else error
