@@ -80,6 +80,7 @@ async def test_guardrails_and_a_plans_share_show_where_the_work_is(council, serv
 
 async def test_work_goes_on_under_the_last_good_version_of_each_file(council, server, roster):
     configure(profiles={"models": {"claude/large": {"disabled": True}}})
+    set_policy()
     async with using(council, LARGE) as user:
         roster.write_text("{")
         save("council-config.json", {"routing": {"maxExperts": 99}})

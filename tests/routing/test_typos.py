@@ -34,6 +34,7 @@ async def test_a_first_policy_with_a_trailing_comma_holds(council, server):
         (POLICY, {"global": {"deny": ["claude"]}}, '"global" is not a setting'),
         (POLICY, {"providers": {"open": {"dailyTokensCap": 5}}}, 'mean "dailyTokenCap"'),
         (SETTINGS, {"securty": {}}, '"securty" is not a setting. Did you mean "security"'),
+        (SETTINGS, {"jobUsd": 1}, 'mean "budget.jobUsd"'),
         (SETTINGS, {"budgte": {"dailyUsd": 1}}, 'mean "budget"'),
         (SETTINGS, {"budget": {}, "sandbox": "required"}, 'mean "security.sandbox"'),
         (SETTINGS, {"security": {"budget": {"dailyUsd": 1}}}, 'mean "budget"'),
@@ -85,6 +86,14 @@ async def test_the_app_names_the_typo(repo, roster):
     save(SETTINGS, {"securty": {}, "security": {"observability": {"expertWindow": "off"}}})
     async with Council(repo.path) as council, using(council, (200, 50)) as user:
         await user.see("securty")
+
+
+async def test_the_defaults_are_no_good_version_of_first_settings_that_are_broken(repo, roster):
+    async with Council(repo.path) as council:
+        await council.roster()
+        save(SETTINGS, '{"budget": {"dailyUsd": 1}')
+        with pytest.raises(CouncilError, match=r"(?s)line 1.*No model is called"):
+            await council.run(JobRequest(task="Look"))
 
 
 async def test_a_misspelt_policy_is_no_good_copy(repo, roster):
@@ -162,7 +171,8 @@ def test_a_broken_router_file_stops_only_the_router(cli, server, content):
         ["delegate", "scout", "Look", "--model", "jev/auto", "--timeout-ms", "9000"],
         ["router", "status"],
     )
-    assert json.loads(ran[1])["status"] == "success" and inspected[0] == 0 != routed[0]
+    assert json.loads(ran[1])["status"] == "success" and inspected[0] == 0
+    assert "not callable" in routed[1] and "failed" in routed[1]
     assert status[0] == 1 and "No model is called" not in asked[2]
     assert any("Why?" in request.said[0] for request in server.requests)
     for _, out, err in (ran, inspected, routed, status):

@@ -34,6 +34,7 @@ class ConfigFile:
         self._content_variable = fold_case(environ.get("EXPERT_COUNCIL_CONTENT", ""))
         self._last = LastGood[Config]()
         self._misspelt: list[UnknownKey] = []
+        self._had_settings = False
 
     def load(self) -> Config:
         """The settings as they are now: the file is read again whenever it has changed."""
@@ -42,12 +43,14 @@ class ConfigFile:
     def obstacle(self) -> str | None:
         """Why no model may be called: a limit that was asked for is not in force."""
         self.load()
+        if self._last.fault and not self._had_settings:
+            return f"{self._last.fault}\n{NO_WORK}"
         grave = [each for each in self._misspelt if each.stands_for(PROTECTIONS)]
         return f"{key_warnings(self.path, grave)[0]} {NO_WORK}" if grave else None
 
     def warnings(self) -> list[str]:
         config, obstacle = self.load(), self.obstacle()
-        found = list(filter(None, [obstacle, self._last.problem]))
+        found = list(filter(None, [obstacle, self._last.problem if self._had_settings else None]))
         found += [w for w in key_warnings(self.path, self._misspelt) if w not in (obstacle or "")]
         if self._content_variable not in ("", *get_args(ContentLevel)):
             found.append(
@@ -87,7 +90,7 @@ class ConfigFile:
                 "Create it, or correct --config or EXPERT_COUNCIL_CONFIG."
             )
         config = parsed(Config, data := read_object(self.path), self.path)
-        self._misspelt = misspellings(Config, data)
+        self._misspelt, self._had_settings = misspellings(Config, data), bool(data)
         return self._with_variables(config)
 
     def _with_variables(self, config: Config) -> Config:
