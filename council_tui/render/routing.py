@@ -66,7 +66,7 @@ def measured(calibration: Calibration) -> str:
 
 
 def quote_blocks(quote: CalibrationQuote) -> list[Block]:
-    cost = "Its price is unknown, so nothing limits the cost."
+    cost = "Its price is unknown, so only budget.jobUsd limits its tokens."
     if quote.expected_usd is not None:
         cost = "That costs no money, as it is not billed by the token."
     if quote.expected_usd and quote.limit_usd:

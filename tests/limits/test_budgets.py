@@ -237,17 +237,76 @@ async def test_cache_rates_and_dearer_tiers_come_from_the_price_list(council, ro
     assert [listed.at(tokens).input_per_million for tokens in (200_000, 200_001)] == [3, 6]
 
 
-async def test_a_killed_process_leaves_no_reservation_behind(council, server, repo):
-    configure(budget={"dailyUsd": 0.03})
+async def test_a_killed_request_counts_against_the_day_at_its_reservation(council, server, repo):
+    configure(budget={"dailyUsd": 0.04})
     server.script = lambda request: server.closing.wait(30) and call("ls")
     body = "await (await council.delegate(Assignment(role='scout', task='Look')))"
     async with another_process(repo, body) as other:
         await until(lambda: server.requests)
         waiting = await start(council, server, finish(), role=WORKER)
         await asyncio.sleep(0.5)
-        assert len(server.requests) == 1
+        assert len(server.requests) == 1 and (await council.spending.today()).spent_usd == 0
         other.kill()
-        assert (await waiting).status == "success"
+        assert (await waiting).execution_metadata.stopped_at_budget
+    report = await council.spending.report()
+    assert TURN < report.today.spent_usd == report.by_model[0].cost_usd == pytest.approx(spent())
+    configure(budget={"dailyUsd": 0.06})
+    assert (await result_of(council, server, finish(), role="scout")).status == "success"
+
+
+async def test_kills_and_follow_ups_cannot_spend_a_budget_again(council, server, repo):
+    server.script = lambda request: server.closing.wait(30) and call("ls")
+    work, id = "run(JobRequest(task='Look', role='scout', budget_usd=0.06))", None
+    for sent in (1, 2):
+        async with another_process(repo, f"await (await council.{work})"):
+            await until(lambda sent=sent: len(server.requests) == sent)
+        id = max(run.id for run in await council.runs.all())
+        work = f"follow_up({id!r}, FollowUp(instructions='Go on'))"
+    server.script = in_order(finish())
+    stopped = await (await council.follow_up(id, FollowUp(instructions="Go on")))
+    assert stopped.execution_metadata.stopped_at_budget and len(server.requests) == 2
+    assert 2 * TURN < (await council.spending.today()).spent_usd <= 0.06
+    id, more = stopped.execution_metadata.execution_id, FollowUp(instructions="On", budget_usd=0.04)
+    assert (await (await council.follow_up(id, more))).status == "success"
+
+
+_OPENING = b'data: {"choices":[{"delta":{"role":"assistant"}}]}\n\n'
+_UNKNOWN_OUTCOMES = {
+    "cut": lambda request: Raw([_OPENING]),
+    "silent": lambda request: Raw([]),
+    "error": lambda request: Raw([_OPENING, b'data: {"error": {"type": "server_error"}}\n\n']),
+    "gateway": refusing("Timed out", 504),
+    "uncounted": lambda request: billed(call("find", pattern=f"x{request.turn}"), 0, 0)(request),
+}
+
+
+@pytest.mark.parametrize("outcome", _UNKNOWN_OUTCOMES)
+@pytest.mark.parametrize("is_daily", [False, True])
+async def test_replies_that_may_have_cost_the_most_cannot_pass_a_budget(
+    council, server, roster, outcome, is_daily
+):
+    edit_members(roster, retries=5)
+    configure(budget={"dailyUsd": 0.06 if is_daily else None})
+    budget = None if is_daily else 0.06
+    turn = _UNKNOWN_OUTCOMES[outcome]
+    result = await result_of(council, server, turn, role="scout", budget_usd=budget)
+    assert result.execution_metadata.stopped_at_budget and len(server.requests) == 2
+    assert 2 * TURN < spent() <= 0.06
+
+
+async def test_an_abort_costs_the_reservation_only_of_a_request_that_was_sent(council, server):
+    configure(budget={"dailyUsd": 0.03})
+    sent = await start(council, server, gate := Gate(finish()), role="scout")
+    await gate.reached()
+    waiting = await start(council, server, gate, role="scout")
+    await until(lambda: council.runs.get(waiting.id).awaits_budget)
+    costs = []
+    for handle in (waiting, sent):
+        await council.runs.abort(handle.id)
+        await handle
+        costs.append((await council.spending.today()).spent_usd)
+    gate.open()
+    assert costs[0] == 0 and TURN < costs[1] <= 0.03
 
 
 _RATE = st.floats(0, 100)

@@ -32,11 +32,10 @@ Argv = Annotated[
     list[Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]],
     Field(min_length=1, max_length=12),
 ]
-Dollars = Annotated[
-    float,
-    Field(gt=0, le=1_000_000),
-    BeforeValidator(lambda v: v.strip().removeprefix("$") if isinstance(v, str) else v),
-]
+_WithoutSign = BeforeValidator(lambda v: v.strip().removeprefix("$") if isinstance(v, str) else v)
+Dollars = Annotated[float, Field(gt=0, le=1_000_000), _WithoutSign]
+# Dollars per million tokens.
+Rate = Annotated[float, Field(ge=0, le=1_000_000), _WithoutSign]
 # Keys whose default is laxer than what someone who types them wants.
 PROTECTIONS = (
     *("budget", "dailyUsd", "jobUsd", "disabled", "incompatibleRoles", "security", "sandbox"),
@@ -145,6 +144,8 @@ class Budget(HandEdited):
     model_config = ConfigDict(extra="forbid")
 
     daily_usd: Dollars | None = None
+    # For a job, follow-up or delegation that is given no budget. None is no limit.
+    job_usd: Dollars | None = 10
 
 
 class Observability(HandEdited):

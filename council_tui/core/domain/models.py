@@ -1,6 +1,7 @@
 """What is known about a model without calling it, and what its tokens cost."""
 
 import re
+from decimal import Decimal
 from typing import Literal
 
 from pydantic import Field
@@ -11,6 +12,9 @@ Tier = Literal["strong", "standard", "fast"]
 BillingType = Literal["subscription", "metered", "quota", "free", "unknown"]
 # The others are paid for in advance, or not at all, so a request costs no money.
 BY_THE_TOKEN: tuple[BillingType, ...] = ("metered", "unknown")
+
+# The lowest believable rates. The dearest models' prices per token are far below them.
+_LEAST_RATE, _LEAST_CACHE_RATE = 0.005, 0.0005
 
 
 class ApiCost(Record):
@@ -26,6 +30,23 @@ class ApiCost(Record):
     @property
     def known(self) -> bool:
         return self.input_per_million is not None and self.output_per_million is not None
+
+    @property
+    def doubt(self) -> str | None:
+        """Why it is not believed, if it looks like a price per token or per thousand."""
+        for rate, least in (
+            (self.input_per_million, _LEAST_RATE),
+            (self.output_per_million, _LEAST_RATE),
+            (self.cache_read_per_million, _LEAST_CACHE_RATE),
+            (self.cache_write_per_million, _LEAST_CACHE_RATE),
+        ):
+            if rate and rate < least:
+                unit, factor = ("token", 1e6) if rate < 0.0001 else ("thousand", 1e3)
+                return (
+                    f"Is {Decimal(str(rate)):f} the price per {unit}? Prices are in dollars per "
+                    f"million tokens, which would make it {rate * factor:g}."
+                )
+        return None
 
     def at(self, input_tokens: int) -> "ApiCost":
         return next((cost for start, cost in self.steps[::-1] if input_tokens > start), self)

@@ -97,7 +97,7 @@ class FollowUp(Request):
     comments: list[LineComment] = Field(default_factory=list, max_length=500)
     model: str | None = Field(default=None, max_length=200)
     timeout_ms: Milliseconds | None = None
-    # By default the earlier work's budget, afresh.
+    # By default the earlier work's budget: afresh, or what is left if that was interrupted.
     budget_usd: Dollars | None = None
     # Combine the change with the branch as it is now, and have the expert settle the conflicts.
     resolve_conflicts: bool = False

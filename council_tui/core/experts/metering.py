@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from council_tui.core.domain.interactions import DecisionRequest, Option
 from council_tui.core.domain.limits import budget
-from council_tui.core.domain.limits.budget import Account, BudgetReachedError
+from council_tui.core.domain.limits.budget import Account, BudgetReachedError, JobLimit
 from council_tui.core.domain.limits.ledger import day_key
 from council_tui.core.domain.limits.spending import SpendRow
 from council_tui.core.domain.models import BY_THE_TOKEN, Usage
@@ -77,7 +77,7 @@ class Meter(Till):
     async def _must_wait(self, amount: float) -> bool:
         """While another seat asks for more, or other requests hold the room. Else it reserves."""
         self._day, self._short, purse = day_key(now()), None, self._purse
-        if amount and not (purse.is_paused or purse.refusal):
+        if not (purse.is_paused or purse.refusal):
             self._short = await self._reserve(amount)
         short = self._short
         is_crowded = short is not None and short.may_have_room(amount)
@@ -100,14 +100,21 @@ class Meter(Till):
             today = self._log.today(self._daily) if short.scope == "day" else None
             return today is not None and today.spent_usd + amount <= (today.budget_usd or 0) - 1e-7
 
-        offer = math.ceil(max(2 * short.limit, short.spent + 2 * amount) * 100) / 100
+        is_default = isinstance(short, JobLimit)
+        ample = short.spent + (short.limit if is_default else 2 * amount)
+        offer = math.ceil(max(2 * short.limit, ample) * 100) / 100
+        what = (
+            "This task has reached its limit"
+            if is_default
+            else "The next request might pass the budget"
+        )
         raised = Option(label=f"Raise it to {money(offer)}")
         raised.description = "For today only." if short.scope == "day" else None
         question = DecisionRequest(
-            question="The next request might pass the budget. Raise it?",
+            question=f"{what}. Raise it?",
             context=short.shortfall(amount),
             options=[raised, Option(label=_STOP, description="The work so far is kept.")],
-            least_budget_usd=math.ceil((short.spent + amount) * 100) / 100,
+            least_budget_usd=short.least_limit(amount),
         )
         with purse.paused():
             answer = await self._asker.ask_for_council(question, is_moot)
@@ -115,7 +122,8 @@ class Meter(Till):
             if answer and not limit and question.label_for(answer.choice or "") != _STOP:
                 limit = offer
             if limit and short.scope == "job":
-                short.limit = self._run.budget_usd = limit
+                short.limit = limit
+                self._run.budget_usd = purse.limit
             elif limit:
                 row = SpendRow(kind="allowed", execution_id=self._run.id, usd=limit)
                 row.instead_of = self._daily

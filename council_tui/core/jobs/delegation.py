@@ -15,6 +15,7 @@ from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import account_of, check_report, continuation
 from council_tui.core.jobs.crew import evidence_for
 from council_tui.core.jobs.dispatch import Handle
+from council_tui.core.jobs.resumed_budget import spent_before
 from council_tui.core.jobs.seating import place, refusal, take_seat
 from council_tui.core.jobs.workplace import Workplace, Workplaces
 from council_tui.core.workspace.checkout import Checkout
@@ -98,7 +99,9 @@ async def follow_up(here: Workplace, earlier_id: str, request: FollowUp) -> Hand
     pin = request.model or (None if earlier.model == UNASSIGNED else earlier.model)
     budget = request.budget_usd or earlier.budget_usd
     criteria, level = bench.criteria(run.role, None, pin, budget), earlier.reasoning_level
-    brief = await take_seat(here.store.slots, bench, run, criteria, Purse(budget), level)
+    spent = 0 if request.budget_usd else await asyncio.to_thread(spent_before, here.store, earlier)
+    purse = Purse(budget, spent=spent)
+    brief = await take_seat(here.store.slots, bench, run, criteria, purse, level)
     if isinstance(brief, Ranking):
         raise CouncilError(brief.why_empty())
     handle = here.dispatcher.start(run, replace(brief, handover="\n\n".join(handover), root=root))

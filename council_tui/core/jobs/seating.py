@@ -40,6 +40,7 @@ async def take_seat(
         run.reasoning_level = reasoning_level(chosen, criteria, level)
         run.standings = ranking.standings(order[0], _EXPLAINED)
         run.budget_usd = purse.limit
+        purse.default_to(bench.config.budget.job_usd)
         skills, caveats = _skills(bench, run)
         if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
             why = ranking.excluded.get(planned or "", "it has left the roster")

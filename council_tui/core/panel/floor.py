@@ -139,7 +139,8 @@ class Floor:
         id, daily = new_id("panel"), self._conditions.config.budget.daily_usd
         log, noted = hall.store.spending, self._note_unsaved
         till = Till(id, "panel", routes, self._purse, daily, log, count, noted)
-        gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=bool(daily))
+        is_budgeted = bool(daily or self._purse.account)
+        gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=is_budgeted)
         client = ModelClient(till.fitted(member), hall.guard, gate, hall.lines)
         return await client.complete(conversation, on, _vet)
 

@@ -12,6 +12,8 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.text import one_line
 
 _RETRIED_STATUSES = {408, 409, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524, 529}
+# Whatever is in front of the model gave up waiting, and the model may have gone on.
+_GATEWAY_TIMEOUTS = (504, 524)
 MALFORMED = (400, 422)
 _ADVICE = {
     401: "The key was refused. Check this model's key (api_key).",
@@ -63,7 +65,7 @@ class ProviderError(CouncilError):
         # The whole of the provider's answer, of which the message has only the gist.
         self.body = body
         # False if the request is known not to have reached a model, which then cost nothing.
-        self.sent = sent and status is None
+        self.sent = sent and status in (None, *_GATEWAY_TIMEOUTS)
 
 
 class ReportedError(Exception):

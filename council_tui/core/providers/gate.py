@@ -46,7 +46,7 @@ class Gate(Toll):
         *,
         must_hold: bool,
     ) -> None:
-        """`unbooked` is by provider. It `must_hold` a slot for a daily reservation to count."""
+        """`unbooked` is by provider. It `must_hold` a slot while it has a reservation."""
         self._id, self._routes, self._till, self._queue = id, routes, till, queue
         self._unbooked, self._must_hold, self._held = unbooked, must_hold, ExitStack()
 

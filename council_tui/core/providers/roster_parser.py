@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from pydantic.alias_generators import to_snake
 from pydantic_core import from_json
 
-from council_tui.core.domain.config import AnyCase, Weight
+from council_tui.core.domain.config import AnyCase, Rate, Weight
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.domain.record import problems, spelling_in
@@ -39,7 +39,6 @@ _MAX_BACKUPS = 4
 _PROTECTIONS = ("enabled", "proxy")
 _MISSPELT = "$misspelt"
 _FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
-_Price = Annotated[float | None, Field(ge=0, le=1e6)]
 _ClassifierApi = Literal[
     "typesafe-system-one",
     "cloudflare-workers-ai-system-one",
@@ -80,10 +79,10 @@ class _ConnectionFields(_Lenient):
 
 
 class _PriceFields(_Lenient):
-    input: _Price = None
-    output: _Price = None
-    cache_read: _Price = None
-    cache_write: _Price = None
+    input: Rate | None = None
+    output: Rate | None = None
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
 
 
 class _SeatFields(_Lenient):
@@ -164,7 +163,6 @@ class _Parser:
         if fault:
             self._warnings.append(f"{name}: {fault}.")
             connections = [replace(connection, problem=fault) for connection in connections]
-        prices = seat.price.model_dump(exclude_none=True) if seat.price else {}
         return Member(
             id=name,
             provider=provider,
@@ -175,8 +173,17 @@ class _Parser:
             context_window=seat.context_window,
             reasoning=seat.reasoning,
             classifier_api=seat.classifier_api,
-            price=ApiCost(**{f"{k}_per_million": v for k, v in prices.items()}) if prices else None,
+            price=self._believable(seat.price, name),
         )
+
+    def _believable(self, typed: _PriceFields | None, who: str) -> ApiCost | None:
+        """A price that is a million times too low would let any budget be passed."""
+        if not (rates := typed.model_dump(exclude_none=True) if typed else {}):
+            return None
+        price = ApiCost(**{f"{name}_per_million": rate for name, rate in rates.items()})
+        if doubt := price.doubt:
+            self._warnings.append(f"{who}'s price is not used. {doubt}")
+        return None if doubt else price
 
     def _name_of(self, fields: Fields, otherwise: str) -> str:
         return one_line(self._provider_of(fields) or otherwise, 200).replace("/", "-")

@@ -21,7 +21,7 @@ from council_tui.core.store.spending_log import SpendingLog
 
 
 class Till(Toll):
-    """A reservation against the daily budget counts for as long as `holder` holds a slot."""
+    """`holder` must hold a slot while it has a reservation, or it is taken to have been killed."""
 
     def __init__(
         self,
@@ -61,13 +61,23 @@ class Till(Toll):
             assert price and max_output_tokens, "routing admits nothing that a budget cannot hold"
             tokens = budget.input_bound(request_bytes, self._last.get(route))
             amount = budget.worst_case(price, tokens, max_output_tokens)
-        await self._make_room(amount)
+        try:
+            await self._make_room(amount)
+        except BaseException:
+            # It may have been reserved for by now, and will not be sent.
+            self.settle(Usage())
+            raise
 
     def settle(self, usage: Usage) -> None:
         route = self._routes[self._route]
         usage, billing = usage.priced(route.model.api_cost), route.billing.billing_type
-        charge, reserved, self._reserved = usage.charge(billing), self._reserved, 0
-        self._purse.settle(reserved, charge or 0)
+        reserved, self._reserved = self._reserved, 0
+        if usage.approximate and reserved > (usage.estimated_cost or 0):
+            # What the provider has not counted, such as unseen reasoning, may be the worst case.
+            usage = usage.model_copy(update={"estimated_cost": round(reserved, 8)})
+        self._purse.settle(reserved, (charge := usage.charge(billing)) or 0)
+        if self._purse.job_limit:
+            self._purse.job_limit.add(usage, charge)
         if usage.tokens:
             self._on_settled(route, usage)
             if not usage.approximate:
@@ -83,7 +93,7 @@ class Till(Toll):
 
     async def _make_room(self, amount: float) -> None:
         """Wait while other requests hold the room, and refuse if there is none."""
-        while amount and (short := await self._reserve(amount)):
+        while short := await self._reserve(amount):
             if not short.may_have_room(amount):
                 raise BudgetReachedError(short, amount)
             await asyncio.sleep(0.1)
@@ -93,19 +103,34 @@ class Till(Toll):
         return is_metered and bool(self._purse.account or self._daily)
 
     async def _reserve(self, amount: float) -> Account | None:
-        """None once both budgets have made room. Otherwise the one that has none."""
-        self._day = day_key(now())
+        """None once every budget has made room. Otherwise the one that has none."""
+        self._day, route, limit = day_key(now()), self._routes[self._route], self._purse.job_limit
+        if limit and route.costs_money and not limit.has_room(amount):
+            return limit
+        if not amount:
+            return None
         if short := self._purse.reserve(amount):
             return short
-        try:
-            if self._daily:
-                held = self._day, self._holder, amount, self._daily
-                short = await to_completion(self._log.reserve, *held)
+        row = SpendRow(kind="reserved", execution_id=self._holder, usd=amount)
+        row.model, row.billing, row.role = route.key, route.billing.billing_type, self._role
+
+        def record() -> Account | None:
+            short = self._log.reserve(self._day, row, self._daily)
+            # On this thread, so that a cancellation cannot leave a row that nobody settles.
             self._reserved = 0 if short else amount
+            return short
+
+        try:
+            return await to_completion(record)
+        except CouncilError as error:
+            if self._daily:
+                raise
+            self._on_unsaved(error)
+            self._reserved = amount
+            return None
         finally:
             if not self._reserved:
                 self._purse.settle(amount, 0)
-        return short
 
 
 def weighted(tokens: int, route: Candidate) -> int:

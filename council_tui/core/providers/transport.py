@@ -150,14 +150,16 @@ class Transport:
     ) -> Reply:
         connection, content = self._connection, _encoded(body)
         reader, written, has_reasoning = wire.reader(connection.origin), 0, False
+        has_begun = False
 
         def take(event: Json) -> None:
-            nonlocal written, has_reasoning
+            nonlocal written, has_reasoning, has_begun
             for delta in reader.feed(event):
                 if (written := written + len(encodable(delta.text).encode())) > MAX_TEXT_BYTES:
                     raise cut_off(f"{MAX_TEXT_BYTES >> 20} MiB of text")
                 has_reasoning |= delta.reasoning
                 on_text(delta)
+            has_begun = True
 
         size, limit = len(content) - unbilled, next(filter(None, map(body.get, LIMIT_FIELDS)), None)
         await toll.admit(connection.key, size, limit)
@@ -167,9 +169,8 @@ class Transport:
                 reply = reader.finish()
         except BaseException as error:
             # A reply that broke off, or that Council hung up on, is billed all the same.
-            usage = _estimate(reader, size, written)
-            is_refused = isinstance(error, ProviderError) and not error.sent
-            toll.settle(Usage() if is_refused and usage.output_tokens <= 1 else usage)
+            is_refused = isinstance(error, ProviderError) and not (error.sent or has_begun)
+            toll.settle(Usage() if is_refused else _estimate(reader, size, written))
             raise
         is_counted = reply.usage.prompt_tokens and reply.usage.output_tokens
         usage = reply.usage if is_counted else _estimate(reader, size, written)

@@ -6,6 +6,7 @@ from typing import TypeVar
 from textual.app import ComposeResult
 
 from council_tui.core import Endpoint, ModelChoice
+from council_tui.core.domain.limits.budget import price_in
 from council_tui.core.domain.models import BillingType, Tier
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Entry, Paragraph, Phrase
@@ -13,7 +14,6 @@ from council_tui.render.palette import Tone
 from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import REFUSALS, Context
-from council_tui.tui.dialogs.amounts import price_in
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.widgets.editor import Field

@@ -1,17 +1,21 @@
 """Budgets: the most that a request can cost, and whether there is room for it."""
 
+import math
+import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from council_tui.core.domain.config import Dollars
+from council_tui.core.domain.config import Dollars, Rate
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.models import ApiCost, Usage
 from council_tui.core.domain.text import money
 
 # What a provider adds around a request: its chat template, and its own prompt about tools.
 _FRAMING_TOKENS = 1000
+# What `budget.jobUsd` allows of a model whose price is unknown: as if it cost $2 a million.
+TOKENS_PER_DOLLAR = 500_000
 
 
 def output_limit(reasoning: bool) -> int:
@@ -36,11 +40,24 @@ def worst_case(cost: ApiCost, input_tokens: int, output_tokens: int) -> float:
     return (input_tokens * dearest + output_tokens * (cost.output_per_million or 0)) / 1e6
 
 
-def dollars_in(text: str) -> float | None:
+def dollars_in(text: str, kind: Any = Dollars) -> float | None:
     try:
-        return TypeAdapter[float](Dollars).validate_python(text)
+        return TypeAdapter[float](kind).validate_python(text)
     except ValidationError:
         return None
+
+
+def price_in(text: str) -> ApiCost | None:
+    """Typed as the input rate and then the output rate. None if nothing is typed."""
+    if not text.strip():
+        return None
+    rates = [dollars_in(each, Rate) for each in re.split(r"\s*/\s*|,?\s+", text.strip())]
+    if len(rates) != 2 or None in rates:
+        raise CouncilError("A price is two amounts, for input and output, such as 0.60 2.20.")
+    price = ApiCost(input_per_million=rates[0], output_per_million=rates[1])
+    if doubt := price.doubt:
+        raise CouncilError(doubt)
+    return price
 
 
 @dataclass
@@ -58,6 +75,18 @@ class Account:
         """Once the requests under way have settled, for what is usually far less."""
         return self.spent + amount <= self.limit
 
+    @property
+    def way_on(self) -> str:
+        return {
+            "day": "Raise budget.dailyUsd or wait for 00:00 UTC.",
+            "job": "A follow-up with a new budget can continue it.",
+            "panel": "Ask again with a larger one.",
+        }[self.scope]
+
+    def least_limit(self, amount: float) -> float:
+        """The smallest, in whole cents, that would have room."""
+        return math.ceil((self.spent + amount) * 100) / 100
+
     def shortfall(self, amount: float) -> str:
         whose = {"day": "The daily", "job": "This task's", "panel": "This call's"}[self.scope]
         held = (
@@ -71,13 +100,47 @@ class Account:
         )
 
 
+@dataclass
+class JobLimit(Account):
+    """`budget.jobUsd`. It reserves nothing, so the requests that reach it may pass it."""
+
+    # They are in `spent` too, at TOKENS_PER_DOLLAR.
+    unpriced_tokens: int = 0
+
+    def add(self, usage: Usage, charge: float | None) -> None:
+        if charge is None:
+            # Providers bill a cached token at about a tenth.
+            tokens = usage.tokens - usage.cache_read_tokens + usage.cache_read_tokens // 10
+            self.unpriced_tokens, charge = self.unpriced_tokens + tokens, tokens / TOKENS_PER_DOLLAR
+        self.spent = round(self.spent + charge, 10)
+
+    def has_room(self, amount: float) -> bool:
+        return self.spent < self.limit
+
+    def may_have_room(self, amount: float) -> bool:
+        return self.has_room(amount)
+
+    @property
+    def way_on(self) -> str:
+        return "A follow-up can continue it. For more, raise budget.jobUsd or give a budget."
+
+    def least_limit(self, amount: float) -> float:
+        return (math.floor(round(self.spent * 100, 6)) + 1) / 100
+
+    def shortfall(self, amount: float) -> str:
+        said = f"budget.jobUsd lets a task spend {money(self.limit)}"
+        if not self.unpriced_tokens:
+            return f"{said}, and {money(self.spent)} is spent."
+        priced = round(self.spent - self.unpriced_tokens / TOKENS_PER_DOLLAR, 8)
+        return (
+            f"{said}, or {round(self.limit * TOKENS_PER_DOLLAR):,} tokens where no price is known. "
+            f"It has used {self.unpriced_tokens:,} such tokens"
+            + (f" and {money(priced)}." if priced > 0 else ".")
+        )
+
+
 class BudgetReachedError(CouncilError):
-    """A request was not sent, because it might have cost more than was left."""
+    """A request was not sent, because a limit was reached or it might have passed one."""
 
     def __init__(self, account: Account, amount: float) -> None:
-        way_on = {
-            "day": "Raise budget.dailyUsd or wait for 00:00 UTC.",
-            "job": "A follow-up with a new budget can continue it.",
-            "panel": "Ask again with a larger one.",
-        }[account.scope]
-        super().__init__(f"Stopped at the budget. {account.shortfall(amount)} {way_on}")
+        super().__init__(f"Stopped at the budget. {account.shortfall(amount)} {account.way_on}")

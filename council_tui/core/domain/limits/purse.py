@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from council_tui.core.domain.limits.budget import Account, BudgetReachedError
+from council_tui.core.domain.limits.budget import Account, BudgetReachedError, JobLimit
 
 
 class Purse:
@@ -13,9 +13,12 @@ class Purse:
         limit: float | None,
         on_pause: Callable[[], None] = lambda: None,
         scope: Literal["job", "panel"] = "job",
+        spent: float = 0,
     ) -> None:
         """`on_pause` is called when a pause begins and when it ends."""
-        self.account = Account(scope, limit) if limit else None
+        self.account = Account(scope, limit, spent) if limit else None
+        # Only where there is no account.
+        self.job_limit: JobLimit | None = None
         self._on_pause = on_pause
         # A person is being asked for more.
         self.is_paused = False
@@ -25,6 +28,11 @@ class Purse:
     @property
     def limit(self) -> float | None:
         return self.account.limit if self.account else None
+
+    def default_to(self, job_usd: float | None) -> None:
+        """As each seat is taken. A job keeps the limit that it first had."""
+        if job_usd and not (self.account or self.job_limit):
+            self.job_limit = JobLimit("job", job_usd)
 
     def reserve(self, amount: float) -> Account | None:
         """None if it is reserved. Otherwise the account, which has no room for it."""

@@ -37,13 +37,13 @@ class Day:
     # Some of the day's tokens had no known price.
     unpriced: bool = False
     allowed: dict[float | None, float] = field(default_factory=dict)
-    reservations: dict[str, float] = field(default_factory=dict)
+    reservations: dict[str, SpendRow] = field(default_factory=dict)
 
     def add(self, row: SpendRow) -> None:
         if row.kind == "allowed":
             self.allowed[row.instead_of] = row.usd or 0
         elif row.kind == "reserved":
-            self.reservations[row.execution_id] = row.usd or 0
+            self.reservations[row.execution_id] = row
         else:
             self.reservations.pop(row.execution_id, None)
             self.spent += row.usd or 0
@@ -104,7 +104,9 @@ def usage_report(
 
     for day, row in requests:
         tokens = row.usage.tokens if row.usage else 0
-        for spend in touched(day, row.model, row.role) if tokens else ():
+        # One whose process was killed has a cost and no tokens.
+        is_request = tokens or (row.kind == "settled" and row.usd)
+        for spend in touched(day, row.model, row.role) if is_request else ():
             spend.cost_usd += row.usd or 0
             spend.unpriced_tokens += tokens if row.usd is None else 0
             spend.tokens += tokens

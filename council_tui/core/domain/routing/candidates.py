@@ -140,6 +140,13 @@ class Candidate(Appraisal):
         return bool(self.model.tier or self.calibration)
 
     @property
+    def costs_money(self) -> bool:
+        """Or might, for all that is known."""
+        cost = self.model.api_cost
+        is_free = cost is not None and cost.known and cost.typical is None
+        return self.billing.billing_type in BY_THE_TOKEN and not is_free
+
+    @property
     def fits_a_budget(self) -> bool:
         cost = self.model.api_cost
         can_be_held = bool(cost and cost.known) and not self.model.through_pi

@@ -52,13 +52,12 @@ class Classifier:
         async def post(path: str, body: Json) -> Json:
             size = len(json.dumps(body))
             await toll.admit(self._connection.key, size, _MOST_TOKENS)
-            # One that Council stops waiting for is billed all the same.
+            # One that Council stops waiting for, or that comes with no count, is billed too.
             usage = Usage(input_tokens=size // 4 + 1, approximate=True)
             try:
                 reply = await self._transport.post(path, body)
-                usage = Usage()
                 with suppress(ValueError, AttributeError, TypeError):
-                    usage = _usage_in(reply, size)
+                    usage = counted if (counted := _usage_in(reply, size)).tokens else usage
                 return reply
             except ProviderError as error:
                 usage = usage if error.sent else Usage()
