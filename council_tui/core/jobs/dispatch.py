@@ -14,6 +14,7 @@ from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.briefing import Brief
 from council_tui.core.experts.courtesy import Courtesy
+from council_tui.core.store.identity import note_identity
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import prune_streams
@@ -53,6 +54,7 @@ class Dispatcher:
         def load() -> None:
             import_module("council_tui.core.experts.execution")
             import_module("council_tui.core.providers.transport").ssl_context()
+            note_identity(store.paths)
             limit = store.config.load().security.observability.content_total_bytes
             prune_streams(store.paths.streams, limit, store.slots.holders)
 

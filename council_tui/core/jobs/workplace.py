@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.jobs.moved_projects import follow_the_project
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.store import Store
 
@@ -31,6 +32,7 @@ class Session:
 
 class Workplace:
     def __init__(self, paths: Paths, session: Session) -> None:
+        follow_the_project(paths)
         self.store, self._session = Store(paths, session.environ), session
 
     @cached_property

@@ -29,6 +29,13 @@ class Paths:
     worktrees: Path
     # The other folders that a host has open, in which experts may work too.
     roots: tuple[Path, ...] = ()
+    # Where worktrees used to go by default. Some may still be there.
+    former_worktrees: Path | None = None
+
+    @property
+    def worktree_folders(self) -> list[Path]:
+        """The real paths of the folders in which a worktree may be."""
+        return [each.resolve() for each in (self.worktrees, self.former_worktrees) if each]
 
     @property
     def subfolder(self) -> str:
@@ -95,7 +102,9 @@ def locate(
     data = path(variable("DATA_DIR"), platform.data_directory())
     home = _home_of(top, data)
     config = config or variable("CONFIG")
-    worktrees = path(variable("WORKTREES"), platform.temporary_directory())
+    # Inside the checkout, a worktree's tools would find the checkout's files above it.
+    lasting = platform.data_directory() if data.resolve().is_relative_to(top) else data
+    own_name, named = f"expert-council-worktrees-{platform.user_tag()}", variable("WORKTREES")
     return Paths(
         cwd=start,
         top=top,
@@ -109,5 +118,6 @@ def locate(
         ledger=path(variable("USAGE_LEDGER"), data / "usage-ledger.json"),
         telemetry=path(telemetry or variable("TELEMETRY"), data / "telemetry.jsonl"),
         state=path(state or variable("STATE"), home / "state.json"),
-        worktrees=worktrees / f"expert-council-worktrees-{platform.user_tag()}",
+        worktrees=path(named, start) / own_name if named else lasting / "worktrees",
+        former_worktrees=None if named else platform.temporary_directory() / own_name,
     )

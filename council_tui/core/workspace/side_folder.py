@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,6 +41,28 @@ class SideFolder:
     def save(self, borrowing: Borrowing) -> None:
         make_folder(self.path)
         write_atomically(self.record, borrowing.to_json())
+
+    def mark_ready(self) -> None:
+        """All that Council puts in the worktree is there now."""
+        make_folder(self.path)
+        (self.path / "ready").touch()
+
+    def ready_at(self) -> int:
+        """In nanoseconds, by the clock that stamps files."""
+        with suppress(OSError):
+            return (self.path / "ready").stat().st_mtime_ns
+        return 0
+
+    def note_written(self, names: Iterable[str]) -> None:
+        """Files that were typed, and so are no tool's output, whatever they look like."""
+        make_folder(self.path)
+        with (self.path / "written").open("ab") as file:
+            file.write(b"".join(os.fsencode(name) + b"\0" for name in names))
+
+    def written(self) -> set[str]:
+        with suppress(OSError):
+            return set(os.fsdecode((self.path / "written").read_bytes()).split("\0")[:-1])
+        return set()
 
     def git_file(self, folder: Path) -> Path:
         """Council's own copy of the `.git` file of the worktree, or of a submodule in it."""

@@ -1,5 +1,6 @@
 """Making and removing the detached worktrees that experts and checks work in."""
 
+import os
 import re
 import time
 import uuid
@@ -24,11 +25,12 @@ from council_tui.core.workspace.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.encrypted import encrypting_filters, settings_without
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.storing import write_absent
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-_NAME_ENDING = r"-(\d{13})-[0-9a-f-]{36}-([\w-]+)"
+_NAME = re.compile(r"(.*)-(\d{13})-[0-9a-f-]{36}-([\w-]+)", re.DOTALL)
 _RUBBISH = ".council-removed-"
 # In place of an execution's id, for a worktree that is made for one run of the check.
 CHECK = "check"
@@ -48,27 +50,38 @@ class Worktrees:
 
     def on_disk(self) -> list[Worktree]:
         """Going by their names, which another repository's may share."""
-        base, stamp = self._paths.worktrees, time.time_ns() // 1_000_000
-        pattern = re.compile(re.escape(self._paths.top.name[:80]) + _NAME_ENDING)
-        folders = self._base().iterdir() if base.is_dir() else ()
-        named = ((path, pattern.fullmatch(path.name)) for path in folders)
-        return [Worktree(path, name[2], stamp - int(name[1])) for path, name in named if name]
+        paths, stamp = self._paths, time.time_ns() // 1_000_000
+        bases = [self._base()] if paths.worktrees.is_dir() else []
+        if (former := paths.former_worktrees) and former.is_dir() and platform.is_ours(former):
+            bases.append(former)
+        named = ((path, _NAME.fullmatch(path.name)) for base in bases for path in base.iterdir())
+        return [
+            Worktree(path, name[3], stamp - int(name[2]))
+            for path, name in named
+            # The project may have had another name then.
+            if name and (name[1] == paths.top.name[:80] or (paths.home / "runs" / name[3]).exists())
+        ]
 
     def registered(self) -> set[Path]:
         lines = self._git.names("worktree", "list", "--porcelain", "-z")
-        return {Path(line[9:]) for line in lines if line.startswith("worktree ")}
+        listed = (Path(line[9:]) for line in lines if line.startswith("worktree "))
+        # A copy of a repository lists the original's worktrees as its own.
+        common = self._git("rev-parse", "--path-format=absolute", "--git-common-dir")
+        return {path for path in listed if _leads_to(path, Path(common))}
 
     def create(self, commit: str, owner_id: str) -> Path:
         stamp = time.time_ns() // 1_000_000
         path = self._base() / f"{self._paths.top.name[:80]}-{stamp}-{uuid.uuid4()}-{owner_id}"
         side, options = SideFolder(path), list[str]()
+        # Git would otherwise mark each file as one that never changes.
+        options += ["-c", "core.ignoreStat=false"]
         if owner_id == CHECK:
             self._in_use[path] = lock_at(side.lock, timeout=0)
             self._in_use[path].acquire()
         if filters := encrypting_filters(self._git):
             make_folder(side.path)
             write_private(side.git_settings, settings_without(filters))
-            options = ["-c", f"include.path={side.git_settings}"]
+            options += ["-c", f"include.path={side.git_settings}"]
         with self._turn():
             output = self._git.attempt(*options, "worktree", "add", "--detach", str(path), commit)
         if output.code:
@@ -80,13 +93,23 @@ class Worktrees:
         if output.code:
             raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
         side.trust(path, Path(self._git.at(path)("rev-parse", "--absolute-git-dir")))
+        self._fill_beyond_the_cone(path, commit)
         _fill_submodules(self._git, self._git.at(path), side)
         return path
+
+    def _fill_beyond_the_cone(self, path: Path, tree: str) -> None:
+        """A worktree is as sparse as the checkout, but has every file that `tree` changes."""
+        git = self._git.at(path)
+        if git.attempt("config", "--bool", "core.sparseCheckout").text.strip() == "true":
+            changed = self._git.changed_files("HEAD", tree)
+            # Git counts a file as checked out once it is there.
+            write_absent(git, tree, [file.path for file in changed if file.status != "deleted"])
 
     def remove(self, path: Path) -> None:
         """Callers save whatever matters in it first."""
         base = self._paths.worktrees.resolve()
-        if path.parent == base:
+        if path.parent in self._paths.worktree_folders:
+            base = path.parent
             # In one step, or a crash would leave half of it, to be snapshotted as deletions.
             for each in (path, SideFolder(path).path):
                 with suppress(OSError):
@@ -128,6 +151,7 @@ class Worktrees:
             # One that the expert has staged would be deleted.
             git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(kept) + "\0")
         git("read-tree", "--reset", "-u", tree)
+        self._fill_beyond_the_cone(path, tree)
         if not kept:
             git("clean", "-d", "--force", "--quiet")
             return
@@ -164,6 +188,16 @@ class Worktrees:
         # Git does not guard its list of worktrees against simultaneous changes.
         with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
             yield
+
+
+def _leads_to(worktree: Path, git_directory: Path) -> bool:
+    """Unless its `.git` names another repository."""
+    trusted = SideFolder(worktree).git_file(worktree)
+    with suppress(OSError):
+        link = os.fsdecode((trusted if trusted.exists() else worktree / ".git").read_bytes())
+        target = worktree / link.removeprefix("gitdir: ").rstrip("\n")
+        return target.resolve().is_relative_to(git_directory.resolve())
+    return True
 
 
 def submodules(git: Git, tree: str) -> dict[str, str]:

@@ -1,0 +1,116 @@
+"""Making a project's runs and worktrees follow its folder. Every call blocks, and is quick."""
+
+import json
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from council_tui.core.store.files import lock_at, make_folder, write_atomically
+from council_tui.core.store.identity import (
+    RECORD,
+    identity_in,
+    note_identity,
+    saved_run_ids,
+    token_of,
+)
+from council_tui.core.store.paths import Paths
+
+# How many of the latest runs are looked at, in records that name no repository.
+_SAMPLE = 20
+
+
+def follow_the_project(paths: Paths) -> None:
+    """What fails is tried again by the next command."""
+    with suppress(OSError):
+        known = identity_in(paths.home)
+        if known and known.token == token_of(paths.top):
+            note_identity(paths)
+        elif paths.top.is_dir() and (known or _former_home(paths)):
+            with lock_at(paths.home.parent / ".moving.lock", timeout=60):
+                _take_over(paths)
+        elif paths.home.is_dir() and not _is_anothers(paths):
+            note_identity(paths)
+
+
+def _take_over(paths: Paths) -> None:
+    if known := identity_in(paths.home):
+        if known.token == token_of(paths.top):
+            return
+        # Another repository was here. Its records wait until it is opened somewhere else.
+        paths.home.rename(paths.home.with_name(f"{paths.home.name}-{secrets.token_hex(4)}"))
+    if former := _former_home(paths):
+        home, top = former
+        # Each step can be repeated, so a crash loses nothing.
+        for document in home.glob("runs/*/run.json"):
+            _readdress(document, top, paths)
+        _move_contents(home, paths.home)
+        note_identity(paths)
+        (home / RECORD).unlink(missing_ok=True)
+        with suppress(OSError):
+            home.rmdir()
+
+
+def _former_home(paths: Paths) -> tuple[Path, Path] | None:
+    """Where this repository's records are, and where the repository was."""
+    if not (paths.top / ".git").exists() or not paths.home.parent.is_dir():
+        return None
+    token, ids = token_of(paths.top), sorted(saved_run_ids(paths.top))[-_SAMPLE:]
+    others = [each for each in paths.home.parent.iterdir() if each != paths.home]
+    for home in others if token or ids else ():
+        if known := identity_in(home):
+            # It may have come back to a path at which another repository has been since.
+            is_back = known.top == str(paths.top) and known.token == token
+            if is_back or known.has_moved_to(paths.top):
+                return home, Path(known.top)
+        elif id := next((id for id in ids if os.path.lexists(home / "runs" / id)), None):
+            # From before repositories had a token: the one that holds a run's work owns the run.
+            top = _read(home / "runs" / id / "run.json").get("repository")
+            if top and (top == str(paths.top) or id not in saved_run_ids(Path(top))):
+                return home, Path(top)
+    return None
+
+
+def _is_anothers(paths: Paths) -> bool:
+    """Its changes are not in this repository, so their own may yet come for them."""
+    latest = sorted(paths.home.glob("runs/*/run.json"))[-_SAMPLE:]
+    changes = {document.parent.name for document in latest if "change" in _read(document)}
+    return bool(changes) and changes.isdisjoint(saved_run_ids(paths.top))
+
+
+def _read(document: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, RecursionError):
+        return found if isinstance(found := json.loads(document.read_bytes()), dict) else {}
+    return {}
+
+
+def _readdress(document: Path, old: Path, paths: Paths) -> None:
+    """As JSON, so that a record which this version cannot read keeps all that it has."""
+    from council_tui.core.workspace.relinking import relink
+
+    run = _read(document)
+    if old == paths.top or run.get("repository") != str(old):
+        return
+    if isinstance(worktree := run.get("worktree"), str):
+        relink(Path(worktree), old, paths.top)
+    with suppress(LookupError, TypeError):
+        for part in (run, (run.get("result") or {}).get("executionMetadata") or {}):
+            if Path(part["workspace"]).is_relative_to(old):
+                part["workspace"] = str(paths.top / Path(part["workspace"]).relative_to(old))
+    run["repository"] = str(paths.top)
+    write_atomically(document, json.dumps(run, indent=2) + "\n", sync=True)
+
+
+def _move_contents(source: Path, target: Path) -> None:
+    """Work may have been done at the new path already. What both have stays as it is there."""
+    make_folder(target)
+    for each in source.iterdir():
+        if each.name == RECORD:
+            continue
+        if not os.path.lexists(target / each.name):
+            each.rename(target / each.name)
+        elif each.is_dir():
+            _move_contents(each, target / each.name)
+            with suppress(OSError):
+                each.rmdir()
