@@ -123,8 +123,8 @@ class Launcher:
         """`given`, and those that Council adds for any command."""
         shown = cell.shown(cwd) if cell else cwd
         variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
-        base = Path(os.path.realpath(self._paths.worktrees))
-        worktree = next((each for each in (cwd, *cwd.parents) if each.parent == base), None)
+        bases = self._paths.worktree_folders
+        worktree = next((each for each in (cwd, *cwd.parents) if each.parent in bases), None)
         if not (worktree and worktree.name.endswith(f"-{CHECK}")):
             # Bytecode would join the change in a repository that does not ignore it.
             variables["PYTHONDONTWRITEBYTECODE"] = "1"
