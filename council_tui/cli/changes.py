@@ -1,6 +1,10 @@
 """The commands on a change: diff, merge, undo, discard, restore, verify and cleanup."""
 
+import asyncio
 import json
+import signal
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -11,13 +15,16 @@ from council_tui.cli.invocation import Invocation
 from council_tui.core import (
     Council,
     CouncilError,
+    LeftOut,
     MergeRefusedError,
+    MergeReply,
     MergeRequest,
     Run,
     VerifyRequest,
 )
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.text import clean
 
 commands = typer.Typer()
 
@@ -27,6 +34,10 @@ def _id_among(offers: suggestions.Completer) -> object:
 
 
 Ready = Annotated[str, _id_among(suggestions.changes("ready"))]
+SkipHooks = Annotated[bool, typer.Option("--skip-hooks", help="Commit without running hooks.")]
+RunEditedCode = Annotated[
+    bool, typer.Option("--run-edited-code", help="Let git run hooks or filters an expert edited.")
+]
 
 
 class PatchReply(Record):
@@ -75,35 +86,89 @@ def merge(
         str | None, typer.Option("--message", "-m", metavar="TEXT", help="For the commit.")
     ] = None,
     skip_check: Annotated[bool, typer.Option("--skip-check", help="Merge unchecked.")] = False,
+    skip_hooks: SkipHooks = False,
+    run_edited_code: RunEditedCode = False,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="A file not to merge.")
+    ] = None,
 ) -> None:
     """Land a change as one commit on the current branch.
 
     ID is the execution that wrote it, or its job. The check runs first, on the merged files.
     """
     invocation: Invocation = context.obj
-    request = MergeRequest(commit=not no_commit, message=message, skip_check=skip_check)
-    try:
-        reply = invocation.call(lambda council: council.changes.merge(id, request))
-    except MergeRefusedError as refusal:
-        ways_on = {
-            "conflict": invocation.command("follow-up", id, "--resolve-conflicts"),
-            "check": f"{invocation.command('follow-up', id, 'TEXT')}\n"
-            f"  {invocation.command('merge', id, '--skip-check')}",
-        }
-        if refusal.obstacle not in ways_on:
-            raise
-        raise CouncilError(f"{refusal}\n  {ways_on[refusal.obstacle]}") from None
-    output.reply(invocation, reply, lambda: output.say(reply.message))
+    request = MergeRequest(
+        commit=not no_commit,
+        message=message,
+        left_out=LeftOut(files=set(leave_out or ())),
+        skip_check=skip_check,
+        skip_hooks=skip_hooks,
+        run_edited_code=run_edited_code,
+    )
+    again = ["merge", id, *["--no-commit"] * no_commit, *["--skip-check"] * skip_check]
+    again += ["--skip-hooks"] * skip_hooks + ["--message", message or ""] * bool(message)
+    again += [f"--leave-out={path}" for path in leave_out or ()]
+    ways_on = {
+        "conflict": [["follow-up", id, "--resolve-conflicts"]],
+        "check": [["follow-up", id, "TEXT"], [*again, "--skip-check"]],
+    }
+    _land(
+        invocation,
+        lambda council: council.changes.merge(id, request, terminal=nullcontext),
+        again,
+        ways_on,
+    )
 
 
 @commands.command()
 def undo(
     context: typer.Context,
     id: Annotated[str | None, _id_among(suggestions.changes("merged"))] = None,
+    skip_hooks: SkipHooks = False,
+    run_edited_code: RunEditedCode = False,
 ) -> None:
     """Take back a merge: by default the latest."""
-    invocation: Invocation = context.obj
-    reply = invocation.call(lambda council: council.changes.undo(id))
+    _land(
+        context.obj,
+        lambda council: council.changes.undo(
+            id, skip_hooks=skip_hooks, run_edited_code=run_edited_code, terminal=nullcontext
+        ),
+        ["undo", id] if id else ["undo"],
+        {},
+    )
+
+
+def _land(
+    invocation: Invocation,
+    work: Callable[[Council], Awaitable[MergeReply]],
+    again: list[str],
+    ways_on: dict[str, list[list[str]]],
+) -> None:
+    """Carry out a merge or an undo, whose command is `again`."""
+
+    async def telling(council: Council) -> MergeReply:
+        try:
+            return await work(council)
+        except asyncio.CancelledError:
+            for note in await council.changes.settle():
+                streams.aside(clean(note))
+            raise
+
+    try:
+        reply = invocation.call(telling)
+    except MergeRefusedError as refusal:
+        if refusal.obstacle == "stopped":
+            streams.aside(clean(f"\n{refusal}"))
+            raise SystemExit(128 + signal.SIGINT) from None
+        agreeing, without = [*again, "--run-edited-code"], refusal.files
+        ways_on = ways_on | {
+            "hook-consent": [[*again, "--skip-hooks"], agreeing],
+            "consent": [[*again, *(f"--leave-out={path}" for path in without)], agreeing],
+        }
+        ways = [f"\n  {invocation.command(*words)}" for words in ways_on.get(refusal.obstacle, ())]
+        if not ways:
+            raise
+        raise CouncilError(f"{refusal}{''.join(ways)}") from None
     output.reply(invocation, reply, lambda: output.say(reply.message))
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from council_tui.core import Change, Evidence, Job, Run
 from council_tui.core.domain.models import BY_THE_TOKEN
+from council_tui.core.domain.results import Flag
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
 from council_tui.render.blocks import Phrase
@@ -47,7 +48,7 @@ def look_of(work: Run | Job) -> Look:
     if isinstance(work, Run) and work.result and work.result.verdict == "reject":
         return Look("✗", "rejects", "bad")
     if isinstance(work, Run) and work.status == "success" and work.change and work.change.flags:
-        return Look("!", "changed tests", "warning")
+        return Look("!", f"changed {_flagged(work.change.flags)[-1]}", "warning")
     return Look("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
 
 
@@ -143,9 +144,17 @@ def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
         (files, "plain"),
         *line_counts(change.added, change.removed),
         (f"  {look.sign} {word}", look.tone),
-        ("  ! tests" if change.flags else "", "warning"),
+        (_flag_words(change.flags), "warning"),
         ("  ✗ rejected" if rejected else "", "bad"),
     ]
+
+
+def _flagged(flags: list[Flag]) -> list[str]:
+    return sorted({"hooks" if flag.kind == "git-code" else "tests" for flag in flags})
+
+
+def _flag_words(flags: list[Flag]) -> str:
+    return "".join(f"  ! {word}" for word in _flagged(flags))
 
 
 def contender_facts(contender: Contender) -> Phrase:
@@ -158,7 +167,7 @@ def contender_facts(contender: Contender) -> Phrase:
     return [
         (f"{look.sign} {look.word}", look.tone),
         ("" if is_explained else f"  {ending}", "warning"),
-        ("  ! tests" if contender.flags else "", "warning"),
+        (_flag_words(contender.flags), "warning"),
         ("  ✗ rejected" * (verdict == "reject"), "bad"),
         ("  ✓ approved" * (verdict == "approve"), "good"),
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import Task
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -48,6 +49,8 @@ class Context:
         self.last_decided: str | None = None
         # An editor or a shell has the terminal, so nothing may be written to it.
         self.away = False
+        # The merge or undo under way, which Ctrl+C stops.
+        self.landing: Task[object] | None = None
 
     def draft_of(self, run: Run) -> ReviewDraft:
         """A follow-up takes over the draft of what it continues, whichever process started it."""

@@ -6,7 +6,6 @@ from council_tui.core import MergeRefusedError
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import another_process, bash, change_by
 from tests.support.scripts import FIX
-from tests.support.waiting import until
 from tests.workspace.states import LINES, state_of
 
 KILL = 'while [ ! -s "$HOME/pid" ]; do sleep 0.02; done; kill -9 "$(cat "$HOME/pid")"'
@@ -94,8 +93,8 @@ async def test_one_whose_hook_outlives_council_is_whole_and_can_be_undone(
     council, repo, home, change
 ):
     before = state_of(repo)
-    # By this hook git has read the message. Without one it would not commit.
-    hook(repo, "commit-msg", f'{KILL}; until [ -e "$HOME/go" ]; do sleep 0.02; done')
+    # By this hook git has locked the branch, and goes on to move it.
+    hook(repo, "reference-transaction", f'{KILL}; until [ -e "$HOME/go" ]; do sleep 0.02; done')
     await killed_in(repo, home, f"merge({change!r})")
     assert "still running" in (await council.recover()).notes[0]
     with pytest.raises(MergeRefusedError, match="still running"):
@@ -109,24 +108,36 @@ async def test_one_whose_hook_outlives_council_is_whole_and_can_be_undone(
 
 
 @pytest.mark.parametrize("request_", ["MergeRequest()", "MergeRequest(commit=False)"])
-async def test_files_that_git_left_half_written_are_put_back(council, repo, home, change, request_):
+async def test_a_kill_while_git_prepares_the_files_leaves_none_half_written(
+    council, repo, home, change, request_
+):
     before = state_of(repo)
-    # The filter runs after git has removed the old notes.txt, and after it has written the others.
     once = f'if [ "$PWD" = "{repo.path}" ] && mkdir "$HOME/once"; then {KILL} $PPID; fi; cat'
     repo.git("config", "filter.fatal.smudge", once)
     (repo.path / ".git/info/attributes").write_text("notes.txt filter=fatal\n")
     await killed_in(repo, home, f"merge({change!r}, {request_})")
-    await until(lambda: not (repo.path / "notes.txt").exists())
-    repo.write({"calc.py": repo.read("calc.py")[:9]})
-    assert (await settled(council)).endswith("rolled back.")
     assert state_of(repo) == before
+    # So a file that is cut short or missing is the user's doing.
+    repo.write({"calc.py": repo.read("calc.py")[:9]})
+    (repo.path / "notes.txt").unlink()
+    edited = state_of(repo)
+    assert "rolled back" in await settled(council)
+    assert state_of(repo) == edited
 
 
-@pytest.mark.parametrize(("ending", "fate"), [("exit 1", "merged"), ("exit 0", "ready")])
-async def test_an_undo_is_whole_or_absent_too(council, repo, home, change, ending, fate):
+@pytest.mark.parametrize(
+    ("name", "ending", "fate"),
+    [
+        ("commit-msg", "exit 1", "merged"),
+        ("commit-msg", "exit 0", "merged"),
+        ("reference-transaction", "exit 0", "ready"),
+        ("post-commit", "exit 0", "ready"),
+    ],
+)
+async def test_an_undo_is_whole_or_absent_too(council, repo, home, change, name, ending, fate):
     await council.changes.merge(change)
     repo.commit("Later", {"later.txt": "x"})
-    hook(repo, "commit-msg", f"{KILL}; {ending}")
+    hook(repo, name, f"{KILL}; {ending}")
     await killed_in(repo, home, "undo()")
     assert (await settled(council)).startswith("The undo of")
     assert (council.runs.get(change).change.fate, repo.git("status", "--porcelain")) == (fate, "")

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from council_tui.core import JobRequest, MergeRequest, WorkspaceError
+from council_tui.core import JobRequest, MergeRefusedError, MergeRequest, WorkspaceError
 from council_tui.demo.stand_in.turns import call
 from tests.conftest import KEY
 from tests.experts.driving import bash, change_by
@@ -175,10 +175,17 @@ async def test_hooks_run_on_the_merge_alone_as_the_user_without_keys(
     assert repo.git("log", "-1", "--format=%B").endswith("Ticket: 7")
 
 
-async def test_a_formatting_hook_leaves_a_clean_checkout_either_way(council, server, repo):
+async def test_a_formatting_hooks_edits_are_kept_either_way(council, server, repo):
     id = await change_by(council, server, FIX)
     install_hook(repo, "pre-commit", "echo '# tidy' >> calc.py; echo Reformatted; exit 1")
-    await refusal(repo, council.changes.merge(id), "hook", "Reformatted")
+    # Its edit cannot be told from one of the user's.
+    with pytest.raises(MergeRefusedError, match=r"(?s)Reformatted.*except in calc\.py"):
+        await council.changes.merge(id)
+    assert (repo.read("calc.py"), repo.git("status", "--porcelain")) == (
+        f"{FIXED}# tidy\n",
+        " M calc.py",
+    )
+    repo.git("restore", "calc.py")
 
     install_hook(repo, "pre-commit", "echo '# tidy' >> calc.py; git add calc.py")
     assert "hook edited" in (await council.changes.merge(id)).message

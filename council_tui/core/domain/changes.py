@@ -8,6 +8,7 @@ from pydantic import Field
 from council_tui.core.domain.record import Record, Request, Stored
 from council_tui.core.domain.results import Effect, Evidence, Flag
 from council_tui.core.domain.scrutiny import Observation, effect_of, observations
+from council_tui.core.domain.text import listing
 
 Fate = Literal["ready", "merged", "discarded"]
 # Where a merge puts the change: a commit, the index and files, or the files alone.
@@ -80,11 +81,33 @@ class Change(Stored):
         return observations(self.effect, self.new_tests, self.flags)
 
 
+class EditedCode(Stored):
+    """A file of an expert's that git would run, outside the sandbox."""
+
+    path: str
+    # Such as "the pre-commit hook" or "filter.tidy.clean".
+    caller: str
+    # Only hooks run it, so skipping them is enough.
+    by_hook: bool
+    # Otherwise the caller runs the project's tests or build, which may load any file.
+    is_named: bool = True
+
+
+def describe_edited_code(edited: list[EditedCode]) -> str:
+    paths = listing([code.path for code in edited], 5)
+    callers = listing(sorted({code.caller for code in edited}), 3)
+    return f"Git would run an expert's edits outside the sandbox: {paths} (through {callers})."
+
+
 class MergeRequest(Request):
     commit: bool = True
     message: str | None = None
     left_out: LeftOut = Field(default_factory=LeftOut)
     skip_check: bool = False
+    # Commit without running any hook.
+    skip_hooks: bool = False
+    # The user's consent to git running the hooks, filters and the like that an expert has edited.
+    run_edited_code: bool = False
     # The snapshot that the caller reviewed. The merge is refused if it is no longer current.
     reviewed: str | None = None
     # The branch that the caller means, or "HEAD" for none. The merge is refused on any other.
@@ -126,6 +149,8 @@ class Rehearsal(Record):
     check: Evidence | None = None
     # Reasons to think twice that a passing check does not show.
     cautions: list[str] = Field(default_factory=list)
+    # What the merge needs consent to run.
+    edited_code: list[EditedCode] = Field(default_factory=list)
 
 
 class Overlap(Record):

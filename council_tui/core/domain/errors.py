@@ -16,7 +16,9 @@ from typing import Literal
 
 from council_tui.core.domain.text import encodable
 
-MergeObstacle = Literal["conflict", "overlap", "check", "hook", "state"]
+MergeObstacle = Literal[
+    "conflict", "overlap", "check", "hook", "state", "consent", "hook-consent", "stopped"
+]
 
 
 class CouncilError(Exception):
@@ -40,7 +42,7 @@ class WorkspaceError(CouncilError):
 
 
 class MergeRefusedError(WorkspaceError):
-    """A merge or an undo did not happen, and the checkout is as it was."""
+    """A merge or an undo did not happen, and the checkout is as it was, but for others' edits."""
 
     def __init__(self, obstacle: MergeObstacle, message: str, files: Sequence[str] = ()) -> None:
         super().__init__(message)

@@ -41,9 +41,9 @@ class Evidence(Stored):
 
 
 class Flag(Stored):
-    """A place where a change touches what judges it."""
+    """A place where a change touches what judges it, or code that git runs."""
 
-    kind: Literal["test-edited", "test-deleted", "test-config"]
+    kind: Literal["test-edited", "test-deleted", "test-config", "git-code"]
     path: str
 
 

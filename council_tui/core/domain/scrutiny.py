@@ -73,6 +73,9 @@ def observations(
         if paths := [flag.path for flag in flags if flag.kind == kind]:
             what = "how tests run" if kind == "test-config" else "existing tests"
             found.append(Observation("warning", f"It {verb} {what}: {listing(paths, 5)}."))
+    if paths := [flag.path for flag in flags if flag.kind == "git-code"]:
+        said = f"It changes code that git runs outside the sandbox: {listing(paths, 5)}."
+        found.append(Observation("warning", said))
     return found
 
 

@@ -1,9 +1,14 @@
 """Reviewing changes and deciding their fate: `Council.changes`."""
 
 import asyncio
+import threading
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from council_tui.core.domain.changes import (
     LeftOut,
@@ -28,10 +33,13 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
 from council_tui.core.workspace.check import Check, overall, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
+from council_tui.core.workspace.committing import CommitOptions, LendTerminal
 from council_tui.core.workspace.diffing import read_diff, read_patch
 from council_tui.core.workspace.keeping import Keeper, is_worktree, parts_of, ready_change
 from council_tui.core.workspace.landing import Lander
 from council_tui.core.workspace.repository import Repository
+
+_T = TypeVar("_T")
 
 
 class Changes:
@@ -72,7 +80,9 @@ class Changes:
         """Combine with the branch as it is now and check the result, touching nothing."""
         run = await self.sync(id)
         planned = await self._prospect(run, left_out or LeftOut())
+        edited = await to_completion(self._lander.consent.needed, planned.before, planned.after)
         return Rehearsal(
+            edited_code=edited,
             branch=planned.branch,
             files=planned.files,
             into_files=planned.into_files,
@@ -80,8 +90,14 @@ class Changes:
             cautions=cautions_on(run, self._keeper.team_of(run)),
         )
 
-    async def merge(self, id: str, request: MergeRequest | None = None) -> MergeReply:
-        """Raises MergeRefusedError, with the checkout as it was, if it cannot be done."""
+    async def merge(
+        self, id: str, request: MergeRequest | None = None, *, terminal: LendTerminal | None = None
+    ) -> MergeReply:
+        """Raises MergeRefusedError if it cannot be done. Cancelled, it is whole or absent.
+
+        With `terminal`, hooks and signing may ask on this process's terminal. They run inside the
+        context manager that it returns, which is entered on another thread.
+        """
         request, run = request or MergeRequest(), await self.sync(id)
         snapshot = parts_of(run)[1].snapshot
         if request.reviewed not in (None, snapshot):
@@ -104,9 +120,10 @@ class Changes:
                 f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
             )
         message = self._git.guard.redact(request.message or "").strip() or run.commit_message
-        merge = await to_completion(
-            self._lander.land, run.id, snapshot, planned, message if request.commit else None
-        )
+        options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
+        text = message if request.commit else None
+        land = partial(self._lander.land, run.id, snapshot, planned, text, options)
+        merge = await _stoppable(land, partial(self._tell, "merge"))
         where = {
             "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
             "staged": "and staged them, with no commit",
@@ -117,9 +134,22 @@ class Changes:
         said = " ".join([said, *cautions_on(run, self._keeper.team_of(run))])
         return MergeReply.of(run.id, "merged", merge, said)
 
-    async def undo(self, id: str | None = None) -> MergeReply:
+    async def undo(
+        self,
+        id: str | None = None,
+        *,
+        skip_hooks: bool = False,
+        run_edited_code: bool = False,
+        terminal: LendTerminal | None = None,
+    ) -> MergeReply:
         """Take back a merge: by default the latest one. Its change is ready for review again."""
-        return await to_completion(self._lander.undo, id)
+        options = CommitOptions(skip_hooks, run_edited_code, terminal)
+        undo = partial(self._lander.undo, id, options)
+        return await _stoppable(undo, partial(self._tell, "undo"))
+
+    def _tell(self, what: str, failure: BaseException | None) -> None:
+        """A cancelled call returns nothing, so `settle` says how it ended."""
+        self._lander.untold.append(str(failure or f"The {what} was already complete."))
 
     async def discard(self, id: str) -> Run:
         """Set a change aside and free its worktree. `restore` brings it back."""
@@ -204,7 +234,9 @@ class Changes:
 
     async def _prospect(self, run: Run, left_out: LeftOut) -> merging.Prospect:
         origin, snapshot = parts_of(run)[0], ready_change(run).snapshot
-        return await asyncio.to_thread(merging.prospect, self._git, origin, snapshot, left_out)
+        return await _stoppable(
+            lambda stop: merging.prospect(replace(self._git, stop=stop), origin, snapshot, left_out)
+        )
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:
         check = Check.of(run, self._store.config.load())
@@ -223,3 +255,22 @@ class Changes:
         if evidence.status == "passed":
             self._checked[str(check), tree] = evidence
         return evidence
+
+
+async def _stoppable(
+    work: Callable[[threading.Event], _T],
+    if_cancelled: Callable[[BaseException | None], None] = lambda _: None,
+) -> _T:
+    """Run on a thread. A cancellation sets the event, and waits for the work to tidy up."""
+    stop = threading.Event()
+    future = asyncio.get_running_loop().run_in_executor(None, work, stop)
+    try:
+        await asyncio.wait([future])
+    except asyncio.CancelledError:
+        stop.set()
+        while not future.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([future])
+        if_cancelled(future.exception())
+        raise
+    return future.result()

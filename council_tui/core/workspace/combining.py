@@ -1,13 +1,11 @@
 """Three-way merges of trees, and moving a checkout from one tree towards another."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE, parse_raw
-from council_tui.core.domain.errors import HalfDoneError, MergeRefusedError, WorkspaceError
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.workspace.file_updates import files_at, in_the_way, is_file
 from council_tui.core.workspace.git import Git
 
 
@@ -49,57 +47,6 @@ class Shift:
     git: Git
     files: tuple[str, str]
     index: tuple[str, str] | None
-    paths: list[str]
-
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        """Apply it, and take it back if the block raises."""
-        if self.index:
-            # First, because it is the step that another git process can block.
-            stage(self.git, *self.index)
-        try:
-            with self._working_index() as scratch:
-                # This refuses, before writing anything, if a file has changed since planning.
-                scratch("read-tree", "--dry-run", "-m", "-u", *self.files)
-                try:
-                    scratch("read-tree", "-m", "-u", *self.files)
-                    yield
-                except BaseException:
-                    with _taking_back():
-                        self._restore_files(scratch)
-                    raise
-        except BaseException:
-            if self.index:
-                with _taking_back():
-                    stage(self.git, *reversed(self.index))
-            raise
-        finally:
-            self.git.attempt("update-index", "-q", "--refresh")
-
-    @contextmanager
-    def _working_index(self) -> Iterator[Git]:
-        with self.git.scratch_index(self.files[0]) as scratch:
-            scratch.attempt("update-index", "-q", "--refresh")
-            yield scratch
-
-    def _restore_files(self, scratch: Git) -> None:
-        entries = self.git.changed_files(*self.files)
-        # New paths go first: one of them may stand where an old file or folder was.
-        for file in entries:
-            if file.status == "added":
-                _delete(self.git.cwd, file.path)
-        scratch("read-tree", self.files[0])
-        earlier = "".join(f"{file.path}\0" for file in entries if file.status != "added")
-        scratch("checkout-index", "--force", "-z", "--stdin", stdin=earlier)
-
-
-@contextmanager
-def _taking_back() -> Iterator[None]:
-    try:
-        yield
-    except (WorkspaceError, OSError) as error:
-        later = "Your files are half changed, which Council's next start puts right."
-        raise HalfDoneError(f"{error} {later}") from None
 
 
 def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) -> Shift:
@@ -118,29 +65,22 @@ def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) 
         blocked += combined.conflicts if over_edits else git.changed_paths(old, current)
         sides.append((current, combined.tree))
     if blocked := sorted(set(blocked)):
-        raise MergeRefusedError(
-            "overlap",
-            f"Your uncommitted work is in the way: {listing(blocked)}. "
-            "Commit, stash or move it, then try again. Nothing was changed.",
-            blocked,
-        )
-    return Shift(git, sides[0], sides[1] if staged else None, paths)
+        raise in_the_way(blocked)
+    return Shift(git, sides[0], sides[1] if staged else None)
 
 
 def stage(git: Git, old: str, new: str) -> None:
-    """Write to the index what differs between two trees, and nothing else."""
-    entries = git.changed_files(old, new)
-    git.set_entries((file.new_mode, file.new_blob, file.path) for file in entries)
-
-
-def files_at(git: Git, tree: str, paths: list[str]) -> str:
-    """`tree` with `paths` as they are on disk. Ignored files count, since git would crush them."""
-    with git.scratch_index(tree) as scratch:
-        present = [path for path in paths if _is_file(git.cwd, path)]
-        gone = [p for p in {*paths} - {*present} if not (git.cwd / p / ".git").exists()]
-        scratch("update-index", "--force-remove", "-z", "--stdin", stdin=_nul(gone))
-        scratch("update-index", "--add", "--replace", "-z", "--stdin", stdin=_nul(present))
-        return scratch("write-tree")
+    """Write to the index what differs between two trees, unless something else is staged there."""
+    if not (paths := git.changed_paths(old, new)):
+        return
+    # Git compares and writes under the index's lock, and is not to be stopped while it has that.
+    git = replace(git, stop=None)
+    output = git.attempt("-c", "core.fsync=added", "read-tree", "-m", "-i", old, new)
+    output.raise_if_disk_full(git.cwd)
+    if output.code:
+        if staged := git.changed_paths(old, index_at(git, old, paths)):
+            raise in_the_way(staged)
+        raise WorkspaceError(f"git could not update the index: {output.complaint}")
 
 
 def index_at(git: Git, tree: str, paths: list[str]) -> str:
@@ -157,26 +97,8 @@ def _obstacles(root: Path, paths: set[str]) -> list[str]:
     found = []
     for path in paths:
         parents = (parent.as_posix() for parent in Path(path).parents[:-1])
-        found += [parent for parent in parents if _is_file(root, parent)]
-        if (root / path).is_dir() and not _is_file(root, path):
+        found += [parent for parent in parents if is_file(root, parent)]
+        if (root / path).is_dir() and not is_file(root, path):
             inside = (each.relative_to(root).as_posix() for each in (root / path).rglob("*"))
-            found += [each for each in inside if _is_file(root, each)]
+            found += [each for each in inside if is_file(root, each)]
     return [path for path in found if path not in paths]
-
-
-def _is_file(root: Path, path: str) -> bool:
-    """As git sees it: a symlink is a file, and nothing lies beyond one."""
-    beyond_link = any((root / parent).is_symlink() for parent in Path(path).parents[:-1])
-    return not beyond_link and ((root / path).is_symlink() or (root / path).is_file())
-
-
-def _delete(root: Path, path: str) -> None:
-    if _is_file(root, path):
-        (root / path).unlink()
-    with suppress(OSError):
-        for parent in Path(path).parents[:-1]:
-            (root / parent).rmdir()
-
-
-def _nul(paths: list[str]) -> str:
-    return "".join(f"{path}\0" for path in paths)

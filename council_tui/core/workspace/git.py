@@ -5,9 +5,11 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,17 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.workspace.git_process import StoppedError, Terminal, attend, communicate
 from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.worktree_filters import DRIVER_KEYS, settings_for_worktree
 
 # Set when Council is started from a git hook. They would aim every call at that repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _NO_SPACE = re.compile(r"(?i)no space left on device|disk quota exceeded|out of diskspace")
 # Git compares a larger file as binary, since by line takes many times its size.
 MAX_TEXT_MIB = 16
+# These never read or write a working file, so they call no filter.
+_OBJECT_COMMANDS = ("config", "rev-parse", "ls-tree", "commit-tree", "update-ref", "symbolic-ref")
 _IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -54,9 +60,15 @@ class Git:
     holding: tuple[int, ...] = ()
     # The real path of the folder that holds Council's worktrees.
     worktrees: Path | None = None
+    # The user's checkout, if `cwd` is elsewhere.
+    checkout: Path | None = None
+    # Once this is set, a call ends its processes and raises StoppedError.
+    stop: threading.Event | None = None
+    # Where an attended command may ask.
+    terminal: Terminal | None = None
 
     def at(self, folder: Path) -> "Git":
-        return Git(folder, self.guard, worktrees=self.worktrees)
+        return Git(folder, self.guard, worktrees=self.worktrees, checkout=self.checkout or self.cwd)
 
     @property
     def side_settings(self) -> Path | None:
@@ -121,16 +133,50 @@ class Git:
     def attempt(
         self, *args: str, stdin: str = "", hooks: bool = False, timeout: float | None = None
     ) -> Output:
-        process = self.start(*args, hooks=hooks)
+        process, data = self.start(*args, hooks=hooks), stdin.encode(errors="surrogateescape")
+        if self.stop:
+            return self._output(process, *communicate(process, data, self.stop))
         try:
-            out, err = process.communicate(stdin.encode(errors="surrogateescape"), timeout)
+            out, err = process.communicate(data, timeout)
         except subprocess.TimeoutExpired:
             process.kill()
             out, err = process.communicate()
+        return self._output(process, out, err)
+
+    def attended(self, *args: str, hooks: bool = True) -> Output:
+        """For a command that runs the user's hooks or signing program, which may ask or be slow."""
+        # Pinentry opens the terminal by this name, even from another session.
+        variables = {**self.variables, "GPG_TTY": self.terminal.name if self.terminal else ""}
+        process = replace(self, variables=variables).start(*args, hooks=hooks, attended=True)
+        stop = self.stop or threading.Event()
+        return self._output(process, *attend(process, stop, self.terminal, self.guard.redact))
+
+    def _output(self, process: "subprocess.Popen[bytes]", out: bytes, err: bytes) -> Output:
         stderr = self.guard.redact(err.decode(errors="replace"))
         return Output(process.returncode, out.decode(errors="surrogateescape"), stderr)
 
-    def start(self, *args: str, hooks: bool = False) -> "subprocess.Popen[bytes]":
+    def settings(self, pattern: str) -> dict[str, str]:
+        entries = self.attempt("config", "-z", "--get-regexp", pattern).text.split("\0")[:-1]
+        return dict(entry.partition("\n")[::2] for entry in entries)
+
+    def _worktree_variables(self, args: tuple[str, ...]) -> dict[str, str]:
+        """Variables, since `-c` cannot give a key that holds an equals sign."""
+        fills_one = ("worktree", "add") in pairwise(args)
+        if args[0] in _OBJECT_COMMANDS or not (fills_one or self.worktrees in self.cwd.parents):
+            return {}
+        settings = settings_for_worktree(self.settings(DRIVER_KEYS), self.checkout or self.cwd)
+        count = os.environ.get("GIT_CONFIG_COUNT", "")
+        first = int(count) if count.isdecimal() else 0
+        variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
+        for number, (key, value) in enumerate(settings.items(), first):
+            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return variables
+
+    def start(
+        self, *args: str, hooks: bool = False, attended: bool = False
+    ) -> "subprocess.Popen[bytes]":
+        if self.stop and self.stop.is_set():
+            raise StoppedError
         if not shutil.which("git"):
             raise WorkspaceError("git is not installed. Install git 2.38 or later.")
         if not self.cwd.is_dir():
@@ -140,13 +186,18 @@ class Git:
         # GitPython starts from os.environ, so a variable can be overridden but not left out.
         env = {name: "" for name, value in os.environ.items() if self.guard.exposes(name, value)}
         env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.variables}
-        if hooks:
+        if attended:
             # GitPython forces the C locale, in which a hook may fail on text that is not ASCII.
             env |= {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
-        env = self.trusted_place() | env
+        env = self.trusted_place() | self._worktree_variables(args) | env
         stale = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
         prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
+        asks = attended and self.terminal is not None
+        # Ctrl+Z would suspend a group that the user's shell knows nothing of.
+        prefix += ["sh", "-c", 'trap "" TSTP; exec "$@"', "sh"] if asks else []
         settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
+        # By default git leaves new objects and refs for the system to write out later.
+        settings += ["core.fsync=committed"]
         settings += [] if hooks else [f"core.hooksPath={os.devnull}", "submodule.recurse=false"]
         # Not for `add`, which would then compress such a file anew for each snapshot.
         settings += [f"core.bigFileThreshold={MAX_TEXT_MIB}m"] if "diff-tree" in args[:1] else []
@@ -158,7 +209,8 @@ class Git:
             env=env,
             as_process=True,
             istream=subprocess.PIPE,
-            start_new_session=True,
+            start_new_session=not asks,
+            process_group=0 if asks else None,
             pass_fds=self.holding,
         )
         # The handle would kill the process when it is collected.

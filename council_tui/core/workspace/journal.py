@@ -5,19 +5,16 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from pydantic import Field
 
 from council_tui.core.domain.changes import Merge
-from council_tui.core.domain.errors import HalfDoneError, MergeRefusedError, WorkspaceError
+from council_tui.core.domain.errors import MergeRefusedError, WorkspaceError
 from council_tui.core.domain.record import Stored
 from council_tui.core.store import platform
-from council_tui.core.store.files import using, write_atomically
-from council_tui.core.workspace.combining import Shift
-from council_tui.core.workspace.git import Git
+from council_tui.core.store.files import sync_folder, using, write_atomically
 
 # A daemon that a hook has started may hold the journal's lock for good.
 _SURVIVORS_SECONDS = 600
@@ -53,30 +50,18 @@ class Journal:
         return next((stage for stage, path in self._paths.items() if path.exists()), None)
 
     @contextmanager
-    def applying(self, shift: Shift, intent: Intent) -> Iterator[Git]:
-        """As `Shift.applied`. Any commit is to be made with the `Git` that this gives."""
-        writing, written, done = self._paths.values()
-        with using(writing.parent):
-            write_atomically(writing, intent.to_json(indent=2))
-        with writing.open("rb") as file:
-            # Git outlives a killed Council, and may still commit. It inherits this lock.
-            holding = (file.fileno(),) if platform.lock_inheritably(file.fileno()) else ()
-            shift = replace(shift, git=replace(shift.git, holding=holding))
-            try:
-                with shift.applied():
-                    writing.replace(written)
-                    try:
-                        yield replace(shift.git, variables={"GIT_REFLOG_ACTION": intent.token})
-                    except BaseException:
-                        written.replace(writing)
-                        raise
-            except HalfDoneError:
-                raise
-            except BaseException:
-                file.close()
-                self.close()
-                raise
-        written.replace(done)
+    def begin(self, intent: Intent) -> Iterator[tuple[int, ...]]:
+        """Gives the open files that git is to inherit."""
+        path = self._paths["writing"]
+        with using(path.parent):
+            write_atomically(path, intent.to_json(indent=2), sync=True)
+        with path.open("rb") as file:
+            # Git and hooks outlive a killed Council, and may still write. They inherit this lock.
+            yield (file.fileno(),) if platform.lock_inheritably(file.fileno()) else ()
+
+    def advance(self, stage: Stage) -> None:
+        self._paths[self.stage or stage].replace(self._paths[stage])
+        sync_folder(self._paths[stage].parent)
 
     def read(self, stage: Stage) -> Intent:
         path = self._paths[stage]
@@ -94,5 +79,6 @@ class Journal:
                 ) from None
 
     def close(self) -> None:
-        for path in self._paths.values():
-            path.unlink(missing_ok=True)
+        if stage := self.stage:
+            self._paths[stage].unlink()
+            sync_folder(self._paths[stage].parent)

@@ -1,7 +1,9 @@
 """One merge or undo at a time, with the checkout and the change's record kept in step."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from council_tui.core.domain.changes import Merge, MergeReply
 from council_tui.core.domain.errors import MergeRefusedError, NotFoundError
@@ -10,7 +12,10 @@ from council_tui.core.domain.text import listing
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
 from council_tui.core.workspace import merging
+from council_tui.core.workspace.committing import CommitOptions
+from council_tui.core.workspace.consent import Consent
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git_process import StoppedError
 from council_tui.core.workspace.journal import Journal
 from council_tui.core.workspace.keeping import Keeper, parts_of, ready_change
 from council_tui.core.workspace.settling import own_commit, roll_back, was_committed_by_hand
@@ -22,10 +27,19 @@ class Lander:
     def __init__(self, store: Store, git: Git, keeper: Keeper) -> None:
         self._store, self._git, self._keeper = store, git, keeper
         self._journal, self._lock = Journal(store.paths.home), store.paths.home / "checkout.lock"
+        self.consent = Consent(git, store.paths.home)
         # What became of each interrupted merge, until somebody has been told.
         self.untold: list[str] = []
 
-    def land(self, id: str, snapshot: str, planned: merging.Prospect, text: str | None) -> Merge:
+    def land(
+        self,
+        id: str,
+        snapshot: str,
+        planned: merging.Prospect,
+        text: str | None,
+        options: CommitOptions,
+        stop: threading.Event,
+    ) -> Merge:
         def land(run: Run) -> None:
             if ready_change(run).snapshot != snapshot:
                 raise MergeRefusedError(
@@ -33,15 +47,15 @@ class Lander:
                 )
             if text is None or planned.into_files:
                 self._keep_for_undo(id, planned.before, planned.after)
-            self._record(run, merging.land(self._git, self._journal, id, planned, text))
+            self._record(run, merger.land(id, planned, text))
 
-        with self._turn():
+        with self._turn(options, stop) as merger:
             merge = parts_of(self._keeper.amend(id, land))[1].merge
         assert merge
         return merge
 
-    def undo(self, id: str | None) -> MergeReply:
-        with self._turn():
+    def undo(self, id: str | None, options: CommitOptions, stop: threading.Event) -> MergeReply:
+        with self._turn(options, stop) as merger:
             runs = self._store.runs.all() if id is None else self._keeper.candidates(id)
             merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
             if not merges:
@@ -49,7 +63,7 @@ class Lander:
             latest = max(merges, key=lambda each: merges[each].at)
             merge = merges[latest]
             with self._store.runs.amending(latest) as run:
-                revert = merging.take_back(self._git, self._journal, latest, merge)
+                revert = merger.take_back(latest, merge)
                 self._record(run, None)
         how = f" with the revert commit {revert[:8]}" if revert else ""
         how += f" from {listing(merge.files)}" if run.in_place else ""
@@ -73,7 +87,7 @@ class Lander:
             if merge and commit:
                 merge.commit = commit
                 if git.resolve("HEAD") == commit:
-                    merging.absorb_hook_edits(git, merge.after, commit)
+                    merging.follow_in_index(git, merge.after, commit)
                 merge.after = git.tree_of(commit)
             elif merge and merge.landing == "commit":
                 # Undo must leave the user's own commit alone.
@@ -82,7 +96,7 @@ class Lander:
             with suppress(NotFoundError), self._store.runs.amending(intent.execution_id) as run:
                 self._record(run, merge)
             said += ", but it is complete."
-        elif left := roll_back(git, intent, may_be_torn=stage == "writing"):
+        elif left := roll_back(git, intent):
             said += f", and has been rolled back except in {listing(left)}, which you have changed."
         else:
             said += ", and has been rolled back."
@@ -103,9 +117,18 @@ class Lander:
             self._keeper.free_worktree(run)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self, options: CommitOptions, stop: threading.Event) -> Iterator[merging.Merger]:
         """The journal is closed only once the change's record has been saved."""
-        with lock_at(self._lock, timeout=-1):
+        lock = lock_at(self._lock, timeout=0.1)
+        while not lock.is_locked:
+            if stop.is_set():
+                raise StoppedError
+            with suppress(TimeoutError):
+                lock.acquire()
+        try:
             self._settle()
-            yield
+            git = replace(self._git, stop=stop)
+            yield merging.Merger(git, self._journal, self.consent, options)
             self._journal.close()
+        finally:
+            lock.release()

@@ -1,16 +1,29 @@
 """Landing a change in the user's checkout, and taking it back."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 
 from council_tui.core.domain.changes import Landing, LeftOut, Merge, Origin
-from council_tui.core.domain.errors import MergeRefusedError
+from council_tui.core.domain.errors import HalfDoneError, MergeRefusedError, WorkspaceError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.text import encodable, listing
-from council_tui.core.workspace.checkout import current_branch, unfinished_operation
-from council_tui.core.workspace.combining import Shift, combine, marked_paths, plan_shift, stage
+from council_tui.core.workspace.checkout import current_branch
+from council_tui.core.workspace.combining import (
+    Shift,
+    combine,
+    index_at,
+    marked_paths,
+    plan_shift,
+    stage,
+)
+from council_tui.core.workspace.committing import CommitOptions, Committer, Position
+from council_tui.core.workspace.consent import Consent
 from council_tui.core.workspace.diffing import accepted_tree
+from council_tui.core.workspace.file_updates import update_files
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.journal import Intent, Journal
+from council_tui.core.workspace.settling import roll_back
 from council_tui.core.workspace.snapshots import capture
 
 
@@ -18,7 +31,7 @@ from council_tui.core.workspace.snapshots import capture
 class Prospect:
     """A merge that would succeed if made now."""
 
-    head: str
+    start: Position
     branch: str | None
     # The trees on either side of it.
     before: str
@@ -30,7 +43,8 @@ class Prospect:
 
 def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Prospect:
     """Work out the merge and touch nothing. Raises MergeRefusedError if it cannot be made."""
-    head = _settled_head(git)
+    start = Position.of(git)
+    head = start.commit
     accepted = accepted_tree(git, origin.base, snapshot, left_out)
     if accepted == git.tree_of(origin.base):
         why = "All of the change is left out. Accept some of it."
@@ -61,47 +75,156 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
     changed = git.names("diff-tree", "-r", "-z", "--name-only", "-M", before, combined.tree)
     files = [encodable(path) for path in changed]
     branch, omitted = current_branch(git), left_out if left_out.files or left_out.hunks else None
-    return Prospect(head, branch, before, combined.tree, files, origin.uncommitted, omitted)
+    return Prospect(start, branch, before, combined.tree, files, origin.uncommitted, omitted)
 
 
-def land(git: Git, journal: Journal, id: str, planned: Prospect, message: str | None) -> Merge:
-    """With a message, as one commit. Without one, staged."""
-    if (_settled_head(git), current_branch(git)) != (planned.head, planned.branch):
-        raise MergeRefusedError("state", "The branch moved during the merge. Try again.")
-    landing: Landing = "files" if planned.into_files else "commit" if message else "staged"
-    staged = landing != "files"
-    shift = plan_shift(git, planned.before, planned.after, staged=staged, over_edits=False)
-    merge = Merge(
-        at=now(),
-        landing=landing,
-        before=planned.before,
-        after=planned.after,
-        branch=planned.branch,
-        files=planned.files,
-        left_out=planned.left_out,
-    )
-    with journal.applying(shift, _intent(id, planned.head, shift, merge)) as held:
+@dataclass(frozen=True)
+class Merger:
+    """One merge or undo. Every call blocks, and needs the checkout's lock."""
+
+    git: Git
+    journal: Journal
+    consent: Consent
+    options: CommitOptions
+
+    def land(self, id: str, planned: Prospect, message: str | None) -> Merge:
+        """With a message, as one commit. Without one, staged."""
+        git, start = self.git, planned.start
+        start.require(git)
+        landing: Landing = "files" if planned.into_files else "commit" if message else "staged"
+        staged = landing != "files"
+        shift = plan_shift(git, planned.before, planned.after, staged=staged, over_edits=False)
+        needed = self.consent.needed(planned.before, planned.after)
+        self.consent.require(needed, planned.after, self.options, commits=landing == "commit")
+        merge = Merge(
+            at=now(),
+            landing=landing,
+            before=planned.before,
+            after=planned.after,
+            branch=planned.branch,
+            files=planned.files,
+            left_out=planned.left_out,
+        )
+        intent = self._intent(id, start, shift, merge)
         if message and landing == "commit":
-            merge.commit = _commit(held, planned.after, message)
-    if merge.commit:
-        merge.after = absorb_hook_edits(git, planned.after, merge.commit)
-    return merge
+            merge.commit = self._commit(intent, start, planned.after, message)
+            merge.after = replace(git, stop=None).tree_of(merge.commit)
+        else:
+            with self._applying(intent, start) as (_, finish):
+                finish(lambda: None)
+        return merge
 
-
-def take_back(git: Git, journal: Journal, id: str, merge: Merge) -> str | None:
-    """Undo a merge, keeping later edits. Returns the revert commit, if it took one."""
-    head = _settled_head(git)
-    if merge.commit is None:
-        staged = merge.landing == "staged"
-        shift = plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True)
-        with journal.applying(shift, _intent(id, head, shift)):
+    def take_back(self, id: str, merge: Merge) -> str | None:
+        """Undo a merge, keeping later edits. Returns the revert commit, if it took one."""
+        git, start = self.git, Position.of(self.git)
+        head = start.commit
+        if merge.commit is None:
+            staged = merge.landing == "staged"
+            shift = plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True)
+            with self._applying(self._intent(id, start, shift), start) as (_, finish):
+                finish(lambda: None)
             return None
+        if (tree := _reverted(git, merge, merge.commit, head)) == git.tree_of(head):
+            # The user has already reverted or reset it with git.
+            return None
+        shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
+        shift = plan_shift(git, head, tree, staged=True, over_edits=True)
+        intent = self._intent(id, start, shift)
+        if head == merge.commit and not shared and git.tree_of(f"{head}^") == tree:
+            parent, reason = git("rev-parse", f"{head}^"), f"{intent.token}: undo"
+            with self._applying(intent, start) as (held, finish):
+                committer = Committer(held, start, replace(self.options, skip_hooks=True))
+                finish(lambda: committer.move_branch(parent, reason))
+            return None
+        # History that others may have seen, or that later commits stand on, is not rewritten.
+        needed = self.consent.needed(head, tree, is_undo=True)
+        self.consent.require(needed, tree, self.options, commits=True)
+        subject = git("log", "-1", "--no-show-signature", "--format=%s", merge.commit)
+        message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.'
+        return self._commit(intent, start, tree, message)
+
+    def _commit(self, intent: Intent, start: Position, tree: str, message: str) -> str:
+        with self._applying(intent, start) as (held, finish):
+            committer = Committer(held, start, self.options)
+            with committer.attended():
+                commit = committer.prepare(tree, message)
+                reason = f"{intent.token}: {message.splitlines()[0][:200]}"
+                finish(lambda: committer.move_branch(commit, reason))
+                git = replace(held, stop=None)
+                follow_in_index(git, tree, commit)
+                committer.announce(commit)
+                # That hook may have amended the commit, or added one.
+                if current_branch(git) == intent.branch:
+                    follow_in_index(git, commit, "HEAD")
+        return commit
+
+    @contextmanager
+    def _applying(
+        self, intent: Intent, start: Position
+    ) -> Iterator[tuple[Git, Callable[[Callable[[], None]], None]]]:
+        """Write the files. Unless the block gets through `finish`, they are taken back."""
+        with self.journal.begin(intent) as holding:
+            git, is_whole = replace(self.git, holding=holding), False
+
+            def finish(move_branch: Callable[[], None]) -> None:
+                nonlocal is_whole
+                start.require(git)
+                # Only now, so that a commit that the user makes meanwhile does not take it along.
+                if intent.index:
+                    stage(git, *intent.index)
+                move_branch()
+                is_whole = True
+                self.journal.advance("done")
+
+            try:
+                update_files(git, *intent.files)
+                self.journal.advance("written")
+                start.require(git)
+                yield git, finish
+            except BaseException as error:
+                if not is_whole:
+                    self._take_out(replace(git, stop=None), intent, error)
+                raise
+        replace(self.git, stop=None).attempt("update-index", "-q", "--refresh")
+
+    def _take_out(self, git: Git, intent: Intent, error: BaseException) -> None:
+        try:
+            left = roll_back(git, intent)
+        except (WorkspaceError, OSError) as failure:
+            later = "Your files are half changed, which Council's next start puts right."
+            raise HalfDoneError(f"{failure} {later}") from None
+        self.journal.close()
+        if isinstance(error, OSError):
+            raise WorkspaceError(f"The files could not be written: {error}") from None
+        if isinstance(error, MergeRefusedError):
+            outcome = "Council has changed nothing."
+            if left:
+                outcome = (
+                    f"It is rolled back except in {listing(left)}, which you or a hook changed "
+                    "meanwhile. That is left as it is, and may hold part of the change."
+                )
+            files = left or error.files
+            raise MergeRefusedError(error.obstacle, f"{error}\n{outcome}", files) from None
+
+    def _intent(self, id: str, start: Position, shift: Shift, merge: Merge | None = None) -> Intent:
+        return Intent(
+            execution_id=id,
+            merge=merge,
+            head=start.commit,
+            branch=current_branch(self.git),
+            files=shift.files,
+            index=shift.index,
+        )
+
+
+def _reverted(git: Git, merge: Merge, commit: str, head: str) -> str:
+    """The branch's tree without the merge."""
     # On its own branch the commit may have been amended or rebased, and is undone by content.
     is_elsewhere = merge.branch is None or current_branch(git) != merge.branch
-    if is_elsewhere and git.attempt("merge-base", "--is-ancestor", merge.commit, head).code:
+    if is_elsewhere and git.attempt("merge-base", "--is-ancestor", commit, head).code:
         raise MergeRefusedError(
             "state",
-            f"The merge's commit {merge.commit[:8]} is not on the current branch. "
+            f"The merge's commit {commit[:8]} is not on the current branch. "
             f"Switch back to {merge.branch or 'where it was made'}, or revert it with git.",
         )
     reverted = combine(git, merge.after, head, merge.before)
@@ -109,70 +232,17 @@ def take_back(git: Git, journal: Journal, id: str, merge: Merge) -> str | None:
         raise MergeRefusedError(
             "conflict",
             f"Later commits changed the same lines of {listing(reverted.conflicts)}. "
-            f"Run `git revert {merge.commit[:8]}` to settle that by hand. Nothing was changed.",
+            f"Run `git revert {commit[:8]}` to settle that by hand. Nothing was changed.",
             reverted.conflicts,
         )
-    if reverted.tree == git.tree_of(head):
-        # The user has already reverted or reset it with git.
-        return None
-    shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
-    shift = plan_shift(git, head, reverted.tree, staged=True, over_edits=True)
-    with journal.applying(shift, _intent(id, head, shift)) as held:
-        # A hook may have added a commit of its own, so the parent is compared too.
-        if head == merge.commit and not shared and git.tree_of(f"{head}^") == reverted.tree:
-            held(
-                "update-ref",
-                "-m",
-                f"{held.variables['GIT_REFLOG_ACTION']}: undo",
-                "HEAD",
-                f"{head}^",
-                head,
-            )
-            return None
-        # History that others may have seen, or that later commits stand on, is not rewritten.
-        subject = git("log", "-1", "--no-show-signature", "--format=%s", merge.commit)
-        message = f'Revert "{subject}"\n\nThis reverts commit {merge.commit}.'
-        commit = _commit(held, reverted.tree, message)
-    absorb_hook_edits(git, reverted.tree, commit)
-    return commit
+    return reverted.tree
 
 
-def _intent(id: str, head: str, shift: Shift, merge: Merge | None = None) -> Intent:
-    branch = current_branch(shift.git)
-    return Intent(
-        execution_id=id, merge=merge, head=head, branch=branch, files=shift.files, index=shift.index
-    )
-
-
-def _settled_head(git: Git) -> str:
-    if operation := unfinished_operation(git):
-        message = f"The checkout is in the middle of a {operation}. Finish or abort that first."
-        raise MergeRefusedError("state", message)
-    if (head := git.resolve("HEAD")) is None:
-        raise MergeRefusedError(
-            "state", "The current branch has no commits. Switch to one that has."
-        )
-    return head
-
-
-def _commit(git: Git, tree: str, message: str) -> str:
-    """As the user, with their hooks, and leaving out whatever else they have staged."""
-    with git.scratch_index() as scratch:
-        scratch("read-tree", "--reset", tree)
-        command = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-        output = scratch.attempt(*command, stdin=message, hooks=True)
-    # On a full disk git can fail after it has moved the branch.
-    if output.code and git.tree_of("HEAD") != tree:
-        said = output.complaint or "A commit hook failed without a message."
-        raise MergeRefusedError(
-            "hook", f"git refused the commit, so nothing was changed.\n{git.guard.redact(said)}"
-        )
-    return git("rev-parse", "HEAD")
-
-
-def absorb_hook_edits(git: Git, tree: str, commit: str) -> str:
-    """A hook may have formatted and staged files. The real index has to follow the commit."""
-    committed = git.tree_of(commit)
-    if committed != tree:
-        stage(git, tree, committed)
-    return committed
+def follow_in_index(git: Git, tree: str, commit: str) -> None:
+    """A hook may have formatted and staged files. What the user has staged there stays."""
+    if not (files := git.changed_files(tree, commit)):
+        return
+    theirs = git.changed_paths(tree, index_at(git, tree, [file.path for file in files]))
+    with git.scratch_index(tree) as scratch, suppress(MergeRefusedError):
+        scratch.set_entries((f.new_mode, f.new_blob, f.path) for f in files if f.path not in theirs)
+        stage(git, tree, scratch("write-tree"))

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from council_tui.core.workspace.combining import Shift, combine, files_at, index_at, stage
+from council_tui.core.workspace.combining import combine, index_at, stage
+from council_tui.core.workspace.file_updates import files_at, update_files
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.journal import Intent
 
@@ -21,46 +22,35 @@ def was_committed_by_hand(git: Git, intent: Intent) -> bool:
     return holds("HEAD") and not holds(intent.head)
 
 
-def roll_back(git: Git, intent: Intent, *, may_be_torn: bool) -> list[str]:
+def roll_back(git: Git, intent: Intent) -> list[str]:
     """Later edits are kept. Returns the files that were committed, or are too entangled to part."""
-    every, moved = git.changed_paths(*intent.files), set(git.changed_paths(intent.head, "HEAD"))
+    every = git.changed_paths(*intent.files)
+    moved = set(git.changed_paths(intent.head, git.resolve("HEAD") or intent.head))
     paths = [path for path in every if path not in moved]
-    files, entangled = _way_back(git, intent.files, paths, files_at, may_be_torn)
+    files, entangled = _way_back(git, intent.files, paths, files_at)
     if intent.index:
-        stage(git, *_way_back(git, intent.index, paths, index_at, False)[0])
-    with Shift(git, files, None, paths).applied():
-        return [*entangled, *(path for path in every if path in moved)]
+        stage(git, *_way_back(git, intent.index, paths, index_at)[0])
+    update_files(git, *files)
+    git.attempt("update-index", "-q", "--refresh")
+    return [*entangled, *(path for path in every if path in moved)]
 
 
 def _way_back(
-    git: Git,
-    trees: tuple[str, str],
-    paths: list[str],
-    read: Callable[[Git, str, list[str]], str],
-    may_be_torn: bool,
+    git: Git, trees: tuple[str, str], paths: list[str], read: Callable[[Git, str, list[str]], str]
 ) -> tuple[tuple[str, str], list[str]]:
     old, new = trees
     current = read(git, old, paths)
-    touched = set(git.changed_paths(old, current))
-    # Git removes a file before it writes the new one, and may be stopped at any byte.
-    torn = [
-        (file.old_mode, file.old_blob, file.path)
-        for file in git.changed_files(new, current)
-        if may_be_torn and file.path in touched and file.status != "added"
-        if file.status == "deleted" or _is_cut_short(git, file.new_blob, file.old_blob)
-    ]
-    with git.scratch_index(current) as scratch:
-        scratch.set_entries(torn)
-        combined = combine(git, new, scratch("write-tree"), old)
-    with git.scratch_index(combined.tree) as scratch:
-        scratch.set_entries(
-            (file.new_mode, file.new_blob, file.path)
-            for file in git.changed_files(combined.tree, current)
-            if file.path in combined.conflicts or file.path not in touched
-        )
-        return (current, scratch("write-tree")), combined.conflicts
-
-
-def _is_cut_short(git: Git, blob: str, whole: str) -> bool:
-    part, everything = (git.attempt("cat-file", "blob", each).text for each in (blob, whole))
-    return everything.startswith(part)
+    not_new = set(git.changed_paths(new, current))
+    edited = [file for file in git.changed_files(old, current) if file.path in not_new]
+    if not edited:
+        return (current, old), []
+    combined = combine(git, new, current, old)
+    clean = {file.path: file for file in git.changed_files(current, combined.tree)}
+    # A file that differs from both trees is never deleted, and never gets conflict markers.
+    parted = [clean[file.path] for file in edited if file.path in clean]
+    parted = [f for f in parted if f.status == "modified" and f.path not in combined.conflicts]
+    with git.scratch_index(old) as scratch:
+        scratch.set_entries((f.new_mode, f.new_blob, f.path) for f in (*edited, *parted))
+        # One that the combination leaves alone holds nothing of the change.
+        entangled = {file.path for file in edited} & {*clean, *combined.conflicts}
+        return (current, scratch("write-tree")), sorted(entangled - {f.path for f in parted})

@@ -12,6 +12,7 @@ from council_tui.core.domain.scrutiny import is_test, is_test_config
 from council_tui.core.domain.text import encodable
 from council_tui.core.store.bounded import MIB, TYPED_MIB
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git_code import edited_code
 
 _ABSENT = "000000"
 
@@ -37,7 +38,8 @@ _PARTS: Mapping[str, Callable[[str], object]] = {
 
 def flags_for(git: Git, base: str, tree: str, check: str) -> list[Flag]:
     """A moved test counts as deleted, since it may be out of the runner's sight."""
-    flags = []
+    edited = edited_code(git.at(git.checkout or git.cwd), base, tree)
+    flags = [Flag(kind="git-code", path=code.path) for code in edited if code.is_named]
     for file in git.changed_files(base, tree):
         path = encodable(file.path)
         if is_test_config(path, check) or _test_part_differs(git, file):

@@ -1,6 +1,10 @@
 """Deciding what becomes of a change. Each step says whether it happened."""
 
-from council_tui.core import Diff, LeftOut, MergeRequest, Run
+import asyncio
+from collections.abc import Awaitable
+from functools import partial
+
+from council_tui.core import Diff, LeftOut, MergeRefusedError, MergeReply, MergeRequest, Run
 from council_tui.core.domain.text import listing
 from council_tui.core.experts.briefing import check_report
 from council_tui.render.blocks import Paragraph
@@ -9,6 +13,7 @@ from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.follow_up import FollowUpDialog
 from council_tui.tui.dialogs.merge import MergeDialog
+from council_tui.tui.flows.stepping_out import lent_to_git
 
 
 async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
@@ -36,15 +41,54 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
         reviewed=reviewed.snapshot,
         branch=dialog.rehearsal.branch or "HEAD",
     )
-    working = "Merging. A commit hook or the check is still running…"
-    if_slow = context.app.set_timer(1, lambda: context.app.notify(working))
+    changes, terminal = context.council.changes, partial(lent_to_git, context)
+    while True:
+        try:
+            reply = await _land(context, changes.merge(run.id, request, terminal=terminal))
+            break
+        except MergeRefusedError as refusal:
+            way = await _ask_consent(context, refusal)
+            if not way:
+                return False
+            request.skip_hooks |= way == "skip"
+            request.run_edited_code = way == "run"
+            request.left_out.files |= set(refusal.files if way == "leave out" else ())
+    if reply:
+        context.last_decided = run.id
+        context.app.notify(f"{reply.message} u takes it back.")
+    return reply is not None
+
+
+async def _land(context: Context, work: Awaitable[MergeReply]) -> MergeReply | None:
+    """None if the user has stopped it, and has been told how it ended."""
+    app, task = context.app, asyncio.ensure_future(work)
+    working = "A commit hook or the check is still running. Ctrl+C stops it."
+    if_slow = app.set_timer(1, lambda: None if context.away else app.notify(working))
+    context.landing = task
     try:
-        reply = await context.council.changes.merge(run.id, request)
+        return await task
+    except asyncio.CancelledError:
+        if (own := asyncio.current_task()) and own.cancelling():
+            raise
+        notes = await context.council.changes.settle()
+        app.notify(" ".join(notes) or "It was stopped. Council has changed nothing.")
+        return None
     finally:
+        context.landing = None
         if_slow.stop()
-    context.last_decided = run.id
-    context.app.notify(f"{reply.message} u takes it back.")
-    return True
+
+
+async def _ask_consent(context: Context, refusal: MergeRefusedError) -> str | None:
+    """Any other refusal is raised again."""
+    without = {
+        "hook-consent": option("skip", "Commit without running any hook"),
+        "consent": option("leave out", f"Leave out {listing(refusal.files, 2)}"),
+    }
+    if refusal.obstacle not in without:
+        raise refusal
+    options = [option("", "Go back"), without[refusal.obstacle], option("run", "Run it, as you")]
+    text = [Paragraph(context.explain(refusal))]
+    return await context.app.push_screen_wait(Choice("Run the edited code?", text, options))
 
 
 async def send_back(context: Context, run: Run, *, resolve: bool = False) -> bool:
@@ -70,7 +114,18 @@ async def undo(context: Context, id: str) -> None:
         await context.council.changes.restore(id)
         context.app.notify("Restored. It is ready for review again.")
     else:
-        context.app.notify((await context.council.changes.undo(id)).message)
+        take_back = partial(
+            context.council.changes.undo, id, terminal=partial(lent_to_git, context)
+        )
+        try:
+            reply = await _land(context, take_back())
+        except MergeRefusedError as refusal:
+            way = await _ask_consent(context, refusal)
+            chosen = partial(take_back, skip_hooks=way == "skip", run_edited_code=way == "run")
+            reply = await _land(context, chosen()) if way else None
+        if reply is None:
+            return
+        context.app.notify(reply.message)
     if context.last_decided == id:
         context.last_decided = None
 

@@ -13,7 +13,9 @@ class _Quit(Choice):
 
 def quit_or_ask(context: Context) -> None:
     app, losses = context.app, [Paragraph(loss) for loss in _losses(context)]
-    if not losses:
+    if context.landing:
+        context.landing.cancel()
+    elif not losses:
         app.exit()
     elif not isinstance(app.screen, _Quit):
         choice = _Quit("Quit Council?", losses, [option("", "Stay"), option("quit", "Quit")])

@@ -1,7 +1,9 @@
-"""Lending the terminal to an editor or a shell in a change's worktree."""
+"""Lending the terminal to an editor or a shell in a change's worktree, or to git's hooks."""
 
 import asyncio
 import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
@@ -30,13 +32,40 @@ async def open_shell(context: Context, run: Run) -> None:
     await _lend_terminal(context, [shell], worktree, greeting)
 
 
-async def _lend_terminal(context: Context, argv: list[str], cwd: Path, greeting: str = "") -> None:
-    """The event loop runs on meanwhile, so that this process's experts keep working."""
-    app, environment, failure = context.app, context.council.changes.shell_environment(), None
+@contextmanager
+def lent_to_git(context: Context) -> Iterator[None]:
+    """Entered on the merge's thread, while hooks or signing may ask something."""
+    stack = ExitStack()
+
+    def leave() -> None:
+        with suppress(SuspendNotSupported):
+            stack.enter_context(_away(context))
+            print("Running git's hooks and signing. Ctrl+C stops them.", flush=True)
+
+    context.app.call_from_thread(leave)
+    try:
+        yield
+    finally:
+        context.app.call_from_thread(stack.close)
+
+
+@contextmanager
+def _away(context: Context) -> Iterator[None]:
+    """Textual only takes the terminal back if nothing is raised in here."""
     context.away = True
     try:
-        with app.batch_update(), app.suspend():
-            # Textual only takes the terminal back if nothing is raised in here.
+        with context.app.batch_update(), context.app.suspend():
+            yield
+    finally:
+        context.away = False
+    context.app.refresh(layout=True)
+
+
+async def _lend_terminal(context: Context, argv: list[str], cwd: Path, greeting: str = "") -> None:
+    """The event loop runs on meanwhile, so that this process's experts keep working."""
+    environment, failure = context.council.changes.shell_environment(), None
+    try:
+        with _away(context):
             try:
                 if greeting:
                     print(greeting)
@@ -46,8 +75,5 @@ async def _lend_terminal(context: Context, argv: list[str], cwd: Path, greeting:
                 failure = f"Cannot run {argv[0]}: {error.strerror}. Check $EDITOR and $SHELL."
     except SuspendNotSupported:
         failure = f"This terminal cannot be lent. The change is in {cwd}; edits there join it."
-    finally:
-        context.away = False
-    app.refresh(layout=True)
     if failure:
         raise CouncilError(failure)
