@@ -1,9 +1,8 @@
-import asyncio
 import gc
 import json
 import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,11 +10,14 @@ import pytest_textual_snapshot
 from hypothesis import HealthCheck, settings
 
 from council_tui.core import Council
+from council_tui.core.store.paths import locate
+from council_tui.core.workspace.sandbox import landlock
+from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.demo.stand_in.server import ModelServer
 from tests.support.command import KEY, Cli
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import finish, in_order
-from tests.support.settings import configure
+from tests.support.settings import configure, save
 from tests.support.staging import Staging
 
 _HABITS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
@@ -60,8 +62,15 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+@pytest.fixture(scope="session")
+def sandbox_here(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sandbox")
+    environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "EXPERT_COUNCIL_DATA_DIR": "data"}
+    return Sandbox(None, locate(environ, folder), None, environ, list).state("auto")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
+def home(tmp_path, monkeypatch, sandbox_here):
     """Every test, and every process that it starts, gets a home and data directory of its own."""
     for name in list(os.environ):
         ours = name.startswith(("COUNCIL_", "EXPERT_COUNCIL_", "XDG_", "GIT_", "SSH_"))
@@ -78,6 +87,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("EXPERT_COUNCIL_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("EXPERT_COUNCIL_WORKTREES", str(tmp_path / "worktrees"))
     monkeypatch.chdir(home)
+    if sandbox_here.open:
+        save("sandbox-consent.json", {"agreed": sandbox_here.open})
     return home
 
 
@@ -88,12 +99,34 @@ def unconfined(home):
 
 
 @pytest.fixture
-def confined(repo):
-    # On a thread, since a test may have an event loop of its own or none.
-    with ThreadPoolExecutor() as pool:
-        state = pool.submit(asyncio.run, Council(repo.path).sandbox()).result()
-    if not state.active:
-        pytest.skip(state.reason)
+def confined(sandbox_here):
+    if sandbox_here.reason:
+        pytest.skip(sandbox_here.reason)
+
+
+@pytest.fixture
+def no_bubblewrap(home, monkeypatch):
+    """As on a machine that forbids user namespaces."""
+    if sys.platform != "linux":
+        pytest.skip("Only Linux has a second sandbox.")
+    program = home / "bin" / "bwrap"
+    program.parent.mkdir(exist_ok=True)
+    program.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.fixture
+def landlocked(no_bubblewrap):
+    if not landlock.program({}):
+        pytest.skip("This kernel has no Landlock.")
+    save("sandbox-consent.json", {"agreed": landlock.gaps()})
+
+
+@pytest.fixture(params=["confined", "landlocked"])
+def either_sandbox(request):
+    request.getfixturevalue(request.param)
+    return request.param
 
 
 @pytest.fixture

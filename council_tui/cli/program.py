@@ -32,7 +32,7 @@ _COMMANDS = {
     "router": ("router",),
     "hosts": ("install", "notices"),
     "serving": ("mcp",),
-    "workspace": ("workspace",),
+    "workspace": ("workspace", "sandbox"),
     "doctor": ("doctor",),
     "completion": ("completion",),
 }

@@ -1,4 +1,4 @@
-"""The command that shows and sets what a job would find here: workspace."""
+"""The commands that show and set what a job would find here: workspace and sandbox."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ import typer
 
 from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
-from council_tui.core import Council, CouncilError, WorkspaceReport
+from council_tui.core import Council, CouncilError, SandboxState, WorkspaceReport
 
 commands = typer.Typer()
 
@@ -20,6 +20,9 @@ def workspace(
     no_check: Annotated[bool, typer.Option("--no-check", help="Have no test command.")] = False,
     run_check: Annotated[
         bool, typer.Option("--run-check", help="Run the check on the last commit.")
+    ] = False,
+    allow: Annotated[
+        bool, typer.Option("--allow", help="Allow what the check last lacked in the sandbox.")
     ] = False,
     borrow: Annotated[
         list[str] | None,
@@ -57,6 +60,10 @@ def workspace(
             await overview.set_borrowing(choices)
         if check or no_check:
             await overview.confirm_check(check or "")
+        if allow and not (wants := (await overview.base_check()).wants):
+            raise CouncilError("The check has lacked nothing. Try it with --run-check.")
+        if allow:
+            await overview.allow(wants)
         if not run_check:
             return await overview.report()
         if invocation.for_people and (await overview.base_check()).is_agreed:
@@ -68,6 +75,30 @@ def workspace(
     output.reply(invocation, report, lambda: _show(report))
     if run_check and not (report.check.result and report.check.result.status == "passed"):
         raise typer.Exit(1)
+
+
+@commands.command()
+def sandbox(
+    context: typer.Context,
+    agree: Annotated[
+        bool, typer.Option("--agree", help="Let commands run with what it leaves open.")
+    ] = False,
+) -> None:
+    """Show what confines experts' commands here, and what that leaves open."""
+    invocation: Invocation = context.obj
+
+    async def work(council: Council) -> SandboxState:
+        if agree:
+            await council.overview.agree_to_sandbox()
+        return await council.sandbox()
+
+    def show() -> None:
+        from council_tui.render.workspace import sandbox_block
+
+        output.show([sandbox_block(state)])
+
+    state = invocation.call(work)
+    output.reply(invocation, state, show)
 
 
 def _show(report: WorkspaceReport) -> None:
@@ -87,6 +118,7 @@ def _show(report: WorkspaceReport) -> None:
                 to_set="--check COMMAND sets one.",
                 to_confirm="--check COMMAND confirms it, or another, and --run-check runs it.",
                 to_run="--run-check runs it.",
+                to_allow="--allow lets all commands have",
             ),
             *([] if has_passed else parts.output_blocks(check)),
             Paragraph(),

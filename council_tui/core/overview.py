@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -14,6 +14,7 @@ from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.overview import BaseCheck, WorkspaceReport
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.text import encodable, listing
 from council_tui.core.experts.instruction_files import list_instruction_files
 from council_tui.core.setup import Setup
@@ -121,6 +122,17 @@ class Overview:
                 await self._stop()
                 await to_completion(save, changed)
 
+    async def allow(self, wants: Sequence[str]) -> None:
+        """Add what a check `wants` to the settings, for every command from now on."""
+        grants, config = Grants.named(wants), self._store.config
+        for name, values in (("readPaths", grants.paths), ("passEnv", grants.variables)):
+            if values:
+                await to_completion(config.add_to_security, name, values)
+
+    async def agree_to_sandbox(self) -> None:
+        """To what `SandboxState.open` says that commands can do on this machine."""
+        await to_completion(self._repository.sandbox.agree)
+
     def _report(self) -> WorkspaceReport:
         security, repository = self._setup.config().security, self._repository
         check, warnings = self._known(False, _WRITER), list[str]()
@@ -154,7 +166,7 @@ class Overview:
             return BaseCheck(
                 command=choice.command, source="proposed" if choice.is_proposal else "confirmed"
             )
-        if fixed := Check.given(None, self._setup.config(), network=False):
+        if fixed := Check.given(None, self._setup.config(), Grants()):
             return BaseCheck(command=self._said(fixed), source="settings")
         return BaseCheck()
 

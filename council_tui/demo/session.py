@@ -52,6 +52,8 @@ async def open_demo(pace: float = 0.07) -> AsyncIterator[Demo]:
         await asyncio.to_thread(_make_shop, root / "shop")
         async with Council(root / "shop", environ=_environ(root, server), host="app") as council:
             council.setup.set_recording(True)
+            # Its commands are its script's, and the consent goes with its own data directory.
+            await council.overview.agree_to_sandbox()
             company = asyncio.create_task(_keep_company(council))
             try:
                 yield Demo(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from council_tui.core import BaseCheck, Borrowed, InstructionFile, SandboxState
 from council_tui.core.domain.borrowing import KIND_NAMES
 from council_tui.core.domain.overview import outcome_of
+from council_tui.core.domain.sandboxing import withheld_things
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import Row, index_at, revealed, width_of
 from council_tui.render.figures import check_look, clock, count
@@ -53,7 +54,9 @@ def base_line(check: BaseCheck) -> Paragraph | None:
     )
 
 
-def check_blocks(check: BaseCheck, *, to_set: str, to_confirm: str, to_run: str) -> list[Block]:
+def check_blocks(
+    check: BaseCheck, *, to_set: str, to_confirm: str, to_run: str, to_allow: str
+) -> list[Block]:
     """Each face says in its own words how to take the next step."""
     if check.command is None:
         return [Paragraph(f"No check is set, so changes go unchecked. {to_set}", "plain", "○")]
@@ -61,6 +64,8 @@ def check_blocks(check: BaseCheck, *, to_set: str, to_confirm: str, to_run: str)
     return [
         Paragraph(revealed(check.command), "strong", "$", "muted"),
         base_line(check) or Paragraph(f"It has no result on the base yet. {step}", "plain", "○"),
+        *[Paragraph(f"{to_allow} {withheld_things(check.wants)}.", "plain", "→")]
+        * bool(check.wants),
     ]
 
 
@@ -122,6 +127,8 @@ def sandbox_block(state: SandboxState) -> Block:
     if state.warning:
         return Paragraph(state.warning, "plain", "!", "warning")
     said = f"Experts' commands and the check are confined by {state.program}."
+    if state.drawback:
+        said = f"Experts' commands and the check are confined. {state.drawback} {state.remedy}"
     return Paragraph(said, "plain", "✓", "good")
 
 

@@ -119,6 +119,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "Workspace": (
         Action("switch", "space enter", "Switch this borrowed item off or on", "on/off"),
         Action("run_check", "r", "Run the check on the base; confirms a proposal", "run check"),
+        Action("allow", "a", "Allow what the sandbox withheld from the check, and run it", "allow"),
         Action("stop_check", "x", "Stop the check that is running", "stop"),
         Action("change_check", "c", "Change the check, or confirm it", "change check"),
         Action("app.focus_next", "tab", "Next pane", "pane"),

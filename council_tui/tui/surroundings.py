@@ -20,6 +20,8 @@ class Surroundings:
     problem: str | None = None
     write_obstacle: str | None = None
     is_unconfined: bool = False
+    # What commands could do here, if none runs until the user has agreed to that.
+    to_agree_to: str | None = None
     warnings: list[str] = field(default_factory=list)
     recording_chosen: bool = True
     today: Today | None = None
@@ -35,6 +37,7 @@ async def survey(council: Council, checkout: Checkout | None = None) -> Surround
         found.warnings = council.setup.roster_warnings()
         sandbox = await council.sandbox()
         found.is_unconfined = not (sandbox.active or sandbox.obstacle)
+        found.to_agree_to = sandbox.exposure if sandbox.needs_consent else None
         if sandbox.mode == "auto" and sandbox.warning:
             found.warnings = [*found.warnings, sandbox.warning]
         found.write_obstacle = council.routing.write_obstacle(found.checkout)

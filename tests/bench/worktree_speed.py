@@ -10,6 +10,7 @@ from pathlib import Path
 
 from council_tui.core import Council
 from council_tui.core.domain.config import Security
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.workspace.shell import Shell
 from tests.support.repos import CALC, Repo
 
@@ -21,10 +22,10 @@ async def seconds_until_ready(repository, security, expected):
     root = repository.worktrees.create("HEAD", "check")
     await repository.dependencies.prepare(root, security)
     async with (
-        repository.sandbox.cell(root, security.sandbox) as cell,
-        aclosing(Shell(repository, root, root, cell)) as shell,
+        repository.sandbox.cell(root, security) as cell,
+        aclosing(Shell(repository, root, root, cell, security)) as shell,
     ):
-        ended = await shell.run("cat node_modules/299/99.js", 60, lambda _: None, online=False)
+        ended = await shell.run("cat node_modules/299/99.js", 60, lambda _: None, Grants())
         seconds = time.perf_counter() - began
     assert (ended.exit_code, bool(repository.borrowing(root).overlaid)) == expected, ended.output
     repository.worktrees.remove(root)

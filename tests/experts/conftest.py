@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from council_tui.core.domain.config import Security
 from council_tui.core.domain.conversation import ToolCall
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.roles import ROLES
@@ -25,7 +26,7 @@ async def tools_at():
         repository = Repository(
             Store(locate(os.environ, folder), os.environ), os.environ, KeyGuard([KEY])
         )
-        shells.append(shell := Shell(repository, folder, folder, None))
+        shells.append(shell := Shell(repository, folder, folder, None, Security(sandbox="off")))
         files = Confinement(repository.git, folder, logs=shell.logs)
         site = Site(files, repository, None, lambda text: None, shell)
         toolbox = Toolbox(ROLES["debugger"], site, ["git_history"])

@@ -14,8 +14,8 @@ from tests.support.waiting import until
 
 WORKER = "implementation-worker"
 CALC_AS_READ = "1\tdef add(a, b):\n2\t    return a - b"
-# It does not end. Its child is named after the test's home, to be found from outside a sandbox.
-HANG = """sh -c 'sleep 600; :' "$HOME/hanging" & wait"""
+# It does not end. Its child is named after the test's folder, to be found from outside a sandbox.
+HANG = """sh -c 'sleep 600; :' "$GIT_CEILING_DIRECTORIES/home/hanging" & wait"""
 
 
 def bash(command, **more):

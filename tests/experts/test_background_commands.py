@@ -85,7 +85,7 @@ async def test_the_expert_is_told_when_a_grant_of_the_network_stops_it(council, 
 
 @pytest.mark.usefixtures("either", "roster")
 async def test_it_dies_with_councils_process(server, repo):
-    left = """sh -c 'sleep 600; :' "$HOME/hanging" &"""
+    left = """sh -c 'sleep 600; :' "$GIT_CEILING_DIRECTORIES/home/hanging" &"""
     server.script = in_order(bash(left), bash("sleep 600"))
     work = "await (await council.delegate(Assignment(role='debugger', task='Tidy')))"
     async with another_process(repo, work) as other:

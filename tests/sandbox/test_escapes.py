@@ -39,7 +39,7 @@ async def test_a_write_outside_the_worktree_fails_and_says_why(council, server, 
     assert all("exit code 0" not in each and "write only in the project" in each for each in said)
     assert not (home / "x").exists() and repo.git("status", "--porcelain") == ""
     assert repo.git("log", "--format=%s") == "First"
-    assert "git can read but not add or commit" in server.requests[0].system
+    assert "Git can read but not add or commit" in server.requests[0].system
 
 
 async def test_it_keeps_a_temporary_folder_of_its_own_and_git_can_read(council, server, tmp_path):
@@ -77,7 +77,7 @@ async def test_keys_and_logins_cannot_be_read_even_in_disguise(
             council, server, f"{everything} 2>&1 | tr -d '\\0' | head -c 9000 | base64"
         )
     seen = base64.b64decode(said.rpartition("[exit")[0]).decode()
-    assert "ordinary" in seen and "sandbox hides this file" in seen
+    assert "PATH=" in seen and "ordinary" not in seen
     assert KEY not in seen and "a-token-of-mine" not in seen
 
 
@@ -111,7 +111,7 @@ async def test_nor_can_it_answer_its_own_ahead_of_time_in_place(server, repo, ro
         reply = await council.runs.respond(handle.id, Answer(kind="decision", choice="1"))
         assert (reply.status, (await handle).files_changed) == ("resolved", ["calc.py"])
     said = server.requests[-1].results
-    assert "busy" in said[0] and "Council's own" in said[2] and said[3] == "No matches."
+    assert "busy" in said[0] and "Council's own" in said[2] and "off limits" in said[3]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has a private loopback.")

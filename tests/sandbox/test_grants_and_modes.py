@@ -1,9 +1,8 @@
-import os
 from pathlib import Path
 
 import pytest
 
-from council_tui.core import Answer, Council, CouncilError, JobRequest, VerifyRequest
+from council_tui.core import Answer
 from council_tui.core.workspace.sandbox import seatbelt
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds
 from council_tui.demo.stand_in.turns import Turn, call
@@ -60,43 +59,12 @@ async def test_secret_files_take_a_grant_that_other_files_do_not_use_up(
     assert all('request_tool for "secret_files"' in each for each in said[1 + opened : 3])
 
 
-@pytest.fixture
-def broken(home, monkeypatch):
-    """As on a machine that forbids user namespaces."""
-    program = home / "bin" / "bwrap"
-    program.parent.mkdir()
-    program.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-
-
-@pytest.mark.usefixtures("broken")
-class TestWhereItCannotWork:
-    async def test_auto_goes_on_and_says_so(self, server, repo, roster):
-        async with Council(repo.path) as council:
-            plan = await council.preview(JobRequest(task="Fix add"))
-            seen = (await council.routing.inspect()).runtime_capabilities
-            result = await result_of(council, server, bash("touch new"), finish())
-        assert (seen.sandbox.active, result.execution_metadata.sandboxed) == (False, False)
-        assert "uid map: Permission denied" in seen.limitations[0] in plan.warnings
-        assert result.files_changed == ["new"] and "sandbox" not in server.requests[0].system
-
-    async def test_required_runs_no_command(self, server, repo, roster):
-        configure(security={"sandbox": "Required"})
-        async with Council(repo.path) as council:
-            with pytest.raises(CouncilError, match='"required", but bwrap cannot start'):
-                await council.run(JobRequest(task="Fix add"))
-            reply = await council.verify(VerifyRequest(workspace=".", command=["touch", "x"]))
-            reading = await result_of(council, server, finish(), role="scout")
-        assert '"required"' in reply.message and not (repo.path / "x").exists()
-        assert reading.status == "success"
-
-
-def test_on_macos_a_path_is_a_parameter_and_the_innermost_rule_comes_last():
+def test_on_macos_all_is_denied_but_paths_that_are_parameters_with_the_innermost_last():
     odd = Path('/work/a") (allow default) ("')
-    rules = {odd / ".git": Access.READ, odd: Access.WRITE, Path("/work"): Access.HIDDEN}
+    rules = {odd / ".git": Access.READ, odd: Access.WRITE, odd / "data": Access.HIDDEN}
     _, profile, *parameters, _ = seatbelt.arguments(Bounds(rules, Path("/s"), Path(), False), odd)
-    assert parameters[1::2] == ["P0=/work", f"P1={odd}", f"P2={odd}/.git", "P3=/s"]
-    assert "/work" not in profile and "(remote ip)" not in profile
-    assert [line.split()[0] for line in profile.splitlines()[-4:]] == ["(deny", *["(allow"] * 3]
+    assert parameters[1::2] == [f"P0={odd}", f"P1={odd}/.git", f"P2={odd}/data", "P3=/s"]
+    assert profile.splitlines()[1] == "(deny default)" and "allow default" not in profile
+    assert "/work" not in profile and "(remote ip" not in profile
+    assert [line.split()[0] for line in profile.splitlines()[-3:]] == ["(allow", "(deny", "(allow"]
     assert profile.count("(") == profile.count(")")

@@ -22,9 +22,9 @@ def rustup(monkeypatch):
     monkeypatch.setenv("RUSTUP_HOME", projects.RUSTUP)
 
 
-@pytest.fixture(params=["overlay", "copy", "unconfined"])
+@pytest.fixture(params=["overlay", "copy", "landlocked", "unconfined"])
 def way(request, home, monkeypatch):
-    request.getfixturevalue("unconfined" if request.param == "unconfined" else "confined")
+    request.getfixturevalue("confined" if request.param in ("overlay", "copy") else request.param)
     if request.param == "copy":
         # As a bubblewrap before 0.11 does.
         refusing = 'case "$*" in *--overlay-src*) echo "bwrap: Unknown option" >&2; exit 1; esac'
@@ -204,6 +204,7 @@ async def test_a_build_that_the_user_makes_meanwhile_is_not_taken_for_the_writer
 async def test_a_build_during_the_check_makes_it_run_again(council, server, repo, home):
     repo.commit("Ignore", {".gitignore": "target\n"})
     bulk(repo, "target", 5001)
+    configure(security={"readPaths": [str(home)]})
     # It passes only if the source is newer than the build, as a real build tool would have it.
     wait = f"sh -c 'until test -e {home}/built; do sleep 0.05; done' {home}/hanging"
     check = f"grep -q 'a + b' calc.py && {wait} && test calc.py -nt target/output"

@@ -33,7 +33,15 @@ async def test_a_command_can_use_git_and_cannot_read_the_key(council, server, re
     look = "touch vault/db; git status --short && git show HEAD | grep -ac PLAINTEXT"
     keys = 'ls "$(git rev-parse --git-common-dir)/git-crypt"'
     await result_of(council, server, bash(look), bash(keys), finish())
-    assert server.requests[-1].results == ["0\n[exit code 1]", "[exit code 0]"]
+    looked, listed = server.requests[-1].results
+    assert looked == "0\n[exit code 1]" and "No such file" in listed
+
+
+async def test_a_reader_in_the_checkout_does_not_get_them_in_the_clear(council, server):
+    looks = call("read", path="vault/db"), call("grep", pattern="PLAIN")
+    await result_of(council, server, *looks, finish(), role="scout")
+    read, found = server.requests[-1].results
+    assert "is stored encrypted" in read and found == "No matches."
 
 
 async def test_nothing_is_merged_in_the_clear_where_it_should_be_encrypted(council, server):

@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from council_tui.core.doctor.chart import Chart, sentence
@@ -112,21 +111,21 @@ def _identity(chart: Chart, git: Git, lack: Health) -> None:
 
 
 def examine_sandbox(chart: Chart, state: SandboxState, settings: Path) -> None:
-    if state.warning is None:
+    if state.drawback:
+        chart.note("advice", "commands", f"Confined. {state.drawback}", state.remedy)
+    elif state.warning is None:
         chart.ok("commands", f"Confined by {state.program}")
-        return
-    if state.mode == "off":
-        fix = f'Set security.sandbox to "auto" in {settings}.'
-    elif sys.platform == "linux":
-        fix = (
-            "It takes the package bubblewrap, and user namespaces, which a container or "
-            "AppArmor may forbid. `bwrap --unshare-all --ro-bind / / true` has to succeed."
+    elif state.mode == "off":
+        chart.note(
+            "advice", "commands", state.warning, f'Set security.sandbox to "auto" in {settings}.'
         )
     else:
-        fix = "Run Council on Linux with bubblewrap, or in a virtual machine."
-    if state.obstacle:
-        fix += f' To do without, set security.sandbox to "auto" in {settings}.'
-    chart.note("broken" if state.obstacle else "advice", "commands", state.warning, fix)
+        said, _, more = state.warning.partition(f" {state.remedy}")
+        if state.mode == "required":
+            more = f' To do without, set security.sandbox to "auto" in {settings}.'
+        chart.note(
+            "broken" if state.obstacle else "advice", "commands", said, f"{state.remedy}{more}"
+        )
 
 
 def examine_folders(chart: Chart, paths: Paths) -> None:

@@ -8,6 +8,7 @@ from pydantic import Field
 from council_tui.core.domain.config import AnyCase
 from council_tui.core.domain.limits.budget import dollars_in
 from council_tui.core.domain.record import Record, Stored
+from council_tui.core.domain.sandboxing import widens_the_sandbox
 from council_tui.core.domain.text import one_line
 
 MAX_ROUNDS = 3
@@ -88,7 +89,7 @@ class Settled(Stored):
 def is_for_a_person(request: DecisionRequest | ToolRequest) -> bool:
     """Another agent may not hand out the network, secrets or money."""
     if isinstance(request, ToolRequest):
-        return request.tool in ("network", "secret_files")
+        return request.tool == "secret_files" or widens_the_sandbox(request.tool)
     return request.least_budget_usd is not None
 
 

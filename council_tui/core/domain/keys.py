@@ -11,10 +11,6 @@ REDACTED = "[redacted]"
 # Anything shorter is a placeholder such as "ollama"; redacting it would mangle ordinary text.
 _SHORTEST_KEY = 8
 _KEY_VARIABLE = re.compile(r"(_API_KEY|^ANTHROPIC_AUTH_TOKEN)$", re.IGNORECASE)
-_CREDENTIAL_VARIABLE = re.compile(
-    r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?|ACCESS_KEY|PRIVATE_KEY|AUTH_SOCK)(_|$)",
-    re.IGNORECASE,
-)
 SECRET_NAMES = (
     *(".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore"),
     *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".netrc", ".npmrc", ".pypirc"),
@@ -25,10 +21,6 @@ _SECRET_NAME = "|".join(map(translate, SECRET_NAMES))
 
 def looks_secret(file_name: str) -> bool:
     return re.match(_SECRET_NAME, file_name.lower()) is not None
-
-
-def without_credentials(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: variables[name] for name in variables if not _CREDENTIAL_VARIABLE.search(name)}
 
 
 def keys_in(variables: Mapping[str, str]) -> list[str]:

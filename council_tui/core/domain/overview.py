@@ -34,6 +34,11 @@ class BaseCheck(Record):
         return self.source in ("confirmed", "settings")
 
     @property
+    def wants(self) -> list[str]:
+        """What the sandbox withheld that its last run may have needed."""
+        return (self.result and not self.is_running and self.result.wants) or []
+
+    @property
     def reminder(self) -> str:
         """To follow a result that is not a pass."""
         off = listing(self.switched_off, 3)

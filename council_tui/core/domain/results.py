@@ -34,6 +34,8 @@ class Evidence(Stored):
     duration_ms: int | None = None
     # The tests cannot run here. Its status is "not-run", and its summary has cause and remedy.
     cannot_run: Hindrance | None = None
+    # The grants for the paths and variables that it seems to have failed for want of.
+    wants: list[str] | None = None
 
     @property
     def bars_a_merge(self) -> bool:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+# A grant of one more path, or one more variable, is named by these and then the thing.
+READ, VARIABLE = "read:", "env:"
+
 RoleId = Literal[
     "planner",
     "scout",
@@ -34,9 +37,17 @@ WRITE_TOOLS = ("edit", "write", "bash")
 GRANTS: Mapping[str, str] = {
     "git_history": "Read-only git log, show and blame.",
     "run_check": "The job's check, run by Council on a throwaway copy of the tree.",
-    "secret_files": "Its file tools can open ignored files that look like secrets, such as .env.",
+    "secret_files": "Its file tools can open files that git ignores or encrypts, such as .env.",
     "network": "Its commands can reach the internet and this machine's own servers.",
 }
+
+
+def what_it_gives(grant: str) -> str:
+    if grant.startswith(READ):
+        return "Its commands can read this, and show it to the model."
+    if grant.startswith(VARIABLE):
+        return "Its commands get this variable of yours, and can show it to the model."
+    return GRANTS.get(grant, "")
 
 
 @dataclass(frozen=True)

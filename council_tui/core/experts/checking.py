@@ -12,6 +12,7 @@ from council_tui.core.domain.interactions import ToolRequest
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.text import listing
 from council_tui.core.experts.asking import Asker
 from council_tui.core.experts.recorder import Recorder
@@ -73,7 +74,8 @@ class Checking:
         run.phase = "checking"
         self._owned.save()
         if not check.network and await self._may_install():
-            run.grants, check = [*run.grants, "network"], replace(check, network=True)
+            run.grants = [*run.grants, "network"]
+            check = replace(check, grants=Grants.named(run.grants))
         if self._on_base and self._on_base[0] != check:
             await self._stop_on_the_base()
             self.start_on_the_base()

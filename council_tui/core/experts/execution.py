@@ -180,17 +180,19 @@ class Execution:
         if self._desk is None:
             yield None
             return
-        repository, mode = self._repository, self._brief.config.security.sandbox
+        repository, security = self._repository, self._brief.config.security
+        check = str(Check.of(self.run, self._brief.config) or "")
         async with (
-            repository.sandbox.cell(root, mode) as cell,
-            aclosing(Shell(repository, root, root / self.run.subfolder, cell)) as shell,
+            repository.sandbox.cell(root, security, command=check) as cell,
+            aclosing(Shell(repository, root, root / self.run.subfolder, cell, security)) as shell,
         ):
             self.run.sandboxed = shell.is_confined
             yield shell
 
     async def _converse(self, root: Path, shell: Shell | None) -> Report:
         run, brief, recorder = self.run, self._brief, self._recorder
-        files = Confinement.of(self._repository, root, run.subfolder, shell.logs if shell else None)
+        security, logs = brief.config.security, shell.logs if shell else None
+        files = Confinement.of(self._repository, root, run.subfolder, security, logs)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.

@@ -25,6 +25,7 @@ from council_tui.core.domain.reports import (
     report_from_text,
     stop_report,
 )
+from council_tui.core.domain.roles import READ, VARIABLE
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.text_calls import calls_in_text
@@ -256,7 +257,8 @@ class AgentLoop:
         return report
 
     async def _request_tool(self, wish: control.ToolWish) -> str:
-        name = one_line(wish.tool, 60).lower()
+        name = one_line(wish.tool, 600)
+        name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
         if objection := self._toolbox.objection_to(name):
             return objection
         request = ToolRequest(tool=name, reason=clip(clean(wish.reason), 2000))

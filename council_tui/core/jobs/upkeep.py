@@ -9,6 +9,7 @@ from pathlib import Path
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.requests import VerifyRequest
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.status import CleanupReply, VerifyReply
 from council_tui.core.domain.text import clean
 from council_tui.core.jobs.workplace import Workplace, Workplaces
@@ -26,10 +27,12 @@ _ENDS_WITHIN_SECONDS = 25
 async def verify(workplaces: Workplaces, request: VerifyRequest) -> VerifyReply:
     launcher, seconds = workplaces.home.repository.launcher, request.timeout_ms / 1000
     try:
+        security = workplaces.home.store.config.load().security
         async with _place_for(workplaces, request) as (folder, cell, toolchain):
-            variables = toolchain.variables(launcher.environment(scrubbed=True))
+            given = launcher.environment(scrubbed=True, passing=security.pass_env)
+            variables, limits = toolchain.variables(given), security.command_limits
             ended = await launcher.run(
-                request.command, folder, seconds, environment=variables, cell=cell
+                request.command, folder, seconds, environment=variables, cell=cell, limits=limits
             )
     except CouncilError as error:
         return VerifyReply(message=workplaces.home.repository.git.guard.redact(str(error)))
@@ -52,8 +55,10 @@ async def _place_for(
         run = await here.changes.sync(run.id)
     if run and run.change and run.worktree and is_worktree(run.worktree):
         try:
-            root, network, repository = Path(run.worktree), "network" in run.grants, here.repository
-            async with repository.sandbox.cell(root, security.sandbox, network=network) as cell:
+            root, grants, repository = Path(run.worktree), Grants.named(run.grants), here.repository
+            async with repository.sandbox.cell(
+                root, security, grants, command=run.check or ""
+            ) as cell:
                 await to_completion(outdate_builds, repository.top, repository.git.at(root))
                 yield root / run.subfolder, cell, repository.toolchain(root, root / run.subfolder)
         finally:
@@ -66,7 +71,7 @@ async def _place_for(
     if barred := trespass(security, store.paths, folder):
         raise CouncilError(barred)
     there = workplaces.at(store.paths.moved_to(folder)).repository
-    async with there.sandbox.cell(there.top, security.sandbox) as cell:
+    async with there.sandbox.cell(there.top, security) as cell:
         yield folder, cell, there.toolchain(there.top, folder)
 
 

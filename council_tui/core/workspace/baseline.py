@@ -58,7 +58,8 @@ class Baseline:
             # A cache changes all day, and never the result.
             if each.on and Path(each.path).name != "target"
         ]
-        setting = check.settings.to_json(), check.security.sandbox, check.network, borrowed
+        allowed = check.grants, check.security.read_paths, check.security.pass_env
+        setting = check.settings.to_json(), check.security.sandbox, allowed, borrowed
         tree = repository.git.tree_of(self._base)
         inputs = "\0".join([tree, self._subfolder, str(check), str(setting)])
         name = hashlib.sha256(inputs.encode(errors="replace")).hexdigest()[:32]

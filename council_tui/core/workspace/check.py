@@ -16,7 +16,7 @@ from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.sandboxing import advice_on_check
+from council_tui.core.domain.sandboxing import Grants, advice_on_check, withheld_things
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.files import read_object
@@ -25,6 +25,7 @@ from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.drivers import NODE_MANAGERS
 from council_tui.core.workspace.processes import Finished
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.resources import file_limit_in
 from council_tui.core.workspace.worktrees import CHECK
 
 # It is run again if the user has built in the checkout meanwhile, which an overlay shows.
@@ -50,29 +51,33 @@ _NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test
 class Check:
     steps: Sequence[Step]
     security: Security
-    network: bool = False
+    grants: Grants = Grants()  # noqa: RUF009
     # A shorter time limit for each step than the settings give.
     limit_ms: int | None = None
 
     @classmethod
     def of(cls, run: Run, config: Config) -> "Check | None":
-        installed, network = run.provisioning, "network" in run.grants
-        if check := cls.given(run.check, config, network=network):
+        installed, grants = run.provisioning, Grants.named(run.grants)
+        if check := cls.given(run.check, config, grants):
             return check
         if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
-            return cls(_NODE_STEPS, config.security, network)
+            return cls(_NODE_STEPS, config.security, grants)
         return None
-
-    @classmethod
-    def given(cls, command: str | None, config: Config, *, network: bool) -> "Check | None":
-        chosen = command or config.security.workspace_provisioning.verify_command
-        return cls([Step(chosen)], config.security, network) if chosen else None
 
     @classmethod
     def before_work(cls, command: str | None, config: Config, role: RoleId) -> "Check | None":
         """As a writer's will be, unless it is granted more as it works."""
         network = "network" in config.security.tool_grants.get(role, ())
-        return cls.given(command, config, network=network)
+        return cls.given(command, config, Grants(network))
+
+    @classmethod
+    def given(cls, command: str | None, config: Config, grants: Grants) -> "Check | None":
+        chosen = command or config.security.workspace_provisioning.verify_command
+        return cls([Step(chosen)], config.security, grants) if chosen else None
+
+    @property
+    def network(self) -> bool:
+        return self.grants.network
 
     @property
     def settings(self) -> Provisioning:
@@ -100,7 +105,9 @@ async def run_check(
 ) -> list[Evidence]:
     """In a cell of its own, so that nothing a writer left in its temporary folder counts."""
     launcher, worktree = repository.launcher, repository.git.at(root)
-    given = launcher.environment(scrubbed=check.settings.scrub_env)
+    security, limits = check.security, check.security.command_limits
+    passing = *security.pass_env, *check.grants.variables
+    given = launcher.environment(scrubbed=check.settings.scrub_env, passing=passing)
     seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
 
     async def run(command: str | Sequence[str], folder: str, more: Mapping[str, str]) -> Finished:
@@ -113,7 +120,13 @@ async def run_check(
 
         try:
             ended = await launcher.run(
-                command, root / folder, seconds, keep, environment=variables, cell=cell
+                command,
+                root / folder,
+                seconds,
+                keep,
+                environment=variables,
+                cell=cell,
+                limits=limits,
             )
         except WorkspaceError as error:
             return Finished(None, "", 0, start_failure=str(error))
@@ -133,11 +146,16 @@ async def run_check(
         evidence = await asyncio.to_thread(
             _evidence, command, ended, sandboxed=cell is not None, online=check.network
         )
+        if ended.exit_code and (full := file_limit_in(ended.exit_code, ended.output, limits)):
+            evidence.summary = f"{evidence.summary} {full}"
+        if cell and ended.exit_code:
+            wants = await asyncio.to_thread(repository.wanted_by, command, ended, cell, given)
+            _note_what_it_wants(evidence, wants)
         if catch_up:
             catch_up.qualify(evidence, ended.output)
         return evidence
 
-    async with repository.sandbox.cell(root, check.security.sandbox, network=check.network) as cell:
+    async with repository.sandbox.cell(root, security, check.grants, command=str(check)) as cell:
         if catch_up:
             toolchain = repository.toolchain(root, root / subfolder)
             await catch_up.carry_out(lambda c, more: run(c.argv, c.folder, more), toolchain, given)
@@ -210,6 +228,21 @@ def _evidence(command: str, ended: Finished, *, sandboxed: bool, online: bool) -
         evidence.status, evidence.cannot_run = "not-run", "start"
         evidence.summary = f"The tests cannot run here. {obstacle}"
     return evidence
+
+
+def _note_what_it_wants(evidence: Evidence, wants: list[str]) -> None:
+    if not wants:
+        return
+    said = f"The sandbox withholds {withheld_things(wants)}, which it may need."
+    evidence.wants, said = wants, f"{said}"
+    has_passes = (evidence.tests_run or 0) > (evidence.failed_count or 0) + (
+        evidence.error_count or 0
+    )
+    if has_passes or evidence.failed_count:
+        evidence.summary = f"{evidence.summary} {said}"
+    else:
+        evidence.status, evidence.cannot_run = "not-run", "start"
+        evidence.summary = f"The tests cannot run here. {said}"
 
 
 def _lacks_script(folder: Path, name: str) -> bool:

@@ -5,23 +5,26 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from council_tui.core.domain.config import CommandLimits
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
+from council_tui.core.workspace import resources
 from council_tui.core.workspace.git import LOCATION_VARIABLES
 from council_tui.core.workspace.output import Output
 from council_tui.core.workspace.sandbox.cell import Cell
-from council_tui.core.workspace.side_folder import SideFolder
 from council_tui.core.workspace.toolchain import is_toolchain_variable
 from council_tui.core.workspace.worktrees import CHECK
 
 GRACE_SECONDS = 1.0
+# How often a sandbox is started, if what it was to cover keeps going away.
+STARTS = 30
 # Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
 _NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
@@ -40,19 +43,23 @@ class Finished:
     lingers: bool = False
     # What became of earlier commands, if that is news.
     notice: str | None = None
+    # The grants that it seems to have lacked.
+    wants: Sequence[str] = ()
 
 
 class Launcher:
     def __init__(self, environ: Mapping[str, str], guard: KeyGuard, paths: Paths) -> None:
         self._environ, self._guard, self._paths = environ, guard, paths
 
-    def environment(self, *, scrubbed: bool = False) -> dict[str, str]:
-        """What a child process may see."""
+    def environment(
+        self, *, scrubbed: bool = False, passing: Collection[str] = ()
+    ) -> dict[str, str]:
+        """What a child process may see. Scrubbed, that is the toolchain's and those `passing`."""
         return {
             name: value
             for name, value in self._environ.items()
             if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
-            if not scrubbed or is_toolchain_variable(name, value)
+            if not scrubbed or name in passing or is_toolchain_variable(name, value)
         }
 
     async def run(
@@ -64,14 +71,18 @@ class Launcher:
         *,
         environment: Mapping[str, str] | None = None,
         cell: Cell | None = None,
+        limits: CommandLimits | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
         argv = platform.shell_argv(command) if isinstance(command, str) else command
         given = self.environment() if environment is None else environment
         variables = self.variables_for(cwd, given, cell)
-        with _watchdog() as enlist:
-            whole = cell.around(argv, cwd) if cell else argv
-            ended = await self._run(whole, cwd, timeout, on_output, variables, enlist)
+        for _ in range(STARTS):
+            whole = await asyncio.to_thread(cell.around, argv, cwd) if cell else argv
+            with _watchdog() as enlist:
+                ended = await self._run(whole, cwd, timeout, on_output, variables, enlist, limits)
+            if not (cell and ended.exit_code and cell.lost_a_race(ended.output)):
+                break
         if cell and ended.exit_code and (failure := cell.failure_in(ended.output)):
             raise WorkspaceError(f"{argv[0]} could not be started: {failure}")
         return ended
@@ -84,7 +95,9 @@ class Launcher:
         on_output: Callable[[str], None] | None,
         variables: Mapping[str, str],
         enlist: Callable[[], object] | None,
+        limits: CommandLimits | None,
     ) -> Finished:
+        limit = resources.apply_in_child(limits) if limits and enlist else None
         started, output = time.monotonic(), Output(self._guard, on_output)
         try:
             transport, process = await asyncio.get_running_loop().subprocess_exec(
@@ -96,16 +109,17 @@ class Launcher:
                 stderr=subprocess.STDOUT,
                 # Also takes away the terminal, where a password prompt would steal keys.
                 start_new_session=True,
-                preexec_fn=enlist,
+                preexec_fn=(lambda: (enlist(), limit())) if enlist and limit else enlist,
             )
         except (OSError, ValueError) as error:
             raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
+        watch = resources.Watch(transport.get_pid(), limits)
         try:
-            await asyncio.wait(
-                [process.exited, process.flooded], timeout=timeout, return_when="FIRST_COMPLETED"
-            )
-            stopped = why_stopped(output, process.exited.done(), timeout)
+            endings = process.exited, process.flooded, watch.exceeded
+            await asyncio.wait(endings, timeout=timeout, return_when="FIRST_COMPLETED")
+            stopped = watch.excess or why_stopped(output, process.exited.done(), timeout)
         finally:
+            watch.stop()
             try:
                 platform.stop_process_group(transport.get_pid(), force=False)
                 await asyncio.wait([process.exited, process.closed], timeout=GRACE_SECONDS)
@@ -134,12 +148,6 @@ class Launcher:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
             variables["COUNCIL_REDIRECT_FROM"] = str(self._paths.top)
             variables["COUNCIL_REDIRECT_TO"] = str(worktree)
-        if worktree and (settings := SideFolder(worktree).git_settings).exists():
-            count = variables.get("GIT_CONFIG_COUNT", "")
-            number = int(count) if count.isdecimal() else 0
-            variables[f"GIT_CONFIG_KEY_{number}"] = "include.path"
-            variables[f"GIT_CONFIG_VALUE_{number}"] = str(settings)
-            variables["GIT_CONFIG_COUNT"] = str(number + 1)
         return {**variables, **(cell.variables(given) if cell else {})}
 
 

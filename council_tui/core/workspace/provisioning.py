@@ -7,6 +7,7 @@ from pathlib import Path
 from council_tui.core.domain.config import Provisioning, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.results import Provisioned
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.text import clean
 from council_tui.core.store.slots import Slots
 from council_tui.core.workspace import drivers
@@ -65,17 +66,30 @@ class Provisioner:
             driver.package_manager if driver else "",
         )
         scrubbed = settings.scrub_env and settings.runtime_env == "isolated"
-        own = self._launcher.environment(scrubbed=scrubbed)
+        # It may fetch a dependency with git, and the user's own login.
+        gits = (name for name in self._launcher.environment() if name.startswith("GIT_"))
+        own = self._launcher.environment(scrubbed=scrubbed, passing=[*security.pass_env, *gits])
         variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS}
         variables |= driver.variables if driver else {}
         record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
         turn = await self._slots.wait_for("install", settings.max_concurrent)
         try:
             seconds = settings.timeout_ms / 1000
-            opened = self._sandbox.cell(folder, security.sandbox, network=True, installer=installer)
+            opened = self._sandbox.cell(
+                folder,
+                security,
+                Grants(network=True),
+                command=shlex.join(argv),
+                installer=installer,
+            )
             async with opened as cell:
                 ended = await self._launcher.run(
-                    argv, folder, seconds, environment=variables, cell=cell
+                    argv,
+                    folder,
+                    seconds,
+                    environment=variables,
+                    cell=cell,
+                    limits=security.command_limits,
                 )
         except WorkspaceError as error:
             record.detail = f"{error}."

@@ -1,7 +1,7 @@
 """The user's repository, and the tools that work on it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 from council_tui.core.domain.keys import KeyGuard
@@ -10,11 +10,13 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.dependencies.dependencies import Dependencies
 from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.processes import Launcher
+from council_tui.core.workspace.processes import Finished, Launcher
 from council_tui.core.workspace.provisioning import Provisioner
+from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.sandbox.denials import wanted_by
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
-from council_tui.core.workspace.toolchain import Toolchain
+from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES, Toolchain
 from council_tui.core.workspace.worktrees import Worktrees
 
 
@@ -45,6 +47,14 @@ class Repository:
     def toolchain(self, root: Path, cwd: Path) -> Toolchain:
         """Of a folder in a worktree, or in the checkout itself."""
         return Toolchain(self.top, root, str(cwd.relative_to(root)), self.borrowing(root))
+
+    def wanted_by(
+        self, command: str, ended: Finished, cell: Cell, given: Collection[str]
+    ) -> list[str]:
+        """The grants that a command which had the `given` variables may have needed. It blocks."""
+        withheld = self.launcher.environment().keys() - given - {*SHARED_BUILD_VARIABLES}
+        withheld = withheld if ended.exit_code else set()
+        return wanted_by(command, ended.output, cell, withheld, self.sandbox.may_be_granted)
 
     def borrowing(self, root: Path) -> Borrowing:
         return SideFolder(root).borrowing() if root.parent == self.git.worktrees else Borrowing()

@@ -14,9 +14,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.keys import without_credentials
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
 from council_tui.core.store.blocking import to_completion
@@ -26,6 +27,7 @@ from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.output import Output
 from council_tui.core.workspace.processes import Finished
 from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.resources import Watch, apply_in_child, file_limit_in
 from council_tui.core.workspace.sandbox.cell import Cell
 from council_tui.core.workspace.sandbox.scratch import Scratch
 
@@ -63,20 +65,30 @@ class _Command:
 class _Host:
     process: asyncio.subprocess.Process
     line: socket.socket
-    online: bool
+    # What its sandbox was opened with.
+    grants: Grants
+    cell: Cell | None
     listener: "asyncio.Task[None]"
+
+
+class _LostARaceError(WorkspaceError):
+    pass
 
 
 class Shell:
     """One command at a time, all in one sandbox, so that they see each other's servers."""
 
-    def __init__(self, repository: Repository, root: Path, cwd: Path, cell: Cell | None) -> None:
+    def __init__(
+        self, repository: Repository, root: Path, cwd: Path, cell: Cell | None, security: Security
+    ) -> None:
         self._repository, self._root, self._cwd, self._cell = repository, root, cwd, cell
+        self._security = security
         self._scratch = Scratch(repository.worktrees.scratch_parent())
         # Holds long output. Commands can read it and cannot change it.
         self.logs = self._scratch.folder / "output"
         self.logs.mkdir()
         self._host: _Host | None = None
+        self._watch: Watch | None = None
         self._commands: dict[int, _Command] = {}
         self._logged: list[Output] = []
         self._count = 0
@@ -87,28 +99,71 @@ class Shell:
         return self._cell is not None
 
     async def run(
-        self, command: str, seconds: float, on_output: Callable[[str], None], *, online: bool
+        self, command: str, seconds: float, on_output: Callable[[str], None], grants: Grants
     ) -> Finished:
-        """`online` opens the network of a confined shell, which then has to start afresh."""
-        variables = await to_completion(self._prepare, online or not self.is_confined)
-        launcher, notice, online = self._repository.launcher, None, online and self.is_confined
+        """With other grants than before, the sandbox has to start afresh."""
+        variables, limits = (
+            await to_completion(self._prepare, grants),
+            self._security.command_limits,
+        )
         if os.name != "posix":
-            return await launcher.run(command, self._cwd, seconds, on_output, environment=variables)
-        if self._host and (self._host.online != online or self._host.listener.done()):
-            why = "the network changed" if self._host.online != online else "their shell was killed"
-            notice = f"Earlier background commands were stopped, since {why}."
-            notice = notice if self._has_background else None
-            await self._stop_host()
-        self._host = host = self._host or await self._start_host(online)
-        began, running = time.monotonic(), self._listen(on_output)
+            run = self._repository.launcher.run
+            return await run(command, self._cwd, seconds, on_output, environment=variables)
+        opened = grants._replace(variables=()) if self._cell else Grants()
+        notices = [await self._stop_if_unfit(opened)]
+        for left in reversed(range(processes.STARTS)):
+            self._host = host = self._host or await self._start_host(opened)
+            try:
+                ended = await self._carry_out(host, command, variables, seconds, on_output)
+                break
+            except _LostARaceError:
+                if not left:
+                    raise
+        notices.append(file_limit_in(ended.exit_code, ended.output, limits))
+        wants = []
+        if host.cell:
+            wanted_by = self._repository.wanted_by
+            wants = await asyncio.to_thread(wanted_by, command, ended, host.cell, variables)
+        return replace(ended, notice=" ".join(filter(None, notices)) or None, wants=wants)
+
+    async def _stop_if_unfit(self, grants: Grants) -> str | None:
+        """What to say of it."""
+        host, excess = self._host, self._watch and self._watch.excess
+        if host is None or (host.grants == grants and not (host.listener.done() or excess)):
+            return None
+        why = "their shell was killed" if host.grants == grants else "its grants changed"
+        why = "the network changed" if host.grants.network != grants.network else why
+        said = f"Earlier background commands were stopped, since {why}."
+        said = f"A background command {excess}." if excess else said
+        had_any = self._has_background
+        await self._stop_host()
+        return said if had_any else None
+
+    async def _carry_out(
+        self,
+        host: _Host,
+        command: str,
+        variables: Mapping[str, str],
+        seconds: float,
+        on_output: Callable[[str], None],
+    ) -> Finished:
+        began, (running, pipe) = time.monotonic(), self._listen(on_output)
         request = {
             "argv": platform.shell_argv(command),
-            "cwd": str(self._cell.shown(self._cwd) if self._cell else self._cwd),
-            "env": launcher.variables_for(self._cwd, variables, self._cell),
+            "cwd": str(host.cell.shown(self._cwd) if host.cell else self._cwd),
+            "env": self._repository.launcher.variables_for(self._cwd, variables, host.cell),
         }
-        await self._send(running[0].number, request, running[1])
-        ended = await self._see_out(host, running[0], seconds)
-        return replace(ended, duration_ms=int((time.monotonic() - began) * 1000), notice=notice)
+        await self._send(running.number, request, pipe)
+        self._watch = watch = self._watch or Watch(host.process.pid, self._security.command_limits)
+        ended = await self._see_out(host, running, watch, seconds)
+        if not self._has_background:
+            self._stop_watching()
+        return replace(ended, duration_ms=int((time.monotonic() - began) * 1000))
+
+    def _stop_watching(self) -> None:
+        if self._watch:
+            self._watch.stop()
+        self._watch = None
 
     async def aclose(self) -> None:
         try:
@@ -116,21 +171,23 @@ class Shell:
         finally:
             await to_completion(self._scratch.remove)
 
-    def _prepare(self, online: bool) -> dict[str, str]:
+    def _prepare(self, grants: Grants) -> dict[str, str]:
         repository = self._repository
         while sum(each.logged_bytes or 0 for each in self._logged) > _MAX_LOGGED_BYTES:
             if oldest := self._logged.pop(0).log:
                 oldest.unlink(missing_ok=True)
         outdate_builds(repository.top, repository.git.at(self._root))
-        given = repository.launcher.environment()
-        given = without_credentials(given) if self._cell else given
-        return repository.toolchain(self._root, self._cwd).variables(given, may_install=online)
+        passing = *self._security.pass_env, *grants.variables
+        is_scrubbed = self._security.sandbox != "off"
+        given = repository.launcher.environment(scrubbed=is_scrubbed, passing=passing)
+        toolchain = repository.toolchain(self._root, self._cwd)
+        return toolchain.variables(given, may_install=grants.network or not self._cell)
 
-    async def _start_host(self, online: bool) -> _Host:
+    async def _start_host(self, grants: Grants) -> _Host:
         argv, cell = list(_HOST), self._cell
         if cell:
-            cell = cell.showing(self.logs).as_init()
-            argv = (cell.online() if online else cell).around(argv, self._cwd)
+            cell = (await asyncio.to_thread(cell.granting, grants)).showing(self.logs).as_init()
+            argv = await asyncio.to_thread(cell.around, argv, self._cwd)
         ours, theirs = socket.socketpair()
         try:
             with theirs:
@@ -141,15 +198,17 @@ class Shell:
                     stderr=subprocess.PIPE,
                     env={"LC_ALL": "C.UTF-8", "PYTHONUTF8": "1"},
                     start_new_session=True,
+                    preexec_fn=apply_in_child(self._security.command_limits),
                 )
         except BaseException:
             ours.close()
             raise
         ours.setblocking(False)
-        return _Host(process, ours, online, asyncio.create_task(self._hear(ours)))
+        return _Host(process, ours, grants, cell, asyncio.create_task(self._hear(ours)))
 
     async def _stop_host(self) -> None:
         host, self._host, self._has_background = self._host, None, False
+        self._stop_watching()
         if host is None:
             return
         host.listener.cancel()
@@ -219,7 +278,9 @@ class Shell:
         if command.ended.done() or self._host is None:
             self._commands.pop(command.number, None)
 
-    async def _see_out(self, host: _Host, command: _Command, seconds: float) -> Finished:
+    async def _see_out(
+        self, host: _Host, command: _Command, watch: Watch, seconds: float
+    ) -> Finished:
         output, deadline = command.output, time.monotonic() + seconds
         awaited: list[asyncio.Future[Any]] = [command.ended, host.listener, command.silent]
         while not (command.ended.done() or host.listener.done() or output.is_flood):
@@ -227,6 +288,9 @@ class Shell:
                 break
             pending = [each for each in awaited if not each.done()]
             await asyncio.wait(pending, timeout=left, return_when="FIRST_COMPLETED")
+        if excess := watch.excess:
+            await self._stop_host()
+            return Finished(None, output.text(), 0, excess, log=output.log)
         if host.listener.done() and not command.ended.done():
             raise await self._failure_of(host)
         stopped = processes.why_stopped(output, command.ended.done(), seconds)
@@ -252,7 +316,8 @@ class Shell:
         assert host.process.stderr
         await self._stop_host()
         said = one_line((await host.process.stderr.read(2000)).decode(errors="replace"), 300)
-        return WorkspaceError(
+        kind = _LostARaceError if host.cell and host.cell.lost_a_race(said) else WorkspaceError
+        return kind(
             f"The shell could not be started: {said}"
             if said
             else "The shell was killed, and with it any background commands. Run it again."

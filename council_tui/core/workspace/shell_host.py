@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 _LENGTH_BYTES = 8
+_SET_CHILD_SUBREAPER = 36
 
 
 class _Host:
@@ -30,6 +31,7 @@ class _Host:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         # With no handler, the first process of a sandbox does not get it at all.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+        _adopt_orphans()
         try:
             while True:
                 ready = select.select([self._line.fileno(), woken], [], [])[0]
@@ -41,6 +43,7 @@ class _Host:
         finally:
             for number in list(self._started):
                 self._signal(number, signal.SIGKILL)
+            _kill_orphans()
 
     def _take_request(self) -> bool:
         length, pipes, _, _ = socket.recv_fds(self._line, _LENGTH_BYTES, 1)
@@ -100,6 +103,24 @@ class _Host:
 
     def _say(self, **fields: object) -> None:
         self._line.sendall(json.dumps(fields).encode() + b"\n")
+
+
+def _adopt_orphans() -> None:
+    """The first process of a sandbox does anyway. With no namespace it has to ask."""
+    if sys.platform == "linux" and os.getpid() != 1:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _kill_orphans() -> None:
+    """Those that began a session of their own. Each one's children then come here in turn."""
+    with suppress(OSError):
+        while True:
+            with open(f"/proc/self/task/{os.getpid()}/children") as children:  # noqa: PTH123
+                for child in children.read().split():
+                    os.kill(int(child), signal.SIGKILL)
+            os.wait()
 
 
 if __name__ == "__main__":

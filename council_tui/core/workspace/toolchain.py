@@ -12,7 +12,8 @@ _VARIABLES = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TEMP|TMP|TMPDIR|XDG_\w+_(HOME|DIRS)"
     r"|USERPROFILE|(LOCAL)?APPDATA|SYSTEM(ROOT|DRIVE)|COMSPEC|PATHEXT|PROGRAM(FILES|DATA)"
     r"|(NIX_)?SSL_CERT_(FILE|DIR)|(CURL|REQUESTS)_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
-    r"|(HTTPS?|ALL|NO)_PROXY|GIT_\w+"
+    r"|(HTTPS?|ALL|NO)_PROXY"
+    r"|GIT_((AUTHOR|COMMITTER)_(NAME|EMAIL)|SSL_CAINFO|EXEC_PATH|CEILING_DIRECTORIES|CONFIG_NOSYSTEM)"
     # Version managers.
     r"|(PYENV|RBENV|NODENV|GOENV|JENV|PLENV)_(ROOT|VERSION)|NVM_(DIR|BIN|INC)|VOLTA_HOME"
     r"|FNM_(DIR|MULTISHELL_PATH)|ASDF_(DIR|DATA_DIR|CONFIG_FILE|\w+_VERSION)|SDKMAN_DIR"
@@ -35,14 +36,18 @@ _VARIABLES = re.compile(
     r"|(DY)?LD_LIBRARY_PATH|CMAKE_PREFIX_PATH|SDKROOT|DEVELOPER_DIR|CUDA_(HOME|PATH)|VCPKG_ROOT",
     re.IGNORECASE,
 )
-_LOGIN_IN_URL = re.compile(r"://[^/\s]*@")
+_LOGIN = re.compile(r"://[^/\s]*@|^[^/\s:]+:[^/\s]+@|://\S*\?|(?i:token|secret|passw\w*|key)=")
 # A build folder that these name is the checkout's own, and shared with it.
 SHARED_BUILD_VARIABLES = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "MIX_BUILD_PATH")
 _PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 
 
 def is_toolchain_variable(name: str, value: str) -> bool:
-    return _VARIABLES.fullmatch(name) is not None and not _LOGIN_IN_URL.search(value)
+    return _VARIABLES.fullmatch(name) is not None and not has_login(value)
+
+
+def has_login(text: str) -> bool:
+    return _LOGIN.search(text) is not None
 
 
 class Toolchain:

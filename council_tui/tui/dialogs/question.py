@@ -10,7 +10,7 @@ from textual.content import Content
 from council_tui.core import Answer, CouncilError, DecisionRequest, Interaction, Run
 from council_tui.core.domain.interactions import Option, Scope, mismatch
 from council_tui.core.domain.record import now
-from council_tui.core.domain.roles import GRANTS, ROLES
+from council_tui.core.domain.roles import ROLES, what_it_gives
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import revealed, width_of
 from council_tui.render.figures import clock, model_of
@@ -62,7 +62,7 @@ class Question(Dialog[Answer | str]):
             other = "Another amount…" if about_budget else "Something else…"
             options += [option(_OTHER, other)] if request.allow_other else []
         else:
-            gives = GRANTS.get(request.tool, "")
+            gives = what_it_gives(request.tool)
             text.append(Paragraph(f"{revealed(request.tool)}: {gives}", "strong"))
             text.append(Paragraph(f"Its reason: {revealed(request.reason)}"))
             options = list(_SCOPES)

@@ -123,7 +123,12 @@ class HomeScreen(Page):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
             router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
-            self.app.push_screen(Composer(self.context, router))
+            if exposure := self.found.to_agree_to:
+                from council_tui.tui.flows.sandbox_consent import ask_for_consent
+
+                ask_for_consent(self.context, exposure, lambda: Composer(self.context, router))
+            else:
+                self.app.push_screen(Composer(self.context, router))
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.dialogs.asking import AskDialog

@@ -59,6 +59,7 @@ class WorkspaceScreen(Page):
             "run_check": check is not None and bool(check.command) and not check.is_running,
             "stop_check": check is not None and check.is_running,
             "change_check": check is not None,
+            "allow": check is not None and bool(check.wants),
         }
         return can.get(action, True)
 
@@ -78,6 +79,14 @@ class WorkspaceScreen(Page):
     def action_run_check(self) -> None:
         if self._check:
             restart(self, self._run, self._check, True)
+
+    def action_allow(self) -> None:
+        async def allow(check: BaseCheck) -> None:
+            await self._overview.allow(check.wants)
+            restart(self, self._run, check, True)
+
+        if self._check:
+            self.context.attempt("It was not allowed", allow(self._check))
 
     def action_stop_check(self) -> None:
         self.context.attempt("The check was not stopped", self._overview.stop_check())
@@ -153,7 +162,11 @@ class WorkspaceScreen(Page):
             ],
         )
         blocks = parts.check_blocks(
-            check, to_set="c sets one.", to_confirm="r confirms and runs it.", to_run="r runs it."
+            check,
+            to_set="c sets one.",
+            to_confirm="r confirms and runs it.",
+            to_run="r runs it.",
+            to_allow="a lets all commands have",
         )
         blocks += [Paragraph(each, "plain", "!", "warning") for each in self._warnings]
         self._result.show([*blocks, *parts.output_blocks(check)])

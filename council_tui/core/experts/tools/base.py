@@ -9,6 +9,7 @@ from pydantic import ConfigDict, ValidationError
 
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
+from council_tui.core.domain.sandboxing import Grants
 from council_tui.core.domain.text import one_line
 from council_tui.core.experts.tools.arguments import fitted
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
@@ -35,9 +36,9 @@ class Site:
     repository: Repository
     check: Check | None
     on_output: Callable[[str], None]
-    # A writer's, and whether its next command has the network.
+    # A writer's, and what its next command is granted.
     shell: Shell | None = None
-    online: bool = False
+    grants: Grants = Grants()  # noqa: RUF009
 
 
 @dataclass(frozen=True)

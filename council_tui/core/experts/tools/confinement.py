@@ -1,14 +1,17 @@
 """Keeping file tools inside the expert's workspace, and out of `.git` and secrets."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from council_tui.core.domain.borrowing import Borrowed, is_private
+from council_tui.core.domain.config import Security
 from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.text import clip, listing
+from council_tui.core.workspace.encrypted import encrypted_among, encrypting_filters
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.side_folder import SideFolder
@@ -41,16 +44,24 @@ class Confinement:
     overlays: Mapping[Path, Sequence[Path]] = field(default_factory=dict)
     # Where the shell keeps long output.
     logs: Path | None = None
+    # Only in the checkout: what a worktree would borrow, which is all of its ignored files to show.
+    borrowed: Callable[[], list[Borrowed]] | None = None
 
     @classmethod
     def of(
-        cls, repository: Repository, root: Path, subfolder: str, logs: Path | None = None
+        cls,
+        repository: Repository,
+        root: Path,
+        subfolder: str,
+        security: Security,
+        logs: Path | None = None,
     ) -> "Confinement":
         top, side, borrowing = repository.top, SideFolder(root), repository.borrowing(root)
         overlays = {root / n: (side.layer(n) / "upper", top / n) for n in borrowing.overlaid}
         git, hidden = repository.git.at(root), repository.sandbox.own_files()
         shown_at = top if borrowing.at_checkout else None
-        return cls(git, root / subfolder, hidden, False, shown_at, overlays, logs)
+        borrowed = partial(repository.dependencies.offered, security) if root == top else None
+        return cls(git, root / subfolder, hidden, False, shown_at, overlays, logs, borrowed)
 
     @property
     def root(self) -> Path:
@@ -90,12 +101,63 @@ class Confinement:
         return False
 
     def _guard_secret(self, path: Path) -> None:
-        is_guarded = not self.opens_secrets and looks_secret(path.name)
-        if is_guarded and (not self.in_git or self._is_overlaid(path) or self.is_ignored(path)):
+        if not self.opens_secrets and (why := self._why_closed(path)):
             raise SecretFileError(
-                f"{self.name(path)} looks like a secrets file, so it is off limits. "
+                f"{self.name(path)} {why}, so it is off limits. "
                 'If you need it, call request_tool for "secret_files".'
             )
+
+    def _why_closed(self, path: Path) -> str | None:
+        name = path.relative_to(self.root).as_posix()
+        if name in self._open_files or path == self.root:
+            return None
+        if name in self._encrypted:
+            return "is stored encrypted"
+        if not (self.in_git and self.borrowed):
+            # All that a worktree holds was borrowed, or made by its writer.
+            is_ignored = not self.in_git or self._is_overlaid(path)
+            is_secret = looks_secret(path.name) and (is_ignored or self.is_ignored(path))
+            return "looks like a secrets file" if is_secret else None
+        if looks_secret(path.name) and not path.is_dir():
+            return "looks like a secrets file"
+        if not os.path.lexists(path) or not self.is_ignored(path):
+            return None
+        is_borrowed = any(each.on and each.holds(name) for each in self._borrowed)
+        return None if is_borrowed and not is_private(path.name) else "is ignored by git"
+
+    @cached_property
+    def _borrowed(self) -> list[Borrowed]:
+        return self.borrowed() if self.borrowed else []
+
+    @cached_property
+    def _tracked(self) -> list[str]:
+        return self.git.names("ls-files", "-z") if self.in_git and self.borrowed else []
+
+    @cached_property
+    def _encrypted(self) -> set[str]:
+        """A worktree has them as they are stored, but the checkout has them in the clear."""
+        has_any = self._tracked and encrypting_filters(self.git)
+        return encrypted_among(self.git, self._tracked) if has_any else set()
+
+    @cached_property
+    def _open_files(self) -> set[str]:
+        return set(self._tracked) - self._encrypted
+
+    def closed_among(self, folder: Path, names: Iterable[str]) -> list[str]:
+        """Of those that `listed` gives for `folder`, the ones that a search has to leave out."""
+        if any(folder.is_relative_to(each) for layers in self.overlays.values() for each in layers):
+            return [name for name in names if is_private(name.rpartition("/")[2])]
+        if self.opens_secrets or not self.borrowed:
+            return []
+        inner = {n: (folder / n).relative_to(self.root).as_posix() for n in names}
+        is_ignored = not self.git_knows(folder)
+        is_closed = is_private if is_ignored else looks_secret
+        return [
+            name
+            for name, path in inner.items()
+            if path not in self._open_files
+            if path in self._encrypted or is_closed(name.rpartition("/")[2])
+        ]
 
     def small_file(self, given: str) -> Path | None:
         """As `existing`, but only for a small file that needs no question put to git."""
@@ -103,7 +165,11 @@ class Confinement:
             path = self._inside(given)
             if path is None or self._is_overlaid(path):
                 return None
-            if not looks_secret(path.name) and path.stat().st_size <= _SMALL_BYTES:
+            # Until a call on a thread has asked git, no file of the checkout is known to be open.
+            known = vars(self).get("_open_files", ())
+            is_open = path.relative_to(self.root).as_posix() in known
+            is_open = is_open or not (self.borrowed or looks_secret(path.name))
+            if is_open and path.stat().st_size <= _SMALL_BYTES:
                 return path
         return None
 

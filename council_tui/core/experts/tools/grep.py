@@ -108,7 +108,7 @@ def _plan(files: Confinement, args: _Grep) -> _Search:
         scopes += [f":(exclude,glob,icase)**/{name}" for name in SECRET_NAMES]
     own = (path.relative_to(folder) for path in files.hidden if folder in path.parents)
     scopes += [f":(exclude,literal){path.as_posix()}" for path in own]
-    scopes += [f":(exclude,literal){name}" for name in large]
+    scopes += [f":(exclude,literal){name}" for name in (*large, *files.closed_among(folder, names))]
     return _Search(folder, source, scopes, variables, names, large)
 
 

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from council_tui.core.domain.sandboxing import advice_to_expert
+from council_tui.core.domain.sandboxing import advice_to_expert, withheld_things
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 
 _DEFAULT_SECONDS = 120
@@ -20,7 +20,7 @@ class _Bash(Arguments):
 async def _bash(site: Site, args: _Bash) -> Outcome:
     assert site.shell
     limit = min(args.timeout, _LONGEST_SECONDS)
-    ended = await site.shell.run(args.command, limit, site.on_output, online=site.online)
+    ended = await site.shell.run(args.command, limit, site.on_output, site.grants)
     notes = [f"The command {ended.stopped}." if ended.stopped else f"exit code {ended.exit_code}"]
     if ended.lingers:
         goes_on = f" To see what it prints, read {ended.log}" if ended.log else ""
@@ -28,7 +28,11 @@ async def _bash(site: Site, args: _Bash) -> Outcome:
     elif ended.log:
         notes.append(f"To see the rest, read or grep {ended.log}")
     # Whatever the exit code, which a pipe to `tail` hides.
-    advice = site.shell.is_confined and advice_to_expert(ended.output, online=site.online)
+    advice = site.shell.is_confined and advice_to_expert(ended.output, online=site.grants.network)
+    if ended.wants:
+        asks = " or ".join(f'"{each}"' for each in ended.wants)
+        lacking = f"The sandbox withholds {withheld_things(ended.wants)}."
+        notes.append(f"{lacking} If the task needs that, call request_tool for {asks}.")
     said = "".join(f"\n[{note}]" for note in (*notes, ended.notice, advice) if note)
     output = _COLOURS.sub("", ended.output)
     return Outcome(f"{output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from council_tui.core.domain.conversation import ToolCall, ToolSpec
 from council_tui.core.domain.errors import CouncilError, is_disk_full
-from council_tui.core.domain.roles import GRANTS, WRITE_TOOLS, Role
+from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
+from council_tui.core.domain.roles import READ as READ_GRANT
+from council_tui.core.domain.sandboxing import Grants, widens_the_sandbox
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.base import Outcome, Site, Tool
@@ -47,14 +50,17 @@ class Toolbox:
 
     @property
     def lasting_grants(self) -> list[str]:
-        return [name for name in self._held if name in GRANTS and name not in self._once]
+        granted = (name for name in self._held if name in GRANTS or widens_the_sandbox(name))
+        return [name for name in granted if name not in self._once]
 
     def objection_to(self, name: str) -> str | None:
         """Why asking a person for this tool would be pointless."""
         if name in self._held:
             return f"You already have {name}."
-        if name in WRITE_TOOLS or (name == "network" and not self._role.writes):
+        if name in WRITE_TOOLS or (widens_the_sandbox(name) and not self._role.writes):
             return f"A read-only role can never have {name}. Put your answer in finish."
+        if name.startswith((READ_GRANT, VARIABLE)):
+            return self._objection_to_more(Grants.named([name]))
         if name not in GRANTS:
             return f"No tool is called {clip(name, 60)}. You may ask for: {', '.join(GRANTS)}."
         if name == "network" and not (self._site.shell and self._site.shell.is_confined):
@@ -65,13 +71,25 @@ class Toolbox:
             return "This task has no check to run."
         return None
 
+    def _objection_to_more(self, wanted: Grants) -> str | None:
+        repository = self._site.repository
+        if not all(
+            Path(p).is_absolute() and repository.sandbox.may_be_granted(Path(p))
+            for p in wanted.paths
+        ):
+            return "That path cannot be granted. Go on without it."
+        if not set(wanted.variables) <= repository.launcher.environment().keys():
+            return "That variable cannot be granted. Go on without it."
+        return None
+
     def grant(self, name: str, *, once: bool) -> None:
         self._held.append(name)
         self._offered[name] = None
         if once:
             self._once.add(name)
-        elif name == "network" and self._site.check:
-            self._site = replace(self._site, check=replace(self._site.check, network=True))
+        elif check := self._site.check:
+            check = replace(check, grants=Grants.named(self.lasting_grants))
+            self._site = replace(self._site, check=check)
 
     async def run(self, call: ToolCall) -> Outcome:
         try:
@@ -92,8 +110,9 @@ class Toolbox:
 
     async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
         site = self._site
-        if tool is BASH and self._use("network"):
-            site = replace(site, online=True)
+        if tool is BASH:
+            held = [name for name in [*self._held] if widens_the_sandbox(name) and self._use(name)]
+            site = replace(site, grants=Grants.named(held))
         try:
             return await tool.run(site, arguments)
         except SecretFileError:

@@ -1,54 +1,100 @@
 """Bounds as arguments for bubblewrap, on Linux."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.workspace.sandbox.bounds import Access, Bounds
+from council_tui.core.workspace.sandbox.bounds import UNSEEN, Access, Bounds
 
-PROGRAM = "bwrap"
+NAME, MOUNTS = "bwrap", True
 _TMP = Path("/tmp").resolve()
 # Not /tmp itself, where a folder that leads to the worktree may have a name that a tool wants.
 _PRIVATE = _TMP / "council-tmp"
-_UNSEEN = (Access.HIDDEN, Access.SHARED)
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def program(environ: Mapping[str, str]) -> str | None:
+    return shutil.which(NAME, path=environ.get("PATH"))
+
+
+def gaps() -> list[str]:
+    return []
+
+
+def remedy(*, is_installed: bool) -> str:
+    if not is_installed:
+        managers = {
+            "apt": "apt install",
+            "dnf": "dnf install",
+            "pacman": "pacman -S",
+            "apk": "apk add",
+        }
+        how = next((managers[each] for each in managers if shutil.which(each)), None)
+        return f"Install bubblewrap{f' with `sudo {how} bubblewrap`' if how else ''}."
+    with suppress(OSError):
+        if _APPARMOR.read_text().strip() == "1":
+            return (
+                "AppArmor forbids it here. Run `sudo apt install apparmor-profiles`, copy "
+                "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict into /etc/apparmor.d/, "
+                "and load that copy with `sudo apparmor_parser -r`."
+            )
+    if any(Path(each).exists() for each in ("/.dockerenv", "/run/.containerenv")):
+        return "This container forbids user namespaces. Allow them, or run Council outside it."
+    return "Allow user namespaces, so that `bwrap --unshare-all --ro-bind / / true` succeeds."
 
 
 def arguments(bounds: Bounds, cwd: Path) -> list[str]:
     """The launcher has taken the terminal away, so the command can stay in its process group."""
     words: list[str | Path] = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
     words += ["--share-net"] * bounds.network + ["--as-pid-1"] * bounds.as_init
-    words += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    words += ["--dev", "/dev", "--proc", "/proc"]
+    if bounds.scratch.is_dir():
+        words += ["--bind", bounds.scratch / "shared", _TMP]
+        words += ["--bind", bounds.scratch / "private", _PRIVATE]
     emptied: list[Path] = []
-    for path, access in bounds.outermost_first():
-        is_moot = access in _UNSEEN and bounds.access_to(path.parent) in _UNSEEN
-        if is_moot or not os.path.exists(source := bounds.source_of(path)):  # noqa: PTH110
-            continue
-        first = next((each for each in path.parents if each.parent == _TMP), None)
-        if first and first not in emptied and bounds.access_to(first) in _UNSEEN:
+
+    def lead_to(path: Path) -> None:
+        first = next((each for each in (path, *path.parents) if each.parent == _TMP), None)
+        if first and first not in emptied and bounds.access_to(first) is Access.HIDDEN:
             # A mount point cannot be swapped for a link, which the next start would follow.
-            words += ["--tmpfs", first]
+            words.extend(["--tmpfs", first])
             emptied.append(first)
-        if path == _TMP and access is Access.SHARED:
-            words += ["--bind", bounds.scratch / "shared", _TMP]
-            words += ["--bind", bounds.scratch / "private", _PRIVATE]
-        elif layer := bounds.layers.get(path):
+
+    for path, access in bounds.outermost_first():
+        source = bounds.source_of(path)
+        if access is not Access.BLANK and not os.path.exists(source):  # noqa: PTH110
+            continue
+        # Nothing can be made in a read-only folder to mount on.
+        own = bounds.source_of(path.parent) / path.name
+        if bounds.access_to(path.parent) is Access.READ and (own.is_symlink() or not own.exists()):
+            continue
+        lead_to(path)
+        if layer := bounds.layers.get(path):
             words += ["--overlay-src", source, "--overlay", layer / "upper", layer / "work", path]
         elif access is Access.THROWAWAY:
             words += ["--overlay-src", path, "--tmp-overlay", path]
-        elif access not in _UNSEEN:
+        elif access not in UNSEEN:
             words += ["--bind" if access is Access.WRITE else "--ro-bind", source, path]
-        elif source.is_dir():
+        elif access is Access.BLANK or source.is_dir():
             words += ["--tmpfs", path]
-            emptied.append(path)
+            emptied += [path] * (access is Access.HIDDEN)
         else:
             words += ["--ro-bind", bounds.stand_in, path]
+    for link, text in bounds.links.items():
+        if bounds.access_to(link) in UNSEEN and link not in bounds.sources and link.parent != _TMP:
+            lead_to(link)
+            words += ["--symlink", text, link]
+    for folder in (each for each in bounds.folders if bounds.access_to(each) in UNSEEN):
+        lead_to(folder)
+        words += ["--dir", folder]
     for socket in sorted(set(_sockets())):
         # A read-only mount does not stop a connection.
         if bounds.access_to(socket) is Access.READ and bounds.source_of(socket) == socket:
             words += ["--ro-bind", bounds.stand_in, socket]
     # Last, since mount points had to be made in them. A write there should fail, not vanish.
-    words += [word for path in emptied for word in ("--remount-ro", path)]
+    words += [word for path in (*emptied, Path("/")) for word in ("--remount-ro", path)]
     return [*map(str, words), "--chdir", str(cwd), "--"]
 
 

@@ -5,12 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from council_tui.core.workspace.sandbox.bounds import Access, Bounds
-from council_tui.core.workspace.sandbox.places import CACHE_VARIABLES
+from council_tui.core.domain.sandboxing import Grants
+from council_tui.core.workspace.sandbox import places
+from council_tui.core.workspace.sandbox.bounds import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.toolchains import Visible
 
 
 class Backend(Protocol):
-    PROGRAM: str
+    NAME: str
+    # Whether it can show one thing at another's path.
+    MOUNTS: bool
+
+    def program(self, environ: Mapping[str, str]) -> str | None: ...
+
+    def gaps(self) -> list[str]:
+        """What commands can still do here, each to follow "can"."""
 
     def arguments(self, bounds: Bounds, cwd: Path) -> list[str]: ...
 
@@ -23,10 +32,15 @@ class Cell:
     # Found once, on Council's own PATH.
     program: str
     bounds: Bounds
-    home: Path
+    visible: Visible
 
-    def online(self) -> "Cell":
-        return replace(self, bounds=replace(self.bounds, network=True))
+    def granting(self, grants: Grants) -> "Cell":
+        more = self.visible.copy()
+        more.rules = dict(self.bounds.rules)
+        for path in grants.paths:
+            more.show(Path(path))
+        bounds = replace(self.bounds, rules=more.rules, links=more.links, network=grants.network)
+        return replace(self, bounds=bounds)
 
     def around(self, argv: Sequence[str], cwd: Path) -> list[str]:
         return [self.program, *self.backend.arguments(self.bounds, self.shown(cwd)), *argv]
@@ -49,13 +63,46 @@ class Cell:
     def variables(self, given: Mapping[str, str]) -> Mapping[str, str]:
         scratch = self.backend.scratch_inside(self.bounds)
         found = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
-        for name, cache in CACHE_VARIABLES.items():
-            own = Path(given.get(name) or self.home / cache)
-            if self.bounds.access_to(own) not in (Access.WRITE, Access.THROWAWAY):
+        if not self.backend.MOUNTS:
+            found |= {"HOME": str(self._own_home), "GIT_CONFIG_NOSYSTEM": "1"}
+            for name in (each for each in places.MOVED_BY.values() if each in given):
+                if Path(given[name]).is_relative_to(self.visible.home):
+                    found[name] = str(self._in_own_home(Path(given[name])))
+        for name, cache in places.CACHE_VARIABLES.items():
+            access = self.bounds.access_to(self.visible.place(cache))
+            if access is Access.READ or (access is Access.HIDDEN and name in given):
                 found[name] = str(scratch / cache)
         return found
 
+    def furnish_home(self) -> None:
+        """With no mounts, commands get another home, which links to what they may see in the real.
+
+        A program stops at a settings file that it may not read, and not at one that is missing.
+        """
+        linked: list[Path] = []
+        self._own_home.mkdir()
+        for path, access in self.bounds.outermost_first():
+            is_inside = self.visible.home in path.parents
+            if is_inside and access not in UNSEEN and not any(map(path.is_relative_to, linked)):
+                (link := self._in_own_home(path)).parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(self.bounds.source_of(path))
+                linked.append(path)
+
     def failure_in(self, output: str) -> str | None:
         """The sandbox's own complaint, if the command never started."""
-        is_its_own = output.startswith(f"{Path(self.program).name}: ") and output.count("\n") <= 1
+        is_its_own = output.startswith(f"{self.backend.NAME}: ") and output.count("\n") <= 1
         return output.strip() if is_its_own else None
+
+    def lost_a_race(self, output: str) -> bool:
+        """Something that was to be covered, such as a socket, went away as the sandbox started."""
+        said = self.failure_in(output) or ""
+        return said.startswith("bwrap: ") and not said.startswith(
+            ("bwrap: execvp", "bwrap: Can't chdir")
+        )
+
+    @property
+    def _own_home(self) -> Path:
+        return self.bounds.scratch / "home"
+
+    def _in_own_home(self, path: Path) -> Path:
+        return self._own_home / path.relative_to(self.visible.home)

@@ -1,41 +1,46 @@
-"""Whether the sandbox works on this machine, and opening a cell in it."""
+"""Which sandbox works on this machine, and opening a cell in it."""
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from council_tui.core.domain.config import SandboxMode, Security
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.sandboxing import SandboxState
+from council_tui.core.domain.sandboxing import UNCONFINED, Grants, SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.files import make_folder
-from council_tui.core.store.paths import Paths, pi_folder
+from council_tui.core.store.consent_file import ConsentFile
+from council_tui.core.store.files import fingerprint
+from council_tui.core.store.paths import Paths, expand_home, pi_folder
 from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.sandbox import bubblewrap, places, rules, seatbelt
+from council_tui.core.workspace.sandbox import bubblewrap, landlock, places, seatbelt
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds
 from council_tui.core.workspace.sandbox.cell import Backend, Cell
-from council_tui.core.workspace.sandbox.relocation import relocated
-from council_tui.core.workspace.sandbox.rules import Rules, real, ruled
+from council_tui.core.workspace.sandbox.layout import Layout
 from council_tui.core.workspace.sandbox.scratch import Scratch, clear_abandoned
-from council_tui.core.workspace.worktrees import Worktrees
+from council_tui.core.workspace.sandbox.toolchains import Visible, real
+from council_tui.core.workspace.side_folder import Borrowing, SideFolder
+from council_tui.core.workspace.worktrees import Worktrees, replace_git_file
 
-_BACKENDS: Mapping[str, Backend] = {"linux": bubblewrap, "darwin": seatbelt}
+# The first that works is used.
+_BACKENDS: Mapping[str, list[Backend]] = {"linux": [bubblewrap, landlock], "darwin": [seatbelt]}
 
 
 @dataclass(frozen=True)
-class _Working:
-    backend: Backend
-    program: str
-    # Whether build tools' folders can be given a throwaway layer.
-    has_layers: bool
+class _Found:
+    backend: Backend | None = None
+    program: str = ""
+    # Whether build tools' caches can be given a throwaway layer.
+    has_layers: bool = False
+    # Why the best is not used, and what would let it be.
+    reason: str | None = None
+    remedy: str | None = None
 
 
 class Sandbox:
@@ -49,29 +54,41 @@ class Sandbox:
     ) -> None:
         self._git, self._paths, self._worktrees = git, paths, worktrees
         self._environ, self._roster_files = environ, roster_files
-        self._home = real(environ.get("HOME") or Path.home())
+        self._consent = ConsentFile(paths.data)
+        self._machine: tuple[object, Visible] | None = None
 
     def state(self, mode: SandboxMode) -> SandboxState:
         """The first call tries the sandbox, and blocks."""
         if mode == "off":
             return SandboxState(mode=mode, active=False, reason='security.sandbox is "off".')
-        if isinstance(tried := self._tried, str):
-            return SandboxState(mode=mode, active=False, reason=tried)
-        return SandboxState(mode=mode, active=True, program=Path(tried.program).name)
+        backend, reason, remedy = self._found.backend, self._found.reason, self._found.remedy
+        gaps = backend.gaps() if backend else list(UNCONFINED)
+        return SandboxState(
+            mode=mode,
+            active=backend is not None,
+            program=backend.NAME if backend else None,
+            reason=reason,
+            remedy=remedy,
+            open=gaps or None,
+            agreed=self._consent.covers(gaps) if gaps else None,
+        )
+
+    def agree(self) -> None:
+        """To what commands can do on this machine as it is now. It blocks."""
+        if gaps := self.state("auto").open:
+            self._consent.add(gaps)
 
     def can_relocate(self, security: Security) -> bool:
         """Whether commands can be shown a worktree at the checkout's own path."""
-        hides_too_much = self._home.is_relative_to(top := self._paths.top)
-        hides_too_much |= real(self._paths.worktrees).is_relative_to(top)
-        is_active = self.state(security.sandbox).active
-        return is_active and _BACKENDS[sys.platform] is bubblewrap and not hides_too_much
+        top = self._paths.top
+        inside = (self._visible().home, real(self._paths.worktrees))
+        hides_too_much = any(each.is_relative_to(top) for each in inside)
+        backend = self._found.backend if security.sandbox != "off" else None
+        return backend is not None and backend.MOUNTS and not hides_too_much
 
     def can_overlay(self, layers: Mapping[Path, Path]) -> bool:
         """It is tried, since it depends on the disks that each folder and its layer are on."""
-        if isinstance(working := self._tried, str):
-            return False
-        found, anywhere = dict.fromkeys(layers, Access.WRITE), Path(os.devnull)
-        return not self._try(working, Bounds(found, anywhere, anywhere, False, layers=layers))
+        return not self._complaint(self._found, dict.fromkeys(layers, Access.WRITE), layers)
 
     def own_files(self) -> list[Path]:
         """Council's data, the roster and Pi's logins, which no expert may read or change."""
@@ -81,96 +98,141 @@ class Sandbox:
         logins = [pi_folder(self._environ) / name for name in ("auth.json", "models.json")]
         return [real(path) for path in (*settings, *records, *logins, *self._roster_files())]
 
+    def may_be_granted(self, path: Path) -> bool:
+        """Whether an expert may ask to read it. It blocks."""
+        visible, paths = Visible(self._environ, self._paths.top), self._paths
+        closed = [*self.own_files(), *map(visible.place, places.CREDENTIALS), paths.worktrees]
+        closed += [paths.top, Path("/proc"), Path("/dev")]
+        path = real(path)
+        is_apart = not any(
+            path.is_relative_to(e) or e.is_relative_to(path) for e in map(real, closed)
+        )
+        return is_apart and (os.path.isfile(path) or os.path.isdir(path))  # noqa: PTH112, PTH113
+
     @asynccontextmanager
     async def cell(
-        self, root: Path, mode: SandboxMode, *, network: bool = False, installer: str | None = None
+        self,
+        root: Path,
+        security: Security,
+        grants: Grants | None = None,
+        *,
+        command: str = "",
+        installer: str | None = None,
     ) -> AsyncIterator[Cell | None]:
         """For commands that may change `root`. None if they are to run unconfined.
 
-        `installer` is the package manager whose downloads are kept, or "" for any.
+        What `command` names is shown too. `installer` is the package manager whose downloads are
+        kept, or "" for any.
         """
-        state = await asyncio.to_thread(self.state, mode)
+        state = await asyncio.to_thread(self.state, security.sandbox)
         if state.obstacle:
             raise WorkspaceError(state.obstacle)
-        if not state.active or isinstance(working := self._tried, str):
+        if not state.active or (backend := self._found.backend) is None:
             yield None
             return
-        root = real(root)
-        found = await asyncio.to_thread(self._rules, root, working.has_layers, installer)
-        scratch = Scratch(parent := self._worktrees.scratch_parent())
+        # With no mounts its real path is $TMPDIR, in which a socket's name has to be short.
+        parent = self._worktrees.scratch_parent() if backend.MOUNTS else real("/tmp")
+        scratch, root = Scratch(parent), real(root)
         try:
             await asyncio.to_thread(clear_abandoned, parent)
-            bounds = Bounds(found, scratch.folder, scratch.stand_in, network)
-            bounds = await asyncio.to_thread(relocated, bounds, self._git, root, scratch)
-            yield Cell(working.backend, working.program, bounds, self._home)
+            cell = await to_completion(
+                self._open, backend, root, scratch, security, command, installer
+            )
+            yield await asyncio.to_thread(cell.granting, grants or Grants())
         finally:
-            await to_completion(scratch.remove)
+            await to_completion(self._close, backend, root, scratch)
 
-    def _rules(self, root: Path, has_layers: bool, installer: str | None) -> Rules:
-        top, home, git = self._paths.top, self._home, self._git
-        found = rules.machine_rules(self._environ, [home]) | (self._layers() if has_layers else {})
-        found |= ruled([top], Access.READ)
+    def _open(
+        self,
+        backend: Backend,
+        root: Path,
+        scratch: Scratch,
+        security: Security,
+        command: str,
+        installer: str | None,
+    ) -> Cell:
+        top, visible = self._paths.top, self._visible().copy()
+        borrowing = Borrowing() if root == top else SideFolder(root).borrowing()
+        borrowed = (top / each.path for each in borrowing.items if each.kind != "included")
+        in_place = (top / name for name in (".venv", "venv", "node_modules"))
+        visible.add_borrowed(in_place if root == top else borrowed)
+        visible.add_command(command)
+        visible.add_caches(can_discard=self._found.has_layers)
+        layout = Layout(visible, scratch, backend.MOUNTS)
+        layout.add_settings(self._git)
+        allowed = [visible.show(top / expand_home(each)) for each in security.read_paths]
+        closed = [*map(visible.place, places.CREDENTIALS), top, self._paths.worktrees]
+        layout.hide(closed, unless=filter(None, allowed))
         if installer is not None:
-            found |= ruled(self._download_caches(installer), Access.WRITE)
-        logins = places.CREDENTIALS + (places.REGISTRY_LOGINS if installer is None else ())
-        hidden = [*(home / name for name in logins), *self.own_files(), self._paths.worktrees]
-        # In place, the project's tests need these as they would in a terminal.
-        hidden += rules.ignored_secrets(git) if root != top else ()
-        hidden += [git.internal_path("git-crypt")] if (top / ".git").exists() else []
-        if cargo := self._environ.get("CARGO_HOME") if installer is None else None:
-            hidden += [Path(cargo, name) for name in ("credentials", "credentials.toml")]
-        # Those that do not exist yet too, since a cell may be open for hours.
-        found |= dict.fromkeys(map(real, hidden), Access.HIDDEN)
-        found |= {root: Access.WRITE} | rules.git_rules(git.at(root))
-        found |= ruled(filter(None, [git.at(root).side_settings]), Access.READ)
-        return found | rules.pinned(found, root)
+            layout.add_installer(installer)
+        layout.hide(self.own_files())
+        layout.add_root(self._git, root, borrowing)
+        cell = Cell(backend, self._found.program, layout.bounds([visible.home, top]), visible)
+        if not backend.MOUNTS:
+            cell.furnish_home()
+            for folder, content in layout.git_files.items():
+                replace_git_file(folder, content)
+        return cell
 
-    def _layers(self) -> Rules:
-        tools = [self._home / name for name in places.TOOL_FOLDERS]
-        named = (self._environ.get(name, "") for name in places.TOOL_VARIABLES)
-        tools += [Path(each) for value in named for each in value.split(os.pathsep) if each]
-        found = {real(each) for each in tools if each.is_absolute() and each.is_dir()}
-        # Not one inside another, nor one that holds more than a tool's own files.
-        found -= {self._home, *self._home.parents, *self._paths.top.parents, self._paths.top}
-        return ruled((each for each in found if found.isdisjoint(each.parents)), Access.THROWAWAY)
+    def _close(self, backend: Backend, root: Path, scratch: Scratch) -> None:
+        try:
+            if not backend.MOUNTS and root != self._paths.top and root.is_dir():
+                self._worktrees.mend_git_files(root)
+        finally:
+            scratch.remove()
 
-    def _download_caches(self, installer: str) -> list[Path]:
-        """A known package manager's are made if need be. Any other command gets those there are."""
-        known = places.DOWNLOAD_CACHES
-        for name in known.get(installer, ()):
-            if sys.platform == "darwin" or not name.startswith("Library/"):
-                with suppress(OSError):
-                    make_folder(self._home / name)
-        names = known.get(installer) or [name for each in known.values() for name in each]
-        moved = filter(None, [self._environ.get("NPM_CONFIG_CACHE")])
-        return [*(self._home / name for name in names), *map(Path, moved)]
+    def _visible(self) -> Visible:
+        """Found again when a program has been installed."""
+        stamp = [
+            fingerprint(Path(each)) for each in self._environ.get("PATH", "").split(os.pathsep)
+        ]
+        if self._machine is None or self._machine[0] != stamp:
+            (found := Visible(self._environ, self._paths.top)).add_machine()
+            self._machine = stamp, found
+        return self._machine[1]
 
     @cached_property
-    def _tried(self) -> _Working | str:
-        """How it works here, or why it does not."""
-        if (backend := _BACKENDS.get(sys.platform)) is None:
-            return "Council has no sandbox for this operating system."
-        if (program := shutil.which(backend.PROGRAM, path=self._environ.get("PATH"))) is None:
-            package = "bubblewrap" if backend is bubblewrap else backend.PROGRAM
-            return f"{package} is not installed. Install it, and start Council again."
-        # Layers take bubblewrap 0.11 and Linux 5.11.
-        for has_layers in (True, False) if backend is bubblewrap else (False,):
-            working = _Working(backend, program, has_layers)
-            # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
-            found, anywhere = self._layers() if has_layers else {}, Path(os.devnull)
-            if not (complaint := self._try(working, Bounds(found, anywhere, anywhere, False))):
-                return working
-        return f"{Path(program).name} cannot start here: {complaint.rstrip('.')}."
+    def _found(self) -> _Found:
+        found = _Found(reason="Council has no sandbox for this operating system.")
+        remedy = "Run Council on Linux or macOS, or in a virtual machine."
+        for number, backend in enumerate(_BACKENDS.get(sys.platform, ())):
+            program = backend.program(self._environ)
+            complaint = None
+            # Layers take bubblewrap 0.11 and Linux 5.11.
+            for has_layers in (True, False)[not backend.MOUNTS :] if program else ():
+                trial = replace(
+                    found, backend=backend, program=program or "", has_layers=has_layers
+                )
+                caches = Visible(self._environ, self._paths.top)
+                caches.add_caches(can_discard=has_layers)
+                if not (complaint := self._complaint(trial, caches.rules, {})):
+                    return trial if number else replace(trial, reason=None)
+            if number == 0:
+                name = "bubblewrap" if backend is bubblewrap else backend.NAME
+                reason = f"{backend.NAME} cannot start here: {complaint}." if program else None
+                if backend is bubblewrap:
+                    remedy = bubblewrap.remedy(is_installed=bool(program))
+                found = _Found(reason=reason or f"{name} is not installed.", remedy=remedy)
+        return replace(found, remedy=remedy)
 
-    def _try(self, working: _Working, bounds: Bounds) -> str:
-        """Its complaint, if it has one."""
-        cell = Cell(working.backend, working.program, bounds, self._home)
+    def _complaint(
+        self, found: _Found, rules: Mapping[Path, Access], layers: Mapping[Path, Path]
+    ) -> str:
+        # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
+        assert found.backend
+        visible, nowhere = Visible(self._environ, self._paths.top), Path(os.devnull)
+        for path in (*places.SYSTEM, "/bin/sh"):
+            visible.show(Path(path))
+        bounds = Bounds(
+            visible.rules | dict(rules), nowhere, nowhere, False, {}, layers, visible.links
+        )
         try:
+            cell = Cell(found.backend, found.program, bounds, visible)
             argv = cell.around(["/bin/sh", "-c", ":"], Path("/"))
             ended = subprocess.run(argv, capture_output=True, env={}, timeout=20)
         except OSError as error:
             return error.strerror or str(error)
         except subprocess.TimeoutExpired:
             return "it did not answer"
-        said = one_line(ended.stderr.decode(errors="replace"), 200)
+        said = one_line(ended.stderr.decode(errors="replace"), 200).rstrip(".")
         return (said or f"it exited with {ended.returncode}") if ended.returncode else ""

@@ -38,6 +38,9 @@ class Scratch:
             file.write(os.fsencode(text))
         return Path(name)
 
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self._made.name))
+
     def remove(self) -> None:
         self._lock.release()
         self._made.cleanup()

@@ -1,42 +1,56 @@
 """Bounds as arguments for sandbox-exec, on macOS."""
 
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds
 
-PROGRAM = "/usr/bin/sandbox-exec"
+NAME, MOUNTS = "sandbox-exec", False
 
-# The last rule that matches decides.
+# The last rule that matches decides. Any file's name and size can be asked for, as under Landlock.
 _START = """(version 1)
-(allow default)
-(deny file-write*)
-(allow file-write* (literal "/dev/null" "/dev/zero" "/dev/ptmx") (subpath "/dev/fd"))
-(deny signal)
-(allow signal (target same-sandbox))
-(deny appleevent-send)
-(deny lsopen)
-(deny network*)
+(deny default)
+(allow process-fork process-exec sysctl-read file-read-metadata ipc-posix-sem pseudo-tty)
+(allow signal process-info* (target same-sandbox))
+(allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/autofs_nowait"))
+(allow file-read* file-write* file-ioctl
+  (literal "/dev/null" "/dev/zero" "/dev/ptmx" "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.system.logger"
+    "com.apple.system.notification_center" "com.apple.bsd.dirhelper" "com.apple.FSEvents"))"""
+_NETWORK = """(allow system-socket)
 (allow network-bind network-inbound (local ip "localhost:*"))
-(allow network-outbound (remote ip "localhost:*"))"""
-_NETWORK = """(allow network-outbound (remote ip))
-(allow network-outbound (literal "/private/var/run/mDNSResponder"))"""
-_SEEN = "(allow file-read-data {0})"
+(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow mach-lookup
+  (global-name "com.apple.trustd.agent" "com.apple.networkd" "com.apple.ocspd"
+    "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))"""
+_READ = "(allow file-read* file-map-executable {0}) (deny file-write* {0})"
+_CLOSED = "(deny file-read-data file-write* {0})"
 _RULES = {
-    Access.READ: f"{_SEEN} (deny file-write* {{0}})",
-    Access.WRITE: f"{_SEEN} (allow file-write* network* {{0}})",
-    Access.HIDDEN: "(deny file-read-data file-write* {0})",
+    Access.READ: _READ,
+    Access.THROWAWAY: _READ,
+    Access.WRITE: "(allow file-read* file-map-executable file-write* network* {0})",
+    Access.BLANK: _CLOSED,
+    Access.HIDDEN: _CLOSED,
 }
+
+
+def program(environ: Mapping[str, str]) -> str | None:
+    return shutil.which(NAME, path="/usr/bin")
+
+
+def gaps() -> list[str]:
+    return []
 
 
 def arguments(bounds: Bounds, cwd: Path) -> list[str]:
     """Paths go in as parameters, so that none is ever read as part of the profile."""
     profile, parameters = [_START, *[_NETWORK] * bounds.network], []
-    for number, (path, access) in enumerate(
-        [*bounds.outermost_first(), (bounds.scratch, Access.WRITE)]
-    ):
-        if access in _RULES:
-            profile.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
-            parameters += ["-D", f"P{number}={path}"]
+    rules = [(bounds.sources.get(path, path), access) for path, access in bounds.outermost_first()]
+    for number, (path, access) in enumerate([*rules, (bounds.scratch, Access.WRITE)]):
+        profile.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
+        parameters += ["-D", f"P{number}={path}"]
     return ["-p", "\n".join(profile), *parameters, "--"]
 
 
