@@ -13,6 +13,7 @@ from tests.support import projects
 from tests.support.repos import Repo
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, load
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.usefixtures("either_sandbox", "roster")
 
@@ -126,3 +127,20 @@ async def test_sockets_that_come_and_go_break_no_command(server, repo, tmp_path_
     finally:
         done.set()
         churning.join()
+
+
+@pytest.mark.parametrize(("downs", "checked"), [(1, True), (2, False)])
+async def test_the_merge_dialog_allows_it_or_merges_anyway(server, repo, needs, downs, checked):
+    async with Council(repo.path, host="app") as council:
+        council.setup.set_recording(True)
+        await change_by(council, server, FIX, check=needs)
+        async with using(council, LARGE) as user:
+            await user.review()
+            await user.press("m")
+            await user.see("›Run the check again", "Allow what it lacks")
+            await user.press(*["down"] * downs, "enter")
+            if checked:
+                await user.see("›Commit to main")
+                await user.press("enter")
+            await until(lambda: repo.git("log", "-1", "--format=%s") == "Fix add")
+    assert ("passEnv" in load("council-config.json")["security"]) == checked

@@ -182,6 +182,7 @@ class Git:
         if not self.cwd.is_dir():
             raise WorkspaceError(f"The folder {self.cwd} no longer exists.")
         from git.cmd import Git as Runner
+        from git.exc import GitCommandNotFound
 
         # GitPython starts from os.environ, so a variable can be overridden but not left out.
         env = {name: "" for name, value in os.environ.items() if self.guard.exposes(name, value)}
@@ -204,15 +205,18 @@ class Git:
         settings += [f"include.path={own}"] if (own := self.side_settings) else []
         options = [part for setting in settings for part in ("-c", setting)]
         runner: Any = Runner(self.cwd)
-        handle = runner.execute(
-            [*prefix, "git", *options, *args],
-            env=env,
-            as_process=True,
-            istream=subprocess.PIPE,
-            start_new_session=not asks,
-            process_group=0 if asks else None,
-            pass_fds=self.holding,
-        )
+        try:
+            handle = runner.execute(
+                [*prefix, "git", *options, *args],
+                env=env,
+                as_process=True,
+                istream=subprocess.PIPE,
+                start_new_session=not asks,
+                process_group=0 if asks else None,
+                pass_fds=self.holding,
+            )
+        except GitCommandNotFound:
+            raise WorkspaceError(f"git could not be started in {self.cwd}.") from None
         # The handle would kill the process when it is collected.
         process: subprocess.Popen[bytes] = handle.proc
         handle.proc = None

@@ -2,7 +2,8 @@
 
 from textual.app import ComposeResult
 
-from council_tui.core import MergeRefusedError, Rehearsal, Run
+from council_tui.core import Evidence, MergeRefusedError, Rehearsal, Run
+from council_tui.core.domain.sandboxing import withheld_things
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.reports import check_block
@@ -14,6 +15,8 @@ from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.widgets.editor import Editor
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.reader import Reader
+
+_WAITING = "Rehearsing: combining with your branch and running the check on the result…"
 
 
 class MergeDialog(Dialog[str]):
@@ -27,8 +30,7 @@ class MergeDialog(Dialog[str]):
         self.context, self._run = context, run
         self._draft = context.draft_of(run)
         self.rehearsal: Rehearsal | None = None
-        waiting = "Rehearsing: combining with your branch and running the check on the result…"
-        self._outcome = Reader(None, [Paragraph(waiting, "accent", "▶")], id="text")
+        self._outcome = Reader(None, [Paragraph(_WAITING, "accent", "▶")], id="text")
         self._menu = Menu(opens=False)
         message = self._draft.message or run.commit_message
         self._message = Editor("Commit message", message, document=True)
@@ -57,7 +59,20 @@ class MergeDialog(Dialog[str]):
         self.set_focus(self._menu if self._message.has_focus else self._message)
 
     def action_confirm(self) -> None:
-        self.close(self._menu.value)
+        if self._menu.value in ("again", "allow"):
+            restart(self, self._rehearse_again, self._menu.value == "allow")
+        else:
+            self.close(self._menu.value)
+
+    async def _rehearse_again(self, allowing: bool) -> None:
+        check = self.rehearsal and self.rehearsal.check
+        self.rehearsal = None
+        self._outcome.show([Paragraph(_WAITING, "accent", "▶")])
+        self._menu.show([])
+        with self.context.refusals("It was not allowed"):
+            if allowing and check and check.wants:
+                await self.context.council.overview.allow(check.wants)
+        await self._rehearse()
 
     async def _rehearse(self) -> None:
         try:
@@ -89,8 +104,19 @@ class MergeDialog(Dialog[str]):
         blocks.append(check_block(rehearsal.check, "Unchecked: this task has no check."))
         failed = rehearsal.check is not None and rehearsal.check.bars_a_merge
         anyway = " anyway" if failed else ""
-        options = [option("send back", "Send it back with the failure")] if failed else []
+        options = _ways_on(rehearsal.check) if rehearsal.check and failed else []
         if rehearsal.into_files:
             return blocks, [*options, option("stage", f"Merge into your uncommitted work{anyway}")]
         options.append(option("commit", f"Commit to {branch}{anyway}"))
         return blocks, [*options, option("stage", f"Stage without committing{anyway}")]
+
+
+def _ways_on(check: Evidence) -> list[Entry]:
+    """The first is selected, so it neither grants anything nor pays a model in vain."""
+    first = option("send back", "Send it back with the failure")
+    if check.cannot_run:
+        first = option("again", "Run the check again", "Once you have mended the cause.")
+    if not check.wants:
+        return [first]
+    said = f"All commands then have {withheld_things(check.wants)}."
+    return [first, option("allow", "Allow what it lacks, and check again", said)]

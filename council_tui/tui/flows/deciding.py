@@ -37,7 +37,7 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
         commit=way == "commit",
         message=draft.message,
         left_out=draft.left_out.model_copy(deep=True),
-        skip_check=check is not None and check.status == "failed",
+        skip_check=check is not None and check.bars_a_merge,
         reviewed=reviewed.snapshot,
         branch=dialog.rehearsal.branch or "HEAD",
     )
