@@ -126,6 +126,12 @@ def test_what_a_setting_calls_is_found(repo, key, value, path):
     assert (found.path, found.by_hook) == (path, False)
 
 
+def test_a_long_chain_of_imports_is_followed_to_its_end(repo):
+    repo.commit("Chain", {f"m{n}.py": f"import m{n + 1}\n" for n in range(600)})
+    install_hook(repo, "post-commit", "exit 0; python3 m0.py")
+    assert [code.path for code in found_in(repo, {"m599.py": "x"})] == ["m599.py"]
+
+
 def hooks_path(repo):
     commit_scripts(repo, {".githooks/pre-commit": f"{SH}true\n"})
     repo.git("config", "core.hooksPath", ".githooks")

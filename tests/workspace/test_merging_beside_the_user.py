@@ -191,6 +191,29 @@ async def test_hooks_get_what_git_commit_gives_them(council, repo, home, id):
     await refusal(repo, council.changes.merge(id), "hook", "message empty")
 
 
+async def test_strict_line_ends_do_not_stop_a_merge_or_its_undo(council, repo, id):
+    await council.cleanup(id)
+    repo.git("config", "core.autocrlf", "true")
+    repo.git("config", "core.safecrlf", "true")
+    await council.changes.merge(id)
+    assert repo.read("b.txt") == "new\r\n"
+    await council.changes.undo()
+    assert (repo.read("a.txt").replace("\r", ""), repo.git("status", "--porcelain")) == (LINES, "")
+
+
+async def test_a_sparse_checkout_gets_a_new_file_outside_its_cone(council, staging, repo):
+    repo.commit("Folders", {"in/a.txt": "a\n", "out/b.txt": "b\n"})
+    run = staging.run("exec_1", "debugger", task="Add")
+    staging.change(run, {"out/c.txt": "c\n"})
+    staging.end(run)
+    repo.git("sparse-checkout", "set", "--sparse-index", "in")
+    await council.changes.merge(run.id)
+    assert repo.git("ls-tree", "--name-only", "HEAD:out") == "b.txt\nc.txt"
+    assert repo.git("status", "--porcelain") == ""
+    await council.changes.undo()
+    assert (repo.git("status", "--porcelain"), (repo.path / "out").exists()) == ("", False)
+
+
 async def test_new_attributes_apply_to_the_files_that_land_with_them(council, server, repo):
     script = "echo '*.bat eol=crlf' > .gitattributes; echo one > .a.bat"
     await council.changes.merge(await change_by(council, server, bash(script)))

@@ -99,7 +99,17 @@ def files_at(git: Git, tree: str, paths: list[str]) -> str:
         present = [path for path in paths if is_file(git.cwd, path)]
         gone = [p for p in {*paths} - {*present} if not (git.cwd / p / ".git").exists()]
         scratch("update-index", "--force-remove", "-z", "--stdin", stdin=nul(gone))
-        scratch("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul(present))
+        # Nothing is committed from this, so line ends that git would warn of do not matter.
+        scratch(
+            "-c",
+            "core.safecrlf=false",
+            "update-index",
+            "--add",
+            "--replace",
+            "-z",
+            "--stdin",
+            stdin=nul(present),
+        )
         return scratch("write-tree")
 
 

@@ -162,7 +162,10 @@ class Git:
     def _worktree_variables(self, args: tuple[str, ...]) -> dict[str, str]:
         """Variables, since `-c` cannot give a key that holds an equals sign."""
         fills_one = ("worktree", "add") in pairwise(args)
-        if args[0] in _OBJECT_COMMANDS or not (fills_one or self.worktrees in self.cwd.parents):
+        # An older worktree may be in another folder than today's.
+        is_elsewhere = self.checkout is not None and not self.cwd.is_relative_to(self.checkout)
+        is_one = is_elsewhere or self.worktrees in self.cwd.parents
+        if args[0] in _OBJECT_COMMANDS or not (fills_one or is_one):
             return {}
         settings = settings_for_worktree(self.settings(DRIVER_KEYS), self.checkout or self.cwd)
         count = os.environ.get("GIT_CONFIG_COUNT", "")

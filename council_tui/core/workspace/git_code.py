@@ -8,7 +8,7 @@ import json
 import os
 import re
 import tomllib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -66,6 +66,7 @@ class _Search:
         self._by_name: dict[str, list[str]] = {}
         self._reached: dict[str, _Caller] = {}
         self._read: set[tuple[Path, bool]] = set()
+        self._unread: deque[tuple[Path, _Caller]] = deque()
         self._words: dict[_Caller, set[str]] = defaultdict(set)
         self._runs_project: _Caller | None = None
         self._drivers: set[str] = set()
@@ -100,6 +101,7 @@ class _Search:
                 self._drivers.add(key.partition(".")[2].rpartition(".")[0])
                 is_hook = key.startswith("hook.")
                 self._scan(value, self._top, _Caller(key, is_hook, is_hook))
+                self._read_on()
         for path in self._changed:
             if PurePosixPath(path).name == ".gitattributes":
                 old, new = (self._driver_lines(tree, path) for tree in self._trees)
@@ -117,6 +119,7 @@ class _Search:
             self._follow(hook, caller)
             for name in self._tracked(hook.name):
                 self._follow(self._top / name, caller)
+            self._read_on()
         for path in self._changed:
             file = self._top / path
             inside = any(each in file.parents for each in folders if each != self._top)
@@ -145,7 +148,13 @@ class _Search:
             return
         self._read.add((real, caller.on_commit))
         if real.name not in hook_tools.MANIFESTS:
-            self._scan(_text_of(real), real.parent, caller)
+            self._unread.append((real, caller))
+
+    def _read_on(self) -> None:
+        """A queue, since a chain of imports can be deeper than Python's stack."""
+        while self._unread:
+            path, caller = self._unread.popleft()
+            self._scan(_text_of(path), path.parent, caller)
 
     def _scan(self, text: str, folder: Path, caller: _Caller) -> None:
         text = hook_tools.without_data(text)
