@@ -54,7 +54,7 @@ def test_a_writer_needs_a_commit_and_a_reader_does_not(cli, tmp_path, home):
 
 def test_a_roster_goes_from_broken_to_empty_to_dead_to_refused(cli, roster, server, monkeypatch):
     good = roster.read_text()
-    roster.write_text(f'{{"members": [\n{{"api_key": "{KEY}",}}]}}')
+    roster.write_text(f'{{"members": [\n{{"api_key": "{KEY}" 7}}]}}')
     code, out, err = cli("models", "--json")
     assert (code, out) == (1, "") and f"{roster}, line 2" in json.loads(err)["error"]
 
