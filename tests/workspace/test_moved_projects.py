@@ -92,8 +92,19 @@ async def test_a_copy_takes_nothing_while_the_original_is_elsewhere(id, repo, tm
     assert (await ids_in(copy), await ids_in(moved)) == ([], [id])
 
 
-@pytest.mark.parametrize("kind", ["new", "clone", "plain folder"])
-async def test_what_takes_its_old_path_inherits_nothing(id, repo, tmp_path, kind):
+async def test_old_records_stay_though_their_refs_were_deleted(id, repo, tmp_path):
+    as_released(repo, tmp_path)
+    repo.git("update-ref", "-d", f"refs/council/{id}")
+    assert await ids_in(repo.path) == [id]
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_old"),
+    [("new", False), ("clone", False), ("plain folder", False), ("new", True), ("clone", True)],
+)
+async def test_what_takes_its_old_path_inherits_nothing(id, repo, tmp_path, kind, is_old):
+    if is_old:
+        as_released(repo, tmp_path)
     moved = Repo(repo.path.rename(tmp_path / "moved"))
     repo.path.mkdir()
     if kind == "new":

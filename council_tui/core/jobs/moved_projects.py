@@ -10,6 +10,7 @@ from typing import Any
 from council_tui.core.store.files import lock_at, make_folder, write_atomically
 from council_tui.core.store.identity import (
     RECORD,
+    git_folder,
     identity_in,
     note_identity,
     saved_run_ids,
@@ -27,17 +28,17 @@ def follow_the_project(paths: Paths) -> None:
         known = identity_in(paths.home)
         if known and known.token == token_of(paths.top):
             note_identity(paths)
-        elif paths.top.is_dir() and (known or _former_home(paths)):
+        elif paths.top.is_dir() and (known or _is_anothers(paths) or _former_home(paths)):
             with lock_at(paths.home.parent / ".moving.lock", timeout=60):
                 _take_over(paths)
-        elif paths.home.is_dir() and not _is_anothers(paths):
+        elif paths.home.is_dir():
             note_identity(paths)
 
 
 def _take_over(paths: Paths) -> None:
-    if known := identity_in(paths.home):
-        if known.token == token_of(paths.top):
-            return
+    if (known := identity_in(paths.home)) and known.token == token_of(paths.top):
+        return
+    if known or _is_anothers(paths):
         # Another repository was here. Its records wait until it is opened somewhere else.
         paths.home.rename(paths.home.with_name(f"{paths.home.name}-{secrets.token_hex(4)}"))
     if former := _former_home(paths):
@@ -73,10 +74,14 @@ def _former_home(paths: Paths) -> tuple[Path, Path] | None:
 
 
 def _is_anothers(paths: Paths) -> bool:
-    """Its changes are not in this repository, so their own may yet come for them."""
+    """Of records with no token: their changes are not in this repository, and are older."""
     latest = sorted(paths.home.glob("runs/*/run.json"))[-_SAMPLE:]
-    changes = {document.parent.name for document in latest if "change" in _read(document)}
-    return bool(changes) and changes.isdisjoint(saved_run_ids(paths.top))
+    changes = {each.parent.name: each.stat().st_mtime for each in latest if "change" in _read(each)}
+    # Git writes this file when it makes a repository, and never again.
+    made = git_folder(paths.top) / "description"
+    if not (changes and made.exists()) or changes.keys() & saved_run_ids(paths.top):
+        return False
+    return made.stat().st_mtime > max(changes.values())
 
 
 def _read(document: Path) -> dict[str, Any]:
