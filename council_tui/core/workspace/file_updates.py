@@ -11,6 +11,7 @@ from council_tui.core.domain.errors import MergeRefusedError
 from council_tui.core.domain.text import listing
 from council_tui.core.store.files import remove_folder, sync_folder
 from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.storing import storing
 
 
 def in_the_way(paths: list[str]) -> MergeRefusedError:
@@ -99,18 +100,19 @@ def files_at(git: Git, tree: str, paths: list[str]) -> str:
         present = [path for path in paths if is_file(git.cwd, path)]
         gone = [p for p in {*paths} - {*present} if not (git.cwd / p / ".git").exists()]
         scratch("update-index", "--force-remove", "-z", "--stdin", stdin=nul(gone))
-        # Nothing is committed from this, so line ends that git would warn of do not matter.
-        scratch(
-            "-c",
-            "core.safecrlf=false",
-            "update-index",
-            "--add",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin=nul(present),
-        )
+        if gone:
+            scratch.set_entries(_outside_the_cone(git, set(gone)))
+        # This only compares, so a file whose line ends git would change is no reason to stop.
+        adding = ("update-index", "--add", "--replace", "-z", "--stdin")
+        storing(scratch)(*adding, stdin=nul(present))
         return scratch("write-tree")
+
+
+def _outside_the_cone(git: Git, paths: set[str]) -> list[tuple[str, str, str]]:
+    """The index's entries for those that a sparse checkout lacks, which nobody has deleted."""
+    listed = (entry.partition("\t") for entry in git.names("ls-files", "-z", "-t", "--stage"))
+    skipped = ((meta.split(), path) for meta, _, path in listed if meta.startswith("S "))
+    return [(meta[1], meta[2], path) for meta, path in skipped if path in paths]
 
 
 def is_file(root: Path, path: str) -> bool:
