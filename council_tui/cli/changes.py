@@ -1,4 +1,4 @@
-"""The commands on a change: diff, merge, undo, discard, restore, verify and cleanup."""
+"""The commands on a change: diff, include, merge, undo, discard, restore, verify and cleanup."""
 
 import asyncio
 import json
@@ -15,6 +15,7 @@ from council_tui.cli.invocation import Invocation
 from council_tui.core import (
     Council,
     CouncilError,
+    Diff,
     LeftOut,
     MergeRefusedError,
     MergeReply,
@@ -23,6 +24,7 @@ from council_tui.core import (
     VerifyRequest,
 )
 from council_tui.core.domain.changes import Fate
+from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.text import clean
 
@@ -44,6 +46,9 @@ class PatchReply(Record):
     execution_id: str
     # Bytes that are not UTF-8 are replaced here. Without --json the patch is exact.
     patch: str
+    # As in `Change`.
+    ignored: list[str] | None = None
+    missing: list[str] | None = None
 
 
 class FateReply(Record):
@@ -61,20 +66,41 @@ def diff(
     ID is the execution that wrote it, or its job.
     """
     invocation: Invocation = context.obj
-    if invocation.for_people:
-        views.show_diff(invocation.call(lambda council: council.changes.diff(id)))
-        return
 
-    async def work(council: Council) -> tuple[str, bytes]:
-        run = await council.changes.sync(id)
-        return run.id, await council.changes.patch(run.id)
+    async def work(council: Council) -> tuple[Run, Diff | bytes]:
+        run, changes = await council.changes.sync(id), council.changes
+        return run, await (changes.diff if invocation.for_people else changes.patch)(run.id)
 
-    writer, patch = invocation.call(work)
-    if invocation.json:
-        text = patch.decode(errors="replace")
-        output.print_json(invocation, PatchReply(execution_id=writer, patch=text))
+    run, shown = invocation.call(work)
+    assert run.change
+    if isinstance(shown, Diff):
+        views.show_diff(shown)
+    elif invocation.json:
+        text, ignored, missing = (
+            shown.decode(errors="replace"),
+            run.change.ignored,
+            run.change.missing,
+        )
+        reply = PatchReply(execution_id=run.id, patch=text, ignored=ignored, missing=missing)
+        output.print_json(invocation, reply)
     else:
-        streams.write(patch)
+        streams.write(shown)
+    output.warn(omissions(run.id, run.change))
+
+
+@commands.command()
+def include(
+    context: typer.Context,
+    id: Ready,
+    paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...")] = None,
+) -> None:
+    """Add to a change the writer's files that git ignores.
+
+    Each PATH is a file as `council diff` names it, or a folder of such files. With none, every
+    ignored file is added. Naming a file that has gone from the worktree deletes it.
+    """
+    run = context.obj.call(lambda council: council.changes.include(id, paths or ()))
+    _report(context.obj, run, "Included. Merging runs the check again.")
 
 
 @commands.command()
@@ -177,6 +203,7 @@ def discard(context: typer.Context, id: Ready) -> None:
     """Set a change aside."""
     run = context.obj.call(lambda council: council.changes.discard(id))
     way_back = context.obj.command("restore", run.id)
+    output.warn(omissions(run.id, run.change))
     _report(context.obj, run, f"Discarded. `{way_back}` brings it back.")
 
 

@@ -27,7 +27,7 @@ _COMMANDS = {
     "asking": ("ask",),
     "supervising": ("status", "respond", "steer", "abort"),
     "watch": ("watch",),
-    "changes": ("diff", "merge", "undo", "discard", "restore", "verify", "cleanup"),
+    "changes": ("diff", "include", "merge", "undo", "discard", "restore", "verify", "cleanup"),
     "routing": ("inspect", "compositions", "feedback", "reset", "usage", "calibrate"),
     "router": ("router",),
     "hosts": ("install", "notices"),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from council_tui.core import Evidence, Result, Run
 from council_tui.core.domain.failures import FAILURE_PREFIX
+from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.scrutiny import Observation
 from council_tui.core.domain.text import plural
@@ -56,6 +57,7 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     check = run.change.current_check if run.change else None
     blocks = [Entry([("Council observed", "accent")]), check_block(check, _no_check(run))]
     blocks += observation_blocks(run.change.observations if run.change else [])
+    blocks += [_literal(text, "!", "warning") for text in omissions(run.id, run.change)]
     if (
         run.change
         and run.change.effect in ("fixed", "already-failing")
@@ -71,7 +73,9 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     blocks.append(Entry([("The experts say", "accent")]))
     # The judges speak of the change itself, so they come before those who prepared it.
     for each in (run, *sorted(colleagues, key=lambda each: each.started_at < run.started_at)):
-        blocks += result_blocks(each.result, markdown=True) if each.result else []
+        if each.result:
+            risks = [risk for risk in each.result.risks or () if not is_omission(risk)]
+            blocks += result_blocks(each.result.model_copy(update={"risks": risks}), markdown=True)
     return blocks
 
 

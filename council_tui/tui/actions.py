@@ -68,6 +68,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("undo", "u", "Take the merge back, or restore a discarded change", "undo"),
         Action("toggle_hunk", "space", "Accept or leave out this hunk", "keep/drop"),
         Action("toggle_file", "x", "Accept or leave out this whole file"),
+        Action("include", "i", "Include a file that was held back from the change", "include"),
         Action("comment", "c", "Comment on this line, or edit the comment", "comment"),
         Action("hunk(1)", "]", "Next hunk", "hunk"),
         Action("hunk(-1)", "[", "Previous hunk"),

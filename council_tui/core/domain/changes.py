@@ -60,6 +60,8 @@ class Change(Stored):
     incomplete: str | None = None
     # Files that the writer made and git ignores. They are left out unless the user includes them.
     ignored: list[str] | None = None
+    # Files that have gone from the worktree by no deliberate edit. They stay in the change.
+    missing: list[str] | None = None
     check: Evidence | None = None
     # The snapshot that `check` ran on. A later edit in the worktree outdates it.
     checked_snapshot: str | None = None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.results import Verdict
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Contender, Run
@@ -22,7 +23,7 @@ def verdict_on(writer: Run, team: Sequence[Run]) -> Verdict | None:
 def cautions_on(writer: Run, team: Sequence[Run]) -> list[str]:
     """What to be reminded of as its change is merged."""
     seen = observations(None, None, writer.change.flags if writer.change else [])
-    said = [each.text for each in seen]
+    said = [*(each.text for each in seen), *omissions(writer.id, writer.change)]
     said += ["A reviewer or verifier rejected it."] * (verdict_on(writer, team) == "reject")
     rivals = (run for run in team if run.id != writer.id and run.change and run.change.merge)
     return said + [f"The attempt of {run.model} at this task is already merged." for run in rivals]

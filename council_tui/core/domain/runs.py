@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction, Settled
 from council_tui.core.domain.models import BillingType, Usage
+from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report, interruption
 from council_tui.core.domain.requests import Contest
@@ -215,6 +216,7 @@ class Run(Work):
             risks.insert(0, "This answer is incomplete.")
         if files_error:
             risks.insert(0, f"Council could not tell which files changed: {files_error}")
+        risks[:0] = omissions(self.id, self.change)
         if self.change and self.change.incomplete:
             risks.insert(0, f"{self.change.incomplete} It is kept in {self.worktree}.")
         attempt = Attempt(
@@ -281,6 +283,14 @@ class Run(Work):
         if self.result and self.isolated:
             self.result.files_changed = self._files_changed()
             self.result.execution_metadata.files_changed_error = None
+
+    def note_omissions(self) -> None:
+        """Its result names what is held back from its change now."""
+        if self.result:
+            others = [risk for risk in self.result.risks or () if not is_omission(risk)]
+            said = omissions(self.id, self.change)
+            if set(said) != set(self.result.risks or ()) - set(others):
+                self.result.risks = [clip(clean(risk), 2000) for risk in said + others][:20] or None
 
     def _files_changed(self) -> list[str]:
         return self.change.files[:1000] if self.change else []

@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
-from council_tui.core.domain.conversation import Conversation, UserMessage
+from council_tui.core.domain.conversation import Conversation, ToolCall, UserMessage
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.limits.budget import BudgetReachedError
@@ -26,8 +27,9 @@ from council_tui.core.experts.loop import AgentLoop
 from council_tui.core.experts.metering import Meter
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.speakers import RoutedSpeaker, Speaker
+from council_tui.core.experts.tools.arguments import path_in
 from council_tui.core.experts.tools.base import Site
-from council_tui.core.experts.tools.confinement import Confinement
+from council_tui.core.experts.tools.confinement import Confinement, ToolError
 from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.experts.turns import Turns
 from council_tui.core.experts.window import open_window
@@ -37,7 +39,7 @@ from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.check import Check
-from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk
+from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk, WorktreeLostError
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Retention
 from council_tui.core.workspace.shell import Shell
@@ -92,6 +94,9 @@ class Execution:
             try:
                 if self._desk:
                     await self._desk.put_away()
+            except WorktreeLostError as error:
+                files_error = None if self.run.change else str(error)
+                report = self._without_worktree(error)
             except (WorkspaceError, OSError) as error:
                 files_error = str(error)
                 if is_disk_full(error):
@@ -113,7 +118,7 @@ class Execution:
             self._recorder.close(self.run)
             self._brief.slot.release()
             try:
-                self.owned.release()
+                await self.owned.finish()
             except OSError as error:
                 result.risks = [f"This result was not saved: {error}", *(result.risks or ())]
 
@@ -206,6 +211,7 @@ class Execution:
             self._checking.start_on_the_base()
         self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
         self._loop.may_ask = not brief.is_trial
+        self._loop.after_turn = partial(self._checkpoint, files)
         task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
         instructions = Instructions(run, brief, self._store, self._repository, files, recorder)
         prompt = system_prompt(run, brief.skills, str(check) if check else None)
@@ -224,6 +230,20 @@ class Execution:
                 without_check_report(run.instructions) if run.instructions else run.task
             )
             return await self._loop.converse(turns, conversation, instructions)
+
+    async def _checkpoint(self, files: Confinement, calls: list[ToolCall], is_last: bool) -> None:
+        if self._desk is None:
+            return
+        typed = [path_in(call) for call in calls if call.name in ("write", "edit")]
+        is_due = not is_last and bool(typed or any(call.name == "bash" for call in calls))
+
+        def resolved() -> Iterator[Path]:
+            for given in filter(None, typed):
+                with suppress(ToolError, OSError):
+                    yield files.resolve(given)
+
+        written = await asyncio.to_thread(list, resolved()) if typed else []
+        await self._desk.checkpoint(written, is_due=is_due)
 
     def _speaker(self, meter: Meter) -> Speaker:
         lines = Lines(self._guard, self._repository.launcher.environment())
@@ -287,6 +307,10 @@ class Execution:
         return self._cut_short(
             Report("aborted", f"Aborted. {reason}".strip(), failure_type="aborted")
         )
+
+    def _without_worktree(self, error: WorktreeLostError) -> Report:
+        kept = "Its work up to the last checkpoint is saved." if self.run.change else ""
+        return self._cut_short(interruption(f"{error} {kept}".strip()))
 
     def _out_of_space(self, error: Exception) -> Report:
         if not isinstance(error, DiskFullError):

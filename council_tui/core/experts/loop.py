@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
@@ -70,6 +71,8 @@ class AgentLoop:
         self._sent_back: set[str] = set()
         self._asked_this_turn = self._failed_this_turn = False
         self.may_ask = True
+        # Given each turn's calls that may have changed files, and whether the turn is the last.
+        self.after_turn: Callable[[list[ToolCall], bool], Awaitable[None]] | None = None
         self._ending: Report | None = None
         # Kept for a run that is cut short.
         self.last_text = ""
@@ -111,6 +114,8 @@ class AgentLoop:
                 turns.note_success(call)
             # A command that fails may still have changed files.
             done += [call for call in message.calls if call.name == "bash" and call not in done]
+            if self.after_turn:
+                await self.after_turn(done, self._ending is not None)
             if arrived := await instructions.reached_by(done):
                 turns.add_instructions(conversation, arrived)
                 if self._ending:

@@ -59,7 +59,7 @@ async def _carry_out(here: Workplace, crew: Crew) -> JobResult:
     finally:
         job.status, job.finished_at, job.interrupted = status, now(), crew.is_interrupted or None
         try:
-            crew.owned.release()
+            await crew.owned.finish()
         except OSError as error:
             job.warnings.append(f"This result was not saved: {error}")
     for run in (run for run in crew.runs if run.change):

@@ -1,7 +1,9 @@
 """`runs/` and `jobs/`: one folder per piece of work, locked by its owner while it lives."""
 
 import asyncio
+import os
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,10 +14,12 @@ from council_tui.core.domain.errors import CouncilError, DiskFullError, NotFound
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.runs import Work
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.bounded import STORED_MIB, read_bounded
 from council_tui.core.store.files import (
     lock_at,
     make_folder,
+    sync_folder,
     using,
     write_atomically,
     write_private,
@@ -25,6 +29,8 @@ from council_tui.core.store.inbox import Inbox
 W = TypeVar("W", bound=Work)
 
 _SAVE_DELAY = 0.25
+# Live work is saved on the event loop, which must not wait for the disk.
+_FLUSHER = ThreadPoolExecutor(1, thread_name_prefix="council-flush")
 
 
 class Registry(Generic[W]):
@@ -115,10 +121,19 @@ class Registry(Generic[W]):
     def lock_path(self, work_id: str) -> Path:
         return self.folder / work_id / "lock"
 
-    def write(self, work: W) -> None:
+    def write(self, work: W, *, sync: bool = True) -> None:
         # The draft sits one level up, so a single watch on this folder sees every save.
         draft = self.folder / f".{work.id}.tmp"
-        write_atomically(self._document(work.id), work.to_json(indent=2) + "\n", draft)
+        write_atomically(self._document(work.id), work.to_json(indent=2) + "\n", draft, sync=sync)
+
+    def flush(self, work_id: str) -> None:
+        """Put on the disk what was written without `sync`, and the names that lead to it."""
+        document = self._document(work_id)
+        with suppress(OSError):
+            with document.open("rb") as file:
+                os.fsync(file.fileno())
+            for folder in (document.parent, self._open, self.folder):
+                sync_folder(folder)
 
     def _document(self, work_id: str) -> Path:
         return self.folder / work_id / f"{self._noun}.json"
@@ -151,10 +166,11 @@ class Owned(Generic[W]):
         self.interruption: str | None = None
         self._registry = registry
         self._pending: asyncio.TimerHandle | None = None
+        self._flush: Future[None] | None = None
         self._lock = lock_at(registry.lock_path(work.id), timeout=0)
         self._lock.acquire()
         try:
-            registry.write(work)
+            self._write(sync=False)
         except OSError:
             self._lock.release()
             raise
@@ -164,10 +180,10 @@ class Owned(Generic[W]):
         with suppress(OSError):
             self.save_or_raise()
 
-    def save_or_raise(self) -> None:
+    def save_or_raise(self, *, sync: bool = False) -> None:
         self._cancel_pending()
         try:
-            self._registry.write(self.work)
+            self._write(sync=sync)
         except OSError as error:
             if is_disk_full(error):
                 self.interruption = str(DiskFullError(self._registry.folder))
@@ -178,14 +194,25 @@ class Owned(Generic[W]):
         if self._pending is None:
             self._pending = asyncio.get_running_loop().call_later(_SAVE_DELAY, self.save)
 
-    def release(self) -> None:
+    async def finish(self) -> None:
+        """As `release`, but the record is on the disk before the work counts as ended cleanly."""
+        self._cancel_pending()
+        await to_completion(self.release, sync=True)
+
+    def release(self, *, sync: bool = False) -> None:
         """The last save, which does raise."""
         try:
-            self.save_or_raise()
+            self.save_or_raise(sync=sync)
             if not self.work.interrupted:
                 self._registry.close(self.work.id)
         finally:
             self._lock.release()
+
+    def _write(self, *, sync: bool) -> None:
+        self._registry.write(self.work, sync=sync)
+        is_queued = self._flush and not (self._flush.running() or self._flush.done())
+        if not (sync or is_queued):
+            self._flush = _FLUSHER.submit(self._registry.flush, self.work.id)
 
     def _cancel_pending(self) -> None:
         if self._pending:

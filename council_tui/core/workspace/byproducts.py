@@ -28,6 +28,11 @@ def is_among(file: FileDiff, known: set[Byproduct]) -> bool:
     return not known.isdisjoint(ways) or Path(file.path).name.startswith(DRAFT_PREFIX)
 
 
+def without_whole_paths(known: set[Byproduct]) -> set[Byproduct]:
+    """Only those that go by a file's content."""
+    return {entry for entry in known if entry[2] != _ANY}
+
+
 def work_among(git: Git, large: list[str], known: set[Byproduct]) -> list[str]:
     """Those of these oversized files that are no by-product."""
     kept = {path for path, mode, _ in known if mode == _ANY}

@@ -3,8 +3,8 @@
 import asyncio
 import threading
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,7 +35,8 @@ from council_tui.core.workspace.check import Check, overall, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
 from council_tui.core.workspace.committing import CommitOptions, LendTerminal
 from council_tui.core.workspace.diffing import read_diff, read_patch
-from council_tui.core.workspace.keeping import Keeper, is_worktree, parts_of, ready_change
+from council_tui.core.workspace.including import include
+from council_tui.core.workspace.keeping import Keeper, parts_of, ready_change
 from council_tui.core.workspace.landing import Lander
 from council_tui.core.workspace.repository import Repository
 
@@ -172,16 +173,18 @@ class Changes:
 
     async def worktree(self, id: str) -> Path:
         """A folder that holds the change, made again if need be. Edits there join the change."""
+        run = await to_completion(self._keeper.amend, id, self._keeper.open_worktree)
+        return Path(run.worktree or "")
 
-        def reopen(run: Run) -> None:
-            snapshot = ready_change(run).snapshot
-            if not is_worktree(run.worktree):
-                path = self._repository.worktrees.create(parts_of(run)[0].base, run.id)
-                self._repository.worktrees.restore(path, snapshot)
-                self._repository.dependencies.borrow(path, self._store.config.load().security)
-                run.worktree = str(path)
+    @asynccontextmanager
+    async def editing(self, id: str) -> AsyncIterator[Path]:
+        """The worktree, for as long as a file that is deleted there is deleted on purpose."""
+        yield await self.worktree(id)
+        await to_completion(self._keeper.sync, id, deletions=True)
 
-        return Path((await to_completion(self._keeper.amend, id, reopen)).worktree or "")
+    async def include(self, id: str, paths: Collection[str] = ()) -> Run:
+        """Take in the writer's ignored files, or the named ignored files and deletions."""
+        return await to_completion(self._keeper.amend, id, lambda r: include(self._git, r, paths))
 
     async def supersede(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""

@@ -52,6 +52,11 @@ def _uncommitted_paths(git: Git) -> list[str]:
 
 def paths_changed_since(git: Git, base: str) -> list[str]:
     """Committed, uncommitted or untracked. Cheaper than a snapshot, since nothing is stored."""
+    return [encodable(name) for name in names_changed_since(git, base)]
+
+
+def names_changed_since(git: Git, base: str) -> list[str]:
+    """As `paths_changed_since`, with the exact bytes of each name."""
     with git.scratch_index() as scratch:
         add_all(scratch, (), "--intent-to-add")
         options = ["--name-only", "-z", "--no-renames", "--no-ext-diff"]
@@ -59,7 +64,7 @@ def paths_changed_since(git: Git, base: str) -> list[str]:
         options += ["--ignore-submodules=dirty"]
         names = scratch.names("diff", *options, base, "--")
     not_work = {path for path, _, _ in byproducts(git)}
-    return [encodable(name) for name in names if not_work.isdisjoint(with_its_folders(name))]
+    return [name for name in names if not_work.isdisjoint(with_its_folders(name))]
 
 
 def current_branch(git: Git) -> str | None:

@@ -1,7 +1,8 @@
 """Where a writer works, from its preparation to the snapshot that outlives it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.domain.borrowing import Borrowed
@@ -17,14 +18,29 @@ from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.check import Check, overall, run_check, run_check_on_tree
 from council_tui.core.workspace.checkout import paths_changed_since
+from council_tui.core.workspace.checkpoints import Checkpoints
 from council_tui.core.workspace.dependencies.dependencies import edited_since_borrowed
 from council_tui.core.workspace.dependencies.manifests import new_dependencies
+from council_tui.core.workspace.ignored_work import put_ignored_back
+from council_tui.core.workspace.keeping import is_emptied, is_worktree
 from council_tui.core.workspace.origins import fresh_origin
 from council_tui.core.workspace.oversized import TOO_LARGE, oversized_work
 from council_tui.core.workspace.provisioning import risks_of
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.retention import Reclaimed, Retention
-from council_tui.core.workspace.snapshots import Capture, capture, record_change, save_work
+from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.snapshots import (
+    Capture,
+    capture,
+    record_change,
+    save_checkpoint,
+    save_work,
+)
+from council_tui.core.workspace.storing import storing
+
+
+class WorktreeLostError(WorkspaceError):
+    pass
 
 
 class Desk:
@@ -41,6 +57,12 @@ class Desk:
     def risks(self) -> list[str]:
         raise NotImplementedError
 
+    @property
+    def _outdated_check(self) -> list[str]:
+        change = self._run.change
+        is_outdated = bool(change and change.check and not change.current_check)
+        return ["Files were edited while the check ran, so its result is outdated."] * is_outdated
+
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         """`publish` is called when the run has news for other processes."""
         raise NotImplementedError
@@ -50,6 +72,9 @@ class Desk:
             return []
         git = self._git.at(self._path)
         return await asyncio.to_thread(paths_changed_since, git, origin.base)
+
+    async def checkpoint(self, written: Sequence[Path], *, is_due: bool) -> None:
+        """After a turn in which file tools wrote those files. Raises if the place has gone."""
 
     async def seal(self) -> None:
         """Take the last snapshot, ahead of the check."""
@@ -84,6 +109,7 @@ class WorktreeDesk(Desk):
         assert run.origin
         self._origin, self._retention = run.origin, retention
         self._unkept: list[Borrowed] = []
+        self._checkpoints: Checkpoints | None = None
 
     @property
     def risks(self) -> list[str]:
@@ -99,6 +125,7 @@ class WorktreeDesk(Desk):
         absent = f"It started without your work in files {TOO_LARGE}: {listing(self._oversized)}."
         return [
             *unkept,
+            *self._outdated_check,
             *[absent] * bool(self._oversized),
             *(risks_of(installed) if installed else ()),
             *(saved + self.reclaimed.warnings)[:5],
@@ -116,7 +143,27 @@ class WorktreeDesk(Desk):
         finally:
             if installs:
                 await to_completion(set_aside, self._git.at(self._path), self._origin.start)
+        await to_completion(SideFolder(self._path).mark_ready)
+        self._checkpoints = Checkpoints(self._git, self._path, run.id, self._origin.start)
         return self._path
+
+    async def checkpoint(self, written: Sequence[Path], *, is_due: bool) -> None:
+        def save() -> None:
+            inside = (path for path in written if path.is_relative_to(self._path))
+            names = [path.relative_to(self._path).as_posix() for path in inside]
+            # What stops a checkpoint also stops an edit or the snapshot, which say so.
+            with suppress(WorkspaceError, OSError):
+                SideFolder(self._path).note_written(names)
+                if is_due and self._checkpoints:
+                    self._checkpoints.take()
+
+        self._require_worktree()
+        if written or is_due:
+            await to_completion(save)
+
+    def _require_worktree(self) -> None:
+        if not is_worktree(str(self._path)):
+            raise WorktreeLostError(f"Its worktree, {self._path}, was deleted or damaged.")
 
     async def new_dependencies(self) -> list[str]:
         installed, change = self._run.provisioning, self._run.change
@@ -134,12 +181,16 @@ class WorktreeDesk(Desk):
         self.reclaimed = self._retention.reclaim(retention_ms)
         self._path = self._repository.worktrees.create(self._origin.start, self._run.id)
         self._run.worktree = str(self._path)
+        if self._run.follows and self._run.previous_snapshot:
+            put_ignored_back(self._git.at(self._path), self._run.follows)
         if self._origin.uncommitted:
             self._oversized = oversized_work(self._git)
         # The user's folder may hold nothing that is committed.
         (self._path / self._run.subfolder).mkdir(parents=True, exist_ok=True)
 
     def _snapshot(self) -> None:
+        if self._run.worktree:
+            self._require_worktree()
         save_work(self._git, self._run, self._origin)
         if self._run.worktree:
             self._unkept = edited_since_borrowed(self._git.cwd, self._path)
@@ -147,10 +198,25 @@ class WorktreeDesk(Desk):
     def _put_away(self) -> None:
         """A worktree that holds no work is removed."""
         run, worktrees = self._run, self._repository.worktrees
-        self._snapshot()
+        try:
+            self._snapshot()
+        except (WorkspaceError, OSError):
+            if run.worktree is None or is_worktree(run.worktree):
+                raise
+            self._fall_back_on_the_checkpoint()
+            self._require_worktree()
         if run.worktree and run.change is None:
             worktrees.remove(self._path)
             run.worktree = None
+
+    def _fall_back_on_the_checkpoint(self) -> None:
+        run = self._run
+        if is_emptied(self._path):
+            self._repository.worktrees.remove(self._path)
+            run.worktree = None
+            save_work(self._git, run, self._origin)
+        elif run.change is None:
+            save_checkpoint(self._git, run, self._origin)
 
 
 class CheckoutDesk(Desk):
@@ -173,14 +239,15 @@ class CheckoutDesk(Desk):
 
     def _keep_the_files_as_they_are(self) -> None:
         self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)
-        self._git("update-ref", f"refs/council/{self._run.id}", origin.base)
+        storing(self._git)("update-ref", f"refs/council/{self._run.id}", origin.base)
         self._oversized = oversized_work(self._git)
 
     @property
     def risks(self) -> list[str]:
         edited = "It edited your own files. Undo, in its review or `council undo`, takes that back."
         unseen = f"Review and undo leave out files {TOO_LARGE}: {listing(self._oversized)}."
-        return [edited] * bool(self._run.change) + [unseen] * bool(self._oversized)
+        said = [edited] * bool(self._run.change) + [unseen] * bool(self._oversized)
+        return said + self._outdated_check
 
     def _snapshot(self) -> None:
         run, git = self._run, self._git
@@ -205,5 +272,10 @@ class CheckoutDesk(Desk):
                 raise WorkspaceError("this folder has no git history to compare it with.")
             if not self._checked:
                 self._snapshot()
+            elif change := self._run.change:
+                since = self._git.changed_files(change.snapshot, capture(self._git, "HEAD").tree)
+                # A new file is more likely the check's own output.
+                if any(file.status != "added" for file in since):
+                    change.checked_snapshot = None
         finally:
             self._turn.release()

@@ -1,5 +1,6 @@
 """Keeping an ended run's record in step with its worktree."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +13,11 @@ from council_tui.core.store.files import make_folder, using, write_atomically
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.byproducts import set_aside
 from council_tui.core.workspace.diffing import read_patch
+from council_tui.core.workspace.ignored_work import put_ignored_back
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.snapshots import save_work
+from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.snapshots import save_checkpoint, save_work
+from council_tui.core.workspace.storing import entries_of, write_absent
 
 
 class Keeper:
@@ -45,32 +49,42 @@ class Keeper:
         holding = [run for run in runs if run.change or run.live or run.awaits_review]
         return (holding or runs)[-1].id
 
-    def sync(self, id: str) -> Run:
-        return self.amend(id, lambda run: None)
+    def sync(self, id: str, deletions: bool = False) -> Run:
+        """`deletions` is for when the user is known to have deleted whatever has gone."""
+        return self.amend(id, lambda run: None, deletions)
 
-    def amend(self, id: str, action: Callable[[Run], None]) -> Run:
+    def amend(self, id: str, action: Callable[[Run], None], deletions: bool = False) -> Run:
         with self._store.runs.amending(self._execution_id(id)) as run:
             before = run.model_copy(deep=True)
             if run.origin and (run.change is None or run.change.fate == "ready"):
-                self._absorb_edits(run, run.origin)
+                self._absorb_edits(run, run.origin, deletions)
+                run.note_omissions()
             if run != before:
                 # Saved now, since the action may be refused.
                 self._store.runs.write(run)
             action(run)
+            run.note_omissions()
         return run
 
-    def _absorb_edits(self, run: Run, origin: Origin) -> None:
-        if run.worktree and not Path(run.worktree).exists():
-            # Temporary folders do not survive a restart. Git's record of this one goes too.
+    def _absorb_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
+        if run.in_place:
+            run.needs_rescue = None
+            return
+        if run.worktree and is_emptied(Path(run.worktree)):
+            # Git's record of it goes too.
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
         if run.worktree is None or is_worktree(run.worktree):
             if run.needs_rescue:
                 self._clear_wreckage(run, origin)
-            save_work(self._git, run, origin)
+            save_work(self._git, run, origin, deletions=deletions)
             if run.change is None:
                 self.free_worktree(run)
             if run.needs_rescue:
+                run.note_rescue()
+        elif run.change is None:
+            save_checkpoint(self._git, run, origin)
+            if run.change:
                 run.note_rescue()
 
     def _clear_wreckage(self, run: Run, origin: Origin) -> None:
@@ -83,11 +97,28 @@ class Keeper:
         elif run.phase == "installing":
             set_aside(self._git.at(Path(run.worktree)), origin.start)
 
+    def open_worktree(self, run: Run) -> None:
+        """Give a ready change a worktree that lacks none of its files."""
+        change, worktrees = ready_change(run), self._repository.worktrees
+        if run.worktree and is_worktree(run.worktree):
+            git = self._git.at(Path(run.worktree))
+            if change.missing:
+                write_absent(git, change.snapshot, entries_of(git, change.snapshot))
+            put_ignored_back(git, run.id)
+        else:
+            path = worktrees.create(parts_of(run)[0].base, run.id)
+            worktrees.restore(path, change.snapshot)
+            put_ignored_back(self._git.at(path), run.id)
+            self._repository.dependencies.borrow(path, self._store.config.load().security)
+            SideFolder(path).mark_ready()
+            run.worktree = str(path)
+        change.missing = None
+
     def save_patch(self, name: str, base: str, tree: str) -> str:
         path = self._store.paths.data / "rescued-patches" / f"{name}.patch"
         with using(path.parent):
             make_folder(path.parent)
-            write_atomically(path, read_patch(self._git, base, tree))
+            write_atomically(path, read_patch(self._git, base, tree), sync=True)
         return str(path)
 
     def free_worktree(self, run: Run) -> None:
@@ -140,6 +171,11 @@ def ready_change(run: Run) -> Change:
         )
         raise MergeRefusedError("state", f"This change is already {change.fate}. {step}.")
     return change
+
+
+def is_emptied(folder: Path) -> bool:
+    """It has gone, or only its folders are left."""
+    return not any(names for _, _, names in os.walk(folder))
 
 
 def is_worktree(folder: str | None) -> bool:

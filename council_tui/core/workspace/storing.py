@@ -18,6 +18,7 @@ from council_tui.core.workspace.side_folder import SideFolder
 
 # A warning about line ends is for the user's own commits. Here it would only drop a file.
 _SETTINGS = "'core.safecrlf=false' 'core.fsync=objects,reference'"
+_PLAIN = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
 _FOLDER = getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_PATH", 0)
 
 
@@ -66,7 +67,7 @@ def stage_copies(scratch: Git, files: Mapping[str, Path]) -> None:
 
 def head_of(path: Path, size: int) -> bytes:
     """The start of the file at a real path. Nothing, if it is no plain file."""
-    with suppress(OSError), _folder_of(path) as folder, _opened(path.name, folder) as descriptor:
+    with suppress(OSError), _reached(path) as place, _opened(*place) as descriptor:
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             return os.read(descriptor, size)
     return b""
@@ -75,8 +76,8 @@ def head_of(path: Path, size: int) -> bytes:
 def _copy(source: Path, target: Path) -> bool:
     """Whether `target` now stands for `source`, as its absence does for a file that has gone."""
     try:
-        with _folder_of(source) as folder:
-            found = os.stat(source.name, dir_fd=folder, follow_symlinks=False)
+        with _reached(source) as (name, folder):
+            found = os.stat(name, dir_fd=folder, follow_symlinks=False)
             if stat.S_ISDIR(found.st_mode):
                 return True
             # A link that was copied earlier must not be written through.
@@ -84,9 +85,9 @@ def _copy(source: Path, target: Path) -> bool:
                 return False
             target.parent.mkdir(parents=True, exist_ok=True)
             if stat.S_ISLNK(found.st_mode):
-                target.symlink_to(os.readlink(source.name, dir_fd=folder))
+                target.symlink_to(os.readlink(name, dir_fd=folder))
                 return True
-            with _opened(source.name, folder) as descriptor:
+            with _opened(name, folder) as descriptor:
                 if not stat.S_ISREG(os.fstat(descriptor).st_mode):
                     return False
                 with os.fdopen(descriptor, "rb", closefd=False) as old, target.open("xb") as new:
@@ -102,18 +103,21 @@ def _copy(source: Path, target: Path) -> bool:
 
 
 @contextmanager
-def _folder_of(path: Path) -> Iterator[int]:
-    """Opened a level at a time, through no link."""
+def _reached(path: Path) -> Iterator[tuple[str, int | None]]:
+    """Its name and its folder, which is opened a level at a time, through no link."""
+    if os.name != "posix":
+        yield str(path), None
+        return
     with ExitStack() as opened:
         folder = opened.enter_context(_opened(path.anchor, None, _FOLDER))
         for name in path.parts[1:-1]:
             folder = opened.enter_context(_opened(name, folder, _FOLDER))
-        yield folder
+        yield path.name, folder
 
 
 @contextmanager
 def _opened(name: str, folder: int | None, flags: int = 0) -> Iterator[int]:
-    descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | flags, dir_fd=folder)
+    descriptor = os.open(name, os.O_RDONLY | _PLAIN | flags, dir_fd=folder)
     try:
         yield descriptor
     finally:

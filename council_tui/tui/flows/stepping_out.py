@@ -20,16 +20,16 @@ async def open_editor(context: Context, run: Run, path: str) -> None:
         raise CouncilError(f"$EDITOR is not a command: {error}.") from None
     if not editor:
         raise CouncilError("Set $EDITOR to your editor's command, or press ! for a shell.")
-    worktree = await context.council.changes.worktree(run.id)
-    target = worktree / path if (worktree / path).is_file() else worktree
-    await _lend_terminal(context, [*editor, str(target)], worktree)
+    async with context.council.changes.editing(run.id) as worktree:
+        target = worktree / path if (worktree / path).is_file() else worktree
+        await _lend_terminal(context, [*editor, str(target)], worktree)
 
 
 async def open_shell(context: Context, run: Run) -> None:
     shell = context.council.changes.shell_environment().get("SHELL") or "sh"
-    worktree = await context.council.changes.worktree(run.id)
     greeting = "Edits in this worktree join the change. Type exit to go back to Council."
-    await _lend_terminal(context, [shell], worktree, greeting)
+    async with context.council.changes.editing(run.id) as worktree:
+        await _lend_terminal(context, [shell], worktree, greeting)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
 from council_tui.core.domain.contests import colleagues_of
+from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.cells import revealed
@@ -25,7 +26,7 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.background import restart
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.prompt import Prompt
-from council_tui.tui.flows import deciding, stepping_out
+from council_tui.tui.flows import deciding, including, stepping_out
 from council_tui.tui.screens.page import Page
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
@@ -93,6 +94,8 @@ class ReviewScreen(Page):
             return fate == "ready" and self._shown is self.diff
         if action in _NEED_AN_OPEN_CHANGE:
             return fate == "ready"
+        if action == "include":
+            return fate == "ready" and bool(omissions(self.run.id, self.run.change))
         if action == "compare":
             return self.board.contest_of(self.run) is not None
         if action == "since":
@@ -163,6 +166,9 @@ class ReviewScreen(Page):
     def action_merge(self) -> None:
         if self.diff:
             self._decide("Nothing was merged", deciding.merge(self.context, self.run, self.diff))
+
+    def action_include(self) -> None:
+        self._decide("Nothing was included", including.include(self.context, self.run))
 
     def action_send_back(self) -> None:
         self.follow_up(self.run)
@@ -273,7 +279,10 @@ class ReviewScreen(Page):
             )
             for file in (self._shown.files if self._shown else ())
         ]
-        self._files.show(entries or [Paragraph("No differences.", "muted")])
+        ignored = (self.run.change.ignored or []) if self.run.change else []
+        left_out = [Paragraph(f"ignored: {revealed(name)}", "warning", "!") for name in ignored]
+        nothing = [Paragraph("No differences.", "muted")] * (not entries)
+        self._files.show([*entries, *nothing, *left_out])
 
 
 def _standing(run: Run) -> object:
