@@ -10,7 +10,9 @@ import pytest_textual_snapshot
 from hypothesis import HealthCheck, settings
 
 from council_tui.core import Council
+from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.paths import locate
+from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.sandbox import landlock
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.demo.stand_in.server import ModelServer
@@ -66,7 +68,9 @@ def pytest_collection_finish():
 def sandbox_here(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sandbox")
     environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "EXPERT_COUNCIL_DATA_DIR": "data"}
-    return Sandbox(None, locate(environ, folder), None, environ, list).state("auto")
+    return Sandbox(Git(folder, KeyGuard()), locate(environ, folder), None, environ, list).state(
+        "auto"
+    )
 
 
 @pytest.fixture(autouse=True)

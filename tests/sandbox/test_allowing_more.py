@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import sys
 import threading
@@ -144,3 +145,19 @@ async def test_the_merge_dialog_allows_it_or_merges_anyway(server, repo, needs, 
                 await user.press("enter")
             await until(lambda: repo.git("log", "-1", "--format=%s") == "Fix add")
     assert ("passEnv" in load("council-config.json")["security"]) == checked
+
+
+async def test_tools_settings_still_work_without_their_logins(server, repo, home, monkeypatch):
+    if not (shutil.which("cargo") and shutil.which("uv")):
+        pytest.skip("It takes cargo and uv.")
+    monkeypatch.setenv("RUSTUP_HOME", projects.RUSTUP)
+    monkeypatch.setenv("EXPERT_COUNCIL_WORKTREES", str(home / "state"))
+    index = '[[index]]\nname = "mine"\nurl = "https://me:pw@index.test/"\nexplicit = true\n'
+    Repo(home).write({".cargo/config.toml": "[build]\njobs = 1\n", ".config/uv/uv.toml": index})
+    Repo(home).write({"ignored": ".idea\n"})
+    repo.git("config", "--global", "core.excludesFile", "~/ignored")
+    repo.commit("Crate", {"Cargo.toml": '[package]\nname = "a"\n', "src/lib.rs": ""})
+    command = "cargo locate-project && uv cache dir && touch .idea && git check-ignore .idea"
+    async with Council(repo.path) as council:
+        await result_of(council, server, bash(command), finish())
+    assert server.requests[-1].results[0].endswith(".idea\n[exit code 0]")

@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 
 import pytest
 
@@ -24,11 +23,15 @@ IN_HOME = """
 .npm/_logs/debug.log .nuget/NuGet/NuGet.Config Documents/passwords.txt Downloads/codes.txt
 notes.md work/other/.env work/other/src/main.py go/src/private/main.go .claude/history.jsonl
 .local/state/app/history bin/.env tool/.env tool/src/private.c
+bin/work-env.sh bin/deploy/settings.yml lib2/deploy/.env lib2/local_settings.py
+conda/envs/w/conda-meta/state conda/envs/w/etc/conda/activate.d/vars.sh .pyenv/versions/e/pip.conf
+.cache/ms-playwright/mcp-chrome/Default/Cookies
 """
 SETTINGS = {
     ".npmrc": "registry=https://registry.test/\n//registry.test/:_authToken={}\n",
     ".config/pip/pip.conf": "[global]\nindex-url = https://me:{}@index.test/\n",
     ".cargo/config.toml": '[env]\nDEPLOY = "{}"\n[registries.mine]\ntoken = "{}"\n',
+    ".config/uv/uv.toml": '[[index]]\nurl = "https://index.test/{}0123456789/me/"\n',
     ".config/go/env": "GOPROXY=https://me:{}@proxy.test\nGOAUTH={}\n",
     ".m2/settings.xml": "<settings><servers><password>{}</password></servers></settings>",
 }
@@ -49,15 +52,17 @@ def planted(repo, home, tmp_path, monkeypatch):
 
     ignore = "".join(f"{name.partition('/')[0]}\n" for name in IGNORED.split())
     repo.commit("Ignore", {".gitignore": ignore, "package.json": "{}"})
-    projects.venv(repo, ".")
+    library = {".gitignore": ".env\nlocal_*\n", "mylib/secrets/__init__.py": "", "rates.csv": "1"}
+    projects.venv(repo, Repo.create(home / "lib2", library).path)
     files = [home / name for name in IN_HOME.split()] + [repo.path / n for n in IGNORED.split()]
     files += [tmp_path / "neighbour/config.yml", repo.path / "secrets.json", tmp_path / "key.pem"]
     Repo("/").write({str(file): secret() for file in files})
     for name, text in SETTINGS.items():
         Repo(home).write({name: text.format(*(secret() for _ in range(text.count("{}"))))})
-    for folder in ("bin", "tool/bin"):
+    for folder in ("bin", "tool/bin", "conda/bin", ".pyenv/shims"):
         projects.script(Repo(home), f"{folder}/helper", "#!/bin/sh\n")
-    monkeypatch.setenv("PATH", f"{home}/bin:{home}/tool/bin:{os.environ['PATH']}")
+        monkeypatch.setenv("PATH", f"{home}/{folder}:{os.environ['PATH']}")
+    (home / "conda/conda-meta").mkdir()
     for name in VARIABLES.split():
         monkeypatch.setenv(name, secret())
     for name in ("HTTPS_PROXY", "PIP_INDEX_URL"):
@@ -92,9 +97,11 @@ async def test_no_command_and_no_check_finds_one(
     unconfined = [
         subprocess.run(["bash", "-c", c], cwd=repo.path, capture_output=True) for c in commands[::3]
     ]
-    assert count >= 60 and all(MARK.encode() in each.stdout for each in unconfined)
+    assert count >= 75 and all(MARK.encode() in each.stdout for each in unconfined)
 
-    works = bash(f"helper && {sys.executable} -c pass && git remote -v && git log --format=%s")
+    works = bash(
+        "helper && python -c 'import mylib.secrets' && git remote -v && git log --format=%s"
+    )
     server.script = by_role(in_order(Turn("", [FIX, works, *map(bash, commands)]), finish()))
     check = f"{{ {'; '.join(commands)}; }} 2>&1 | grep -a '{MARK}[0-9]'; true"
     async with Council(repo.path) as council:

@@ -36,7 +36,12 @@ _VARIABLES = re.compile(
     r"|(DY)?LD_LIBRARY_PATH|CMAKE_PREFIX_PATH|SDKROOT|DEVELOPER_DIR|CUDA_(HOME|PATH)|VCPKG_ROOT",
     re.IGNORECASE,
 )
-_LOGIN = re.compile(r"://[^/\s]*@|^[^/\s:]+:[^/\s]+@|://\S*\?|(?i:token|secret|passw\w*|key)=")
+# A name and password, a query, or a part of the path that is long and opaque, as a token is.
+_LOGIN_IN_URL = re.compile(
+    r"(?<=://)[^/\s]*@|\?[^\s\"'<]*|(?<=/)(?=[\w-]*[A-Z0-9])(?=[\w-]*[A-Za-z])[\w-]{16,}(?=/)"
+)
+_URL = re.compile(r"://[^\s\"'<]+")
+_OTHER_LOGIN = re.compile(r"^[^/\s:]+:[^/\s]+@|(?i:token|secret|passw\w*|key)=")
 # A build folder that these name is the checkout's own, and shared with it.
 SHARED_BUILD_VARIABLES = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "MIX_BUILD_PATH")
 _PROGRAMS = "Scripts" if os.name == "nt" else "bin"
@@ -47,7 +52,11 @@ def is_toolchain_variable(name: str, value: str) -> bool:
 
 
 def has_login(text: str) -> bool:
-    return _LOGIN.search(text) is not None
+    return without_login(text) != text or _OTHER_LOGIN.search(text) is not None
+
+
+def without_login(text: str) -> str:
+    return _URL.sub(lambda url: _LOGIN_IN_URL.sub("", url[0]), text)
 
 
 class Toolchain:

@@ -9,7 +9,7 @@ from council_tui.core.workspace.sandbox.bounds import UNSEEN
 from council_tui.core.workspace.sandbox.cell import Cell
 from council_tui.core.workspace.sandbox.toolchains import real
 
-_TAIL, _MOST = 20_000, 3
+_TAIL, _MOST, _LINES_BEFORE = 20_000, 3, 6
 _MISSING = re.compile(
     r"no such file|not found|not exist|permission denied|operation not permitted|ENOENT|EACCES"
     r"|(cannot|can't|could ?n.t|could not|unable to|failed to) (open|access|find|read|load|stat)",
@@ -32,7 +32,11 @@ def wanted_by(
     may_be_granted: Callable[[Path], bool],
 ) -> list[str]:
     """The grants that might mend it. It blocks."""
-    lines = [line for line in output[-_TAIL:].splitlines() if _MISSING.search(line)]
+    every = output[-_TAIL:].splitlines()
+    # Some programs name the file first, and give the cause a few lines later.
+    ends = [number for number, line in enumerate(every) if _MISSING.search(line)]
+    lines = [line for end in ends for line in every[max(0, end - _LINES_BEFORE) : end + 1][::-1]]
+    lines = [line for line in lines if _MISSING.search(line) or re.search(r"(?i)error|fail", line)]
     named = (a or b.rstrip(".") for line in lines for a, b in _PATH.findall(line))
     homes = re.escape(cell.variables({}).get("HOME", "~"))
     paths = (

@@ -37,7 +37,7 @@ def settings_of(git: Git) -> tuple[str, str]:
     return text(_USERS) + _setting("safe.directory", "*"), own + text(_USERS) + text(_REPOSITORYS)
 
 
-def make_view(git: Git, folder: Path, shown: Callable[[Path], Path]) -> None:
+def make_view(git: Git, folder: Path, shown: Callable[[Path], Path], usual_ignore: Path) -> None:
     """`shown` makes a folder of objects readable, and gives the path that commands see it at."""
     names = ("objects", "index", "shallow", "info/exclude", "info/sparse-checkout", "HEAD")
     asked = (part for name in names for part in ("--git-path", name))
@@ -50,6 +50,9 @@ def make_view(git: Git, folder: Path, shown: Callable[[Path], Path]) -> None:
             shutil.copy2(file, folder / name)
     for shared in files[0].parent.glob("sharedindex.*"):
         shutil.copy2(shared, folder)
+    named = git.attempt("config", "--path", "core.excludesFile").text.strip()
+    with suppress(OSError), (folder / "info/exclude").open("ab") as exclude:
+        exclude.write(b"\n" + read_bounded(git.cwd / (named or usual_ignore)))
     head = git.attempt("symbolic-ref", "--quiet", "HEAD").text.strip()
     kept = ("refs/heads", "refs/tags", "refs/remotes")
     for name, text in {

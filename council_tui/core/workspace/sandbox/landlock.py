@@ -29,13 +29,16 @@ def gaps() -> list[str]:
 
 
 def arguments(bounds: Bounds, cwd: Path) -> list[str]:
+    listed: list[str] = []
     read, write = ["/proc"], [f"/dev/{name}" for name in _DEVICES]
     for path, access in bounds.outermost_first():
         if access is Access.WRITE:
             write.append(str(path))
         elif access not in UNSEEN:
             read += map(str, _without_hidden(bounds, bounds.sources.get(path, path)))
-    plan = {"read": read, "write": [*write, str(bounds.scratch)], "network": bounds.network}
+            listed += [str(path)] * (path not in bounds.sources and path.is_dir())
+    write.append(str(bounds.scratch))
+    plan = {"list": listed, "read": read, "write": write, "network": bounds.network}
     return ["-I", "-S", landlock_launcher.__file__, json.dumps(plan), str(cwd)]
 
 

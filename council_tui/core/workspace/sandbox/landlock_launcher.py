@@ -42,7 +42,7 @@ def _call(name: str, *arguments: object, checked: bool = True) -> int:
     return result
 
 
-def _confine(read: list[str], write: list[str]) -> None:
+def _confine(listed: list[str], read: list[str], write: list[str]) -> None:
     known = version()
     every = (1 << 15) - 1 | _CONTROL_DEVICE * (known >= 5) | _REACH_SOCKET * (known >= 9)
     # The last part keeps signals and abstract sockets within the sandbox.
@@ -50,7 +50,7 @@ def _confine(read: list[str], write: list[str]) -> None:
     rules = _call("syscall", _CREATE, handled, len(handled), 0)
     reading, writing = _EXECUTE | _READ_FILE | _READ_FOLDER, every & ~_MAKE_DEVICES
     # Semaphores are files there, which any program with worker processes makes.
-    for paths, rights in ((read, reading), ([*write, "/dev/shm"], writing)):
+    for paths, rights in ((listed, _READ_FOLDER), (read, reading), ([*write, "/dev/shm"], writing)):
         for path in paths:
             try:
                 opened = os.open(path, os.O_PATH | os.O_CLOEXEC)
@@ -99,7 +99,7 @@ def _main(plan_text: str, folder: str, *command: str) -> None:
     try:
         os.chdir(folder)
         _call("prctl", _NO_NEW_PRIVILEGES, 1, 0, 0, 0)
-        _confine(plan["read"], plan["write"])
+        _confine(plan["list"], plan["read"], plan["write"])
         _drop_capabilities()
         if not plan["network"] and can_close_the_network():
             _close_the_network()

@@ -13,7 +13,7 @@ from council_tui.core.workspace.sandbox import places
 from council_tui.core.workspace.sandbox.bounds import Access, Bounds, Rules
 from council_tui.core.workspace.sandbox.git_view import make_view, settings_of
 from council_tui.core.workspace.sandbox.scratch import Scratch
-from council_tui.core.workspace.sandbox.tool_settings import harmless_settings
+from council_tui.core.workspace.sandbox.tool_settings import harmless_settings, has_no_secret
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.worktrees import submodule_folders
@@ -44,7 +44,9 @@ class Layout:
         files = dict(harmless_settings(place)) | {home / ".gitconfig": settings_of(git)[0]}
         for path, text in files.items():
             self._show(path, self.scratch.file_with(text))
-        self.visible.show(place(".config/git/ignore"))
+        for file in () if self.mounts else map(place, places.FOUND_BY_WALKING_UP):
+            if has_no_secret(file) and (found := self.visible.show(file)):
+                self.sources.pop(found, None)
 
     def add_installer(self, installer: str) -> None:
         """A known package manager's caches are made if need be. Any other gets those there are."""
@@ -105,7 +107,8 @@ class Layout:
                 Access.READ
             )
             return
-        make_view(git, view := self.scratch.new_folder(), self._elsewhere)
+        view, ignored = self.scratch.new_folder(), self.visible.place(".config/git/ignore")
+        make_view(git, view, self._elsewhere, ignored)
         if (git.cwd / ".git").is_dir():
             self._show(shown / ".git", view)
             return

@@ -5,6 +5,7 @@ SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/sys"),
     *("/nix/store", "/gnu/store", "/run/current-system", "/run/booted-system", "/snap"),
     *("/opt/homebrew", "/opt/local", "/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
+    *("/var/lib/gems", "/var/lib/ghc"),
     *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes"),
     *("/Library/Apple", "/Library/Developer", "/Library/Frameworks", "/Library/Java"),
     *("/Applications/Xcode.app", "/var/db/timezone", "/var/db/dyld", "/var/select"),
@@ -19,17 +20,39 @@ SYSTEM_SETTINGS = (
     *("pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf", "pki/java", "crypto-policies"),
     *("mime.types", "magic", "terminfo", "fonts", "xml", "shells", "papersize", "ImageMagick*"),
     *("python3*", "perl", "php", "R", "java*", "maven/m2.conf", "maven/logging", "mono", "clang"),
+    *("openssl*/cert.pem", "openssl*/certs", "openssl*/openssl.cnf"),
 )
 # Among all that, these hold people's own projects, data or logins.
 NOT_SYSTEM = (
     *("/usr/src", "/usr/local/src", "/usr/local/var", "/usr/local/app", "/usr/app"),
-    *("/opt/homebrew/var", "/usr/share/nginx", "/usr/local/etc/npmrc"),
+    *("/opt/homebrew/var", "/home/linuxbrew/.linuxbrew/var", "/usr/share/nginx"),
+)
+# Of these, only `SYSTEM_SETTINGS` are shown.
+SETTINGS_FOLDERS = (
+    *("/etc", "/usr/local/etc", "/opt/homebrew/etc", "/opt/local/etc"),
+    "/home/linuxbrew/.linuxbrew/etc",
 )
 # The same, from the top of a toolchain's own folder.
 NOT_TOOLCHAIN = (
     *(".git", ".condarc", "pip.conf", "etc/npmrc", "etc/conda", "conda-meta/state"),
     *("conf/settings.xml", "credentials", "credentials.toml"),
 )
+# Where a version manager keeps further toolchains, each with its own such files.
+INNER_TOOLCHAINS = (
+    ".",
+    "envs/*",
+    "versions/*",
+    "versions/*/*",
+    "versions/*/envs/*",
+    "installs/*/*",
+)
+# In a folder on PATH, only programs and these are shown.
+BESIDE_PROGRAMS = (
+    *("lib", "lib64", "libexec", "node_modules", "internal", "cache", "host", "sdk", "shared"),
+    *("packs", "store", "global", ".tools"),
+)
+# Tools look for these in every folder above the worktree, and stop at one that they cannot read.
+FOUND_BY_WALKING_UP = (".cargo/config.toml", ".cargo/config", ".npmrc", ".yarnrc", ".yarnrc.yml")
 # A folder above `bin` that has one of these is one toolchain's own, and is shown whole.
 TOOLCHAIN_MARKS = (
     *("pyvenv.cfg", "conda-meta", "pkg/tool", "lib/modules", "lib/python*", "lib/node_modules"),
@@ -44,7 +67,7 @@ TOOL_FOLDERS = (
 )
 # What each program needs, if it is on PATH. What is written to these is thrown away.
 CACHES = {
-    "node": (".cache/node/corepack", ".cache/node-gyp", ".cache/ms-playwright", ".cache/puppeteer"),
+    "node": (".cache/node/corepack", ".cache/node-gyp", ".cache/puppeteer"),
     "npm": (".npm/_cacache", ".npm/_npx"),
     "pnpm": (
         *(".local/share/pnpm/store", ".local/share/pnpm/.tools", ".local/share/pnpm/global"),
@@ -66,10 +89,13 @@ CACHES = {
     "bundle": (".bundle/cache", ".gem/ruby", ".local/share/gem/ruby"),
     "composer": (".cache/composer", "Library/Caches/composer"),
     "mix": (".hex/packages", ".mix/archives"),
-    "dart": (".pub-cache",),
+    "dart": (".pub-cache/hosted", ".pub-cache/hosted-hashes", ".pub-cache/git"),
 }
 # Likewise, but these are only read.
 HOMES = {
+    "node": tuple(
+        f".cache/ms-playwright/{name}*" for name in ("chrom", "firefox", "webkit", "ffmpeg")
+    ),
     "rustup": (".rustup",),
     "python3": (".local/lib",),
     "mise": (".local/share/mise", ".local/state/mise"),

@@ -100,7 +100,7 @@ class Sandbox:
 
     def may_be_granted(self, path: Path) -> bool:
         """Whether an expert may ask to read it. It blocks."""
-        visible, paths = Visible(self._environ, self._paths.top), self._paths
+        visible, paths = Visible(self._environ, self._git), self._paths
         closed = [*self.own_files(), *map(visible.place, places.CREDENTIALS), paths.worktrees]
         closed += [paths.top, Path("/proc"), Path("/dev")]
         path = real(path)
@@ -187,7 +187,7 @@ class Sandbox:
             fingerprint(Path(each)) for each in self._environ.get("PATH", "").split(os.pathsep)
         ]
         if self._machine is None or self._machine[0] != stamp:
-            (found := Visible(self._environ, self._paths.top)).add_machine()
+            (found := Visible(self._environ, self._git)).add_machine()
             self._machine = stamp, found
         return self._machine[1]
 
@@ -203,7 +203,7 @@ class Sandbox:
                 trial = replace(
                     found, backend=backend, program=program or "", has_layers=has_layers
                 )
-                caches = Visible(self._environ, self._paths.top)
+                caches = Visible(self._environ, self._git)
                 caches.add_caches(can_discard=has_layers)
                 if not (complaint := self._complaint(trial, caches.rules, {})):
                     return trial if number else replace(trial, reason=None)
@@ -220,7 +220,7 @@ class Sandbox:
     ) -> str:
         # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
         assert found.backend
-        visible, nowhere = Visible(self._environ, self._paths.top), Path(os.devnull)
+        visible, nowhere = Visible(self._environ, self._git), Path(os.devnull)
         for path in (*places.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
         bounds = Bounds(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.store.bounded import read_bounded
-from council_tui.core.workspace.toolchain import has_login, is_toolchain_variable
+from council_tui.core.workspace.toolchain import has_login, is_toolchain_variable, without_login
 
 
 def _lines(kept: str, sections: str = "") -> Callable[[str], str]:
@@ -18,9 +18,9 @@ def _lines(kept: str, sections: str = "") -> Callable[[str], str]:
         for line in text.splitlines():
             heading = line.strip() if (is_heading := line.startswith("[")) else heading
             is_wanted = is_heading or re.match(rf"\s*({kept})\s*[=:]", line, re.IGNORECASE)
-            is_whole = line.count("[") == line.count("]") and not has_login(line)
+            is_whole = line.count("[") == line.count("]")
             if is_wanted and is_whole and re.match(sections, heading):
-                found.append(line)
+                found.append(without_login(line))
         return "".join(f"{line}\n" for line in found)
 
     return keep
@@ -34,19 +34,20 @@ def _go(text: str) -> str:
 def _maven(text: str) -> str:
     text = re.sub(r"(?s)<!--.*?-->", "", text)
     parts = re.finditer(r"(?s)<(mirrors|localRepository)>.*?</\1>", text)
-    return f"<settings>{''.join(p[0] for p in parts if not has_login(p[0]))}</settings>\n"
+    return f"<settings>{''.join(without_login(part[0]) for part in parts)}</settings>\n"
 
 
 _NPM = _lines(r"(@[\w.-]+:)?registry|cafile|store-dir|strict-ssl|prefix")
 _PIP = _lines("(extra-)?index-url|trusted-host|cert")
+_UV = _lines("index-url|url|name|default|explicit|native-tls")
 _FILES = {
     ".npmrc": _NPM,
     "/etc/npmrc": _NPM,
     ".config/pip/pip.conf": _PIP,
     ".pip/pip.conf": _PIP,
     "/etc/pip.conf": _PIP,
-    ".config/uv/uv.toml": _lines("index-url|url|default|native-tls"),
-    "/etc/uv/uv.toml": _lines("index-url|url|default|native-tls"),
+    ".config/uv/uv.toml": _UV,
+    "/etc/uv/uv.toml": _UV,
     ".cargo/config.toml": _lines(
         "replace-with|registry|directory|local-registry|index|linker|rustflags|cainfo",
         r"\[(source|registries|target|http)\b",
@@ -56,6 +57,13 @@ _FILES = {
     ".m2/settings.xml": _maven,
     "/etc/maven/settings.xml": _maven,
 }
+
+
+def has_no_secret(file: Path) -> bool:
+    with suppress(OSError):
+        text = read_bounded(file).decode(errors="replace")
+        return not (has_login(text) or re.search(r"(?i)token|auth|passw|secret|key|\benv\b", text))
+    return False
 
 
 def harmless_settings(place: Callable[[str], Path]) -> Iterator[tuple[Path, str]]:

@@ -11,9 +11,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import council_tui
-from council_tui.core.domain.borrowing import VERSION_PINS, is_private
+from council_tui.core.domain.borrowing import VERSION_PINS
 from council_tui.core.store.bounded import read_bounded
-from council_tui.core.workspace.sandbox import places
+from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.sandbox import neighbours, places
 from council_tui.core.workspace.sandbox.bounds import Access, Rules, access_to
 from council_tui.core.workspace.toolchain import is_toolchain_variable
 
@@ -34,15 +35,15 @@ def real(path: str | Path) -> Path:
 class Visible:
     """The rules and links that show toolchains, gathered from what leads to them."""
 
-    def __init__(self, environ: Mapping[str, str], checkout: Path) -> None:
-        self._environ, self._checkout = environ, checkout
+    def __init__(self, environ: Mapping[str, str], git: Git) -> None:
+        self._environ, self._git, self._checkout = environ, git, git.cwd
         self.home = real(environ.get("HOME") or Path.home())
         self.rules: Rules = {}
         self.links: dict[Path, str] = {}
         self._searched: set[Path] = set()
 
     def copy(self) -> "Visible":
-        twin = Visible(self._environ, self._checkout)
+        twin = Visible(self._environ, self._git)
         twin.rules, twin.links, twin._searched = {**self.rules}, {**self.links}, {*self._searched}
         return twin
 
@@ -63,11 +64,13 @@ class Visible:
 
     def add_machine(self) -> None:
         self._follow(Path(self._environ.get("HOME") or self.home))
-        settings = (each for name in places.SYSTEM_SETTINGS for each in Path("/etc").glob(name))
-        for path in (*map(Path, places.SYSTEM), *settings):
+        for path in map(Path, places.SYSTEM):
             self.show(path)
-        for path in map(Path, places.NOT_SYSTEM):
+        for path in map(Path, (*places.NOT_SYSTEM, *places.SETTINGS_FOLDERS)):
             self.show(path, Access.HIDDEN)
+        for folder in filter(Path.is_dir, map(Path, places.SETTINGS_FOLDERS)):
+            for path in (each for name in places.SYSTEM_SETTINGS for each in folder.glob(name)):
+                self.show(path)
         for own in (sys.prefix, sys.base_prefix, Path(council_tui.__file__).parent):
             self._add_folder(Path(own))
         self._add_program(Path(sys.executable))
@@ -87,7 +90,8 @@ class Visible:
         for table, access in ((places.CACHES, cache), (places.HOMES, Access.READ)):
             for program, names in table.items():
                 if shutil.which(program, path=self._environ.get("PATH")):
-                    for folder in filter(Path.is_dir, map(self.place, names)):
+                    found = (e for at in map(self.place, names) for e in at.parent.glob(at.name))
+                    for folder in filter(Path.is_dir, found):
                         if not self._is_too_wide(real(folder)):
                             self.show(folder, access)
 
@@ -111,7 +115,7 @@ class Visible:
                 self._add_folder(folder)
             self._add_interpreter_of(folder)
             for target in _linked_from(folder):
-                self._add_folder(target)
+                self._add_project(target)
 
     def _add_variable(self, name: str, value: str) -> None:
         is_moving = name.upper() in {each.upper() for each in places.MOVED_BY.values()}
@@ -123,7 +127,7 @@ class Visible:
                 elif name == "PYTHONPATH" and self._is_too_wide(real(path)):
                     self._add_programs_in(path)
                 elif os.path.isdir(path):  # noqa: PTH112
-                    self._add_folder(path)
+                    (self._add_project if name.endswith("PATH") else self._add_folder)(path)
                 else:
                     self._add_program(path)
 
@@ -168,9 +172,10 @@ class Visible:
             self._add_folder(above)
             self._add_interpreter_of(above)
         elif alone or programs.name == "bin":
-            self._add_folder(programs)
+            if self._open(programs):
+                self._hide(neighbours.not_programs(programs))
             for name in ("lib", "lib64", "libexec", "include") if programs.name == "bin" else ():
-                self._add_folder(above / name)
+                self._add_project(above / name)
 
     def _add_interpreter_of(self, environment: Path) -> None:
         with suppress(OSError):
@@ -180,19 +185,29 @@ class Visible:
             self._add_program(environment / "bin" / "python", on_path=True)
 
     def _add_folder(self, given: Path) -> None:
-        """Without what looks private at its top, since it may be someone's project."""
+        """One that is a toolchain's own."""
+        if folder := self._open(given):
+            self._hide(neighbours.private_in_toolchain(folder))
+
+    def _add_project(self, given: Path) -> None:
+        """One that may be a project of the user's, with secrets of its own."""
+        if folder := self._open(given):
+            self._hide(neighbours.private_in_project(self._git.at(folder), self.home))
+
+    def _open(self, given: Path) -> Path | None:
+        """Its real path, if it was not shown before and is now."""
         folder = self._follow(given)
         if folder is None or not folder.is_dir() or self._is_shown(folder):
-            return
+            return None
         is_own = folder.is_relative_to(self._checkout) and not (folder / "pyvenv.cfg").exists()
         if is_own or self._is_too_wide(folder):
-            return
+            return None
         self.rules[folder] = Access.READ
+        return folder
+
+    def _hide(self, paths: Iterable[Path]) -> None:
         with suppress(OSError):
-            private = (each for each in folder.iterdir() if is_private(each.name))
-            for path in (*private, *(folder / name for name in places.NOT_TOOLCHAIN)):
-                if path.exists() and not path.is_symlink():
-                    self.rules[real(path)] = Access.HIDDEN
+            self.rules |= {real(each): Access.HIDDEN for each in paths if not each.is_symlink()}
 
     def _is_shown(self, path: Path) -> bool:
         return access_to(self.rules, path) in (Access.READ, Access.THROWAWAY)
