@@ -109,9 +109,9 @@ def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
     if change := writer.change:
         parts += [f"It changed {listing(change.files, 20)}.", check_report(change.check)]
         parts += [each.text for each in change.observations]
-        parts += ["Leave the existing tests and their configuration as they are."] * bool(
-            change.flags
-        )
+        parts += [
+            "Leave the existing tests, their configuration and git's hooks as they are."
+        ] * bool(change.flags)
     else:
         parts.append("It changed no file.")
     return "\n\n".join([*parts, *map(account_of, judgements)])

@@ -130,7 +130,7 @@ def _status(crew: Crew, writer: Run | None) -> Outcome:
     objects = any(each.verdict == "reject" or each.status != "success" for each in judges)
     is_flagged = bool(writer and writer.change and writer.change.flags)
     if is_flagged and crew.job.contest == "race":
-        warnings.append("The best attempt changes existing tests or how they run. Read it first.")
+        warnings.append("The best attempt changes tests, or code that git runs. Read it first.")
     # A contest chooses for the user, so it does not call a flagged change a success.
     objects |= is_flagged and crew.job.contest == "race"
     objects |= crew.job.contest == "ladder" and not (writer and is_clean(writer))
