@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from pathlib import PurePosixPath
 
 from council_tui.core.domain.borrowing import (
     ENVIRONMENT_MARKS,
@@ -51,13 +50,14 @@ def may_be_source(name: str) -> bool:
 
 def is_source(path: str, text: str, project_names: Collection[str], changed_text: str) -> bool:
     """Of a file that a command made. `project_names` are those of the files that git has."""
-    file = PurePosixPath(path)
-    if not _CODE.search(file.name):
-        return file.name in changed_text and file.name not in project_names
+    *_, folder, name = f"/{path}".split("/")
+    if not _CODE.search(name):
+        return name in changed_text and name not in project_names
     is_minified = max(map(len, text.split("\n"))) > _LONGEST_TYPED_LINE
-    if is_minified or _HASHED_NAME.search(file.name) or looks_generated(file.name, text, ()):
+    if is_minified or _HASHED_NAME.search(name) or looks_generated(name, text, ()):
         return False
-    if re.search(rf"{re.escape(file.parent.name)}[./]{re.escape(file.stem)}\b", changed_text):
+    stem = name.rpartition(".")[0] or name
+    if re.search(rf"{re.escape(folder)}[./]{re.escape(stem)}\b", changed_text):
         return True
-    twins = (file.stem + ending for ending in _COMPILED_FROM.get(file.suffix, ()))
+    twins = (stem + ending for ending in _COMPILED_FROM.get(name.removeprefix(stem), ()))
     return "sourceMappingURL=" not in text and not any(twin in project_names for twin in twins)
