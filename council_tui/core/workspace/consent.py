@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field
 
@@ -18,6 +19,7 @@ from council_tui.core.workspace.git_code import edited_code
 class _Unapproved(Stored):
     """`unapproved-hooks.json`: hook code that has landed without being run."""
 
+    version: Literal[1] = 1
     # Each with the blob that it was.
     versions: list[tuple[EditedCode, str]] = Field(default_factory=list)
 
