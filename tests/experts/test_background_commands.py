@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from council_tui.core import Answer
-from council_tui.core.experts.tools.exact_paths import read_exactly, write_exactly
+from council_tui.core.workspace.exact_paths import read_exactly, write_exactly
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import (
     another_process,

@@ -122,6 +122,18 @@ async def test_configured_grants_give_the_check_but_never_a_write_tool(council, 
     assert len(repo.git("worktree", "list").splitlines()) == 1
 
 
+async def test_a_writers_own_run_of_the_check_sees_its_files_as_they_are(council, server, repo):
+    settings = {"security": {"toolGrants": {"implementation-worker": ["run_check"]}}}
+    (council.data_directory / "council-config.json").write_text(json.dumps(settings))
+    repo.write({"a.note": "old ", "b.note": "gone "})
+    repo.git("add", ".")
+    repo.git("commit", "-m", "Add notes")
+    edit = call("bash", command="printf 'new ' > a.note; rm b.note; printf added > c.note")
+    turns = edit, call("run_check"), finish()
+    await result_of(council, server, *turns, role="implementation-worker", check="cat *.note")
+    assert server.requests[2].results[1].endswith("\nnew added\n[The check passed.]")
+
+
 async def test_waiting_counts_against_a_delegation_but_not_a_job(council, server):
     server.script = in_order(Turn("", [FIX, ASK]), finish())
     job = await council.run(JobRequest(task="Edit", timeout_ms=2000))

@@ -13,24 +13,29 @@ from council_tui.core.workspace.storing import keep_at, stage_copies, storing
 _QUICK_SECONDS = 2.0
 
 
+def tree_while_working(git: Git, start: str) -> str:
+    """A worktree's files. It blocks, and is safe while commands run in the background."""
+    names = set(names_changed_since(git, start)) - set(git.gitlinks())
+    with storing(git).scratch_index(start) as scratch:
+        stage_copies(scratch, {name: git.cwd / name for name in sorted(names)})
+        return revert_what_is_not_work(scratch, start).tree
+
+
 class Checkpoints:
     """They are at the run's own ref until its snapshot takes their place."""
 
     def __init__(self, checkout: Git, root: Path, run_id: str, start: str) -> None:
-        self._checkout, self._git = checkout, storing(checkout.at(root))
+        self._checkout, self._git = checkout, checkout.at(root)
         self._run_id, self._start = run_id, start
         self._tree: str | None = None
         self._not_before = 0.0
 
     def take(self) -> None:
-        """It blocks, and is safe while the writer's commands run in the background."""
+        """It blocks."""
         if (began := time.monotonic()) < self._not_before:
             return
         git, start, id = self._git, self._start, self._run_id
-        names = set(names_changed_since(git, start)) - set(git.gitlinks())
-        with git.scratch_index(start) as scratch:
-            stage_copies(scratch, {name: git.cwd / name for name in sorted(names)})
-            tree = revert_what_is_not_work(scratch, start).tree
+        tree = tree_while_working(git, start)
         if not (git.cwd / ".git").exists():
             # It is being deleted, and what is left of it must not replace the last checkpoint.
             return

@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from council_tui.core.workspace.byproducts import DRAFT_PREFIX
 
@@ -16,15 +17,25 @@ _PLAINLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr
 
 
 def read_exactly(path: Path) -> bytes:
-    with _in_folder_of(path, make=False) as (folder, name):
-        descriptor = os.open(name, os.O_RDONLY | _PLAINLY, dir_fd=folder)
-    with open(descriptor, "rb") as file:  # noqa: PTH123
-        return file.read(os.fstat(descriptor).st_size)
+    with in_folder_of(path) as place, opened(*place) as file:
+        return file.read(os.fstat(file.fileno()).st_size)
+
+
+def head_of(path: Path, size: int) -> bytes:
+    """Nothing, if it is no plain file."""
+    with suppress(OSError), in_folder_of(path) as place, opened(*place) as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            return file.read(size)
+    return b""
+
+
+def opened(folder: int | None, name: Path) -> BinaryIO:
+    return open(name, "rb", opener=lambda at, how: os.open(at, how | _PLAINLY, dir_fd=folder))
 
 
 def write_exactly(path: Path, data: bytes) -> None:
     """Whole or not at all, so that a crash or a full disk cannot cost the file's earlier edits."""
-    with _in_folder_of(path, make=True) as (folder, name):
+    with in_folder_of(path, make=True) as (folder, name):
         draft = name.with_name(DRAFT_PREFIX + secrets.token_hex(4))
         try:
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _PLAINLY
@@ -40,7 +51,7 @@ def write_exactly(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def _in_folder_of(path: Path, *, make: bool) -> Iterator[tuple[int | None, Path]]:
+def in_folder_of(path: Path, *, make: bool = False) -> Iterator[tuple[int | None, Path]]:
     """The open folder and the name in it. Windows has neither such folders nor a sandbox."""
     if os.open not in os.supports_dir_fd:
         if make:

@@ -11,11 +11,11 @@ from pathlib import Path
 from council_tui.core.domain.authorship import is_a_tools_folder, is_source, may_be_source
 from council_tui.core.workspace.byproducts import DRAFT_PREFIX, byproducts, with_its_folders
 from council_tui.core.workspace.encrypted import stored_in_the_clear
+from council_tui.core.workspace.exact_paths import head_of
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.side_folder import SideFolder
 from council_tui.core.workspace.storing import (
     entries_of,
-    head_of,
     keep_at,
     stage_copies,
     storing,

@@ -4,22 +4,20 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.domain.errors import is_disk_full
 from council_tui.core.store.bounded import MIB
 from council_tui.core.store.files import make_folder
+from council_tui.core.workspace.exact_paths import in_folder_of, opened
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.oversized import MAX_FILE_MIB, stage_each
 from council_tui.core.workspace.side_folder import SideFolder
 
 # A warning about line ends is for the user's own commits. Here it would only drop a file.
 _SETTINGS = "'core.safecrlf=false' 'core.fsync=objects,reference'"
-_PLAIN = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
-_FOLDER = getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_PATH", 0)
 
 
 def storing(git: Git) -> Git:
@@ -65,18 +63,10 @@ def stage_copies(scratch: Git, files: Mapping[str, Path]) -> None:
         stage_each(replace(scratch, variables={**scratch.variables, **place}), names)
 
 
-def head_of(path: Path, size: int) -> bytes:
-    """The start of the file at a real path. Nothing, if it is no plain file."""
-    with suppress(OSError), _reached(path) as place, _opened(*place) as descriptor:
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return os.read(descriptor, size)
-    return b""
-
-
 def _copy(source: Path, target: Path) -> bool:
     """Whether `target` now stands for `source`, as its absence does for a file that has gone."""
     try:
-        with _reached(source) as (name, folder):
+        with in_folder_of(source) as (folder, name):
             found = os.stat(name, dir_fd=folder, follow_symlinks=False)
             if stat.S_ISDIR(found.st_mode):
                 return True
@@ -87,10 +77,10 @@ def _copy(source: Path, target: Path) -> bool:
             if stat.S_ISLNK(found.st_mode):
                 target.symlink_to(os.readlink(name, dir_fd=folder))
                 return True
-            with _opened(name, folder) as descriptor:
-                if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            with opened(folder, name) as old:
+                if not stat.S_ISREG(os.fstat(old.fileno()).st_mode):
                     return False
-                with os.fdopen(descriptor, "rb", closefd=False) as old, target.open("xb") as new:
+                with target.open("xb") as new:
                     shutil.copyfileobj(old, new)
             target.chmod(0o700 if found.st_mode & 0o100 else 0o600)
     except (FileNotFoundError, NotADirectoryError):
@@ -100,25 +90,3 @@ def _copy(source: Path, target: Path) -> bool:
             raise
         return False
     return True
-
-
-@contextmanager
-def _reached(path: Path) -> Iterator[tuple[str, int | None]]:
-    """Its name and its folder, which is opened a level at a time, through no link."""
-    if os.name != "posix":
-        yield str(path), None
-        return
-    with ExitStack() as opened:
-        folder = opened.enter_context(_opened(path.anchor, None, _FOLDER))
-        for name in path.parts[1:-1]:
-            folder = opened.enter_context(_opened(name, folder, _FOLDER))
-        yield path.name, folder
-
-
-@contextmanager
-def _opened(name: str, folder: int | None, flags: int = 0) -> Iterator[int]:
-    descriptor = os.open(name, os.O_RDONLY | _PLAIN | flags, dir_fd=folder)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)

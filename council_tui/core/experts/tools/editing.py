@@ -14,11 +14,11 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.experts.tools import markers
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
-from council_tui.core.experts.tools.exact_paths import write_exactly
 from council_tui.core.experts.tools.reading import MAX_FILE_BYTES, is_cut_from, load
 from council_tui.core.experts.tools.replacing import line_ending, replace_text
 from council_tui.core.experts.tools.text_files import BOM, TextFile
 from council_tui.core.store.blocking import to_completion
+from council_tui.core.workspace.exact_paths import write_exactly
 
 MAX_EDITS = 100
 _USE_EDIT = "Use edit, which leaves the rest of the file as it is."

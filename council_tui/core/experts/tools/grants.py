@@ -11,6 +11,7 @@ from council_tui.core.domain.roles import GRANTS
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import ToolError
 from council_tui.core.workspace.check import overall, run_check_on_tree
+from council_tui.core.workspace.checkpoints import tree_while_working
 from council_tui.core.workspace.snapshots import capture
 
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature")
@@ -48,11 +49,13 @@ async def _history(site: Site, args: _History) -> Outcome:
 async def _run_check(site: Site, _: _Nothing) -> Outcome:
     if site.check is None:
         raise WorkspaceError("This task has no check to run.")
-    captured = await asyncio.to_thread(capture, site.files.git, "HEAD")
+    git = site.files.git
+    if git.cwd.parent == git.worktrees:
+        tree = await asyncio.to_thread(tree_while_working, git, "HEAD")
+    else:
+        tree = (await asyncio.to_thread(capture, git, "HEAD")).tree
     subfolder = Path(site.files.cwd).relative_to(site.files.root)
-    check = overall(
-        await run_check_on_tree(site.repository, site.check, captured.tree, str(subfolder))
-    )
+    check = overall(await run_check_on_tree(site.repository, site.check, tree, str(subfolder)))
     text = f"$ {check.command}\n{check.output_tail or ''}\n[{check.summary}]"
     return Outcome(text, ok=check.status == "passed")
 

@@ -18,12 +18,12 @@ from council_tui.core.domain.keys import REDACTED, SECRET_NAMES
 from council_tui.core.domain.text import clip, encodable, listing
 from council_tui.core.experts.tools.base import Arguments, Outcome, Site, Tool
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
-from council_tui.core.experts.tools.exact_paths import read_exactly
 from council_tui.core.experts.tools.markers import LINE_CUT
 from council_tui.core.experts.tools.reading import MAX_FILE_BYTES
 from council_tui.core.experts.tools.searching import MATCHES, MORE, alternatives
 from council_tui.core.experts.tools.text_files import BOM, HEAD_BYTES, decode, wide_encoding
 from council_tui.core.store.blocking import to_completion
+from council_tui.core.workspace.exact_paths import read_exactly
 from council_tui.core.workspace.oversized import TOO_LARGE, oversized
 
 SECONDS = 60

@@ -15,9 +15,9 @@ from council_tui.core.experts.tools.base import (
     Tool,
 )
 from council_tui.core.experts.tools.confinement import Confinement, ToolError
-from council_tui.core.experts.tools.exact_paths import read_exactly
 from council_tui.core.experts.tools.markers import LINE_CUT, numbered
 from council_tui.core.experts.tools.text_files import BOM, TextFile, decode
+from council_tui.core.workspace.exact_paths import read_exactly
 from council_tui.core.workspace.oversized import TOO_LARGE, oversized
 
 MAX_FILE_BYTES = 16 * 1024 * 1024
