@@ -84,7 +84,7 @@ def test_the_commands_name_the_typo_and_the_panel_asks_nobody(cli, server):
 
 async def test_the_app_names_the_typo(repo, roster):
     save(SETTINGS, {"securty": {}, "security": {"observability": {"expertWindow": "off"}}})
-    async with Council(repo.path) as council, using(council, (200, 50)) as user:
+    async with Council(repo.path) as council, using(council, (80, 24)) as user:
         await user.see("securty")
 
 
@@ -123,7 +123,7 @@ async def test_a_misspelt_policy_is_no_good_copy(repo, roster):
 async def test_a_harmless_typo_is_named_and_work_goes_on(council, server, name, content, likely):
     save(name, content)
     (warning,) = council.setup.roster_warnings()
-    assert name in warning and warning.endswith(f'Did you mean "{likely}"?')
+    assert name in warning and f'Did you mean "{likely}"?' in warning
     assert any(likely in each.message for each in (await council.doctor()).findings)
     assert (await result_of(council, server, finish(), role="scout")).status == "success"
 

@@ -64,4 +64,5 @@ def misspellings(kind: type[Record], data: dict[str, Any]) -> list[UnknownKey]:
 
 
 def key_warnings(path: Path, keys: Sequence[UnknownKey]) -> list[str]:
-    return [f"{path}: {each}" for each in keys[:_MOST_NAMED]]
+    """The folder comes last, since a narrow screen shows only the start."""
+    return [f"{path.name}: {each} The file is in {path.parent}." for each in keys[:_MOST_NAMED]]
