@@ -111,7 +111,9 @@ async def test_the_app_asks_and_a_raise_does_not_become_a_budget(repo, server):
         low = await app.runs.respond(handle.id, Answer(kind="decision", other_text="12"))
         assert low.message.endswith("at least 12.01.")
         await app.runs.respond(handle.id, Answer(kind="decision", choice="1"))
-        await question_of(app, handle.id, 2)
+        again = (await question_of(app, handle.id, 2)).request
+        assert again.context.startswith("You have let this task spend $22.00")
+        assert again.options[0].label == "Raise it to $34.00"
         await app.runs.respond(handle.id, Answer(kind="decision", choice="2"))
         assert (await handle).execution_metadata.stopped_at_budget and spent() == 24
         assert app.runs.get(handle.id).budget_usd is None

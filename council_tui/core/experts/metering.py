@@ -100,14 +100,13 @@ class Meter(Till):
             today = self._log.today(self._daily) if short.scope == "day" else None
             return today is not None and today.spent_usd + amount <= (today.budget_usd or 0) - 1e-7
 
-        is_default = isinstance(short, JobLimit)
-        ample = short.spent + (short.limit if is_default else 2 * amount)
-        offer = math.ceil(max(2 * short.limit, ample) * 100) / 100
-        what = (
-            "This task has reached its limit"
-            if is_default
-            else "The next request might pass the budget"
-        )
+        if isinstance(short, JobLimit):
+            what = "This task has reached its limit"
+            ample = short.spent + short.setting
+        else:
+            what = "The next request might pass the budget"
+            ample = max(2 * short.limit, short.spent + 2 * amount)
+        offer = math.ceil(ample * 100) / 100
         raised = Option(label=f"Raise it to {money(offer)}")
         raised.description = "For today only." if short.scope == "day" else None
         question = DecisionRequest(

@@ -107,6 +107,10 @@ class JobLimit(Account):
     # They are in `spent` too, at TOKENS_PER_DOLLAR.
     unpriced_tokens: int = 0
 
+    def __post_init__(self) -> None:
+        # The user can raise `limit` for one task.
+        self.setting = self.limit
+
     def add(self, usage: Usage, charge: float | None) -> None:
         if charge is None:
             # Providers bill a cached token at about a tenth.
@@ -128,7 +132,8 @@ class JobLimit(Account):
         return (math.floor(round(self.spent * 100, 6)) + 1) / 100
 
     def shortfall(self, amount: float) -> str:
-        said = f"budget.jobUsd lets a task spend {money(self.limit)}"
+        who = "budget.jobUsd lets a" if self.limit == self.setting else "You have let this"
+        said = f"{who} task spend {money(self.limit)}"
         if not self.unpriced_tokens:
             return f"{said}, and {money(self.spent)} is spent."
         priced = round(self.spent - self.unpriced_tokens / TOKENS_PER_DOLLAR, 8)
