@@ -35,9 +35,13 @@ async def test_the_settings_add_paths_and_variables(server, repo, home, needs):
         assert council.runs.get(id).change.check.status == "passed"
 
 
-async def test_a_writer_is_told_which_and_one_answer_allows_each(server, repo, home, needs):
+@pytest.mark.parametrize("is_short", [False, True])
+async def test_a_writer_is_told_which_and_one_answer_allows_each(
+    server, repo, home, needs, is_short
+):
     wants = [f"read:{home}/fixtures/data", "env:DATABASE_URL"]
-    asks = [call("request_tool", tool=each, reason="Tests") for each in wants]
+    typed = [each.replace(str(home), "~") for each in wants] if is_short else wants
+    asks = [call("request_tool", tool=each, reason="Tests") for each in typed]
     async with Council(repo.path) as council:
         handle = await start(
             council, server, bash(needs), *asks, bash(needs), finish(), check=needs
@@ -53,9 +57,9 @@ async def test_a_writer_is_told_which_and_one_answer_allows_each(server, repo, h
 async def test_logins_and_councils_own_files_are_neither_suggested_nor_granted(
     server, repo, home, needs, roster
 ):
-    wants = [f"read:{each}" for each in (home / ".ssh/id", home, roster, "x")] + [
-        "env:STAND_IN_KEY"
-    ]
+    wants = [
+        f"read:{each}" for each in (home / ".ssh/id", "~/.ssh/id", home, "~/", roster, "x")
+    ] + ["env:STAND_IN_KEY"]
     asks = Turn("", [call("request_tool", tool=each) for each in wants])
     async with Council(repo.path) as council:
         await result_of(council, server, bash(f"cat {home}/.ssh/id {roster}"), asks, finish())

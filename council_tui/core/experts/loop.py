@@ -38,6 +38,7 @@ from council_tui.core.experts.tools import control
 from council_tui.core.experts.tools.confinement import ToolError
 from council_tui.core.experts.tools.toolbox import Toolbox
 from council_tui.core.experts.turns import Turns
+from council_tui.core.store.paths import expand_home
 from council_tui.core.store.registry import Owned
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
@@ -264,6 +265,8 @@ class AgentLoop:
     async def _request_tool(self, wish: control.ToolWish) -> str:
         name = one_line(wish.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
+        if name.startswith(f"{READ}~/"):
+            name = f"{READ}{expand_home(name.removeprefix(READ))}"
         if objection := self._toolbox.objection_to(name):
             return objection
         request = ToolRequest(tool=name, reason=clip(clean(wish.reason), 2000))
