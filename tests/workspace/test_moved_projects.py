@@ -56,6 +56,15 @@ async def test_runs_changes_and_worktrees_follow_the_folder(id, repo, server, tm
     assert sum(each.is_dir() for each in tmp_path.glob("data/workspaces/*")) == 1
 
 
+async def test_the_doctor_proposes_no_other_check_after_a_move(id, repo, tmp_path):
+    async with Council(repo.path) as council:
+        await council.overview.confirm_check("make mine")
+    cli = Cli(repo.path.rename(tmp_path / "renamed"))
+    assert f"yet to follow it from {repo.path}" in cli("doctor", "--json")[1]
+    assert "make mine" in cli("workspace", "--json")[1]
+    assert "make mine" in cli("doctor", "--json")[1]
+
+
 async def test_a_worktrees_submodules_follow_too(repo, roster, server, tmp_path):
     inner = Repo.create(tmp_path / "inner", {"lib.py": "x\n"})
     repo.git("-c", "protocol.file.allow=always", "submodule", "add", "--quiet", str(inner.path))

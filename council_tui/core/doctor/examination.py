@@ -14,6 +14,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.router.settings import RouterSettings
 from council_tui.core.domain.routing.candidates import candidates_for
 from council_tui.core.domain.sandboxing import SandboxState
+from council_tui.core.jobs.moved_projects import moved_from
 from council_tui.core.jobs.staffing import Bench
 from council_tui.core.overview import Overview
 from council_tui.core.providers.catalog import describe
@@ -78,6 +79,10 @@ class Examination:
             await asyncio.to_thread(self._store.config.load)
         except (CouncilError, OSError):
             chart.note("skipped", "workspace", "Not checked.", "Mend the settings first.")
+            return
+        if former := await asyncio.to_thread(moved_from, self._store.paths):
+            said = f"Not checked, since its records have yet to follow it from {former}."
+            chart.note("skipped", "workspace", said, "Run `council workspace`, which moves them.")
             return
         with chart.examining("workspace", "Correct that file, or delete it."):
             workspace.examine_workspace(chart, await self._overview.report())

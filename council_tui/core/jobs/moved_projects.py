@@ -35,6 +35,15 @@ def follow_the_project(paths: Paths) -> None:
             note_identity(paths)
 
 
+def moved_from(paths: Paths) -> Path | None:
+    """Where the project was, if its records have yet to follow it. It writes nothing."""
+    with suppress(OSError):
+        known = identity_in(paths.home)
+        if not (known and known.token == token_of(paths.top)) and (former := _former_home(paths)):
+            return Path(former[1])
+    return None
+
+
 def _take_over(paths: Paths) -> None:
     if (known := identity_in(paths.home)) and known.token == token_of(paths.top):
         return
