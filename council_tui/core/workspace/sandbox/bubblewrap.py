@@ -41,7 +41,7 @@ def remedy(*, is_installed: bool) -> str:
                 "and load that copy with `sudo apparmor_parser -r`."
             )
     if any(Path(each).exists() for each in ("/.dockerenv", "/run/.containerenv")):
-        return "This container forbids user namespaces. Allow them, or run Council outside it."
+        return "Let this container use user namespaces, or run Council outside it."
     return "Allow user namespaces, so that `bwrap --unshare-all --ro-bind / / true` succeeds."
 
 

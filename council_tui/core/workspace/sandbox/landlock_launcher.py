@@ -7,8 +7,12 @@ import ctypes
 import errno
 import json
 import os
+import signal
 import struct
 import sys
+
+# `os.execvp` imports it, by when Python's own files may be out of reach.
+import warnings  # noqa: F401
 
 _CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1, 1 << 1, 1 << 2, 1 << 3
@@ -103,8 +107,6 @@ def _main(plan_text: str, folder: str, *command: str) -> None:
         _drop_capabilities()
         if not plan["network"] and can_close_the_network():
             _close_the_network()
-        import signal
-
         # Python ignores these, and a command would inherit that.
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)

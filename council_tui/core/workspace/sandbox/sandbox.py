@@ -213,6 +213,9 @@ class Sandbox:
                 if backend is bubblewrap:
                     remedy = bubblewrap.remedy(is_installed=bool(program))
                 found = _Found(reason=reason or f"{name} is not installed.", remedy=remedy)
+            elif complaint:
+                also = f"{found.reason} Nor can {backend.NAME} start: {complaint}."
+                found = replace(found, reason=also)
         return replace(found, remedy=remedy)
 
     def _complaint(
