@@ -123,7 +123,7 @@ def instruction_blocks(files: Sequence[InstructionFile]) -> list[Block]:
 
 def sandbox_block(state: SandboxState) -> Block:
     if state.obstacle:
-        return Paragraph(f"No command can run: {state.obstacle}", "plain", "✗", "bad")
+        return Paragraph(f"No command runs yet. {state.obstacle}", "plain", "✗", "bad")
     if state.warning:
         return Paragraph(state.warning, "plain", "!", "warning")
     said = f"Experts' commands and the check are confined by {state.program}."

@@ -1,4 +1,6 @@
+import json
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from council_tui.demo.stand_in.turns import Turn, call
 from tests.app.driving import LARGE, using
 from tests.experts.driving import bash, change_by, processes_named, result_of
 from tests.support.repos import Repo
-from tests.support.scripts import FIX, finish
+from tests.support.scripts import FIX, by_role, finish, in_order
 from tests.support.settings import configure, data_file
 
 pytestmark = pytest.mark.usefixtures("no_bubblewrap", "roster")
@@ -47,6 +49,12 @@ class TestUnderLandlock:
         assert not any("exit code 0" in each for each in said) and "request_tool" in said[-1]
         assert (status, result.execution_metadata.sandboxed) == (" M calc.py\n[exit code 0]", True)
         assert repo.git("stash", "list") and not repo.git("status", "--porcelain")
+
+    def test_the_launcher_needs_none_of_pythons_files_once_it_is_confined(self):
+        plan = json.dumps({"list": [], "read": [], "write": [], "network": False})
+        launch = sys.executable, "-I", "-S", landlock_launcher.__file__, plan, "/", "absent"
+        ended = subprocess.run(launch, capture_output=True, text=True, env={})
+        assert ended.stderr == "Landlock: absent: No such file or directory\n"
 
     async def test_a_grant_opens_the_network(self, server, repo):
         configure(security={"toolGrants": {"implementation-worker": ["network"]}})
@@ -110,6 +118,13 @@ async def test_no_command_runs_until_the_user_has_agreed_once(server, repo, kern
     assert (result.files_changed, result.execution_metadata.sandboxed) == (["new"], bool(version))
 
 
+async def test_it_is_said_why_landlock_cannot_start_either(repo, kernel, monkeypatch):
+    kernel(9)
+    monkeypatch.setattr(sys, "executable", "/bin/false")
+    state = await Council(repo.path).sandbox()
+    assert not state.active and "Nor can Landlock start: it exited with 1." in state.reason
+
+
 async def test_consent_to_less_does_not_cover_more(repo, kernel):
     kernel(4)
     await Council(repo.path).overview.agree_to_sandbox()
@@ -129,6 +144,22 @@ async def test_the_app_asks_before_the_first_task_and_preselects_no(repo, kernel
             await user.press("2", "enter")
             await user.see("New task")
         assert (await council.sandbox()).agreed
+
+
+async def test_a_task_that_is_typed_before_the_sandbox_is_known_is_asked_about_too(
+    repo, server, kernel
+):
+    kernel(0)
+    server.script = by_role(in_order(FIX, finish()))
+    async with Council(repo.path, host="app") as council:
+        council.setup.set_recording(True)
+        async with using(council, LARGE) as user:
+            await user.see("change all your files")
+            user.app.screen.found.to_agree_to = None
+            await user.press("n", *"Fix", "enter")
+            await user.see("not fully confined")
+            await user.press("2", "enter")
+            await user.see("calc.py")
 
 
 async def test_the_demo_needs_no_consent_and_gives_none(repo, kernel):

@@ -73,8 +73,8 @@ class SandboxState(Record):
         """What is open, why, and the remedy."""
         if not self.open:
             return None
-        can = " and ".join(self.open)
-        return f"Experts' commands and the check can {can}, since {self.reason} {self.remedy}"
+        can = f"{'could' if self.needs_consent else 'can'} {' and '.join(self.open)}"
+        return f"Experts' commands and the check {can}, since {self.reason} {self.remedy}"
 
     @property
     def obstacle(self) -> str | None:
@@ -82,7 +82,7 @@ class SandboxState(Record):
         if self.mode == "required" and self.reason:
             return f'security.sandbox is "required", but {self.reason} {self.remedy}'
         if self.needs_consent:
-            return f"{self.exposure} Or agree to that once, with `council sandbox --agree`."
+            return f"{self.exposure} To run them as things are, use `council sandbox --agree`."
         return None
 
     @property

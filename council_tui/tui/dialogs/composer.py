@@ -17,6 +17,7 @@ from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.flows.sandbox_consent import ask_for_consent
 from council_tui.tui.widgets.base_result import BaseResult
 from council_tui.tui.widgets.editor import Editor, Field
 from council_tui.tui.widgets.menu import Menu
@@ -32,10 +33,13 @@ class Composer(Dialog[str]):
 
     BINDINGS = bindings("New task")
 
-    def __init__(self, context: Context, router: str | None) -> None:
-        """`router` is the virtual model's key, if it is on the roster."""
+    def __init__(self, context: Context, router: str | None, *, was_asked: bool = False) -> None:
+        """`router` is the virtual model's key, if it is on the roster.
+
+        `was_asked` is whether the user has just been asked about what the sandbox leaves open.
+        """
         super().__init__("New task")
-        self._router = router
+        self._router, self._was_asked = router, was_asked
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         self._offered = offered = context.council.setup.check()
@@ -197,6 +201,11 @@ class Composer(Dialog[str]):
         try:
             self._changed()
             request = self._request()
+            sandbox = await self.context.council.sandbox()
+            if sandbox.needs_consent and sandbox.exposure and not self._was_asked:
+                self._was_asked = True
+                ask_for_consent(self.context, sandbox.exposure, self.action_start)
+                return
             await self.context.council.overview.confirm_check(request.check or "")
             handle = await self.context.council.run(request)
         finally:

@@ -62,7 +62,7 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
 async def _land(context: Context, work: Awaitable[MergeReply]) -> MergeReply | None:
     """None if the user has stopped it, and has been told how it ended."""
     app, task = context.app, asyncio.ensure_future(work)
-    working = "A commit hook or the check is still running. Ctrl+C stops it."
+    working = "This is taking a while. Ctrl+C stops it."
     if_slow = app.set_timer(1, lambda: None if context.away else app.notify(working))
     context.landing = task
     try:

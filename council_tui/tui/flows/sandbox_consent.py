@@ -1,20 +1,17 @@
 """Asking, before the first task, whether commands may run with what the sandbox leaves open."""
 
 from collections.abc import Callable
-from typing import Any
-
-from textual.screen import Screen
 
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 
 
-def ask_for_consent(context: Context, exposure: str, then: Callable[[], Screen[Any]]) -> None:
+def ask_for_consent(context: Context, exposure: str, then: Callable[[], object]) -> None:
     async def go_on(agrees: bool) -> None:
         if agrees:
             await context.council.overview.agree_to_sandbox()
-        context.app.push_screen(then())
+        then()
 
     def chosen(way: str | None) -> None:
         if way:

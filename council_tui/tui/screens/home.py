@@ -123,12 +123,17 @@ class HomeScreen(Page):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
             router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
-            if exposure := self.found.to_agree_to:
+            exposure = self.found.to_agree_to
+
+            def write() -> None:
+                self.app.push_screen(Composer(self.context, router, was_asked=bool(exposure)))
+
+            if exposure:
                 from council_tui.tui.flows.sandbox_consent import ask_for_consent
 
-                ask_for_consent(self.context, exposure, lambda: Composer(self.context, router))
+                ask_for_consent(self.context, exposure, write)
             else:
-                self.app.push_screen(Composer(self.context, router))
+                write()
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.dialogs.asking import AskDialog
