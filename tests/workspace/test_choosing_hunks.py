@@ -15,6 +15,8 @@ from council_tui.core import LeftOut, MergeRefusedError, MergeRequest
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.workspace import merging
+from council_tui.core.workspace.committing import CommitOptions
+from council_tui.core.workspace.consent import Consent
 from council_tui.core.workspace.diffing import read_diff
 from council_tui.core.workspace.git import Git
 from council_tui.core.workspace.journal import Journal
@@ -120,7 +122,8 @@ def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
         with pytest.raises(MergeRefusedError, match="left out"):
             merging.prospect(git, *choice)
     else:
-        merging.land(git, Journal(tmp_path), "exec_1", merging.prospect(git, *choice), "Chosen")
+        merger = merging.Merger(git, Journal(tmp_path), Consent(git, tmp_path), CommitOptions())
+        merger.land("exec_1", merging.prospect(git, *choice), "Chosen")
         assert repo.git("rev-parse", "HEAD^") == base
     assert files_in(repo.path) == expected
     assert repo.git("status", "--porcelain") == ""
