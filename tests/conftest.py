@@ -2,6 +2,8 @@ import gc
 import json
 import os
 import re
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -106,6 +108,19 @@ def unconfined(home):
 def confined(sandbox_here):
     if sandbox_here.reason:
         pytest.skip(sandbox_here.reason)
+
+
+@pytest.fixture
+def warm_go_cache(tmp_path_factory, monkeypatch):
+    """As a Go user has. With an empty one, every confined command compiles the standard library."""
+    if not shutil.which("go"):
+        return
+    folder = tmp_path_factory.getbasetemp()
+    shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+    monkeypatch.setenv("GOCACHE", str(shared / "go-cache"))
+    files = {"go.mod": "module warm\n", "a_test.go": 'package a\nimport _ "testing"\n'}
+    project = Repo.create(tmp_path_factory.mktemp("go") / "warm", files)
+    subprocess.run(["go", "test"], cwd=project.path, check=True, capture_output=True)
 
 
 @pytest.fixture

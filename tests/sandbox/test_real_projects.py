@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from council_tui.core import Council
 from council_tui.demo.stand_in.turns import call
 from tests.experts.driving import bash, change_by
 
@@ -58,13 +59,17 @@ PROJECTS = {
 }
 
 
+@pytest.mark.timeout(400)
 @pytest.mark.usefixtures("confined")
 @pytest.mark.parametrize("tool", PROJECTS)
-async def test_it_builds_and_tests(council, server, repo, tool):
+async def test_it_builds_and_tests(server, repo, roster, tool, request):
     if tool != "python" and not shutil.which(tool):
         pytest.skip(f"{tool} is not installed.")
+    if tool == "go":
+        request.getfixturevalue("warm_go_cache")
     command, source, files = PROJECTS[tool]
     repo.commit("Project", files)
     fix = call("edit", path=source, old_text="a - b", new_text="a + b")
-    run = council.runs.get(await change_by(council, server, fix, bash(command), check=command))
+    async with Council(repo.path) as council:
+        run = council.runs.get(await change_by(council, server, fix, bash(command), check=command))
     assert (run.sandboxed, run.change.effect, run.change.files) == (True, "fixed", [source])

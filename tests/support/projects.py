@@ -152,19 +152,19 @@ def build_step(repo):
 
 
 def vendored_go(repo):
-    main = 'package calc\nimport "example.test/one"\n'
+    """Its test is a program, since with no overlay each command would compile `testing`."""
+    main = 'package main\nimport "example.test/one"\n'
     main += "func Add(a, b int) int { return (a - b) * one.N }\n"
     files = {
         ".gitignore": "vendor\n",
         "go.mod": "module calc\ngo 1.18\nrequire example.test/one v1.0.0\n",
         "calc.go": main,
-        "calc_test.go": 'package calc\nimport "testing"\n'
-        "func TestAdd(t *testing.T) { if Add(1, 2) != 3 { t.Fail() } }\n",
+        "main.go": 'package main\nfunc main() { if Add(1, 2) != 3 { panic("wrong sum") } }\n',
         "vendor/modules.txt": "# example.test/one v1.0.0\n## explicit\nexample.test/one\n",
         "vendor/example.test/one/one.go": "package one\nconst N = 1\n",
     }
     repo.commit("Project", files)
-    return Project("go test ./...", "calc.go")
+    return Project("go run .", "calc.go")
 
 
 def built_crate(repo):

@@ -44,16 +44,21 @@ def offered(repo):
     return {each.path: each.kind for each in found}
 
 
-@pytest.mark.timeout(400)
+@pytest.mark.timeout(600)
 @pytest.mark.parametrize("shape", SHAPES, ids=lambda shape: shape.__name__)
-async def test_a_projects_tests_run_on_the_worktrees_code(way, roster, server, repo, shape):
+async def test_a_projects_tests_run_on_the_worktrees_code(
+    way, roster, server, repo, shape, request
+):
     if not shutil.which(SHAPES[shape]):
         pytest.skip(f"{SHAPES[shape]} is not installed.")
+    if SHAPES[shape] == "go":
+        request.getfixturevalue("warm_go_cache")
     project = shape(repo)
     before = untracked_state(repo)
     async with Council(repo.path) as council:
         check = project.check
-        await result_of(council, server, bash(check), fix(project), finish(), check=check)
+        turns = bash(check, timeout=400), fix(project), finish()
+        await result_of(council, server, *turns, check=check)
         [run] = await council.runs.all()
         assert untracked_state(repo) == before
         assert (run.change.check.status, run.change.baseline.status) == ("passed", "failed")
