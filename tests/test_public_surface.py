@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from council_tui import core
 from tests.support.scripts import FIX, by_role, finish, in_order
 
-GUIDE = (Path(__file__).parents[1] / "docs" / "library.md").read_text()
+GUIDE = (Path(__file__).parents[1] / "docs" / "reference" / "library.md").read_text()
 NAMES = """
     AbortReply Answer Assessment AssessmentReply Assignment Ballot BaseCheck Borrowed
     CalibrationQuote CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition

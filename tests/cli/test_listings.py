@@ -7,7 +7,7 @@ from tests.conftest import KEY
 from tests.experts.driving import change_by
 from tests.support.scripts import FIX
 
-REFERENCE = (Path(__file__).parents[2] / "docs" / "cli.md").read_text()
+REFERENCE = (Path(__file__).parents[2] / "docs" / "reference" / "cli.md").read_text()
 
 
 def test_the_version_needs_no_configuration(cli, roster):

@@ -215,7 +215,7 @@ DOCUMENTED = {
 
 
 def test_the_documented_limits_are_the_codes():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text().splitlines()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "limits.md").read_text().splitlines()
     for start, source in DOCUMENTED.items():
         (row,) = (line for line in page if line.startswith(f"| {start}"))
         module, *names = source.split()

@@ -11,7 +11,7 @@ from council_tui.core.domain.config import Config
 from council_tui.core.domain.routing.assessment import Assessment
 from tests.support.settings import save
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 WORKER = "implementation-worker"
 
 
