@@ -14,12 +14,13 @@ from hypothesis import HealthCheck, settings
 from council_tui.core import Council
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.paths import locate
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import landlock
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.demo.stand_in.server import ModelServer
 from tests.support.command import KEY, Cli
 from tests.support.repos import CALC, Repo
+from tests.support.routers import Judge, set_router
 from tests.support.scripts import finish, in_order
 from tests.support.settings import configure, save
 from tests.support.staging import Staging
@@ -206,3 +207,11 @@ def cli(repo, roster):
         if process.returncode is None:
             process.kill()
             process.communicate()
+
+
+@pytest.fixture
+def judge(roster, server):
+    """The router, on `claude/large`, `claude/mid` and `open/small`, with a hosted classifier."""
+    with Judge() as judge:
+        set_router(roster, server, judge)
+        yield judge

@@ -9,7 +9,7 @@ from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError
 from council_tui.core.domain.record import Record
-from council_tui.core.domain.router.settings import SERVING_PORT
+from council_tui.core.router.settings import SERVING_PORT
 
 commands = typer.Typer()
 
@@ -40,7 +40,7 @@ def install(
 
     HOST is codex, pi or claude. The steps are shown first.
     """
-    from council_tui.mcp.hosts.installing import Installer
+    from council_tui.mcp.hosts.installer import Installer
     from council_tui.mcp.hosts.packages import package_for, with_router
 
     invocation: Invocation = context.obj

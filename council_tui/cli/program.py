@@ -23,15 +23,15 @@ app = typer.Typer(
 _general = typer.Typer()
 # By module. A command loads only its own, and help loads them all.
 _COMMANDS = {
-    "staffing": ("run", "delegate", "follow-up", "build", "models"),
-    "asking": ("ask",),
-    "supervising": ("status", "respond", "steer", "abort"),
+    "run": ("run", "delegate", "follow-up", "build", "models"),
+    "ask": ("ask",),
+    "control": ("status", "respond", "steer", "abort"),
     "watch": ("watch",),
     "changes": ("diff", "include", "merge", "undo", "discard", "restore", "verify", "cleanup"),
     "routing": ("inspect", "compositions", "feedback", "reset", "usage", "calibrate"),
     "router": ("router",),
     "hosts": ("install", "notices"),
-    "serving": ("mcp",),
+    "mcp": ("mcp",),
     "workspace": ("workspace", "sandbox"),
     "doctor": ("doctor",),
     "completion": ("completion",),
@@ -137,7 +137,7 @@ def run(arguments: list[str], program: str) -> None:
         command.params += shared
     require_values(group, arguments)
     if "mcp" in arguments:
-        import_module("council_tui.cli.serving").adopt_dotenv()
+        import_module("council_tui.cli.mcp").adopt_dotenv()
     try:
         code = group.main(arguments, program, standalone_mode=False, obj=Invocation())
     except typer.TyperException as error:

@@ -10,7 +10,7 @@ from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import CouncilError
 from council_tui.core.domain.record import Record
-from council_tui.core.domain.router.settings import SERVING_PORT
+from council_tui.core.router.settings import SERVING_PORT
 
 commands = typer.Typer()
 

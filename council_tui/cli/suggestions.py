@@ -13,7 +13,7 @@ from council_tui.core.store.paths import Paths, locate
 
 if TYPE_CHECKING:
     from council_tui.core import Run
-    from council_tui.core.providers.roster import Roster
+    from council_tui.core.providers.roster.members import Roster
 
 # A value, and a few words about it.
 Offer = tuple[str, str]
@@ -70,7 +70,7 @@ def changes(*fates: str) -> Completer:
 def borrowed(*, on: bool) -> Completer:
     def offers(context: typer.Context) -> Iterator[Offer]:
         from council_tui.core import Council
-        from council_tui.core.domain.borrowing import KIND_NAMES
+        from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 
         items = Council(context.obj.cwd, config=context.obj.config).overview.borrowed()
         return ((each.path, KIND_NAMES[each.kind]) for each in items if each.on == on)
@@ -80,7 +80,7 @@ def borrowed(*, on: bool) -> Completer:
 
 @_completer
 def debates(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.store.debates import DebateFiles
+    from council_tui.core.panel.debate_files import DebateFiles
 
     for debate in DebateFiles(_paths(context).data / "debates").recent(_NEWEST):
         yield debate.id, debate.prompt[:200]
@@ -88,8 +88,8 @@ def debates(context: typer.Context) -> Iterator[Offer]:
 
 @_completer
 def models(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.router.fleet import Fleet
-    from council_tui.core.store.router_files import RouterFiles
+    from council_tui.core.router.files import RouterFiles
+    from council_tui.core.router.models import Fleet
 
     roster = _roster()
     yield from ((key, "") for key in sorted(roster.by_key))
@@ -122,7 +122,7 @@ def members(context: typer.Context, incomplete: str) -> list[Offer]:
 
 @_completer
 def compositions(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.store.compositions_file import CompositionsFile
+    from council_tui.core.staffing.compositions_file import CompositionsFile
 
     saved = CompositionsFile(_paths(context).compositions).load().compositions
     return ((name, "") for name in ("auto", *(each.name for each in saved)))
@@ -153,6 +153,6 @@ def _paths(context: typer.Context) -> Paths:
 
 def _roster() -> "Roster":
     from council_tui.core.domain.keys import KeyGuard
-    from council_tui.core.providers.roster_source import RosterSource
+    from council_tui.core.providers.roster.source import RosterSource
 
     return RosterSource(os.environ, KeyGuard()).load()

@@ -13,10 +13,10 @@ from council_tui.core import (
     Result,
     RosterEntry,
 )
-from council_tui.core.domain.inspection import CompositionsView
+from council_tui.core.domain.check_rules import observations
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.scrutiny import observations
 from council_tui.core.domain.text import listing, money
+from council_tui.core.jobs.inspection import CompositionsView
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import (

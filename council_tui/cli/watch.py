@@ -16,10 +16,10 @@ from council_tui.core import CouncilError, Event
 from council_tui.core.domain.events import AnyEvent
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.text import listing, one_line, plural
-from council_tui.core.store.lines import LineReader
+from council_tui.core.store.json_lines import LineReader
 from council_tui.core.store.paths import expand_home, locate
 from council_tui.core.store.streams import any_event
-from council_tui.render.watching import Panel, plain_lines
+from council_tui.render.watch import Panel, plain_lines
 
 commands = typer.Typer()
 

@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from council_tui.core.calibration.calibrating import CalibrationQuote, CalibrationResult
+    from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
+    from council_tui.core.calibration.calibrator import CalibrationQuote, CalibrationResult
     from council_tui.core.calibration.trials import Grade
     from council_tui.core.council import Council
-    from council_tui.core.domain.borrowing import Borrowed
+    from council_tui.core.doctor.diagnosis import Diagnosis, Finding
     from council_tui.core.domain.changes import (
         Change,
         LeftOut,
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
         Overlap,
         Rehearsal,
     )
-    from council_tui.core.domain.diagnosis import Diagnosis, Finding
     from council_tui.core.domain.diffs import Diff, FileDiff, Hunk
     from council_tui.core.domain.errors import (
         ConfigError,
@@ -27,27 +27,13 @@ if TYPE_CHECKING:
         WorkspaceError,
     )
     from council_tui.core.domain.events import Event
-    from council_tui.core.domain.inspection import Inspection, InstructionFile
     from council_tui.core.domain.interactions import (
         Answer,
         DecisionRequest,
         Interaction,
         ToolRequest,
     )
-    from council_tui.core.domain.limits.spending import Today, UsageReport
     from council_tui.core.domain.models import Model, Usage
-    from council_tui.core.domain.overview import BaseCheck, WorkspaceReport
-    from council_tui.core.domain.panel.debate import Debate, Round, Statement, Voice
-    from council_tui.core.domain.panel.polls import Ballot, Poll
-    from council_tui.core.domain.panel.requests import (
-        DebateRequest,
-        Guest,
-        Material,
-        PanelMember,
-        PriorAnswer,
-        ReviseRequest,
-        Steelman,
-    )
     from council_tui.core.domain.requests import (
         Assignment,
         FollowUp,
@@ -56,20 +42,12 @@ if TYPE_CHECKING:
         VerifyRequest,
     )
     from council_tui.core.domain.results import Evidence, Result
-    from council_tui.core.domain.router.records import ClassifierUsage, RouterStatus
-    from council_tui.core.domain.routing.assessment import Assessment, AssessmentReply
-    from council_tui.core.domain.routing.candidates import RosterEntry
-    from council_tui.core.domain.routing.compositions import Composition
-    from council_tui.core.domain.routing.escalation import (
-        Escalation,
-        EscalationRequest,
-        PreviousFailure,
-    )
-    from council_tui.core.domain.routing.standing import Standing
-    from council_tui.core.domain.routing.team import Plan
     from council_tui.core.domain.runs import Contender, Job, JobResult, Run
-    from council_tui.core.domain.sandboxing import SandboxState
-    from council_tui.core.domain.status import (
+    from council_tui.core.domain.sandbox import SandboxState
+    from council_tui.core.domain.standing import Standing
+    from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.jobs.inspection import Inspection, InstructionFile
+    from council_tui.core.jobs.status import (
         AbortReply,
         CleanupReply,
         FeedbackReply,
@@ -81,13 +59,31 @@ if TYPE_CHECKING:
         SteerReply,
         VerifyReply,
     )
-    from council_tui.core.domain.waiting import Notice, WaitReply, WaitRequest
-    from council_tui.core.jobs.dispatch import Handle
+    from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
+    from council_tui.core.limits.assessment import Assessment, AssessmentReply
+    from council_tui.core.limits.spending import Today, UsageReport
+    from council_tui.core.panel.ballots import Ballot, Poll
+    from council_tui.core.panel.debate import Debate, Round, Statement, Voice
     from council_tui.core.panel.progress import PanelProgress
-    from council_tui.core.providers.endpoints import Endpoint, ModelChoice
-    from council_tui.core.providers.pi.importing import PiProvider
+    from council_tui.core.panel.requests import (
+        DebateRequest,
+        Guest,
+        Material,
+        PanelMember,
+        PriorAnswer,
+        ReviseRequest,
+        Steelman,
+    )
+    from council_tui.core.providers.pi.offers import PiProvider
+    from council_tui.core.providers.roster.endpoints import Endpoint, ModelChoice
+    from council_tui.core.router.records import ClassifierUsage, RouterStatus
+    from council_tui.core.staffing.candidates import RosterEntry
+    from council_tui.core.staffing.compositions import Composition
+    from council_tui.core.staffing.escalation import Escalation, EscalationRequest, PreviousFailure
+    from council_tui.core.staffing.team import Plan
     from council_tui.core.store.feed import Update
-    from council_tui.core.workspace.checkout import Checkout
+    from council_tui.core.workspace.borrowing_rules import Borrowed
+    from council_tui.core.workspace.git.checkout import Checkout
 
 __all__ = [
     "AbortReply",
@@ -185,45 +181,42 @@ __all__ = [
 
 # Each is loaded on first use, so that the app can draw before the engine has been read.
 _HOMES = {
-    "calibration.calibrating": "CalibrationQuote CalibrationResult",
+    "api.workspace_report": "BaseCheck WorkspaceReport",
+    "calibration.calibrator": "CalibrationQuote CalibrationResult",
     "calibration.trials": "Grade",
     "council": "Council",
-    "domain.borrowing": "Borrowed",
+    "doctor.diagnosis": "Diagnosis Finding",
     "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
-    "domain.diagnosis": "Diagnosis Finding",
     "domain.diffs": "Diff FileDiff Hunk",
-    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError "
-    "SecretMaterialError WorkspaceError",
+    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError SecretMaterialError WorkspaceError",
     "domain.events": "Event",
-    "domain.inspection": "Inspection InstructionFile",
     "domain.interactions": "Answer DecisionRequest Interaction ToolRequest",
-    "domain.limits.spending": "Today UsageReport",
     "domain.models": "Model Usage",
-    "domain.overview": "BaseCheck WorkspaceReport",
     "domain.requests": "Assignment FollowUp JobRequest LineComment VerifyRequest",
     "domain.results": "Evidence Result",
-    "domain.routing.assessment": "Assessment AssessmentReply",
-    "domain.routing.candidates": "RosterEntry",
-    "domain.routing.compositions": "Composition",
-    "domain.routing.escalation": "Escalation EscalationRequest PreviousFailure",
-    "domain.routing.standing": "Standing",
-    "domain.routing.team": "Plan",
     "domain.runs": "Contender Job JobResult Run",
-    "domain.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply "
-    "RespondReply StatusReport SteerReply VerifyReply",
+    "domain.sandbox": "SandboxState",
+    "domain.standing": "Standing",
     "jobs.dispatch": "Handle",
-    "providers.endpoints": "Endpoint ModelChoice",
-    "providers.pi.importing": "PiProvider",
-    "domain.router.records": "ClassifierUsage RouterStatus",
-    "domain.waiting": "Notice WaitReply WaitRequest",
-    "store.feed": "Update",
-    "domain.panel.debate": "Debate Round Statement Voice",
-    "domain.panel.polls": "Ballot Poll",
-    "domain.panel.requests": "DebateRequest Guest Material PanelMember "
-    "PriorAnswer ReviseRequest Steelman",
+    "jobs.inspection": "Inspection InstructionFile",
+    "jobs.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply RespondReply StatusReport SteerReply VerifyReply",
+    "jobs.wait_rules": "Notice WaitReply WaitRequest",
+    "limits.assessment": "Assessment AssessmentReply",
+    "limits.spending": "Today UsageReport",
+    "panel.ballots": "Ballot Poll",
+    "panel.debate": "Debate Round Statement Voice",
     "panel.progress": "PanelProgress",
-    "domain.sandboxing": "SandboxState",
-    "workspace.checkout": "Checkout",
+    "panel.requests": "DebateRequest Guest Material PanelMember PriorAnswer ReviseRequest Steelman",
+    "providers.pi.offers": "PiProvider",
+    "providers.roster.endpoints": "Endpoint ModelChoice",
+    "router.records": "ClassifierUsage RouterStatus",
+    "staffing.candidates": "RosterEntry",
+    "staffing.compositions": "Composition",
+    "staffing.escalation": "Escalation EscalationRequest PreviousFailure",
+    "staffing.team": "Plan",
+    "store.feed": "Update",
+    "workspace.borrowing_rules": "Borrowed",
+    "workspace.git.checkout": "Checkout",
 }
 
 if not TYPE_CHECKING:

@@ -16,29 +16,29 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.paths import locate
 
 if TYPE_CHECKING:
-    from council_tui.core.calibration.calibrating import Calibrator
-    from council_tui.core.domain.diagnosis import Diagnosis
+    from council_tui.core.api.overview import Overview
+    from council_tui.core.api.pi import PiImport
+    from council_tui.core.api.routing import Routes
+    from council_tui.core.api.setup import Setup
+    from council_tui.core.api.spending import Spending
+    from council_tui.core.calibration.calibrator import Calibrator
+    from council_tui.core.doctor.diagnosis import Diagnosis
     from council_tui.core.domain.models import Model
     from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
     from council_tui.core.domain.results import Result
-    from council_tui.core.domain.routing.candidates import RosterEntry
-    from council_tui.core.domain.routing.team import Plan
     from council_tui.core.domain.runs import JobResult
-    from council_tui.core.domain.sandboxing import SandboxState
-    from council_tui.core.domain.status import CleanupReply, Recovery, VerifyReply
-    from council_tui.core.experts.supervision import Runs
-    from council_tui.core.from_pi import PiImport
+    from council_tui.core.domain.sandbox import SandboxState
     from council_tui.core.jobs.dispatch import Dispatcher, Handle
-    from council_tui.core.jobs.workplace import Workplace, Workplaces
-    from council_tui.core.overview import Overview
+    from council_tui.core.jobs.services import Workplace, Workplaces
+    from council_tui.core.jobs.status import CleanupReply, Recovery, VerifyReply
+    from council_tui.core.jobs.supervision import Runs
     from council_tui.core.panel.panel import Panel
-    from council_tui.core.providers.roster_source import RosterSource
+    from council_tui.core.providers.roster.source import RosterSource
     from council_tui.core.router.router import Router
-    from council_tui.core.routes import Routes
-    from council_tui.core.setup import Setup
-    from council_tui.core.spending import Spending
-    from council_tui.core.workspace.changes import Changes
-    from council_tui.core.workspace.checkout import Checkout
+    from council_tui.core.shipping.changes import Changes
+    from council_tui.core.staffing.candidates import RosterEntry
+    from council_tui.core.staffing.team import Plan
+    from council_tui.core.workspace.git.checkout import Checkout
 
 
 class Council:
@@ -72,7 +72,7 @@ class Council:
 
     @cached_property
     def _keys(self) -> tuple[KeyGuard, RosterSource]:
-        from council_tui.core.providers.roster_source import RosterSource
+        from council_tui.core.providers.roster.source import RosterSource
 
         guard = KeyGuard(environ=self._variables)
         source = RosterSource(self._variables, guard)
@@ -83,7 +83,7 @@ class Council:
 
     @cached_property
     def _workplaces(self) -> Workplaces:
-        from council_tui.core.jobs.workplace import Session, Workplaces
+        from council_tui.core.jobs.services import Session, Workplaces
 
         session = Session(self._variables, lambda: self._keys, self._host, self._session_key)
         return Workplaces(self._paths, session)
@@ -98,32 +98,32 @@ class Council:
 
     @cached_property
     def runs(self) -> Runs:
-        from council_tui.core.experts.supervision import Runs
+        from council_tui.core.jobs.supervision import Runs
 
         return Runs(self._home.store, self.redact, self._host)
 
     @cached_property
     def setup(self) -> Setup:
-        from council_tui.core.setup import Setup
+        from council_tui.core.api.setup import Setup
 
         guard, source = self._keys
         return Setup(self._home.store, source, guard, self._variables)
 
     @cached_property
     def overview(self) -> Overview:
-        from council_tui.core.overview import Overview
+        from council_tui.core.api.overview import Overview
 
         return Overview(self._home.store, self._home.repository, self.setup, self._variables)
 
     @cached_property
     def pi(self) -> PiImport:
-        from council_tui.core.from_pi import PiImport
+        from council_tui.core.api.pi import PiImport
 
         return PiImport(self._variables, self._keys[0])
 
     @cached_property
     def routing(self) -> Routes:
-        from council_tui.core.routes import Routes
+        from council_tui.core.api.routing import Routes
 
         return Routes(self._home, self.setup)
 
@@ -143,13 +143,13 @@ class Council:
 
     @cached_property
     def spending(self) -> Spending:
-        from council_tui.core.spending import Spending
+        from council_tui.core.api.spending import Spending
 
         return Spending(self._home)
 
     @cached_property
     def calibration(self) -> Calibrator:
-        from council_tui.core.calibration.calibrating import Calibrator
+        from council_tui.core.calibration.calibrator import Calibrator
 
         return Calibrator(self._workplaces)
 
@@ -212,7 +212,7 @@ class Council:
 
         It writes nothing, and contacts nobody unless `endpoints` asks for their lists of models.
         """
-        from council_tui.core.doctor.examination import Examination
+        from council_tui.core.doctor.doctor import Examination
 
         examination = Examination(self._paths, self._variables, self._keys[0], self._session_key)
         return await examination.run(endpoints=endpoints)
@@ -222,7 +222,7 @@ class Council:
 
     async def roster(self) -> list[RosterEntry]:
         """Each model with its billing, its limits and whether routing may use it."""
-        from council_tui.core.workspace.checkout import Checkout
+        from council_tui.core.workspace.git.checkout import Checkout
 
         return [each.entry for each in (await self._home.staffing.bench(Checkout())).candidates]
 
@@ -254,12 +254,12 @@ class Council:
         return await follow_up(self._workplaces.holding(id), id, request)
 
     async def verify(self, request: VerifyRequest) -> VerifyReply:
-        from council_tui.core.jobs.upkeep import verify
+        from council_tui.core.jobs.verify import verify
 
         return await verify(self._workplaces, request)
 
     async def cleanup(self, id: str) -> CleanupReply:
         """Remove an execution's worktree, aborting it first if it is live."""
-        from council_tui.core.jobs.upkeep import clean_up
+        from council_tui.core.jobs.verify import clean_up
 
         return await clean_up(self._workplaces.holding(id), id)

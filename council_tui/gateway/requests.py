@@ -15,7 +15,7 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.providers.wire import PartialCall
+from council_tui.core.providers.wire_formats.base import PartialCall
 
 _DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,")
 

@@ -16,7 +16,7 @@ from council_tui.mcp.tool import Tool, ToolSet, tools_in
 from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 
 if TYPE_CHECKING:
-    from council_tui.core.hosting.conversation import HostConversation
+    from council_tui.mcp.host_conversation import HostConversation
 
 # For a call that has a time limit of its own to report that it has passed.
 _GRACE_SECONDS = 15

@@ -9,10 +9,10 @@ from council_tui.core.domain.interactions import Answer, InteractionKind, Scope
 from council_tui.core.domain.record import Id, Record, Request
 from council_tui.core.domain.requests import Assignment, JobRequest, VerifyRequest, Words, said
 from council_tui.core.domain.roles import DIMENSIONS
-from council_tui.core.domain.routing.assessment import Assessment
-from council_tui.core.domain.routing.escalation import EscalationRequest
-from council_tui.core.domain.status import StatusView, VerifyReply
-from council_tui.core.domain.waiting import WaitRequest
+from council_tui.core.jobs.status import StatusView, VerifyReply
+from council_tui.core.jobs.wait_rules import WaitRequest
+from council_tui.core.limits.assessment import Assessment
+from council_tui.core.staffing.escalation import EscalationRequest
 from council_tui.mcp.calls import Call
 from council_tui.mcp.tool import Arguments, Tool
 

@@ -14,8 +14,8 @@ from council_tui.core import (
     ReviseRequest,
     Steelman,
 )
-from council_tui.core.domain.panel import transcript
 from council_tui.core.domain.text import listing
+from council_tui.core.panel import transcript
 from council_tui.mcp.calls import Call
 from council_tui.mcp.progress import Pulse
 from council_tui.mcp.tool import MEMBER_ID, Arguments, Tool

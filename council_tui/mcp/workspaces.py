@@ -20,7 +20,7 @@ from council_tui.core import Council, CouncilError, WorkspaceError
 from council_tui.core.domain.text import one_line
 
 if TYPE_CHECKING:
-    from council_tui.core.hosting.conversation import HostConversation
+    from council_tui.mcp.host_conversation import HostConversation
 
 CODEX_META = "codex/sandbox-state-meta"
 _ROOTS_SECONDS = 10
@@ -49,7 +49,7 @@ class Workspaces:
         return self._council([], "mcp", _session_of(context) if context else None)
 
     async def host(self, context: Context) -> "HostConversation":
-        from council_tui.core.hosting.conversation import HostConversation
+        from council_tui.mcp.host_conversation import HostConversation
 
         folders = await self._folders(context)
         council = self._council(folders, _name_of(context), _session_of(context))

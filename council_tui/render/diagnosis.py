@@ -8,7 +8,7 @@ from itertools import groupby
 from rich.segment import Segment
 
 from council_tui.core import Diagnosis, Finding
-from council_tui.core.domain.diagnosis import Health
+from council_tui.core.doctor.diagnosis import Health
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph
 from council_tui.render.cells import Row, displayable, span, width_of, wrap

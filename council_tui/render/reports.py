@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from council_tui.core import Evidence, Result, Run
+from council_tui.core.domain.check_rules import Observation
 from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.scrutiny import Observation
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name

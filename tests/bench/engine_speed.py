@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from council_tui.core.domain.record import now
-from council_tui.core.store.telemetry_file import row_for
+from council_tui.core.staffing.telemetry_file import row_for
 from tests.bench.app_speed import SIZE, arrival, spread
 from tests.bench.engine.rig import HERE, in_turns, peak_in, rig
 from tests.bench.panel_speed import started

@@ -6,10 +6,10 @@ python -m tests.bench.router_speed
 import time
 from statistics import median, quantiles
 
-from council_tui.core.domain.router.branch import Branch
-from council_tui.core.domain.router.rules import decide
-from council_tui.core.domain.router.settings import RouterSettings
-from council_tui.core.domain.router.state import Lineup, Reading, Situation
+from council_tui.core.router.conversation_log import Branch
+from council_tui.core.router.rules import decide
+from council_tui.core.router.settings import RouterSettings
+from council_tui.core.router.state import Lineup, Reading, Situation
 
 SIZES, TIMES = (10, 1000), 20_000
 SETTINGS = RouterSettings()

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from council_tui.core import Council
 from council_tui.core.domain.config import Security
-from council_tui.core.domain.sandboxing import Grants
-from council_tui.core.workspace.shell import Shell
+from council_tui.core.domain.sandbox import Grants
+from council_tui.core.workspace.shell.shell import Shell
 from tests.support.repos import CALC, Repo
 
 FILES, ROUNDS = 30_000, 7

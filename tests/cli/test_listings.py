@@ -4,7 +4,7 @@ from pathlib import Path
 
 from council_tui import __version__
 from tests.conftest import KEY
-from tests.experts.driving import change_by
+from tests.support.experts import change_by
 from tests.support.scripts import FIX
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "reference" / "cli.md").read_text()

@@ -7,8 +7,8 @@ import pytest
 
 from council_tui.core import Answer
 from council_tui.demo.stand_in.turns import call
-from tests.experts.driving import HANG, WORKER, bash, change_by, hanging_pid, question_of
 from tests.support.awkward import is_running
+from tests.support.experts import HANG, WORKER, bash, change_by, hanging_pid, question_of
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
 from tests.support.waiting import until
 

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.experts.driving import HANG, hanging_pid, processes_named
 from tests.support.awkward import install_hook, is_running
+from tests.support.change_states import state_of, worktree_count
+from tests.support.experts import HANG, hanging_pid, processes_named
 from tests.support.settings import configure
 from tests.support.terminal import COUNCIL, Terminal
 from tests.support.waiting import until
-from tests.workspace.states import state_of, worktree_count
 
 ASKING = 'printf "Ticket? "; read ticket < /dev/tty || exit 1; echo "Ticket: $ticket" >> "$1"'
 FACES = pytest.mark.parametrize("face", ["cli", "app"])

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 
 from council_tui.demo.stand_in.turns import call
-from tests.experts.driving import change_by
+from tests.support.experts import change_by
 from tests.support.repos import CALC
 from tests.support.scripts import FIX, by_role, finish, in_order
 

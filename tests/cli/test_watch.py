@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from council_tui.core.store.streams import any_event
 from council_tui.render.cells import text_of, width_of
 from council_tui.render.palette import DARK, Palette
-from council_tui.render.watching import Panel, plain_lines
+from council_tui.render.watch import Panel, plain_lines
 from tests.support.scripts import finish, in_order
 from tests.support.settings import configure, save
 

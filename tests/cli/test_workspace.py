@@ -1,7 +1,7 @@
 import signal
 
-from tests.experts.driving import Gate
 from tests.support.bases import HeldCheck
+from tests.support.experts import Gate
 from tests.support.scripts import FIX, by_role, finish, in_order
 from tests.support.waiting import until
 

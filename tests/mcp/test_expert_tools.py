@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from council_tui.core import Answer, Assignment, Council
 from council_tui.core.domain.record import now
 from council_tui.demo.stand_in.turns import Turn, call
-from tests.experts.driving import WORKER, Gate, question_of
+from tests.support.experts import WORKER, Gate, question_of
 from tests.support.panels import in_process, text_of
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.experts.driving import WORKER, Gate
 from tests.support.command import Cli
+from tests.support.experts import WORKER, Gate
 from tests.support.repos import Repo
 from tests.support.scripts import FIX, finish, in_order
 from tests.support.settings import configure

@@ -5,8 +5,8 @@ from rich.cells import cell_len
 
 from council_tui.core import LeftOut
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.workspace.diffing import read_diff
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.git.diff import read_diff
 from council_tui.render.cells import text_of
 from council_tui.render.diff import diff_blocks
 from council_tui.render.palette import DARK, Palette

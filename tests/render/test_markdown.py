@@ -6,7 +6,7 @@ from council_tui.render.cells import text_of
 from council_tui.render.palette import DARK, Palette
 from council_tui.render.reports import result_blocks
 from council_tui.render.transcript import Markdown, prose
-from council_tui.render.watching import Panel
+from council_tui.render.watch import Panel
 
 TABLE = (
     "| Way | Cost | Note |\n|---|--:|---|\n| `a \\| b` | 1 | 精确 and **quick** to do |\n| c | 20 |"

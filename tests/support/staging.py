@@ -7,14 +7,14 @@ import os
 from datetime import timedelta
 
 from council_tui.core import Run, Usage
+from council_tui.core.changes.snapshots import save_work
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.reports import Report
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import StreamWriter
-from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.snapshots import save_work
+from council_tui.core.workspace.git.command import Git
 from tests.support.repos import Repo
 
 

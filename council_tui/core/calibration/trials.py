@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from council_tui.core.domain.record import Record, now
 from council_tui.core.domain.roles import Dimension
-from council_tui.core.domain.routing.assessment import Calibration
+from council_tui.core.limits.assessment import Calibration
 
 Files = Mapping[str, str]
 

@@ -3,14 +3,14 @@
 import asyncio
 from difflib import get_close_matches
 
-from council_tui.core.doctor.chart import Chart
+from council_tui.core.doctor.findings import Chart
 from council_tui.core.doctor.models import connections_of
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import listing, one_line
-from council_tui.core.panel.listing import refusal_to_list, served_by
+from council_tui.core.panel.roster_table import refusal_to_list, served_by
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.roster import Connection, Roster
+from council_tui.core.providers.roster.members import Connection, Roster
 
 _CHECK_ADDRESS = "Check its base_url, format and proxy in the roster, and that the server is up."
 

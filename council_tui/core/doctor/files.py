@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from council_tui.core.doctor.chart import Chart
-from council_tui.core.doctor.reading import UntouchedStore
-from council_tui.core.domain.diagnosis import Health
+from council_tui.core.doctor.diagnosis import Health
+from council_tui.core.doctor.findings import Chart
+from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.router.records import RouterStatus
 from council_tui.core.domain.text import plural
+from council_tui.core.router.records import RouterStatus
 from council_tui.core.store.files import fingerprint
 
 _RESPELL = "Correct its spelling, or remove it."

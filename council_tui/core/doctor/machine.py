@@ -5,20 +5,20 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from council_tui.core.doctor.chart import Chart, sentence
+from council_tui.core.doctor.diagnosis import Health
+from council_tui.core.doctor.findings import Chart, sentence
 from council_tui.core.domain.config import Security
-from council_tui.core.domain.diagnosis import Health
-from council_tui.core.domain.sandboxing import SandboxState
+from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.checkout import (
+from council_tui.core.workspace.git.checkout import (
     OLDEST_GIT,
     git_version,
     inspect_checkout,
     unfinished_operation,
 )
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.command import Git
 
 _GET_GIT = "Install git 2.38 or later, and put it first on PATH."
 _MEND_GIT = "Run `git status` there, and correct what it reports."

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from council_tui.core.doctor.chart import Chart, sentence
-from council_tui.core.doctor.reading import UntouchedStore
+from council_tui.core.doctor.findings import Chart, sentence
+from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.jobs.inspecting import doubts
-from council_tui.core.jobs.staffing import Bench
-from council_tui.core.providers.roster import Connection, Member, Roster
+from council_tui.core.jobs.inspect import doubts
+from council_tui.core.providers.roster.members import Connection, Member, Roster
+from council_tui.core.staffing.staffing import Bench
 
 _TURNED_OFF = "it is disabled in the roster"
 _OLLAMA_PORT = ":11434"

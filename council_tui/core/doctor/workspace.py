@@ -2,10 +2,10 @@
 
 import shlex
 
-from council_tui.core.doctor.chart import Chart, sentence
-from council_tui.core.domain.borrowing import KIND_NAMES
-from council_tui.core.domain.overview import BaseCheck, WorkspaceReport, outcome_of
+from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport, outcome_of
+from council_tui.core.doctor.findings import Chart, sentence
 from council_tui.core.domain.text import listing
+from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 
 _RUN = "`council workspace --run-check`"
 _MOST_NAMED = 12

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from council_tui.core.domain.check_rules import Observation, effect_of, observations
 from council_tui.core.domain.record import Record, Request, Stored
 from council_tui.core.domain.results import Effect, Evidence, Flag
-from council_tui.core.domain.scrutiny import Observation, effect_of, observations
 from council_tui.core.domain.text import listing
 
 Fate = Literal["ready", "merged", "discarded"]

@@ -6,43 +6,43 @@ from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontex
 from functools import partial
 from pathlib import Path
 
+from council_tui.core.agents.builtin.instructions import Instructions
+from council_tui.core.agents.builtin.loop import AgentLoop
+from council_tui.core.agents.builtin.model_source import RoutedSpeaker, Speaker
+from council_tui.core.agents.builtin.tools.arguments import path_in
+from council_tui.core.agents.builtin.tools.base import Site
+from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.toolbox import Toolbox
+from council_tui.core.agents.builtin.turn_throttle import Courtesy
+from council_tui.core.agents.builtin.turns import Turns
+from council_tui.core.changes.retention import Retention
+from council_tui.core.changes.work_area import CheckoutDesk, Desk, WorktreeDesk, WorktreeLostError
+from council_tui.core.checks.check import Check
 from council_tui.core.domain.conversation import Conversation, ToolCall, UserMessage
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
-from council_tui.core.domain.limits.budget import BudgetReachedError
-from council_tui.core.domain.limits.guardrails import Lookout
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report, failure, interruption
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
-from council_tui.core.experts.asking import Asker
-from council_tui.core.experts.bookkeeping import Books
-from council_tui.core.experts.briefing import Brief, system_prompt, without_check_report
-from council_tui.core.experts.checking import Checking
-from council_tui.core.experts.courtesy import Courtesy
-from council_tui.core.experts.instructions import Instructions
-from council_tui.core.experts.loop import AgentLoop
-from council_tui.core.experts.metering import Meter
+from council_tui.core.experts.accounts import Books
+from council_tui.core.experts.budget_question import Meter
+from council_tui.core.experts.guardrails import Lookout
+from council_tui.core.experts.prompt import Brief, system_prompt, without_check_report
+from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
-from council_tui.core.experts.speakers import RoutedSpeaker, Speaker
-from council_tui.core.experts.tools.arguments import path_in
-from council_tui.core.experts.tools.base import Site
-from council_tui.core.experts.tools.confinement import Confinement, ToolError
-from council_tui.core.experts.tools.toolbox import Toolbox
-from council_tui.core.experts.turns import Turns
-from council_tui.core.experts.window import open_window
+from council_tui.core.experts.terminal_window import open_window
+from council_tui.core.experts.writer_check import Checking
+from council_tui.core.limits.budget import BudgetReachedError
 from council_tui.core.providers.client import Lines
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.store.blocking import to_completion
 from council_tui.core.store.registry import Owned
+from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.check import Check
-from council_tui.core.workspace.desk import CheckoutDesk, Desk, WorktreeDesk, WorktreeLostError
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.retention import Retention
-from council_tui.core.workspace.shell import Shell
+from council_tui.core.workspace.shell.shell import Shell
 
 _ABORT_POLL_SECONDS = 0.1
 _TRACK_SECONDS = 2.0

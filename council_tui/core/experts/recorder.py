@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
+from council_tui.core.agents.builtin.tools.base import Outcome
 from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
 from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
@@ -16,7 +17,6 @@ from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
 from council_tui.core.domain.thinking import ThinkingSplitter
-from council_tui.core.experts.tools.base import Outcome
 from council_tui.core.store.streams import StreamWriter
 
 _NONE, _ASSISTANT, _TOOL_TAIL, _TRANSCRIPT, _ARGS = range(5)

@@ -1,11 +1,11 @@
 """Several writers on one task: all at once in a race, or one after another on a ladder."""
 
-from council_tui.core.domain.contests import colleagues_of, is_clean, ranked, verdict_on
+from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked, verdict_on
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
-from council_tui.core.experts.briefing import failed_attempt
-from council_tui.core.jobs.crew import Crew, Posting, can_be_judged, handover_from, results_of
+from council_tui.core.experts.prompt import failed_attempt
 from council_tui.core.jobs.hand_off import hand_off
+from council_tui.core.jobs.job_runner import Crew, Posting, can_be_judged, handover_from, results_of
 
 
 async def hold_contest(crew: Crew) -> Run | None:

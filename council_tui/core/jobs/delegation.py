@@ -3,23 +3,23 @@
 import asyncio
 from dataclasses import replace
 
+from council_tui.core.changes.origins import continued_origin
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import Assignment, FollowUp
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.routing.scoring import Ranking
-from council_tui.core.domain.routing.task_class import classify_task
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.briefing import account_of, check_report, continuation
-from council_tui.core.jobs.crew import evidence_for
+from council_tui.core.experts.prompt import account_of, check_report, continuation
 from council_tui.core.jobs.dispatch import Handle
+from council_tui.core.jobs.job_runner import evidence_for
+from council_tui.core.jobs.launch import place, refusal, take_seat
 from council_tui.core.jobs.resumed_budget import spent_before
-from council_tui.core.jobs.seating import place, refusal, take_seat
-from council_tui.core.jobs.workplace import Workplace, Workplaces
-from council_tui.core.workspace.checkout import Checkout
-from council_tui.core.workspace.origins import continued_origin
+from council_tui.core.jobs.services import Workplace, Workplaces
+from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.staffing.scoring import Ranking
+from council_tui.core.staffing.task_class import classify_task
+from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.placement import real_folder, trespass
 
 

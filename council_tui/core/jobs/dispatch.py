@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
+from council_tui.core.agents.builtin.turn_throttle import Courtesy
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.briefing import Brief
-from council_tui.core.experts.courtesy import Courtesy
+from council_tui.core.experts.prompt import Brief
 from council_tui.core.store.identity import note_identity
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
-from council_tui.core.jobs.crew import Crew, Posting, can_be_judged, handover_from
+from council_tui.core.jobs.job_runner import Crew, Posting, can_be_judged, handover_from
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:

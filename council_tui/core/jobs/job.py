@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from council_tui.core.domain.contests import colleagues_of, is_clean, ranked
+from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
+from council_tui.core.checks.baseline import Baseline
+from council_tui.core.checks.check import Check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest
@@ -12,12 +14,10 @@ from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Job, JobResult, Run, Seat
 from council_tui.core.jobs.contests import hold_contest
-from council_tui.core.jobs.crew import Crew, results_of
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.workplace import Workplace
-from council_tui.core.workspace.baseline import Baseline
-from council_tui.core.workspace.check import Check
+from council_tui.core.jobs.job_runner import Crew, results_of
+from council_tui.core.jobs.services import Workplace
 from council_tui.core.workspace.placement import trespass
 
 

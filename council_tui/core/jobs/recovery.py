@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import suppress
 
-from council_tui.core.domain.contests import ranked
+from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.domain.status import Recovery
-from council_tui.core.jobs.workplace import Workplace
+from council_tui.core.jobs.services import Workplace
+from council_tui.core.jobs.status import Recovery
 
 
 async def recover(here: Workplace) -> Recovery:

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from council_tui.core.domain.limits.ledger import day_key
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
+from council_tui.core.limits.token_caps import day_key
 from council_tui.core.store.store import Store
 
 

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from council_tui.core.domain.conversation import Image
 from council_tui.core.domain.errors import CouncilError, SecretMaterialError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.panel.debate import MaterialNote
-from council_tui.core.domain.panel.prompts import material_heading
-from council_tui.core.domain.panel.requests import Material
-from council_tui.core.domain.panel.secrecy import why_secret
 from council_tui.core.domain.text import encodable, one_line
+from council_tui.core.panel.debate import MaterialNote
+from council_tui.core.panel.prompts import material_heading
+from council_tui.core.panel.requests import Material
+from council_tui.core.panel.secret_files import why_secret
 from council_tui.core.store.paths import expand_home
 
 if TYPE_CHECKING:

@@ -10,30 +10,29 @@ from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import DecisionRequest
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.panel import prompts
-from council_tui.core.domain.panel.debate import Debate, Round
-from council_tui.core.domain.panel.polls import Poll
-from council_tui.core.domain.panel.requests import (
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.text import encodable
+from council_tui.core.panel import materials, participants, prompts, roster_table
+from council_tui.core.panel.ballots import Poll
+from council_tui.core.panel.debate import Debate, Round
+from council_tui.core.panel.debate_files import DebateFiles, Debates, DebatesInMemory
+from council_tui.core.panel.member_calls import Floor, Hall
+from council_tui.core.panel.progress import PanelProgress, Watcher
+from council_tui.core.panel.requests import (
     DebateRequest,
     Guest,
     PanelMember,
     PanelRequest,
     ReviseRequest,
 )
-from council_tui.core.domain.panel.reviews import review_of
-from council_tui.core.domain.panel.transcript import rounds_in
-from council_tui.core.domain.record import new_id
-from council_tui.core.domain.text import encodable
-from council_tui.core.panel import listing, materials, seating
-from council_tui.core.panel.floor import Floor, Hall
-from council_tui.core.panel.progress import PanelProgress, Watcher
-from council_tui.core.panel.sitting import Sitting
-from council_tui.core.panel.voting import take_vote
-from council_tui.core.providers.roster import Member, Roster
-from council_tui.core.providers.roster_source import RosterSource
+from council_tui.core.panel.review import review_of
+from council_tui.core.panel.round_runner import Sitting
+from council_tui.core.panel.transcript import rounds_in
+from council_tui.core.panel.vote import take_vote
+from council_tui.core.providers.roster.members import Member, Roster
+from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.providers.transport import load_networking
-from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.debates import DebateFiles, Debates, DebatesInMemory
+from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 
 _USUAL_SIZE = 3
@@ -79,14 +78,14 @@ class Panel:
     ) -> Debate:
         """`watcher` is called as each round begins and as each answer lands."""
         roster, total = self._source.load(), rounds_in(request)
-        members = seating.members_named(roster, request.models)
+        members = participants.members_named(roster, request.models)
         if request.steelman and total < 2:
             raise CouncilError("A steelman answers an earlier round. Ask for 2 or 3 rounds.")
         debate = self._new(request.prompt)
         sitting = await self._sit(debate, roster, members, request, watcher, keep=keep)
-        guests = seating.seat_guests(debate, request.guests or (), self._guard)
+        guests = participants.seat_guests(debate, request.guests or (), self._guard)
         if request.steelman:
-            seating.seat_steelman(debate, roster, request.steelman)
+            participants.seat_steelman(debate, roster, request.steelman)
         tenure = request.steelman.tenure if request.steelman else 0
         with self._debates.held(debate.id) if keep else nullcontext():
             await sitting.play(with_steelman=False, guests=guests)
@@ -104,15 +103,15 @@ class Panel:
         roster = self._source.load()
         with self._opened(request.debate_id, request.prompt) as debate:
             self._take_answers(debate, roster, request)
-            earlier = [id for id in debate.models if seating.member_named(roster, id)] or None
-            members = seating.members_named(
+            earlier = [id for id in debate.models if participants.member_named(roster, id)] or None
+            members = participants.members_named(
                 roster, earlier if request.models is None else request.models
             )
             sitting = await self._sit(debate, roster, members, request, watcher)
             if debate.basis is None and not (request.debate_id and debate.unheard):
                 raise CouncilError("A revision needs two answers to compare. Add one of your own.")
             if request.steelman:
-                seating.seat_steelman(debate, roster, request.steelman)
+                participants.seat_steelman(debate, roster, request.steelman)
             for _ in range(rounds):
                 if debate.basis is None:
                     await sitting.ask_again()
@@ -136,7 +135,7 @@ class Panel:
             raise CouncilError("There is no answer to revise from. Give at least one.")
         given = materials.added_to(debate.materials, request.materials or (), self._reach)
         parts = [prompts.material_for_the_chair(each) for each in given]
-        reader, number = seating.reader_named(debate, seat), debate.rounds[-1].number + 1
+        reader, number = participants.reader_named(debate, seat), debate.rounds[-1].number + 1
         return self._guard.redact(
             "\n\n".join([*parts, prompts.revision(debate, basis, number, reader)])
         )
@@ -144,7 +143,7 @@ class Panel:
     async def add_guest(self, id: str, guest: Guest) -> Debate:
         """It joins the latest round, and members read it in every later one."""
         with self._opened(id) as debate:
-            seating.add_guests(debate, [guest], self._guard)
+            participants.add_guests(debate, [guest], self._guard)
             await to_completion(self._debates.save, debate)
         return debate
 
@@ -178,7 +177,7 @@ class Panel:
     ) -> Poll:
         """By default the usual members vote."""
         roster = self._source.load()
-        members = seating.members_named(roster, models or await self._usual())
+        members = participants.members_named(roster, models or await self._usual())
         task = self._guard.redact(task)
         return await take_vote(Floor(self._hall, roster, None), members, task, asked, watcher)
 
@@ -191,7 +190,7 @@ class Panel:
         roster, source = self._source.load(), self._source
         members = await self._admitted(roster)
         warnings = [*roster.warnings, *filter(None, [source.problem]), *self._store.warnings()]
-        text = listing.describe_roster(
+        text = roster_table.describe_roster(
             roster, members, source.variables(), str(self._reach), warnings
         )
         return self._guard.redact(text)
@@ -200,9 +199,9 @@ class Panel:
         self, model: str | None = None, on_line: Callable[[str], None] = lambda _: None
     ) -> str:
         """Ask each connection which models it serves."""
-        members = seating.members_named(self._source.load(), [model] if model else None)
+        members = participants.members_named(self._source.load(), [model] if model else None)
         await asyncio.to_thread(load_networking)
-        return await listing.probe(members, self._guard, on_line)
+        return await roster_table.probe(members, self._guard, on_line)
 
     async def _usual(self) -> list[str] | None:
         """If nobody can be asked, everybody, so that each says why."""
@@ -233,8 +232,8 @@ class Panel:
         debate.rounds = debate.rounds or [Round(number=max(1, request.round))]
         if request.prompt.strip():
             debate.prompt = self._guard.redact(encodable(request.prompt))
-        seating.seat_answers(debate, roster, request.answers, self._guard)
-        seating.add_guests(debate, request.guests or (), self._guard)
+        participants.seat_answers(debate, roster, request.answers, self._guard)
+        participants.add_guests(debate, request.guests or (), self._guard)
 
     async def _sit(
         self,
@@ -260,7 +259,7 @@ class Panel:
         debate.materials, debate.material_notes = loaded.entries, loaded.notes
         if request.system is not None:
             debate.system = self._guard.redact(encodable(request.system)).strip() or None
-        seating.seat_members(debate, members, has_image=loaded.has_image)
+        participants.seat_members(debate, members, has_image=loaded.has_image)
         floor, kept_in = (
             Floor(self._hall, roster, request.budget_usd),
             self._debates if keep else None,

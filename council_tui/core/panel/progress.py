@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.panel.debate import Debate
 from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.panel.debate import Debate
 
 
 @dataclass

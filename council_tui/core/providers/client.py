@@ -12,8 +12,8 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.pi.transport import PiTransport
-from council_tui.core.providers.roster import Connection, Member
-from council_tui.core.providers.toll import Toll
+from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.roster.members import Connection, Member
 from council_tui.core.providers.transport import Transport
 
 Line = Transport | PiTransport

@@ -7,7 +7,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from council_tui.core.domain.conversation import Reply
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.roster import Connection
+from council_tui.core.providers.roster.members import Connection
 
 _LONGEST_WAIT = 30.0
 

@@ -20,8 +20,6 @@ from council_tui.core.domain.conversation import Conversation, Image, Reply, Tex
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
-from council_tui.core.providers.anthropic_messages import AnthropicMessages
-from council_tui.core.providers.chat_completions import ChatCompletions
 from council_tui.core.providers.dialects import LIMIT_FIELDS, lessons_in
 from council_tui.core.providers.errors import (
     MALFORMED,
@@ -30,17 +28,19 @@ from council_tui.core.providers.errors import (
     embedded_error,
     http_error,
 )
-from council_tui.core.providers.history import drop_stale_reasoning, sendable
 from council_tui.core.providers.reply_limits import (
     MAX_REPLY_SECONDS,
     MAX_TEXT_BYTES,
     cut_off,
     limit_size,
 )
-from council_tui.core.providers.responses import Responses
-from council_tui.core.providers.roster import Connection, WireFormat, is_loopback
-from council_tui.core.providers.toll import Toll
-from council_tui.core.providers.wire import Json, ReplyReader, Wire
+from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.roster.members import Connection, WireFormat, is_loopback
+from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
+from council_tui.core.providers.wire_formats.base import Json, ReplyReader, Wire
+from council_tui.core.providers.wire_formats.chat_completions import ChatCompletions
+from council_tui.core.providers.wire_formats.history import drop_stale_reasoning, sendable
+from council_tui.core.providers.wire_formats.responses import Responses
 
 _LINGER_SECONDS = 0.5
 _MOST_PAGES = 20

@@ -6,29 +6,29 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from council_tui.core.calls.gate import Gate, SlotQueue
+from council_tui.core.calls.meter import Till, weighted
 from council_tui.core.domain.conversation import Conversation, Delta, Reply
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.limits.markers import Marker, reach
-from council_tui.core.domain.limits.purse import Purse
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import new_id, now
-from council_tui.core.domain.router.state import RouterState
-from council_tui.core.domain.routing.candidates import Candidate
 from council_tui.core.domain.text import one_line
+from council_tui.core.limits.markers import Marker, reach
+from council_tui.core.limits.shared_budget import Purse
 from council_tui.core.providers.client import Lines, ModelClient
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.gate import Gate, SlotQueue
-from council_tui.core.providers.roster import Member
-from council_tui.core.providers.roster_source import RosterSource
-from council_tui.core.providers.till import Till, weighted
-from council_tui.core.providers.toll import Toll
-from council_tui.core.router.classifying import Classifying, log
-from council_tui.core.router.fleet import Fleet
-from council_tui.core.router.pilot import Pilot, Routed
-from council_tui.core.router.recognition import Memory
-from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.relay_states import RelayStates
+from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.roster.members import Member
+from council_tui.core.providers.roster.source import RosterSource
+from council_tui.core.router.classifier_runner import Classifying, log
+from council_tui.core.router.conversation_matcher import Memory
+from council_tui.core.router.models import Fleet
+from council_tui.core.router.relay_states import RelayStates
+from council_tui.core.router.request_router import Pilot, Routed
+from council_tui.core.router.state import RouterState
+from council_tui.core.staffing.candidates import Candidate
+from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 
 # A client's output limit is for the virtual model. Above this, a real one might refuse it.

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.router.records import (
+from council_tui.core.providers.roster.source import RosterSource
+from council_tui.core.router.models import Fleet
+from council_tui.core.router.records import (
     ClassifierUsage,
     RouterStatus,
     SlotStatus,
     classifier_usage,
 )
-from council_tui.core.providers.roster_source import RosterSource
-from council_tui.core.router.fleet import Fleet
-from council_tui.core.store.relay_states import key_file
+from council_tui.core.router.relay_states import key_file
 from council_tui.core.store.store import Store
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import MAX_DEPTH, depth_of, spelling_in
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import commented_json
-from council_tui.core.store.bounded import TYPED_MIB, TooLargeError, read_bounded
+from council_tui.core.store.bounded_read import TYPED_MIB, TooLargeError, read_bounded
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

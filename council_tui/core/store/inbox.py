@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from council_tui.core.domain.interactions import Answer
-from council_tui.core.store.bounded import TooLargeError, read_bounded
+from council_tui.core.store.bounded_read import TooLargeError, read_bounded
 from council_tui.core.store.files import using, write_private
 
 _UNANSWERED = "null"

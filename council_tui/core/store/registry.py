@@ -14,8 +14,7 @@ from council_tui.core.domain.errors import CouncilError, DiskFullError, NotFound
 from council_tui.core.domain.record import ID_PATTERN, problems
 from council_tui.core.domain.runs import Work
 from council_tui.core.domain.text import one_line
-from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.bounded import STORED_MIB, read_bounded
+from council_tui.core.store.bounded_read import STORED_MIB, read_bounded
 from council_tui.core.store.files import (
     lock_at,
     make_folder,
@@ -25,6 +24,7 @@ from council_tui.core.store.files import (
     write_private,
 )
 from council_tui.core.store.inbox import Inbox
+from council_tui.core.store.shield import to_completion
 
 W = TypeVar("W", bound=Work)
 

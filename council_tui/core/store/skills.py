@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.inspection import Skill
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import clean
+from council_tui.core.jobs.inspection import Skill
 
 _MAX_BYTES = 32_768
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(\n|\Z)", re.DOTALL)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from council_tui.core.domain.limits.ledger import slot_group
 from council_tui.core.domain.record import new_id
+from council_tui.core.limits.token_caps import slot_group
 from council_tui.core.store.files import lock_at, using
 
 

@@ -4,26 +4,26 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.store.assessment_file import Assessments
-from council_tui.core.store.borrowing_file import BorrowingFile
-from council_tui.core.store.check_file import CheckFile
-from council_tui.core.store.compositions_file import CompositionsFile
+from council_tui.core.limits.assessment_file import Assessments
+from council_tui.core.limits.route_policy_file import PolicyFile
+from council_tui.core.limits.spending_log import SpendingLog
+from council_tui.core.limits.token_caps_file import LedgerFile
+from council_tui.core.staffing.compositions_file import CompositionsFile
+from council_tui.core.staffing.state_file import StateFile
+from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.config_file import ConfigFile
-from council_tui.core.store.ledger_file import LedgerFile
 from council_tui.core.store.paths import Paths
-from council_tui.core.store.policy_file import PolicyFile
 from council_tui.core.store.registry import Registry
 from council_tui.core.store.slots import Slots
-from council_tui.core.store.spending_log import SpendingLog
-from council_tui.core.store.state_file import StateFile
-from council_tui.core.store.telemetry_file import TelemetryFile
+from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
 
 if TYPE_CHECKING:
-    from council_tui.core.domain.routing.candidates import Conditions
-    from council_tui.core.store.router_files import RouterFiles
+    from council_tui.core.router.files import RouterFiles
+    from council_tui.core.staffing.candidates import Conditions
 
 
 class Store:
@@ -45,13 +45,13 @@ class Store:
 
     @cached_property
     def router(self) -> "RouterFiles":
-        from council_tui.core.store.router_files import RouterFiles
+        from council_tui.core.router.files import RouterFiles
 
         return RouterFiles(self.paths, self._environ)
 
     def conditions(self, session_key: str, *, for_routing: bool = True) -> "Conditions":
         """Only routing needs the telemetry, which is slow to read the first time."""
-        from council_tui.core.domain.routing.candidates import Conditions
+        from council_tui.core.staffing.candidates import Conditions
 
         return Conditions(
             self.config.load(),

@@ -21,7 +21,7 @@ from council_tui.core.domain.events import (
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import make_folder
-from council_tui.core.store.lines import LineReader
+from council_tui.core.store.json_lines import LineReader
 
 _KEPT_SECONDS = 7 * 86_400
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from council_tui.core.workspace.byproducts import DRAFT_PREFIX
+from council_tui.core.workspace.git.byproducts import DRAFT_PREFIX
 
 _PLAINLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.checkout import Checkout, inspect_checkout
+from council_tui.core.workspace.commands.launcher import Finished, Launcher
 from council_tui.core.workspace.dependencies.dependencies import Dependencies
-from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.processes import Finished, Launcher
-from council_tui.core.workspace.provisioning import Provisioner
-from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.dependencies.provisioning import Provisioner
+from council_tui.core.workspace.git.checkout import Checkout, inspect_checkout
+from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.denials import wanted_by
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
+from council_tui.core.workspace.sandbox.session import Cell
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES, Toolchain
 from council_tui.core.workspace.worktrees import Worktrees

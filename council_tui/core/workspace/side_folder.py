@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from council_tui.core.domain.borrowing import Borrowed
 from council_tui.core.domain.record import Stored
 from council_tui.core.store.files import make_folder, write_atomically
+from council_tui.core.workspace.borrowing_rules import Borrowed
 
 
 class Borrowing(Stored):

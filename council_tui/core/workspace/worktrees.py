@@ -21,11 +21,11 @@ from council_tui.core.store.files import (
     write_private,
 )
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.byproducts import byproducts, with_its_folders
-from council_tui.core.workspace.encrypted import encrypting_filters, settings_without
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.byproducts import byproducts, with_its_folders
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.git.encrypted_files import encrypting_filters, settings_without
+from council_tui.core.workspace.git.objects import write_absent
 from council_tui.core.workspace.side_folder import SideFolder
-from council_tui.core.workspace.storing import write_absent
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

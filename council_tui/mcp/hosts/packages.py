@@ -10,8 +10,8 @@ from typing import Literal
 
 from council_tui import __version__
 from council_tui.core import RouterStatus
-from council_tui.core.domain.router.settings import LEVELS
-from council_tui.core.providers.presets import PI_INSTALL, PRESETS
+from council_tui.core.providers.roster.presets import PI_INSTALL, PRESETS
+from council_tui.core.router.settings import LEVELS
 
 Host = Literal["codex", "pi", "claude"]
 

@@ -5,8 +5,8 @@ from textual.containers import Horizontal
 
 from council_tui.core import Checkout, Composition, JobRequest, Plan
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.routing.scoring import BY_NAME_ONLY
 from council_tui.core.domain.text import listing, plural
+from council_tui.core.staffing.scoring import BY_NAME_ONLY
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import model_name
 from council_tui.render.routing import standing_entry

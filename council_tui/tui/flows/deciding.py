@@ -6,7 +6,7 @@ from functools import partial
 
 from council_tui.core import Diff, LeftOut, MergeRefusedError, MergeReply, MergeRequest, Run
 from council_tui.core.domain.text import listing
-from council_tui.core.experts.briefing import check_report
+from council_tui.core.experts.prompt import check_report
 from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import displayable
 from council_tui.tui.context import Context

@@ -1,7 +1,7 @@
 """Saving a debate as Markdown."""
 
 from council_tui.core import CouncilError, Debate
-from council_tui.core.domain.panel.transcript import as_markdown
+from council_tui.core.panel.transcript import as_markdown
 from council_tui.core.store.paths import expand_home
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.context import Context

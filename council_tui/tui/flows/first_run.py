@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import chain, count
 
-from council_tui.core.providers.presets import PRESETS, Preset
+from council_tui.core.providers.roster.presets import PRESETS, Preset
 from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.tui.context import Context
 from council_tui.tui.dialogs.choice import Choice, option

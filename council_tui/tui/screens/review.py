@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
-from council_tui.core.domain.contests import colleagues_of
+from council_tui.core.changes.ranking import colleagues_of
 from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Entry, Paragraph

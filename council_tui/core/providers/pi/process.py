@@ -9,8 +9,8 @@ from pathlib import Path
 
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.presets import PI_INSTALL
-from council_tui.core.providers.wire import Json
+from council_tui.core.providers.roster.presets import PI_INSTALL
+from council_tui.core.providers.wire_formats.base import Json
 from council_tui.core.store import platform
 
 TOO_OLD = f"Council needs Pi 1.10 or later, on Node 22.19 or later. Run: {PI_INSTALL}"

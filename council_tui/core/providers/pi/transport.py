@@ -19,9 +19,9 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.errors import ProviderError, http_error, overflow
 from council_tui.core.providers.pi.process import TOO_OLD, PiProcess
-from council_tui.core.providers.roster import Connection
-from council_tui.core.providers.toll import Toll
-from council_tui.core.providers.wire import Json, PartialCall, complete_calls
+from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.roster.members import Connection
+from council_tui.core.providers.wire_formats.base import Json, PartialCall, complete_calls
 
 _STATUS = re.compile(r"(?:^|\(|HTTP )([45]\d\d)\b")
 _SIGNED_OUT = re.compile("api.?key|auth|credential|log.?in|not configured", re.IGNORECASE)

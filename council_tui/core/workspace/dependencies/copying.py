@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from council_tui.core.domain.borrowing import Borrowed, is_private
 from council_tui.core.store import platform
-from council_tui.core.store.bounded import MIB
-from council_tui.core.workspace.git import Git
+from council_tui.core.store.bounded_read import MIB
+from council_tui.core.workspace.borrowing_rules import Borrowed, is_private
+from council_tui.core.workspace.git.command import Git
 
 # A build folder is searched this far for files that stay out, nearest the top first.
 _SEARCHED_ENTRIES = 20_000

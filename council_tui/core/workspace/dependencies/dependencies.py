@@ -8,19 +8,19 @@ import stat
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from council_tui.core.domain.borrowing import VERSION_PINS, Borrowed
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError, is_disk_full
 from council_tui.core.domain.results import Provisioned
-from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.borrowing_file import BorrowingFile
-from council_tui.core.store.bounded import MIB
-from council_tui.core.workspace.byproducts import keep_out
+from council_tui.core.store.bounded_read import MIB
+from council_tui.core.store.shield import to_completion
+from council_tui.core.workspace.borrowing_rules import VERSION_PINS, Borrowed
 from council_tui.core.workspace.dependencies import copying
+from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
+from council_tui.core.workspace.dependencies.provisioning import Provisioner, will_install
 from council_tui.core.workspace.dependencies.selection import borrowable
-from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.provisioning import Provisioner, will_install
+from council_tui.core.workspace.git.byproducts import keep_out
+from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from council_tui.core.workspace.dependencies.copying import entries_in
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.side_folder import SideFolder
 
 # A build touches the folders near the top of its output, whatever else it does.

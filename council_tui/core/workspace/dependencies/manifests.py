@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from council_tui.core.domain.borrowing import LOCK_FILES
-from council_tui.core.store.bounded import read_bounded
+from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.workspace.borrowing_rules import LOCK_FILES
 
 _REQUIREMENTS = re.compile(r"(^|/)(requirements/[^/]+|[^/]*requirements[^/]*)\.txt$")
 # Their tools fetch what is missing as they build, so the network is all that they need.

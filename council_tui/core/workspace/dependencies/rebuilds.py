@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_tui.core.domain.borrowing import Borrowed, is_made_from
+from council_tui.core.domain.check_rules import is_test
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.scrutiny import is_test
 from council_tui.core.store.files import read_object
+from council_tui.core.workspace.borrowing_rules import Borrowed, is_made_from
+from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS, driver_for
 from council_tui.core.workspace.dependencies.manifests import Command
-from council_tui.core.workspace.drivers import NODE_MANAGERS, driver_for
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|zig|cu)$")
 _NOT_BUILT = re.compile(r"\.(md|rst)$|(^|/)(\.git|LICEN[CS]E)")

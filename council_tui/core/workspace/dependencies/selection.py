@@ -8,13 +8,13 @@ from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
 
-from council_tui.core.domain import borrowing
-from council_tui.core.domain.borrowing import ENVIRONMENT_MARKS, Borrowed, Kind
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.store.bounded import MIB, TYPED_MIB, read_bounded
+from council_tui.core.store.bounded_read import MIB, TYPED_MIB, read_bounded
+from council_tui.core.workspace import borrowing_rules
+from council_tui.core.workspace.borrowing_rules import ENVIRONMENT_MARKS, Borrowed, Kind
 from council_tui.core.workspace.dependencies.copying import entries_in
-from council_tui.core.workspace.git import Git
+from council_tui.core.workspace.git.command import Git
 
 _LIST = ".worktreeinclude"
 _MAX_FILES, _MAX_BYTES = 10_000, 512 * MIB
@@ -59,13 +59,13 @@ def _by_rule(git: Git, environ: Mapping[str, str]) -> Iterator[Borrowed]:
         elif path in untracked or not place.exists() or (place.is_dir() and path not in closed):
             continue
         elif kept := _kind_of_kept_folder(dirname(path), tracked):
-            kind = None if borrowing.is_private(place.name) else kept
+            kind = None if borrowing_rules.is_private(place.name) else kept
         elif place.is_dir():
-            kind = borrowing.folder_kind(path, beside)
+            kind = borrowing_rules.folder_kind(path, beside)
             kind = kind or ("generated" if beside and _holds_generated_code(place) else None)
-        elif not (kind := borrowing.file_kind(path, beside)) and beside:
+        elif not (kind := borrowing_rules.file_kind(path, beside)) and beside:
             text = _harmless_source(place)
-            if text is not None and borrowing.looks_generated(place.name, text, beside):
+            if text is not None and borrowing_rules.looks_generated(place.name, text, beside):
                 kind = "generated"
             elif text is not None:
                 unexplained.append(path)
@@ -79,7 +79,7 @@ def _kind_of_kept_folder(folder: str, tracked: Mapping[str, list[str]]) -> Kind 
     """For one such as `vendor`, of which git tracks only a file that keeps it in being."""
     names = tracked.get(folder, [])
     if folder and names and all(name.startswith((".keep", ".git")) for name in names):
-        return borrowing.folder_kind(folder, tracked.get(dirname(folder), []))
+        return borrowing_rules.folder_kind(folder, tracked.get(dirname(folder), []))
     return None
 
 
@@ -92,7 +92,7 @@ def _holds_generated_code(folder: Path) -> bool:
     for entry in (each for each in listed if not each.is_dir() and each.name != ".gitignore"):
         if _harmless_source(Path(entry.path)) is None:
             return False
-        is_generated |= borrowing.looks_generated(entry.name, "", ())
+        is_generated |= borrowing_rules.looks_generated(entry.name, "", ())
     return is_generated
 
 
@@ -114,10 +114,10 @@ def _toolchain_folders(top: Path, environ: Mapping[str, str], ignored: set[str])
 
 def _harmless_source(place: Path) -> str | None:
     """Its text, unless it is no source or may be the user's own settings."""
-    if borrowing.may_be_generated(place.name) and place.is_file():
+    if borrowing_rules.may_be_generated(place.name) and place.is_file():
         with suppress(OSError):
             text = read_bounded(place, _MAX_SOURCE_MIB).decode(errors="replace")
-            return None if borrowing.holds_a_secret(text) else text
+            return None if borrowing_rules.holds_a_secret(text) else text
     return None
 
 
@@ -146,7 +146,7 @@ def _listed(checkout: Git, borrowed_folders: tuple[str, ...]) -> list[str]:
     wanted = (
         name
         for name in matched
-        if not name.startswith(borrowed_folders) or borrowing.is_private(basename(name))
+        if not name.startswith(borrowed_folders) or borrowing_rules.is_private(basename(name))
     )
     asked = "".join(f"{name}\0" for name in wanted)
     ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin=asked).text.split("\0")[:-1]

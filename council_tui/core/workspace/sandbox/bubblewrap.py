@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.workspace.sandbox.bounds import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, Bounds
 
 NAME, MOUNTS = "bwrap", True
 _TMP = Path("/tmp").resolve()

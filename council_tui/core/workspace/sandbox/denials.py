@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from council_tui.core.domain.roles import READ, VARIABLE
-from council_tui.core.workspace.sandbox.bounds import UNSEEN
-from council_tui.core.workspace.sandbox.cell import Cell
+from council_tui.core.workspace.sandbox.policy import UNSEEN
+from council_tui.core.workspace.sandbox.session import Cell
 from council_tui.core.workspace.sandbox.toolchains import real
 
 _TAIL, _MOST, _LINES_BEFORE = 20_000, 3, 6

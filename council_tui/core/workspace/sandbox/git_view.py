@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.store.bounded import read_bounded
-from council_tui.core.workspace.git import Git
+from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.toolchains import real
 
 _USERS = re.compile(r"user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol|quotepath)")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.workspace.sandbox import landlock_launcher
-from council_tui.core.workspace.sandbox.bounds import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, Bounds
 
 NAME, MOUNTS = "Landlock", False
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx")

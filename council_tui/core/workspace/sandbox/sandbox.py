@@ -12,18 +12,18 @@ from pathlib import Path
 
 from council_tui.core.domain.config import SandboxMode, Security
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.sandboxing import UNCONFINED, Grants, SandboxState
+from council_tui.core.domain.sandbox import UNCONFINED, Grants, SandboxState
 from council_tui.core.domain.text import one_line
-from council_tui.core.store.blocking import to_completion
-from council_tui.core.store.consent_file import ConsentFile
 from council_tui.core.store.files import fingerprint
 from council_tui.core.store.paths import Paths, expand_home, pi_folder
-from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.sandbox import bubblewrap, landlock, places, seatbelt
-from council_tui.core.workspace.sandbox.bounds import Access, Bounds
-from council_tui.core.workspace.sandbox.cell import Backend, Cell
+from council_tui.core.store.shield import to_completion
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.sandbox import bubblewrap, landlock, seatbelt, visible_paths
+from council_tui.core.workspace.sandbox.consent_file import ConsentFile
 from council_tui.core.workspace.sandbox.layout import Layout
+from council_tui.core.workspace.sandbox.policy import Access, Bounds
 from council_tui.core.workspace.sandbox.scratch import Scratch, clear_abandoned
+from council_tui.core.workspace.sandbox.session import Backend, Cell
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.worktrees import Worktrees, replace_git_file
@@ -101,7 +101,11 @@ class Sandbox:
     def may_be_granted(self, path: Path) -> bool:
         """Whether an expert may ask to read it. It blocks."""
         visible, paths = Visible(self._environ, self._git), self._paths
-        closed = [*self.own_files(), *map(visible.place, places.CREDENTIALS), paths.worktrees]
+        closed = [
+            *self.own_files(),
+            *map(visible.place, visible_paths.CREDENTIALS),
+            paths.worktrees,
+        ]
         closed += [paths.top, Path("/proc"), Path("/dev")]
         path = real(path)
         is_apart = not any(
@@ -161,7 +165,7 @@ class Sandbox:
         layout = Layout(visible, scratch, backend.MOUNTS)
         layout.add_settings(self._git)
         allowed = [visible.show(top / expand_home(each)) for each in security.read_paths]
-        closed = [*map(visible.place, places.CREDENTIALS), top, self._paths.worktrees]
+        closed = [*map(visible.place, visible_paths.CREDENTIALS), top, self._paths.worktrees]
         layout.hide(closed, unless=filter(None, allowed))
         if installer is not None:
             layout.add_installer(installer)
@@ -224,7 +228,7 @@ class Sandbox:
         # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
         assert found.backend
         visible, nowhere = Visible(self._environ, self._git), Path(os.devnull)
-        for path in (*places.SYSTEM, "/bin/sh"):
+        for path in (*visible_paths.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
         bounds = Bounds(
             visible.rules | dict(rules), nowhere, nowhere, False, {}, layers, visible.links

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from council_tui.core.workspace.sandbox.bounds import Access, Bounds
+from council_tui.core.workspace.sandbox.policy import Access, Bounds
 
 NAME, MOUNTS = "sandbox-exec", False
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.store.bounded import read_bounded
+from council_tui.core.store.bounded_read import read_bounded
 from council_tui.core.workspace.toolchain import has_login, is_toolchain_variable, without_login
 
 

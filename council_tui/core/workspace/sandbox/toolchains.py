@@ -11,11 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 
 import council_tui
-from council_tui.core.domain.borrowing import VERSION_PINS
-from council_tui.core.store.bounded import read_bounded
-from council_tui.core.workspace.git import Git
-from council_tui.core.workspace.sandbox import neighbours, places
-from council_tui.core.workspace.sandbox.bounds import Access, Rules, access_to
+from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.workspace.borrowing_rules import VERSION_PINS
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.sandbox import hidden_paths, visible_paths
+from council_tui.core.workspace.sandbox.policy import Access, Rules, access_to
 from council_tui.core.workspace.toolchain import is_toolchain_variable
 
 _MAX_LINKS = 40
@@ -49,7 +49,7 @@ class Visible:
 
     def place(self, name: str) -> Path:
         """One of the usual names under home, wherever the user's variables have moved it."""
-        for usual, variable in places.MOVED_BY.items():
+        for usual, variable in visible_paths.MOVED_BY.items():
             given = self._environ.get(variable) or self._environ.get(variable.upper(), "")
             moved = Path(given.partition(os.pathsep)[0])
             if Path(name).is_relative_to(usual) and moved.is_absolute():
@@ -64,12 +64,14 @@ class Visible:
 
     def add_machine(self) -> None:
         self._follow(Path(self._environ.get("HOME") or self.home))
-        for path in map(Path, places.SYSTEM):
+        for path in map(Path, visible_paths.SYSTEM):
             self.show(path)
-        for path in map(Path, (*places.NOT_SYSTEM, *places.SETTINGS_FOLDERS)):
+        for path in map(Path, (*visible_paths.NOT_SYSTEM, *visible_paths.SETTINGS_FOLDERS)):
             self.show(path, Access.HIDDEN)
-        for folder in filter(Path.is_dir, map(Path, places.SETTINGS_FOLDERS)):
-            for path in (each for name in places.SYSTEM_SETTINGS for each in folder.glob(name)):
+        for folder in filter(Path.is_dir, map(Path, visible_paths.SETTINGS_FOLDERS)):
+            for path in (
+                each for name in visible_paths.SYSTEM_SETTINGS for each in folder.glob(name)
+            ):
                 self.show(path)
         for own in (sys.prefix, sys.base_prefix, Path(council_tui.__file__).parent):
             self._add_folder(Path(own))
@@ -83,11 +85,11 @@ class Visible:
                 self.show(folder / pin)
 
     def add_caches(self, *, can_discard: bool) -> None:
-        for folder in map(self.place, places.TOOL_FOLDERS):
+        for folder in map(self.place, visible_paths.TOOL_FOLDERS):
             if not self._is_too_wide(real(folder)) and not self._is_shown(real(folder)):
                 self.rules[self._follow(folder) or real(folder)] = Access.BLANK
         cache = Access.THROWAWAY if can_discard else Access.READ
-        for table, access in ((places.CACHES, cache), (places.HOMES, Access.READ)):
+        for table, access in ((visible_paths.CACHES, cache), (visible_paths.HOMES, Access.READ)):
             for program, names in table.items():
                 if shutil.which(program, path=self._environ.get("PATH")):
                     found = (e for at in map(self.place, names) for e in at.parent.glob(at.name))
@@ -118,7 +120,7 @@ class Visible:
                 self._add_project(target)
 
     def _add_variable(self, name: str, value: str) -> None:
-        is_moving = name.upper() in {each.upper() for each in places.MOVED_BY.values()}
+        is_moving = name.upper() in {each.upper() for each in visible_paths.MOVED_BY.values()}
         is_narrow = name == "RUSTUP_HOME" or not (is_moving or _NOT_ONE_TOOLCHAIN.fullmatch(name))
         if is_narrow and is_toolchain_variable(name, value):
             for path in (Path(each) for each in value.split(os.pathsep) if os.path.isabs(each)):  # noqa: PTH117
@@ -166,14 +168,14 @@ class Visible:
         """With `alone`, the folder itself is shown even if it is no part of a toolchain."""
         above = programs.parent
         is_marked = programs.name == "bin" and any(
-            next(above.glob(mark), None) for mark in places.TOOLCHAIN_MARKS
+            next(above.glob(mark), None) for mark in visible_paths.TOOLCHAIN_MARKS
         )
         if (is_marked or programs.name == "shims") and not self._is_too_wide(above):
             self._add_folder(above)
             self._add_interpreter_of(above)
         elif alone or programs.name == "bin":
             if self._open(programs):
-                self._hide(neighbours.not_programs(programs))
+                self._hide(hidden_paths.not_programs(programs))
             for name in ("lib", "lib64", "libexec", "include") if programs.name == "bin" else ():
                 self._add_project(above / name)
 
@@ -187,12 +189,12 @@ class Visible:
     def _add_folder(self, given: Path) -> None:
         """One that is a toolchain's own."""
         if folder := self._open(given):
-            self._hide(neighbours.private_in_toolchain(folder))
+            self._hide(hidden_paths.private_in_toolchain(folder))
 
     def _add_project(self, given: Path) -> None:
         """One that may be a project of the user's, with secrets of its own."""
         if folder := self._open(given):
-            self._hide(neighbours.private_in_project(self._git.at(folder), self.home))
+            self._hide(hidden_paths.private_in_project(self._git.at(folder), self.home))
 
     def _open(self, given: Path) -> Path | None:
         """Its real path, if it was not shown before and is now."""

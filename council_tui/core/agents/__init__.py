@@ -1,0 +1,1 @@
+"""What does an expert's work, behind one interface."""

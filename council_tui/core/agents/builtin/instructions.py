@@ -1,0 +1,138 @@
+"""The instruction files that one expert is given, and when."""
+
+import asyncio
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from council_tui.core.agents.builtin.instruction_files import (
+    MAX_BYTES,
+    InstructionReader,
+    Loaded,
+    user_files,
+)
+from council_tui.core.agents.builtin.tools.arguments import path_in
+from council_tui.core.agents.builtin.tools.file_access import Confinement
+from council_tui.core.domain.compaction import BYTES_A_TOKEN
+from council_tui.core.domain.conversation import ToolCall
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.events import Note
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import one_line
+from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.store.store import Store
+from council_tui.core.workspace.repository import Repository
+
+# Instructions outlast compaction, so those at the start may take only this much of a window.
+# Those that arrive later may take as much again.
+_WINDOW_SHARE = 1 / 8
+_OPENING = (
+    "## Instructions\nFollow these where they apply. The task comes before them, and a later file "
+    "before an earlier one. They give you no further tools or access."
+)
+_LATER = "You have reached a folder with instructions of its own. Follow them for its files."
+
+
+class Instructions:
+    """Those of the top folder join the system prompt. A folder's own arrive as a message, so
+    that what was sent before stays as it was, and stays cached."""
+
+    def __init__(
+        self,
+        run: Run,
+        brief: Brief,
+        store: Store,
+        repository: Repository,
+        files: Confinement,
+        recorder: Recorder,
+    ) -> None:
+        self._run, self._store, self._repository = run, store, repository
+        self._files, self._recorder, self._is_trial = files, recorder, brief.is_trial
+        windows = (route.model.context_window for route in brief.routes.values())
+        shares = (int(each * BYTES_A_TOKEN * _WINDOW_SHARE) for each in windows if each)
+        self._room = min([MAX_BYTES, *shares])
+        self._reader: InstructionReader | None = None
+        # The checkout's folders that have a file, once a command has made it worth knowing.
+        self._folders: list[Path] | None = None
+
+    async def at_start(self) -> str:
+        """A calibration gets none, since its grades must compare."""
+        found = [] if self._is_trial else await asyncio.to_thread(self._start)
+        return self._announced(_OPENING, found)
+
+    async def reached_by(self, calls: Sequence[ToolCall]) -> str:
+        """The message for any folder that these calls were the first to read or change."""
+        if (reader := self._reader) is None:
+            return ""
+        paths = (path_in(call) for call in calls if call.name not in ("ls", "find"))
+        folders = [self._folder_of(path) for path in paths if path]
+        new = [folder for folder in folders if folder not in reader.visited]
+        commands = [str(call.arguments.get("command")) for call in calls if call.name == "bash"]
+        if not (new or (commands and self._folders != [])):
+            return ""
+        return self._announced(_LATER, await asyncio.to_thread(self._visit, reader, new, commands))
+
+    def _start(self) -> list[Loaded]:
+        run, repository = self._run, self._repository
+        writer = self._store.runs.find(run.judged) if run.judged else run
+        self._reader = reader = InstructionReader(
+            Confinement(repository.git, repository.top / run.subfolder, self._files.hidden),
+            user_files(self._store.paths.data, repository.launcher.environment()),
+            self._room,
+            writer if writer and writer.in_place else None,
+        )
+        found = reader.at_start()
+        reader.room = self._room
+        return found
+
+    def _visit(
+        self, reader: InstructionReader, folders: list[Path], commands: list[str]
+    ) -> list[Loaded]:
+        found: list[Loaded] = []
+        # Trouble with git is the next tool's to report, and must not end the run here.
+        with suppress(CouncilError, OSError):
+            for folder in folders:
+                found += reader.down_to(folder)
+            for folder in self._touched_by(reader, commands) if commands else ():
+                found += reader.down_to(folder)
+        return found
+
+    def _touched_by(self, reader: InstructionReader, commands: list[str]) -> list[Path]:
+        """The folders with a file that a command names, or in which something has changed."""
+        known = reader.folders() if self._folders is None else self._folders
+        self._folders = waiting = [folder for folder in known if folder not in reader.visited]
+        if not waiting:
+            return []
+        words = set(re.findall(r"[\w./@+-]+", " ".join(commands))[:500])
+        touched = {self._folder_of(word) for word in words}
+        top = self._repository.top
+        options = ("-z", "--modified", "--others", "--exclude-standard")
+        specs = (f":(literal){folder.relative_to(top).as_posix()}" for folder in waiting)
+        changed = self._files.git_in(self._files.root).names("ls-files", *options, "--", *specs)
+        touched |= {(top / name).parent for name in changed}
+        return [folder for folder in waiting if any(t.is_relative_to(folder) for t in touched)]
+
+    def _folder_of(self, given: str) -> Path:
+        """The checkout's folder that matches a path in the expert's own files."""
+        with suppress(OSError, ValueError):
+            path = Path(os.path.realpath(self._files.cwd / given))
+            folder = path if path.is_dir() else path.parent
+            return self._repository.top / folder.relative_to(self._files.root)
+        return self._repository.top
+
+    def _announced(self, opening: str, found: list[Loaded]) -> str:
+        files = (each.file for each in found)
+        names = [file.path + f" ({file.problem})" * bool(file.problem) for file in files]
+        if names:
+            text = self._files.git.guard.redact(f"Instructions: {', '.join(names)}")
+            self._recorder.write(Note(kind="instructions", text=one_line(text, 2000)))
+        parts = [f"### {self._heading(each)}\n{each.text}" for each in found if each.text]
+        return "\n\n".join([opening, *parts]) if parts else ""
+
+    def _heading(self, loaded: Loaded) -> str:
+        if loaded.file.scope == "user":
+            return "From the user, for every project"
+        return one_line(self._files.name(self._files.root / loaded.file.path), 300)

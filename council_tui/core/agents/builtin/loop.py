@@ -1,0 +1,289 @@
+"""The agent loop: ask the model, run its calls, and go on until it reports."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Any
+
+from council_tui.core.agents.builtin.instructions import Instructions
+from council_tui.core.agents.builtin.text_calls import calls_in_text
+from council_tui.core.agents.builtin.tools import control
+from council_tui.core.agents.builtin.tools.file_access import ToolError
+from council_tui.core.agents.builtin.tools.toolbox import Toolbox
+from council_tui.core.agents.builtin.turns import Turns
+from council_tui.core.domain.conversation import (
+    AssistantMessage,
+    Conversation,
+    Reply,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+)
+from council_tui.core.domain.interactions import ToolRequest, wording
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.reports import (
+    Report,
+    failure,
+    misread_fields,
+    report_from_fields,
+    report_from_text,
+    stop_report,
+)
+from council_tui.core.domain.roles import READ, VARIABLE
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import clean, clip, encodable, one_line
+from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.experts.guardrails import Lookout
+from council_tui.core.experts.questions import Asker
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.store.paths import expand_home
+from council_tui.core.store.registry import Owned
+
+# Identical turns in a row, with identical results, before a run is ended to stop the spending.
+MAX_REPEATS = 8
+# Replies in a row whose call is text that cannot be run.
+MAX_UNREAD_CALLS = 3
+_CALL_IN_TEXT = (
+    "Nothing was run: your message has a tool call written as text. Make it again as a real tool "
+    "call, with nothing after it. If it was only an example, call finish."
+)
+_CUT_SHORT = "Your output limit cut that short. Go on, in smaller steps."
+_UNANSWERED = "Nobody answered. Take the most cautious option, and list that choice as a risk."
+_FINISH_AGAIN = "Check your work against those instructions, then give your result again."
+_ASKING = (control.REQUEST_DECISION.name, control.REQUEST_TOOL.name)
+_ENDING = (control.FINISH.name, control.REPORT_AND_STOP.name)
+
+
+class AgentLoop:
+    def __init__(
+        self,
+        owned: Owned[Run],
+        toolbox: Toolbox,
+        recorder: Recorder,
+        asker: Asker,
+        guard: KeyGuard,
+        lookout: Lookout,
+    ) -> None:
+        self._owned, self._run = owned, owned.work
+        self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
+        self._guard, self._lookout = guard, lookout
+        self._sent_back: set[str] = set()
+        self._asked_this_turn = self._failed_this_turn = False
+        self.may_ask = True
+        # Given each turn's calls that may have changed files, and whether the turn is the last.
+        self.after_turn: Callable[[list[ToolCall], bool], Awaitable[None]] | None = None
+        self._ending: Report | None = None
+        # Kept for a run that is cut short.
+        self.last_text = ""
+        self.calls_done = 0
+        # An answer in plain words, which a model seldom repeats when asked to finish properly.
+        self._bare_answer = ""
+        self._unread_calls = 0
+        # A digest of each call made so far, with its result. Only a new one is progress.
+        self._work_seen: set[int] = set()
+
+    async def converse(
+        self, turns: Turns, conversation: Conversation, instructions: Instructions
+    ) -> Report:
+        last_turn: object = None
+        repeats = 0
+        while True:
+            # The HTTP library can swallow a cancellation that comes as it connects.
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError
+            for text in self._owned.inbox.take_steering():
+                self._recorder.steered(text)
+                note = f"The user says, while you work:\n{self._guard.redact(text)}"
+                conversation.messages.append(UserMessage(note))
+                turns.note_user(self._guard.redact(text), is_steering=True)
+                repeats = 0
+                self._forget_stalls()
+            conversation.messages += map(UserMessage, self._lookout.take_nudges())
+            conversation.tools = self._toolbox.specs()
+            reply = await turns.next(conversation)
+            message, said, has_unread_call = self._understood(reply, conversation)
+            self._account_for(said)
+            if message.calls or message.text.strip():
+                conversation.messages.append(message)
+            self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
+            results = [await self._answer(call) for call in message.calls]
+            conversation.messages += results
+            done = [c for c, r in zip(message.calls, results, strict=True) if r.ok]
+            for call in done:
+                turns.note_success(call)
+            # A command that fails may still have changed files.
+            done += [call for call in message.calls if call.name == "bash" and call not in done]
+            if self.after_turn:
+                await self.after_turn(done, self._ending is not None)
+            if arrived := await instructions.reached_by(done):
+                turns.add_instructions(conversation, arrived)
+                if self._ending:
+                    self._ending = None
+                    conversation.messages.append(UserMessage(_FINISH_AGAIN))
+            self._note_progress(done, results)
+            read = self._send_back_call if has_unread_call else self._read_final
+            if not message.calls and (reminder := read(reply)):
+                conversation.messages.append(UserMessage(reminder))
+            # A message that arrived during this turn deserves a turn of its own.
+            if self._ending and not self._owned.inbox.has_steering():
+                return self._ending
+            turn = [
+                (c.name, c.arguments, r.text) for c, r in zip(message.calls, results, strict=True)
+            ]
+            repeats, last_turn = repeats + 1 if turn == last_turn else 1, turn
+            if repeats >= MAX_REPEATS:
+                summary = (
+                    f"The model made the same call {repeats} times in a row, so it was stopped."
+                )
+                return failure("reasoning_failure", f"{summary} Try a stronger model.")
+
+    def _understood(
+        self, reply: Reply, conversation: Conversation
+    ) -> tuple[AssistantMessage, str, bool]:
+        """The message with any calls in its text made real, its words, and if one is unreadable."""
+        message, said = reply.message, without_thinking(reply.message.text)
+        tools = [tool.name for tool in conversation.tools]
+        if message.calls or not (found := calls_in_text(said, tools)):
+            return message, said, False
+        if reply.truncated or not found.calls:
+            return message, found.prose, True
+        turn = self._run.message_count
+        calls = [ToolCall(f"text_{turn}_{n}", *each) for n, each in enumerate(found.calls)]
+        # With no origin, since what the provider signed was another message.
+        return AssistantMessage(found.prose, calls), found.prose, False
+
+    def _note_progress(self, done: list[ToolCall], results: list[ToolResult]) -> None:
+        texts = {result.call_id: result.text for result in results}
+        work = {
+            hash((c.name, c.arguments_json, texts[c.id])) for c in done if c.name not in _ENDING
+        }
+        if work - self._work_seen:
+            self._work_seen |= work
+            self._forget_stalls()
+
+    def _forget_stalls(self) -> None:
+        """Only stalls in a row end a run."""
+        self._sent_back.discard("bare")
+        self._unread_calls = 0
+
+    def _send_back_call(self, reply: Reply) -> str | None:
+        self._unread_calls += 1
+        if self._unread_calls < MAX_UNREAD_CALLS:
+            return _CUT_SHORT if reply.truncated else _CALL_IN_TEXT
+        self._ending = failure(
+            "tool_call_error",
+            f"The model wrote a tool call as text that cannot be run, {MAX_UNREAD_CALLS} times in "
+            "a row. Turn on tool calling in its server, or try another model.",
+        )
+        return None
+
+    def _account_for(self, said: str) -> None:
+        run = self._run
+        run.message_count += 1
+        self.last_text = self._guard.redact(said) or self.last_text
+        run.last_text = clip(clean(self.last_text), 2000) or None
+        self._recorder.replied(said, run.usage)
+        self._owned.save_soon()
+
+    def _read_final(self, reply: Reply) -> str | None:
+        """A turn with no call ends the run, unless one reminder could still get a real result."""
+        text = self._guard.redact(without_thinking(reply.message.text))
+        report = report_from_text(text or self.last_text)
+        if report.is_bare and self._first_time("bare"):
+            self._bare_answer = text
+            if reply.truncated:
+                return _CUT_SHORT
+            return (
+                "If work remains, go on with your tools. If not, call finish with your whole "
+                "result: nothing else is passed on."
+            )
+        if report.is_bare and self._bare_answer not in report.summary:
+            report.summary = f"{self._bare_answer}\n\n{text}".strip()
+        self._ending = report
+        return None
+
+    async def _answer(self, call: ToolCall) -> ToolResult:
+        if self._ending:
+            return ToolResult(call.id, "Not run: you had already finished.", ok=False)
+        if call.name in _ASKING + _ENDING:
+            try:
+                return ToolResult(call.id, self._guard.redact(await self._control(call)))
+            except ToolError as error:
+                return ToolResult(call.id, encodable(str(error)), ok=False)
+        self._recorder.tool_started(call)
+        self._run.tool_calls += 1
+        outcome = await self._toolbox.run(call)
+        outcome = replace(outcome, text=self._guard.redact(encodable(outcome.text)))
+        self._run.tool_errors += not outcome.ok
+        self._failed_this_turn |= not outcome.ok
+        self.calls_done += 1
+        self._recorder.tool_finished(call, outcome)
+        for warning in self._lookout.after_tool(outcome.ok):
+            self._recorder.warned(warning)
+        self._owned.save_soon()
+        return ToolResult(call.id, outcome.text, outcome.ok)
+
+    async def _control(self, call: ToolCall) -> str:
+        if call.defect:
+            raise ToolError(call.defect)
+        # These arguments are stored and shown, so a key that the model repeats must not be.
+        text = encodable(json.dumps(call.arguments, ensure_ascii=False))
+        arguments = json.loads(self._guard.redact(text))
+        if call.name == control.REQUEST_DECISION.name:
+            request = control.REQUEST_DECISION.parse(arguments).request()
+            answer = await self._asker.ask(request) if self._may_ask() else None
+            return f"The user answers: {wording(request, answer)}" if answer else _UNANSWERED
+        if call.name == control.REQUEST_TOOL.name:
+            return await self._request_tool(control.REQUEST_TOOL.parse(arguments))
+        if call.name == control.REPORT_AND_STOP.name:
+            stop = control.REPORT_AND_STOP.parse(arguments)
+            report = stop_report(
+                stop.reason, stop.recommended_next_action, stop.findings, stop.risks
+            )
+            if not (report.findings or report.risks) and self._first_time("empty stop"):
+                raise ToolError("Call this again with what you learned in findings or risks.")
+            self._ending = report
+        else:
+            self._ending = self._finish(arguments)
+        return "Noted."
+
+    def _finish(self, fields: dict[str, Any]) -> Report:
+        summary = spelling_in(fields, "summary")
+        report = report_from_fields(fields | {summary: fields.get(summary) or self.last_text})
+        if report is None:
+            raise ToolError("finish needs a status: success, partial or failed.")
+        if (faults := misread_fields(fields)) and self._first_time("misread"):
+            names = ", ".join(self._toolbox.specs()[-1].parameters["properties"])
+            raise ToolError(f"Call finish again: {'; '.join(faults[:5])}. It takes: {names}.")
+        # The claim was written before the model could see how that call went.
+        if report.status == "success" and self._failed_this_turn and self._first_time("hasty"):
+            raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
+        return report
+
+    async def _request_tool(self, wish: control.ToolWish) -> str:
+        name = one_line(wish.tool, 600)
+        name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
+        if name.startswith(f"{READ}~/"):
+            name = f"{READ}{expand_home(name.removeprefix(READ))}"
+        if objection := self._toolbox.objection_to(name):
+            return objection
+        request = ToolRequest(tool=name, reason=clip(clean(wish.reason), 2000))
+        answer = await self._asker.ask(request) if self._may_ask() else None
+        if answer is None or answer.scope == "reject":
+            return f"You may not use {name}. Go on without it."
+        self._toolbox.grant(name, once=answer.scope == "once")
+        self._run.grants = self._toolbox.lasting_grants
+        return f"You may use {name} {'once' if answer.scope == 'once' else 'from now on'}."
+
+    def _may_ask(self) -> bool:
+        """One question a turn: a second was written without knowing the first one's answer."""
+        asked, self._asked_this_turn = self._asked_this_turn, True
+        return self.may_ask and not asked
+
+    def _first_time(self, reason: str) -> bool:
+        """A report is sent back once for each reason, never in a loop."""
+        is_new = reason not in self._sent_back
+        self._sent_back.add(reason)
+        return is_new

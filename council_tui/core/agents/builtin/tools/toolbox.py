@@ -1,0 +1,141 @@
+"""The tools that one expert holds. A call to any other is refused, whatever the model says."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from council_tui.core.agents.builtin.tools import control
+from council_tui.core.agents.builtin.tools.base import Outcome, Site, Tool
+from council_tui.core.agents.builtin.tools.bash import BASH
+from council_tui.core.agents.builtin.tools.edit import EDIT, WRITE
+from council_tui.core.agents.builtin.tools.file_access import SecretFileError, ToolError
+from council_tui.core.agents.builtin.tools.find import FIND
+from council_tui.core.agents.builtin.tools.granted_tools import GIT_HISTORY, RUN_CHECK
+from council_tui.core.agents.builtin.tools.grep import GREP
+from council_tui.core.agents.builtin.tools.read import LS, READ
+from council_tui.core.domain.conversation import ToolCall, ToolSpec
+from council_tui.core.domain.errors import CouncilError, is_disk_full
+from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
+from council_tui.core.domain.roles import READ as READ_GRANT
+from council_tui.core.domain.sandbox import Grants, widens_the_sandbox
+from council_tui.core.domain.text import clip
+
+_EVERY: list[Tool[Any]] = [READ, GREP, FIND, LS, EDIT, WRITE, BASH, GIT_HISTORY, RUN_CHECK]
+_TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _EVERY}
+
+
+class Toolbox:
+    def __init__(self, role: Role, site: Site, grants: Iterable[str] = ()) -> None:
+        self._role, self._site = role, site
+        self._held = list(role.tools)
+        # A spent grant stays on offer, or the request would no longer begin as the last one did.
+        self._offered = dict.fromkeys(role.tools)
+        self._once: set[str] = set()
+        for name in grants:
+            # An unconfined writer needs no "network", but a later check of its change may.
+            if self.objection_to(name) is None or (name == "network" and role.writes):
+                self.grant(name, once=False)
+
+    def specs(self) -> list[ToolSpec]:
+        role = self._role
+        writer = control.WRITER_FINISH if role.writes else control.FINISH
+        asking = (control.REQUEST_DECISION, control.REQUEST_TOOL, control.REPORT_AND_STOP)
+        finish = control.JUDGE_FINISH if role.judges else writer
+        return [
+            *(_TOOLS[name].spec for name in self._offered if name in _TOOLS),
+            *(t.spec for t in asking),
+            finish.spec,
+        ]
+
+    @property
+    def lasting_grants(self) -> list[str]:
+        granted = (name for name in self._held if name in GRANTS or widens_the_sandbox(name))
+        return [name for name in granted if name not in self._once]
+
+    def objection_to(self, name: str) -> str | None:
+        """Why asking a person for this tool would be pointless."""
+        if name in self._held:
+            return f"You already have {name}."
+        if name in WRITE_TOOLS or (widens_the_sandbox(name) and not self._role.writes):
+            return f"A read-only role can never have {name}. Put your answer in finish."
+        if name.startswith((READ_GRANT, VARIABLE)):
+            return self._objection_to_more(Grants.named([name]))
+        if name not in GRANTS:
+            return f"No tool is called {clip(name, 60)}. You may ask for: {', '.join(GRANTS)}."
+        if name == "network" and not (self._site.shell and self._site.shell.is_confined):
+            return "Your commands can already use the network."
+        if name in _TOOLS and not self._site.files.in_git:
+            return f"{name} needs a git repository, and this folder is not one."
+        if name == RUN_CHECK.name and self._site.check is None:
+            return "This task has no check to run."
+        return None
+
+    def _objection_to_more(self, wanted: Grants) -> str | None:
+        repository = self._site.repository
+        if not all(
+            Path(p).is_absolute() and repository.sandbox.may_be_granted(Path(p))
+            for p in wanted.paths
+        ):
+            return "That path cannot be granted. Go on without it."
+        if not set(wanted.variables) <= repository.launcher.environment().keys():
+            return "That variable cannot be granted. Go on without it."
+        return None
+
+    def grant(self, name: str, *, once: bool) -> None:
+        self._held.append(name)
+        self._offered[name] = None
+        if once:
+            self._once.add(name)
+        elif check := self._site.check:
+            check = replace(check, grants=Grants.named(self.lasting_grants))
+            self._site = replace(self._site, check=check)
+
+    async def run(self, call: ToolCall) -> Outcome:
+        try:
+            if call.name not in self._held or call.name not in _TOOLS:
+                raise ToolError(self._refusal(call.name))
+            if call.defect:
+                raise ToolError(call.defect)
+            tool = _TOOLS[call.name]
+            arguments = tool.parse(call.arguments)
+            self._use(call.name)
+            return await self._with_grants(tool, arguments)
+        except (ToolError, CouncilError, OSError, UnicodeError) as error:
+            if is_disk_full(error):
+                raise
+            if isinstance(error, ToolError | CouncilError):
+                return Outcome(str(error), ok=False)
+            return Outcome(self._site.files.relative(f"{call.name} failed: {error}"), ok=False)
+
+    async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
+        site = self._site
+        if tool is BASH:
+            held = [name for name in [*self._held] if widens_the_sandbox(name) and self._use(name)]
+            site = replace(site, grants=Grants.named(held))
+        try:
+            return await tool.run(site, arguments)
+        except SecretFileError:
+            # Only now is it known that the call needs the grant. It has done nothing yet.
+            if not self._use("secret_files"):
+                raise
+        opened = replace(site.files, opens_secrets=True)
+        return await tool.run(replace(site, files=opened), arguments)
+
+    def _use(self, name: str) -> bool:
+        """Whether it is held. One that was granted once is then gone."""
+        is_held = name in self._held
+        if name in self._once:
+            self._once.remove(name)
+            self._held.remove(name)
+        return is_held
+
+    def _refusal(self, name: str) -> str:
+        if name in self._held:
+            return f"{name} is a permission, not a tool. Just use your other tools."
+        if name in GRANTS:
+            return f"You do not have {name}. Ask for it with request_tool."
+        spent = self._offered.keys() - self._held
+        names = ", ".join(spec.name for spec in self.specs() if spec.name not in spent)
+        why = "Your role cannot use" if name in _TOOLS else "There is no tool called"
+        return f"{why} {clip(name, 60)}. Your tools are: {names}."

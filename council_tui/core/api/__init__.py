@@ -1,0 +1,1 @@
+"""The parts of the facade that draw on several features."""

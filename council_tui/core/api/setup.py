@@ -1,0 +1,150 @@
+"""The operator's choices, read and saved: `Council.setup`."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from council_tui.core.checks.detection.propose import propose_check
+from council_tui.core.domain.config import Config
+from council_tui.core.domain.conversation import Conversation, UserMessage
+from council_tui.core.domain.errors import ConfigError, CouncilError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.models import ApiCost, BillingType
+from council_tui.core.domain.record import Record
+from council_tui.core.providers.roster.endpoints import LONGEST_ID, Endpoint, ModelChoice
+from council_tui.core.providers.roster.members import Member
+from council_tui.core.providers.roster.parser import Fields, parse_roster
+from council_tui.core.providers.roster.presets import Preset
+from council_tui.core.providers.roster.source import FREE, RosterSource
+from council_tui.core.staffing.compositions import Composition
+from council_tui.core.store.store import Store
+
+
+class CheckChoice(Record):
+    # Empty for none.
+    command: str
+    # Council's own guess, which nobody has confirmed.
+    is_proposal: bool = False
+
+
+class Setup:
+    def __init__(
+        self, store: Store, source: RosterSource, guard: KeyGuard, environ: Mapping[str, str]
+    ) -> None:
+        self._store, self._source, self._guard, self._environ = store, source, guard, environ
+
+    def config(self) -> Config:
+        return self._store.config.load()
+
+    def roster_warnings(self) -> list[str]:
+        """What was ignored or taken another way, in the roster, the settings and the variables."""
+        roster = self._source.load()
+        named = (f"{roster.path}: {each}" if roster.path else each for each in roster.warnings)
+        warnings = (*named, *filter(None, [self._source.problem]), *self._store.warnings())
+        return [self._guard.redact(warning) for warning in warnings]
+
+    def roster_variables(self) -> list[str]:
+        """The names of the environment variables that the roster refers to."""
+        return sorted(self._source.load().variables)
+
+    def set_recording(self, on: bool) -> None:
+        self._store.config.set_recording(on)
+
+    def check(self) -> CheckChoice:
+        """The test command that was confirmed for this folder, or else a guess at it."""
+        paths = self._store.paths
+        confirmed = self._store.checks.confirmed(paths.subfolder)
+        if confirmed is not None or self.config().security.workspace_provisioning.verify_command:
+            return CheckChoice(command=confirmed or "")
+        guess = propose_check(paths.cwd, self._environ)
+        return CheckChoice(command=guess or "", is_proposal=guess is not None)
+
+    def confirm_check(self, command: str) -> None:
+        """Work that names no check uses this one from now on. Empty means none."""
+        self._store.checks.confirm(self._store.paths.subfolder, self._guard.redact(command.strip()))
+
+    def compositions(self) -> list[Composition]:
+        return self._store.compositions.load().compositions
+
+    def save_composition(self, composition: Composition) -> None:
+        if composition.name.casefold() == "auto":
+            raise CouncilError('"auto" means no composition. Choose another name.')
+        self._store.compositions.save(composition)
+
+    def key_variable(self, preset: Preset) -> str | None:
+        """The variable that already holds this provider's key, if one does."""
+        variables = self._source.variables()
+        return next(
+            (name for name in preset.key_variables if variables.get(name, "").strip()), None
+        )
+
+    async def list_models(self, endpoint: Endpoint) -> list[str]:
+        from council_tui.core.providers.transport import Transport
+
+        if endpoint.format == "pi":
+            raise CouncilError("Pi's models come from `Council.pi.providers()`.")
+        connection = replace(self._trial(endpoint, "any").connections[0], timeout=20)
+        transport = await asyncio.to_thread(Transport, connection, self._guard)
+        try:
+            ids = await transport.list_models()
+        except CouncilError as error:
+            raise CouncilError(self._guard.redact(str(error))) from None
+        finally:
+            await transport.aclose()
+        return [each for each in ids if 0 < len(each) <= LONGEST_ID and each.isprintable()]
+
+    async def test_model(self, endpoint: Endpoint, model: str) -> None:
+        """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
+        from council_tui.core.providers.client import Lines, ModelClient
+
+        member = self._trial(endpoint, model)
+        connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
+        # Or a model that spent it all on reasoning would be asked again, with more.
+        connection.dialect.learn({"highest_limit": 32})
+        alone, lines = replace(member, connections=(connection,)), Lines(self._guard, self._environ)
+        async with ModelClient(alone, self._guard, lines=lines) as client:
+            await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)
+
+    def add_models(
+        self, endpoint: Endpoint, models: Sequence[ModelChoice], billing: BillingType
+    ) -> Path:
+        """Save them to the roster file, which is returned. Only its owner can read it."""
+        self._trial(endpoint, "any")
+        self.config()
+        members: list[Fields] = [
+            {"id": f"{endpoint.name}/{each.id}", "provider": endpoint.name, "model": each.id}
+            | each.model_dump(exclude={"id", "price"}, exclude_none=True)
+            | ({"price": _rates(each.price)} if each.price else {})
+            | ({"price": FREE} if billing == "free" else {})
+            for each in models
+        ]
+        path = self._source.add(endpoint.name, self._fields(endpoint), members)
+        self._store.config.set_billing(endpoint.name, billing)
+        return path
+
+    def _fields(self, endpoint: Endpoint) -> Fields:
+        """A key that is already in a variable is saved as a reference to that variable."""
+        key, variables = endpoint.api_key.strip(), self._source.variables()
+        if named := re.fullmatch(r"\$(\w+)", key):
+            key = f"${{{named[1]}}}"
+        elif len(key) >= 8:
+            holders = [name for name, value in variables.items() if value.strip() == key]
+            key = next((f"${{{name}}}" for name in holders if re.fullmatch(r"\w+", name)), key)
+        fields = {"base_url": endpoint.base_url.strip(), "format": endpoint.format, "api_key": key}
+        return fields | ({"headers": endpoint.headers} if endpoint.headers else {})
+
+    def _trial(self, endpoint: Endpoint, model: str) -> Member:
+        entry = {"id": endpoint.name, "model": model, **self._fields(endpoint)}
+        roster = parse_roster({"members": [entry]}, self._source.variables())
+        self._guard.learn(roster.secrets)
+        member = roster.members[0]
+        if member.problem:
+            raise ConfigError(f"{endpoint.name}: {member.problem}.")
+        return member
+
+
+def _rates(price: ApiCost) -> dict[str, float]:
+    known = price.model_dump(exclude_none=True)
+    return {name.removesuffix("_per_million"): rate for name, rate in known.items()}

@@ -1,0 +1,43 @@
+"""What has been spent, in every workspace: `Council.spending`."""
+
+import asyncio
+from datetime import timedelta
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.record import now
+from council_tui.core.jobs.services import Workplace
+from council_tui.core.limits.spending import Today, UsageReport, usage_report
+from council_tui.core.limits.token_caps import ProviderLimits, day_key
+from council_tui.core.staffing.history import TelemetryRow
+from council_tui.core.workspace.git.checkout import Checkout
+
+MAX_DAYS = 366
+
+
+class Spending:
+    def __init__(self, here: Workplace) -> None:
+        self._store, self._staffing = here.store, here.staffing
+
+    async def today(self) -> Today:
+        budget = self._store.config.load().budget.daily_usd
+        return await asyncio.to_thread(self._store.spending.today, budget)
+
+    async def report(self, days: int = 30) -> UsageReport:
+        """Over that many UTC days, today included."""
+        if not 1 <= days <= MAX_DAYS:
+            raise CouncilError(f"A usage report covers 1 to {MAX_DAYS} days.")
+        candidates = (await self._staffing.bench(Checkout())).candidates
+        planned = (c for c in candidates if c.billing.billing_type in ("subscription", "quota"))
+        plans = list({each.model.provider: each.limits for each in planned}.values())
+        return await asyncio.to_thread(self._report, days, await self.today(), plans)
+
+    def _report(self, count: int, today: Today, plans: list[ProviderLimits]) -> UsageReport:
+        at = now()
+        days = [day_key(at - timedelta(days=back)) for back in reversed(range(count))]
+        requests = ((day, row) for day in days for row in self._store.spending.rows(day))
+        latest: dict[object, tuple[str, TelemetryRow]] = {}
+        for number, row in enumerate(self._store.telemetry.rows()):
+            is_near = row.timestamp and abs(at - row.timestamp) <= timedelta(days=count)
+            if is_near and row.timestamp and days[0] <= (day := day_key(row.timestamp)) <= days[-1]:
+                latest[row.execution_id or number] = day, row
+        return usage_report(days, requests, latest.values(), today, plans)

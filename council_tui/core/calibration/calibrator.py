@@ -1,0 +1,147 @@
+"""Putting a model through the trials: `Council.calibration`."""
+
+import asyncio
+import math
+import random
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.models import Usage
+from council_tui.core.domain.record import Record, spelling_in
+from council_tui.core.domain.runs import Run
+from council_tui.core.jobs.launch import take_seat
+from council_tui.core.jobs.services import Workplace, Workplaces
+from council_tui.core.limits.assessment import Calibration
+from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.staffing.candidates import Candidate
+from council_tui.core.staffing.scoring import Criteria, Ranking, rank
+from council_tui.core.staffing.staffing import Bench
+from council_tui.core.workspace.git.checkout import Checkout
+
+TRIAL_MS = 120_000
+# A trial that goes well: about four requests, each with the prompt and the tools.
+_TYPICAL = Usage(input_tokens=7000, output_tokens=400)
+_HEADROOM = 5
+
+
+class CalibrationQuote(Record):
+    model: str
+    trials: list[str]
+    expected_tokens: int
+    # Both are absent if the price is unknown. The limit is also absent if nothing is charged.
+    expected_usd: float | None = None
+    limit_usd: float | None = None
+
+
+class CalibrationResult(Record):
+    model: str
+    ratings: Calibration
+    grades: list[Grade]
+    cost_usd: float | None = None
+
+
+class Calibrator:
+    def __init__(self, workplaces: Workplaces) -> None:
+        self._workplaces, self._home = workplaces, workplaces.home
+
+    async def quote(self, model: str) -> CalibrationQuote:
+        """What it would cost. Calls no model."""
+        bench, criteria = await self._bench(model)
+        if fault := self._home.store.assessment.problem():
+            raise CouncilError(f"The result could not be saved. {fault}")
+        ranking = rank(bench.candidates, criteria)
+        if not (order := ranking.in_order()):
+            raise CouncilError(ranking.why_empty().replace("sit as scout", "be calibrated"))
+        return _quote(order[0].candidate)
+
+    async def run(
+        self, model: str, on_grade: Callable[[Grade], None] = lambda _: None
+    ) -> CalibrationResult:
+        """Run the trials within the quote's limit, and save the ratings in the assessment."""
+        quote = await self.quote(model)
+        purse, grades, usage = Purse(quote.limit_usd), [], Usage()
+        with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as scratch:
+            for number, trial in enumerate(trials(random.Random())):
+                run, grade = await self._try(trial, quote.model, purse, Path(scratch, str(number)))
+                grades.append(grade)
+                usage = usage.plus(run.metered)
+                on_grade(grade)
+        ratings = ratings_from(grades)
+        await asyncio.to_thread(self._home.store.assessment.calibrate, quote.model, ratings)
+        cost = usage.estimated_cost if usage.tokens else 0
+        return CalibrationResult(model=quote.model, ratings=ratings, grades=grades, cost_usd=cost)
+
+    async def forget(self, model: str) -> None:
+        file = self._home.store.assessment
+        if (key := spelling_in(file.load().calibration, model)) not in file.load().calibration:
+            raise CouncilError(f"{model} has no calibration. `council models` lists the keys.")
+        await asyncio.to_thread(file.calibrate, key, None)
+
+    async def _bench(self, model: str) -> tuple[Bench, Criteria]:
+        """As for a scout, whom no rating bars: a low score must not prevent a second try."""
+        bench = replace(await self._home.staffing.bench(Checkout()), skills=[])
+        return bench, bench.criteria("scout", pin=model)
+
+    async def _try(self, trial: Trial, model: str, purse: Purse, root: Path) -> tuple[Run, Grade]:
+        here = self._scratch_workplace(trial, root)
+        await here.dispatcher.warm_up()
+        bench, criteria = await self._bench(model)
+        run = here.dispatcher.new_run("implementation-worker", trial.task, TRIAL_MS)
+        run.in_place = True
+        brief = await take_seat(here.store.slots, bench, run, criteria, purse)
+        if isinstance(brief, Ranking):
+            raise CouncilError(f"Nothing was saved. {brief.why_empty()}")
+        config = brief.config.model_copy(deep=True)
+        config.security.workspace_provisioning.verify_command = None
+        config.security.observability.auto_open_window = False
+        try:
+            result = await here.dispatcher.start(run, replace(brief, config=config, is_trial=True))
+        finally:
+            await here.dispatcher.end_all("The calibration was stopped.")
+        if result.execution_metadata.failure_type in ("provider_error", "aborted"):
+            cause = result.summary.partition("\n")[0].removeprefix("[Failure] ")
+            raise CouncilError(f"Nothing was saved, since the trials did not finish. {cause}")
+        return run, Grade(
+            name=trial.name,
+            measures=list(trial.measures),
+            passed=trial.is_passed(_files_in(here.store.paths.top), result.summary),
+            finished=result.status == "success",
+            tool_calls=run.tool_calls,
+            tool_errors=run.tool_errors,
+            output_tokens=run.usage.output_tokens,
+            duration_ms=run.worked_ms,
+        )
+
+    def _scratch_workplace(self, trial: Trial, root: Path) -> Workplace:
+        """Its runs go with it, while what it spends counts as anything else does."""
+        folder = root.resolve() / "project"
+        for name, text in trial.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+        paths = replace(self._home.store.paths, cwd=folder, top=folder, home=root / "home")
+        return self._workplaces.at(paths)
+
+
+def _quote(candidate: Candidate) -> CalibrationQuote:
+    model, names = candidate.model, [trial.name for trial in trials(random.Random())]
+    quote = CalibrationQuote(
+        model=model.key, trials=names, expected_tokens=_TYPICAL.tokens * len(names)
+    )
+    if (each := _TYPICAL.priced(model.api_cost).charge(candidate.billing.billing_type)) is None:
+        return quote
+    quote.expected_usd = round(each * len(names), 6)
+    if each:
+        one_more = candidate.worst_case(20_000)
+        quote.limit_usd = math.ceil((_HEADROOM * quote.expected_usd + one_more) * 100) / 100
+    return quote
+
+
+def _files_in(folder: Path) -> dict[str, str]:
+    small = (path for path in folder.rglob("*") if path.is_file() and path.stat().st_size < 65_536)
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes().decode(errors="replace") for p in small
+    }

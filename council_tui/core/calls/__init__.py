@@ -1,0 +1,1 @@
+"""One request to a model, within the user's limits and paid for."""

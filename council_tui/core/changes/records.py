@@ -1,0 +1,182 @@
+"""Keeping an ended run's record in step with its worktree."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from council_tui.core.changes.ignored_files import put_ignored_back
+from council_tui.core.changes.ranking import ranked
+from council_tui.core.changes.snapshots import save_checkpoint, save_work
+from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
+from council_tui.core.domain.runs import Run
+from council_tui.core.store.files import make_folder, using, write_atomically
+from council_tui.core.store.store import Store
+from council_tui.core.workspace.git.byproducts import set_aside
+from council_tui.core.workspace.git.diff import read_patch
+from council_tui.core.workspace.git.objects import entries_of, write_absent
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.side_folder import SideFolder
+
+
+class Keeper:
+    """Every call blocks."""
+
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store, self._repository, self._git = store, repository, repository.git
+
+    def candidates(self, id: str) -> list[Run]:
+        """The run itself, or a job's writer and then each of its follow-ups."""
+        if (job := self._store.jobs.find(id)) is None:
+            registry = self._store.runs_holding(id)
+            if registry is not self._store.runs:
+                where = registry.get(id).repository
+                raise NotFoundError(f"{id} belongs to {where}. Run this there, or with --cwd.")
+            return [registry.get(id)]
+        # A job that was cut off may have chosen nobody.
+        best = (each.execution_id for each in ranked(self._store.runs.readable(job.execution_ids)))
+        runs, following = [], job.change or next(best, None)
+        while following and (run := self._store.runs.find(following)):
+            runs.append(run)
+            following = run.followed_by
+        if not runs:
+            raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
+        return runs
+
+    def _execution_id(self, id: str) -> str:
+        runs = self.candidates(id)
+        holding = [run for run in runs if run.change or run.live or run.awaits_review]
+        return (holding or runs)[-1].id
+
+    def sync(self, id: str, deletions: bool = False) -> Run:
+        """`deletions` is for when the user is known to have deleted whatever has gone."""
+        return self.amend(id, lambda run: None, deletions)
+
+    def amend(self, id: str, action: Callable[[Run], None], deletions: bool = False) -> Run:
+        with self._store.runs.amending(self._execution_id(id)) as run:
+            before = run.model_copy(deep=True)
+            if run.origin and (run.change is None or run.change.fate == "ready"):
+                self._absorb_edits(run, run.origin, deletions)
+                run.note_omissions()
+            if run != before:
+                # Saved now, since the action may be refused.
+                self._store.runs.write(run)
+            action(run)
+            run.note_omissions()
+        return run
+
+    def _absorb_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
+        if run.in_place:
+            run.needs_rescue = None
+            return
+        if run.worktree and is_emptied(Path(run.worktree)):
+            # Git's record of it goes too.
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+        if run.worktree is None or is_worktree(run.worktree):
+            if run.needs_rescue:
+                self._clear_wreckage(run, origin)
+            save_work(self._git, run, origin, deletions=deletions)
+            if run.change is None:
+                self.free_worktree(run)
+            if run.needs_rescue:
+                run.note_rescue()
+        elif run.change is None:
+            save_checkpoint(self._git, run, origin)
+            if run.change:
+                run.note_rescue()
+
+    def _clear_wreckage(self, run: Run, origin: Origin) -> None:
+        """What Council itself was doing when the run was cut off is not the expert's work."""
+        worktrees = self._repository.worktrees
+        worktrees.remove_abandoned_checks()
+        if run.worktree is None:
+            for unused in (each for each in worktrees.on_disk() if each.owner_id == run.id):
+                worktrees.remove(unused.path)
+        elif run.phase == "installing":
+            set_aside(self._git.at(Path(run.worktree)), origin.start)
+
+    def open_worktree(self, run: Run) -> None:
+        """Give a ready change a worktree that lacks none of its files."""
+        change, worktrees = ready_change(run), self._repository.worktrees
+        if run.worktree and is_worktree(run.worktree):
+            git = self._git.at(Path(run.worktree))
+            if change.missing:
+                write_absent(git, change.snapshot, entries_of(git, change.snapshot))
+            put_ignored_back(git, run.id)
+        else:
+            path = worktrees.create(parts_of(run)[0].base, run.id)
+            worktrees.restore(path, change.snapshot)
+            put_ignored_back(self._git.at(path), run.id)
+            self._repository.dependencies.borrow(path, self._store.config.load().security)
+            SideFolder(path).mark_ready()
+            run.worktree = str(path)
+        change.missing = None
+
+    def save_patch(self, name: str, base: str, tree: str) -> str:
+        path = self._store.paths.data / "rescued-patches" / f"{name}.patch"
+        with using(path.parent):
+            make_folder(path.parent)
+            write_atomically(path, read_patch(self._git, base, tree), sync=True)
+        return str(path)
+
+    def free_worktree(self, run: Run) -> None:
+        """Unless it holds unsaved work, or the job's reviewers may still be reading it."""
+        job = self._store.jobs.find(run.job_id or "")
+        unsaved = run.change.incomplete if run.change else not is_worktree(run.worktree)
+        if run.worktree and not unsaved and not (job and job.live):
+            self._repository.worktrees.remove(Path(run.worktree))
+            run.worktree = None
+
+    def team_of(self, run: Run) -> list[Run]:
+        """With `run` as it is given, which may not be saved yet."""
+        job = self._store.jobs.find(run.job_id or "")
+        team = self._store.runs.readable(job.execution_ids if job else [])
+        return [run if each.id == run.id else each for each in team]
+
+    def elect(self, run: Run) -> None:
+        """A contest's change is the one that is merged or followed up, or else the best."""
+        job = self._store.jobs.find(run.job_id or "")
+        if job and job.contest and not job.live:
+            team = self.team_of(run)
+            writers = (each for each in (run, *team) if each.change)
+            picked = (w.id for w in writers if w.followed_by or (w.change and w.change.merge))
+            best = (each.execution_id for each in ranked(team) if each.files)
+            with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
+                job.change = next(picked, None) or next(best, None)
+
+    def learn(self, run: Run) -> None:
+        """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
+        verdicts = {"merged": True, "discarded": False, "ready": None}
+        with suppress(CouncilError):
+            self._store.telemetry.judge(run.id, run, verdicts[parts_of(run)[1].fate])
+
+
+def parts_of(run: Run) -> tuple[Origin, Change]:
+    if run.origin is None or run.change is None:
+        if run.worktree and not is_worktree(run.worktree):
+            raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
+        if run.in_place and run.interrupted and run.origin:
+            raise NotFoundError(run.interruption_notice)
+        raise NotFoundError(f"{run.id} changed no files. `council status` shows which runs did.")
+    return run.origin, run.change
+
+
+def ready_change(run: Run) -> Change:
+    change = parts_of(run)[1]
+    if change.fate != "ready":
+        step = (
+            "`council undo` takes it back" if change.merge else "`council restore` brings it back"
+        )
+        raise MergeRefusedError("state", f"This change is already {change.fate}. {step}.")
+    return change
+
+
+def is_emptied(folder: Path) -> bool:
+    """It has gone, or only its folders are left."""
+    return not any(names for _, _, names in os.walk(folder))
+
+
+def is_worktree(folder: str | None) -> bool:
+    return folder is not None and Path(folder, ".git").exists()

@@ -1,0 +1,255 @@
+"""The check: the project's own test command, run by Council."""
+
+import asyncio
+import io
+import math
+import shlex
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from council_tui.core.checks.counts import counts_in
+from council_tui.core.checks.obstacles import obstacle_in
+from council_tui.core.domain.config import Config, Provisioning, Security
+from council_tui.core.domain.errors import ConfigError, WorkspaceError
+from council_tui.core.domain.results import Evidence, Provisioned
+from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandbox import Grants, advice_on_check, withheld_things
+from council_tui.core.domain.text import clean, clip
+from council_tui.core.store.files import read_object
+from council_tui.core.store.shield import to_completion
+from council_tui.core.workspace.commands.launcher import Finished
+from council_tui.core.workspace.commands.resource_limits import file_limit_in
+from council_tui.core.workspace.dependencies.catch_up import CatchUp
+from council_tui.core.workspace.dependencies.freshness import outdate_builds
+from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS
+from council_tui.core.workspace.repository import Repository
+from council_tui.core.workspace.worktrees import CHECK
+
+# It is run again if the user has built in the checkout meanwhile, which an overlay shows.
+_TRIES = 3
+_MAX_READ_CHARACTERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Step:
+    # A shell line, or an argv.
+    command: str | Sequence[str]
+    # The script in package.json without which it is not run.
+    script: str | None = None
+
+    def __str__(self) -> str:
+        return self.command if isinstance(self.command, str) else shlex.join(self.command)
+
+
+_NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test"), "test")
+
+
+@dataclass(frozen=True)
+class Check:
+    steps: Sequence[Step]
+    security: Security
+    grants: Grants = Grants()  # noqa: RUF009
+    # A shorter time limit for each step than the settings give.
+    limit_ms: int | None = None
+
+    @classmethod
+    def of(cls, run: Run, config: Config) -> "Check | None":
+        installed, grants = run.provisioning, Grants.named(run.grants)
+        if check := cls.given(run.check, config, grants):
+            return check
+        if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
+            return cls(_NODE_STEPS, config.security, grants)
+        return None
+
+    @classmethod
+    def before_work(cls, command: str | None, config: Config, role: RoleId) -> "Check | None":
+        """As a writer's will be, unless it is granted more as it works."""
+        network = "network" in config.security.tool_grants.get(role, ())
+        return cls.given(command, config, Grants(network))
+
+    @classmethod
+    def given(cls, command: str | None, config: Config, grants: Grants) -> "Check | None":
+        chosen = command or config.security.workspace_provisioning.verify_command
+        return cls([Step(chosen)], config.security, grants) if chosen else None
+
+    @property
+    def network(self) -> bool:
+        return self.grants.network
+
+    @property
+    def settings(self) -> Provisioning:
+        return self.security.workspace_provisioning
+
+    def __str__(self) -> str:
+        return " && ".join(map(str, self.steps))
+
+
+def overall(steps: Sequence[Evidence]) -> Evidence:
+    """The step that speaks for them all: the worst, and of those the last."""
+
+    def badness(step: Evidence) -> int:
+        return 2 if step.cannot_run else {"failed": 3, "passed": 1, "not-run": 0}[step.status]
+
+    return max(steps[::-1], key=badness)
+
+
+async def run_check(
+    repository: Repository,
+    check: Check,
+    root: Path,
+    subfolder: str,
+    catch_up: CatchUp | None = None,
+) -> list[Evidence]:
+    """In a cell of its own, so that nothing a writer left in its temporary folder counts."""
+    launcher, worktree = repository.launcher, repository.git.at(root)
+    security, limits = check.security, check.security.command_limits
+    passing = *security.pass_env, *check.grants.variables
+    given = launcher.environment(scrubbed=check.settings.scrub_env, passing=passing)
+    seconds = min(check.settings.timeout_ms, check.limit_ms or math.inf) / 1000
+
+    async def run(command: str | Sequence[str], folder: str, more: Mapping[str, str]) -> Finished:
+        # An install may have made an environment since the last command.
+        variables = repository.toolchain(root, root / folder).variables(given) | dict(more)
+        printed = io.StringIO()
+
+        def keep(text: str) -> None:
+            printed.write(text[: max(0, _MAX_READ_CHARACTERS - printed.tell())])
+
+        try:
+            ended = await launcher.run(
+                command,
+                root / folder,
+                seconds,
+                keep,
+                environment=variables,
+                cell=cell,
+                limits=limits,
+            )
+        except WorkspaceError as error:
+            return Finished(None, "", 0, start_failure=str(error))
+        # Each suite's closing line counts, not only those near the ends.
+        is_whole = printed.tell() < _MAX_READ_CHARACTERS
+        return replace(ended, output=printed.getvalue()) if is_whole else ended
+
+    async def run_step(step: Step) -> Evidence:
+        command = clip(repository.git.guard.redact(str(step)), 1000)
+        if step.script and _lacks_script(root / subfolder, step.script):
+            summary = f'package.json has no "{step.script}" script.'
+            return Evidence(status="not-run", command=command, summary=summary)
+        for _ in range(_TRIES):
+            ended = await run(step.command, subfolder, catch_up.variables if catch_up else {})
+            if not await asyncio.to_thread(outdate_builds, repository.top, worktree):
+                break
+        evidence = await asyncio.to_thread(
+            _evidence, command, ended, sandboxed=cell is not None, online=check.network
+        )
+        if ended.exit_code and (full := file_limit_in(ended.exit_code, ended.output, limits)):
+            evidence.summary = f"{evidence.summary} {full}"
+        if cell and ended.exit_code:
+            wants = await asyncio.to_thread(repository.wanted_by, command, ended, cell, given)
+            _note_what_it_wants(evidence, wants)
+        if catch_up:
+            catch_up.qualify(evidence, ended.output)
+        return evidence
+
+    async with repository.sandbox.cell(root, security, check.grants, command=str(check)) as cell:
+        if catch_up:
+            toolchain = repository.toolchain(root, root / subfolder)
+            await catch_up.carry_out(lambda c, more: run(c.argv, c.folder, more), toolchain, given)
+        return [await run_step(step) for step in check.steps]
+
+
+async def run_check_on_tree(
+    repository: Repository, check: Check, tree: str, subfolder: str
+) -> list[Evidence]:
+    """In a worktree made for it, so that it sees that tree and nothing that a writer has left."""
+    async with _ready(repository, check, tree, subfolder) as (root, installed, catch_up):
+        is_installed = installed.status == "ready"
+        await to_completion(catch_up.plan, tree, str(check), is_installed=is_installed)
+        steps = await run_check(repository, check, root, subfolder, catch_up)
+        if await to_completion(catch_up.clear_the_way):
+            steps = await run_check(repository, check, root, subfolder, catch_up)
+    if (worst := overall(steps)).cannot_run == "rebuild" and catch_up.has_failed_to_build:
+        async with _ready(repository, check, "HEAD", subfolder) as (root, _, control):
+            await to_completion(control.plan_as, catch_up)
+            await run_check(repository, replace(check, steps=()), root, subfolder, control)
+        if not control.has_failed_to_build:
+            catch_up.blame_the_change(worst)
+    if installed.status == "failed" and worst.status != "passed":
+        worst.summary = f"{worst.summary} Before it: {installed.detail}"
+    return steps
+
+
+@asynccontextmanager
+async def _ready(
+    repository: Repository, check: Check, tree: str, subfolder: str
+) -> AsyncIterator[tuple[Path, Provisioned, CatchUp]]:
+    made: list[Path] = []
+
+    def create() -> None:
+        made.append(repository.worktrees.create(repository.git.commit_of(tree, "HEAD"), CHECK))
+        (made[0] / subfolder).mkdir(parents=True, exist_ok=True)
+
+    try:
+        await to_completion(create)
+        installed = await repository.dependencies.prepare(made[0], check.security)
+        yield made[0], installed, CatchUp(repository.git, made[0], subfolder, online=check.network)
+    finally:
+        if made:
+            await to_completion(repository.worktrees.remove, made[0])
+
+
+def _evidence(command: str, ended: Finished, *, sandboxed: bool, online: bool) -> Evidence:
+    passed = ended.exit_code == 0
+    how = ended.stopped or ("passed" if passed else f"exited with {ended.exit_code}")
+    denied = sandboxed and not passed and advice_on_check(ended.output, online=online)
+    evidence = Evidence(
+        status="passed" if passed else "failed",
+        command=command,
+        summary=f"The check {how}. {denied or ''}".strip(),
+        exit_code=ended.exit_code,
+        output_tail=clean(ended.output).rstrip()[-1500:] or None,
+        duration_ms=ended.duration_ms,
+    )
+    if counts := counts_in(ended.output):
+        evidence.tests_run = counts.total
+        evidence.failed_count, evidence.error_count = counts.failed, counts.errors
+        evidence.skipped_count = counts.skipped
+    if ended.start_failure:
+        obstacle: str | None = f"{ended.start_failure.rstrip('.')}. Correct the check's command."
+    else:
+        obstacle = obstacle_in(
+            command, ended.exit_code, ended.output, sandboxed=sandboxed, online=online
+        )
+    if obstacle:
+        evidence.status, evidence.cannot_run = "not-run", "start"
+        evidence.summary = f"The tests cannot run here. {obstacle}"
+    return evidence
+
+
+def _note_what_it_wants(evidence: Evidence, wants: list[str]) -> None:
+    if not wants:
+        return
+    said = f"The sandbox withholds {withheld_things(wants)}, which it may need."
+    evidence.wants, said = wants, f"{said}"
+    has_passes = (evidence.tests_run or 0) > (evidence.failed_count or 0) + (
+        evidence.error_count or 0
+    )
+    if has_passes or evidence.failed_count:
+        evidence.summary = f"{evidence.summary} {said}"
+    else:
+        evidence.status, evidence.cannot_run = "not-run", "start"
+        evidence.summary = f"The tests cannot run here. {said}"
+
+
+def _lacks_script(folder: Path, name: str) -> bool:
+    """In the nearest package.json, which npm would use. A broken one is left for npm to report."""
+    manifests = (each / "package.json" for each in (folder, *folder.parents))
+    manifest = next((path for path in manifests if path.exists()), None)
+    with suppress(ConfigError):
+        scripts = read_object(manifest).get("scripts") if manifest else None
+        return not (isinstance(scripts, dict) and name in scripts)
+    return False

@@ -1,0 +1,78 @@
+"""Finding where a change touches what judges it."""
+
+import configparser
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from council_tui.core.domain.check_rules import is_test, is_test_config
+from council_tui.core.domain.diffs import FileDiff
+from council_tui.core.domain.results import Flag
+from council_tui.core.domain.text import encodable
+from council_tui.core.store.bounded_read import MIB, TYPED_MIB
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.git.hooks import edited_code
+
+_ABSENT = "000000"
+
+
+def _from_ini(text: str) -> object:
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    return dict(parser["tool:pytest"]) if "tool:pytest" in parser else None
+
+
+def _picked(data: Any, *names: str) -> object:
+    return {name: data[name] for name in names if name in data} or None
+
+
+# Files with many purposes, and the part of each that is about tests.
+_PARTS: Mapping[str, Callable[[str], object]] = {
+    "pyproject.toml": lambda text: _picked(tomllib.loads(text).get("tool", {}), "pytest", "tox"),
+    "Cargo.toml": lambda text: _picked(tomllib.loads(text), "test", "lib"),
+    "package.json": lambda text: _picked(json.loads(text), "scripts", "jest", "mocha", "ava"),
+    "setup.cfg": _from_ini,
+}
+
+
+def flags_for(git: Git, base: str, tree: str, check: str) -> list[Flag]:
+    """A moved test counts as deleted, since it may be out of the runner's sight."""
+    edited = edited_code(git.at(git.checkout or git.cwd), base, tree)
+    flags = [Flag(kind="git-code", path=code.path) for code in edited if code.is_named]
+    for file in git.changed_files(base, tree):
+        path = encodable(file.path)
+        if is_test_config(path, check) or _test_part_differs(git, file):
+            flags.append(Flag(kind="test-config", path=path))
+        elif is_test(path) and file.old_mode != _ABSENT:
+            is_gone = file.new_mode == _ABSENT
+            flags.append(Flag(kind="test-deleted" if is_gone else "test-edited", path=path))
+    return flags[:200]
+
+
+def base_with_its_tests(git: Git, base: str, tree: str) -> str | None:
+    """The old code with the change's new and edited tests. None if it has none."""
+    files = git.changed_files(base, tree)
+    if not (tests := [file for file in files if is_test(file.path) and file.new_mode != _ABSENT]):
+        return None
+    with git.scratch_index(base) as scratch:
+        scratch.set_entries((file.new_mode, file.new_blob, file.path) for file in tests)
+        return scratch("write-tree")
+
+
+def _test_part_differs(git: Git, file: FileDiff) -> bool:
+    if (read := _PARTS.get(file.path.rpartition("/")[2])) is None:
+        return False
+
+    def part(mode: str, blob: str) -> object:
+        if mode == _ABSENT:
+            return None
+        if (text := git.at_most(TYPED_MIB * MIB, "cat-file", "-p", blob)) is None:
+            raise ValueError("too large")
+        return read(text.removeprefix("\ufeff"))
+
+    try:
+        return part(file.old_mode, file.old_blob) != part(file.new_mode, file.new_blob)
+    except (ValueError, TypeError, RecursionError, configparser.Error):
+        # What cannot be read cannot be cleared.
+        return True

@@ -1,1 +1,0 @@
-"""What stops the spending: budgets, token caps, availability markers and guardrails."""

@@ -1,1 +1,0 @@
-"""Debates: what members are told, and what the chair reads."""

@@ -1,1 +1,0 @@
-"""Choosing the real model before each request of the virtual one."""

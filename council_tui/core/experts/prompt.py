@@ -1,0 +1,133 @@
+"""What an expert is told: its system prompt, and the earlier work that it is handed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from council_tui.core.domain.changes import Change
+from council_tui.core.domain.config import Config
+from council_tui.core.domain.results import Evidence, Result
+from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandbox import BRIEFING
+from council_tui.core.domain.text import clip, keep_ends, listing
+from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.providers.roster.members import Roster
+from council_tui.core.router.models import Fleet
+from council_tui.core.staffing.candidates import Candidate
+from council_tui.core.store.slots import Slot
+from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES
+
+_CHECK_HEADING = "## The check, run by Council"
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What an execution needs beyond its `Run`."""
+
+    roster: Roster
+    # By key: the seated model, and the backups that it may use.
+    routes: Mapping[str, Candidate]
+    config: Config
+    # Its place at the provider, which the execution gives up when it ends.
+    slot: Slot
+    purse: Purse
+    # The text of the role's skills, by name.
+    skills: Mapping[str, str]
+    # Added to the task: earlier findings, a diff to judge, review comments.
+    handover: str = ""
+    # For a reader that looks at a writer's worktree instead of the checkout.
+    root: Path | None = None
+    # What the caller should know about how it started. They join the result's risks.
+    caveats: Sequence[str] = ()
+    # A calibration: nobody answers its questions, and it teaches nothing about a role.
+    is_trial: bool = False
+    # For the router, which checks the session's route policy before each request.
+    fleet: Fleet | None = None
+    session_key: str = "default"
+
+
+def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str:
+    parts = [_role_prompt(run.role)]
+    if ROLES[run.role].writes:
+        where = "the user's own folder, beside their edits" if run.in_place else "a private copy"
+        parts.append(f"You work in {where}. {BRIEFING if run.sandboxed else ''}".strip())
+        parts += [f"When you finish, Council runs this check: {check}"] if check else []
+    if (installed := run.provisioning) and installed.status == "ready":
+        parts.append("Its dependencies are installed.")
+    elif installed and installed.detail:
+        parts.append(f"No dependencies were installed. {installed.detail}")
+    if installed and installed.borrowed:
+        names = listing([clip(each, 40) for each in installed.borrowed], 3)
+        parts.append(f"Borrowed from the user's checkout, and never part of your change: {names}.")
+    return "\n\n".join([*parts, *(f"## Skill: {name}\n{text}" for name, text in skills.items())])
+
+
+@cache
+def _role_prompt(role: RoleId) -> str:
+    """Kept short: small models follow it better, and it is paid for on every turn."""
+    parts = (role, "writing" if ROLES[role].writes else "read-only", "shared")
+    folder = Path(__file__).parent / "prompts"
+    return "\n\n".join((folder / f"{part}.md").read_text("utf-8").strip() for part in parts)
+
+
+def account_of(result: Result) -> str:
+    lines = [f"## Report from the {ROLES[result.role].short} ({result.status})", result.summary]
+    lines += [f"Verdict: {result.verdict}"] if result.verdict else []
+    lines += [f"- {finding}" for finding in result.findings or ()]
+    lines += [f"- Risk: {risk}" for risk in result.risks or ()]
+    return "\n".join(lines)
+
+
+def evidence_of(patch: str, change: Change) -> str:
+    diff = keep_ends(patch, MAX_SHOWN_BYTES)[0] or "No file was changed."
+    seen = "\n".join([check_report(change.check), *(each.text for each in change.observations)])
+    return f"## The change, already applied to your files\n{diff}\n\n{seen}"
+
+
+def check_report(check: Evidence | None) -> str:
+    if check and check.cannot_run:
+        return f"## The check\n{check.summary}\nThat is no fault of the change, which is untested."
+    if check is None or check.status == "not-run":
+        return "## The check\nNone was run."
+    output = check.output_tail or ""
+    return f"{_CHECK_HEADING}\n$ {check.command}\n{output}\n{check.summary}"
+
+
+def without_check_report(instructions: str) -> str:
+    """The user's own words, where the app has added a failed check's output to them."""
+    return instructions.partition(_CHECK_HEADING)[0].strip()
+
+
+def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
+    """For the next rung of a ladder."""
+    parts = [
+        "## An earlier attempt failed\nNone of it is in your files. Do not repeat its mistakes."
+    ]
+    parts += [account_of(writer.result)] if writer.result else []
+    if change := writer.change:
+        parts += [f"It changed {listing(change.files, 20)}.", check_report(change.check)]
+        parts += [each.text for each in change.observations]
+        parts += [
+            "Leave the existing tests, their configuration and git's hooks as they are."
+        ] * bool(change.flags)
+    else:
+        parts.append("It changed no file.")
+    return "\n\n".join([*parts, *map(account_of, judgements)])
+
+
+def continuation(instructions: str, changed: Sequence[str], conflicts: Sequence[str]) -> str:
+    where = f": {listing(changed, 50)}" if changed else ""
+    lines = [
+        "## What to do now",
+        f"Any earlier work is already in your files{where}.",
+        instructions,
+    ]
+    if conflicts:
+        lines.append(
+            f"The branch has moved on, and {listing(conflicts, 50)} now hold conflict markers: "
+            "the branch's lines first, then the earlier work's. Keep the intent of both and "
+            "remove every marker."
+        )
+    return "\n".join(filter(None, lines))

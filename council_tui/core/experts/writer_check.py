@@ -1,0 +1,147 @@
+"""A writer's check: on the base while it works, on its change when it ends, and what that means."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+from typing import Self
+
+from council_tui.core.changes.work_area import Desk
+from council_tui.core.checks.baseline import Baseline
+from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.checks.flags import base_with_its_tests
+from council_tui.core.domain.changes import Change
+from council_tui.core.domain.config import Config
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.interactions import ToolRequest
+from council_tui.core.domain.reports import Report
+from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.text import listing
+from council_tui.core.experts.questions import Asker
+from council_tui.core.experts.recorder import Recorder
+from council_tui.core.store.registry import Owned
+from council_tui.core.workspace.repository import Repository
+
+# The old code may hang, which is no reason to keep a finished change waiting.
+_PATIENCE_MS = 60_000
+
+
+class Checking:
+    """Leaving its `async with` stops the base's check, if that is still going."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        config: Config,
+        owned: Owned[Run],
+        desk: Desk,
+        recorder: Recorder,
+        asker: Asker,
+    ) -> None:
+        self._repository, self._config, self._owned, self._run = (
+            repository,
+            config,
+            owned,
+            owned.work,
+        )
+        self._desk, self._recorder, self._asker = desk, recorder, asker
+        self._on_base: tuple[Check, asyncio.Task[Evidence | None]] | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stop_on_the_base()
+
+    def start_on_the_base(self) -> None:
+        async def result(baseline: Baseline) -> Evidence | None:
+            with suppress(CouncilError, OSError):
+                return await baseline.result()
+            return None
+
+        run = self._run
+        if run.origin and (check := Check.of(run, self._config)):
+            baseline = Baseline(self._repository, check, run.origin.base, run.subfolder)
+            self._on_base = check, asyncio.create_task(result(baseline))
+
+    async def conclude(self, report: Report) -> None:
+        run = self._run
+        if (check := Check.of(run, self._config)) is None:
+            report.verification = [Evidence(status="not-run", summary="No check is set.")]
+            return
+        await self._desk.seal()
+        run.phase = "checking"
+        self._owned.save()
+        if not check.network and await self._may_install():
+            run.grants = [*run.grants, "network"]
+            check = replace(check, grants=Grants.named(run.grants))
+        if self._on_base and self._on_base[0] != check:
+            await self._stop_on_the_base()
+            self.start_on_the_base()
+        self._recorder.checking(str(check))
+        if check.network or not run.sandboxed:
+            # The two would meet on the machine's ports and databases.
+            await self._baseline(_PATIENCE_MS)
+        report.verification = await self._desk.check(check)
+        evidence = overall(report.verification)
+        patience = _PATIENCE_MS + 5 * (evidence.duration_ms or 0)
+        if evidence.cannot_run == "start":
+            _blame_the_change_if(await self._baseline(patience), evidence)
+        self._recorder.checked(evidence)
+        if evidence.status == "failed":
+            report.status, report.failure_type = "partial", "test_failure"
+        elif evidence.cannot_run and report.status == "success":
+            report.status, report.failure_type = "partial", "missing_context"
+        self._owned.save()
+        if run.change and (evidence.status != "not-run" or evidence.cannot_run):
+            run.change.baseline = await self._baseline(patience)
+            await self._try_its_tests_on_the_base(run.change, replace(check, limit_ms=patience))
+
+    async def _may_install(self) -> bool:
+        """It is asked only where someone is known to be answering."""
+        run = self._run
+        is_attended = run.host == "app" or any(each.answer for each in run.answers)
+        if not (is_attended and (files := await self._desk.new_dependencies())):
+            return False
+        reason = f"The change edits {listing(files, 3)}. The check needs those packages installed."
+        answer = await self._asker.ask_for_council(ToolRequest(tool="network", reason=reason))
+        return answer is not None and answer.scope != "reject"
+
+    async def _baseline(self, patience_ms: int) -> Evidence | None:
+        if self._on_base is None:
+            return None
+        done, _ = await asyncio.wait([self._on_base[1]], timeout=patience_ms / 1000)
+        return self._on_base[1].result() if done else None
+
+    async def _stop_on_the_base(self) -> None:
+        if self._on_base:
+            self._on_base[1].cancel()
+            await asyncio.wait([self._on_base[1]])
+
+    async def _try_its_tests_on_the_base(self, change: Change, check: Check) -> None:
+        """Failing to costs the run nothing."""
+        git, run = self._repository.git, self._run
+        if not (
+            run.origin and change.baseline and change.check and change.check.status == "passed"
+        ):
+            return
+        with suppress(CouncilError, OSError):
+            base = await asyncio.to_thread(git.tree_of, run.origin.base)
+            tested = await asyncio.to_thread(base_with_its_tests, git, base, change.snapshot)
+            if tested == await asyncio.to_thread(git.tree_of, change.snapshot):
+                change.new_tests = change.check
+            elif tested:
+                found = overall(
+                    await run_check_on_tree(self._repository, check, tested, run.subfolder)
+                )
+                _blame_the_change_if(change.check, found)
+                change.new_tests = None if found.cannot_run or found.exit_code is None else found
+
+
+def _blame_the_change_if(other: Evidence | None, evidence: Evidence) -> None:
+    """Where the tests start on another tree, it is this one's files that stop them."""
+    if evidence.cannot_run == "start" and other and other.status != "not-run":
+        evidence.status, evidence.cannot_run = "failed", None
+        how = f"exited with {evidence.exit_code}" if evidence.exit_code else "ran no test"
+        evidence.summary = f"The check {how}. Its tests start on other code, but not on this."

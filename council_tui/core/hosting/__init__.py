@@ -1,1 +1,0 @@
-"""Serving another agent, which delegates while a person supervises."""

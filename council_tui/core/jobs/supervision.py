@@ -1,0 +1,197 @@
+"""Watching and steering executions and jobs from any process: `Council.runs`."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from typing import TYPE_CHECKING
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.interactions import Answer, mismatch, settlement
+from council_tui.core.domain.results import Result
+from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.text import clean, clip
+from council_tui.core.jobs import wait
+from council_tui.core.jobs.status import (
+    AbortReply,
+    FeedbackReply,
+    Progress,
+    ProviderSlots,
+    RespondReply,
+    StatusReport,
+    StatusView,
+    SteerReply,
+    execution_view,
+    progress_of,
+    running_view,
+)
+from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
+from council_tui.core.limits.token_caps import slot_group
+from council_tui.core.staffing.history import track_records
+from council_tui.core.store.feed import Update, follow
+from council_tui.core.store.store import Store
+
+if TYPE_CHECKING:
+    from council_tui.core.store.streams import StreamReader
+
+_TAKEN_WITHIN_SECONDS = 10
+MAX_STEERING_CHARACTERS = 100_000
+
+
+class Runs:
+    def __init__(self, store: Store, redact: Callable[[str], str], host: str) -> None:
+        self._store, self._redact, self._host = store, redact, host
+
+    def get(self, execution_id: str) -> Run:
+        return self._store.runs_holding(execution_id).get(execution_id)
+
+    def result(self, execution_id: str) -> Result | None:
+        """None while it is live."""
+        is_recorded = self._store.runs_holding(execution_id).find(execution_id)
+        old = None if is_recorded else self._store.state.result(execution_id)
+        return old or self.get(execution_id).result
+
+    def progress(self, execution_id: str) -> Progress | None:
+        """None once it has ended."""
+        run = self.get(execution_id)
+        return progress_of(run) if run.live else None
+
+    def job(self, job_id: str) -> Job:
+        return self._store.jobs.get(job_id)
+
+    async def all(self) -> list[Run]:
+        """Oldest first."""
+        return await asyncio.to_thread(self._store.runs.all)
+
+    def watch(self, including: str = "") -> AsyncGenerator[Update, None]:
+        """This workspace's work; or, for an execution that was sent elsewhere, the runs there."""
+        return follow(self._store, self._store.runs_holding(including))
+
+    async def wait(
+        self, request: WaitRequest, is_news: Callable[[Run], bool] = lambda _: True
+    ) -> WaitReply:
+        """Until they have ended, the time is up, or one has an open request that `is_news`."""
+        return await wait.wait(self._store, request, is_news)
+
+    def notices(self, execution_ids: Sequence[str]) -> AsyncGenerator[Notice, None]:
+        """As each asks, is answered, struggles or ends. Raises NotFoundError at an unknown id."""
+        return wait.notices(self._store, [self.get(id).id for id in execution_ids])
+
+    def transcript(self, execution_id: str) -> "StreamReader":
+        from council_tui.core.store.streams import StreamReader
+
+        return StreamReader(self._store.paths.stream(self.get(execution_id).id))
+
+    async def status(self, view: StatusView = "summary") -> StatusReport:
+        return await asyncio.to_thread(self._status, view)
+
+    async def feedback(self, execution_id: str, passed: bool) -> FeedbackReply:
+        """Tell routing whether the work held up."""
+        return await asyncio.to_thread(self._feedback, execution_id, passed)
+
+    async def respond(
+        self, execution_id: str, answer: Answer, round: int | None = None
+    ) -> RespondReply:
+        """The first answer wins. With `round`, only that question can be the one answered."""
+        runs = self._store.runs_holding(execution_id)
+        reply = RespondReply(execution_id=execution_id, status="no-pending")
+        if (run := runs.find(execution_id)) is None:
+            return RespondReply(execution_id=execution_id, status="not-found")
+        asked = run.pending_interaction
+        if asked is None or round not in (None, asked.round):
+            closed = [each for each in run.answers if not round or each.round == round]
+            reply.message = str(closed[-1]) if closed else None
+            return reply
+        answer = answer.model_copy(update={"by": self._host})
+        reply.kind = asked.request.kind
+        if answer.other_text:
+            words = clip(self._redact(answer.other_text), 4000)
+            answer = answer.model_copy(update={"other_text": words})
+        if fault := mismatch(asked.request, answer):
+            reply.status, reply.message = "kind-mismatch", fault
+        elif not runs.inbox(run.id).answer(asked.round, answer):
+            first = runs.inbox(run.id).answer_to(asked.round)
+            reply.message = str(settlement(asked.request, asked.round, first))
+        else:
+            deadline = time.monotonic() + _TAKEN_WITHIN_SECONDS
+            while run.pending_interaction == asked and time.monotonic() < deadline:
+                await asyncio.sleep(0.02)
+                run = runs.get(run.id)
+            if run.interrupted:
+                reply.message = "The expert's process died before it took the answer."
+            else:
+                reply.status = "resolved"
+                if run.pending_interaction == asked:
+                    reply.message = (
+                        "The answer is saved, but the expert's process is not responding."
+                    )
+        return reply
+
+    async def abort(self, id: str, reason: str | None = None) -> AbortReply:
+        """Stop an execution or a whole job. Work done so far is kept."""
+        reason = reason and clip(clean(self._redact(reason)), 1000)
+        for registry in (self._store.runs_holding(id), self._store.jobs):
+            if work := registry.find(id):
+                if not work.live:
+                    return AbortReply(execution_id=id, status="already-finished")
+                registry.inbox(id).abort(reason or "")
+                progress = progress_of(work) if isinstance(work, Run) else None
+                return AbortReply(
+                    execution_id=id, status="abort-requested", reason=reason, progress=progress
+                )
+        is_history = self._store.state.lists(id)
+        return AbortReply(execution_id=id, status="already-finished" if is_history else "not-found")
+
+    async def steer(self, execution_id: str, text: str) -> SteerReply:
+        """The expert reads the message before its next request."""
+        if not text.strip() or len(text) > MAX_STEERING_CHARACTERS:
+            raise CouncilError("A steering message needs 1 to 100,000 characters.")
+        runs = self._store.runs_holding(execution_id)
+        if (run := runs.find(execution_id)) is None:
+            return SteerReply(execution_id=execution_id, status="not-found")
+        if not run.live or run.phase == "checking":
+            return SteerReply(execution_id=execution_id, status="already-finished")
+        runs.inbox(run.id).steer(self._redact(text).strip())
+        return SteerReply(execution_id=execution_id, status="queued")
+
+    def _feedback(self, id: str, passed: bool) -> FeedbackReply:
+        run = self._store.runs_holding(id).find(id)
+        if run and run.live:
+            return FeedbackReply(execution_id=id, status="running", message="Wait for it to end.")
+        if self._store.telemetry.judge(id, run, passed):
+            return FeedbackReply(execution_id=id, status="recorded", verification_passed=passed)
+        message = "It ended before any model was called." if run else None
+        return FeedbackReply(execution_id=id, status="not-found", message=message)
+
+    def _status(self, view: StatusView) -> StatusReport:
+        store, holders = self._store, self._store.slots.holders()
+        runs, observability = store.runs.all(), store.config.load().security.observability
+        for id in holders.keys() - {run.id for run in runs}:
+            # Live work that this workspace has sent to another.
+            sent = store.runs_holding(id).readable([id])
+            runs += [run for run in sent if run.sent_from == str(store.paths.top)]
+        running = [running_view(run, observability) for run in runs if run.live]
+        if view == "running":
+            return StatusReport(running=running)
+        executions = [*store.state.executions(), *map(execution_view, runs)]
+        if view == "full":
+            return StatusReport(
+                plans=store.state.plans(),
+                executions=executions,
+                telemetry=track_records(store.telemetry.pasts()),
+                model_assessment=store.assessment.load().if_any(),
+            )
+        ended = {each.id: each.finished_at for each in executions if each.finished_at}
+        recent = [each for each in executions if each.id in ended]
+        recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
+        slots = []
+        for provider, caps in sorted(store.policy.load().providers.items()):
+            busy, most = list(holders.values()).count(slot_group(provider)), caps.max_concurrency
+            left = max(0, most - busy) if most else None
+            slots.append(
+                ProviderSlots(
+                    provider=provider, in_flight=busy, max_concurrency=most, remaining=left
+                )
+            )
+        return StatusReport(
+            running=running, recent_completed=[e.brief for e in recent[:20]], provider_slots=slots
+        )

@@ -1,0 +1,1 @@
+"""What may be spent and used: budgets, token caps, route policy and markers."""

@@ -1,0 +1,30 @@
+"""A provider and its models, as they are chosen before they are saved to the roster."""
+
+from pydantic import Field
+
+from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.record import Record
+from council_tui.core.providers.roster.members import WireFormat
+
+LONGEST_ID = 120
+
+
+class Endpoint(Record):
+    """A provider that is being set up."""
+
+    name: str = Field(pattern=r"^[\w.-]{1,80}$")
+    base_url: str
+    format: WireFormat = "openai"
+    # The key itself, or a `${VAR}` reference.
+    api_key: str = Field(default="", repr=False)
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+
+
+class ModelChoice(Record):
+    id: str = Field(min_length=1, max_length=LONGEST_ID)
+    tier: Tier = "standard"
+    # What is known of it beyond the price list.
+    price: ApiCost | None = None
+    context_window: int | None = None
+    reasoning: bool | None = None
+    vision: bool | None = None

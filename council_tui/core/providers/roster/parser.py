@@ -1,0 +1,332 @@
+"""From the roster's JSON to members. A bad value costs only the member that it belongs to."""
+
+import re
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any, Literal, TypeVar, get_args
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic.alias_generators import to_snake
+from pydantic_core import from_json
+
+from council_tui.core.domain.config import AnyCase, Rate, Weight
+from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.record import problems, spelling_in
+from council_tui.core.domain.text import one_line
+from council_tui.core.domain.unknown_keys import likely_name, unknown_keys
+from council_tui.core.providers.dialects import Dialect, dialect_of
+from council_tui.core.providers.roster.members import (
+    Connection,
+    Member,
+    Roster,
+    WireFormat,
+    is_loopback,
+)
+from council_tui.core.providers.roster.presets import PI_INSTALL
+from council_tui.core.providers.roster.proxies import parse_route
+
+Fields = dict[str, Any]
+
+_SHARED = {"timeout", "retries", "retry_backoff", "proxy"}
+_ADDRESS = {"base_url", "api_key", "format"}
+_PROVIDER = _ADDRESS | _SHARED | {"headers", "cache", "dialect"}
+_INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"} | (
+    _SHARED - {"proxy"}
+)
+_BACKUP = _PROVIDER | _INHERITED | {"provider"}
+_SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
+_SEAT |= {"classifier_api"}
+_MAX_BACKUPS = 4
+# Misspelt, these would send code to a model, or by a route, that was ruled out.
+_PROTECTIONS = ("enabled", "proxy")
+_MISSPELT = "$misspelt"
+_FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
+_ClassifierApi = Literal[
+    "typesafe-system-one",
+    "cloudflare-workers-ai-system-one",
+    "openai-decisions",
+    "llama-cpp-classify",
+]
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_NAME = re.compile("auth|key|token|secret|cookie", re.IGNORECASE)
+_URL_PASSWORD = re.compile(r"//[^:/@]*:([^/]*)@")
+
+
+class _Lenient(BaseModel):
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
+    )
+
+
+class _ConnectionFields(_Lenient):
+    model: str = ""
+    base_url: str = ""
+    api_key: str = ""
+    format: Annotated[str, AnyCase] = "openai"
+    headers: dict[str, str] = Field(default_factory=dict)
+    timeout: float = Field(default=180, gt=0, le=86_400)
+    retries: int = Field(default=2, ge=0, le=5)
+    retry_backoff: float = Field(default=1, ge=0)
+    max_tokens: int | None = Field(default=None, gt=0)
+    temperature: float | None = None
+    vision: bool = True
+    cache: bool = True
+    enabled: bool = True
+    dialect: Dialect | None = None
+
+    @field_validator("headers", mode="before")
+    @classmethod
+    def _from_variable(cls, value: object) -> object:
+        return from_json(value) if isinstance(value, str) else value
+
+
+class _PriceFields(_Lenient):
+    input: Rate | None = None
+    output: Rate | None = None
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+
+
+class _SeatFields(_Lenient):
+    label: str = ""
+    weight: Weight = 1
+    tier: Annotated[Tier | None, AnyCase] = None
+    context_window: int | None = Field(default=None, gt=0)
+    reasoning: bool | None = None
+    price: _PriceFields | None = None
+    classifier_api: Annotated[_ClassifierApi | None, AnyCase] = None
+
+
+_Parsed = TypeVar("_Parsed", bound=_Lenient)
+
+
+def parse_roster(data: Fields, environ: Mapping[str, str]) -> Roster:
+    return _Parser(environ).roster(data)
+
+
+class _Parser:
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = environ
+        self._warnings: list[str] = []
+        self._secrets: list[str] = []
+        self._variables: list[str] = []
+        self._providers: dict[str, Fields] = {}
+        self._defaults: Fields = {}
+
+    def roster(self, data: Fields) -> Roster:
+        top = self._known(data, _SHARED | {"providers", "members"}, "The roster")
+        providers, entries = top.pop("providers", {}), top.pop("members", [])
+        if not isinstance(providers, dict) or not isinstance(entries, list):
+            raise ConfigError('"providers" must be an object and "members" an array.')
+        variables = {name: self._environ.get(f"COUNCIL_{name.upper()}") for name in _SHARED}
+        given = {name: value for name, value in variables.items() if value}
+        self._defaults = self._known(given, _SHARED, "The environment") | top
+        for name, fields in providers.items():
+            if not name.startswith("$"):
+                self._providers[name] = self._known(fields, _PROVIDER, f"Provider {name}")
+        members: dict[str, Member] = {}
+        for number, entry in enumerate(entries, 1):
+            if member := self._member(entry, number):
+                if member.id in members:
+                    self._warnings.append(f"Two members have the id {member.id}; the last is used.")
+                members[member.id] = member
+        warnings = dict.fromkeys(one_line(warning, 1000) for warning in self._warnings)
+        return Roster(
+            tuple(each for each in members.values() if not each.classifier_api),
+            tuple(warnings),
+            secrets=tuple(self._secrets),
+            variables=frozenset(self._variables),
+            classifiers=tuple(each for each in members.values() if each.classifier_api),
+        )
+
+    def _member(self, entry: object, number: int) -> Member | None:
+        fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
+        name = one_line(str(fields.get("id", "")), 200)
+        if not name:
+            self._warnings.append(f"Member {number} has no id and is skipped.")
+            return None
+        provider = self._name_of(fields, name)
+        connections = [replace(self._connection(fields, {}, name), provider=provider)]
+        backups = fields.get("backups", [])
+        if not isinstance(backups, list) or len(backups) > _MAX_BACKUPS:
+            self._warnings.append(f"{name}: backups must be an array of at most {_MAX_BACKUPS}.")
+        inherited = {key: value for key, value in fields.items() if key in (*_INHERITED, _MISSPELT)}
+        for place, backup in enumerate(backups[:_MAX_BACKUPS] if isinstance(backups, list) else []):
+            who = f"{name}, backup {place + 1}"
+            own = self._known(backup, _BACKUP, who)
+            connection = self._connection(own, inherited, who)
+            # Without a provider's name, another address is another provider.
+            is_alike = connection.problem or connection.base_url == connections[0].base_url
+            served_by = self._name_of(own, provider if is_alike else connection.host)
+            connections.append(replace(connection, provider=served_by))
+        if isinstance(price := fields.get("price"), dict):
+            fields["price"] = self._known(price, set(_PriceFields.model_fields), f"{name}'s price")
+        seat, fault = _validate(_SeatFields, fields)
+        if fault:
+            self._warnings.append(f"{name}: {fault}.")
+            connections = [replace(connection, problem=fault) for connection in connections]
+        return Member(
+            id=name,
+            provider=provider,
+            label=one_line(seat.label, 200) or name,
+            connections=tuple(connections),
+            weight=seat.weight,
+            tier=seat.tier,
+            context_window=seat.context_window,
+            reasoning=seat.reasoning,
+            classifier_api=seat.classifier_api,
+            price=self._believable(seat.price, name),
+        )
+
+    def _believable(self, typed: _PriceFields | None, who: str) -> ApiCost | None:
+        """A price that is a million times too low would let any budget be passed."""
+        if not (rates := typed.model_dump(exclude_none=True) if typed else {}):
+            return None
+        price = ApiCost(**{f"{name}_per_million": rate for name, rate in rates.items()})
+        if doubt := price.doubt:
+            self._warnings.append(f"{who}'s price is not used. {doubt}")
+        return None if doubt else price
+
+    def _name_of(self, fields: Fields, otherwise: str) -> str:
+        return one_line(self._provider_of(fields) or otherwise, 200).replace("/", "-")
+
+    def _provider_of(self, fields: Fields) -> str:
+        return spelling_in(self._providers, str(fields.get("provider", "")))
+
+    def _connection(self, own: Fields, inherited: Fields, who: str) -> Connection:
+        provider = self._provider_of(own)
+        merged = self._defaults | inherited | self._providers.get(provider, {}) | own
+        fields, fault = _validate(_ConnectionFields, merged)
+        if fault and (keys := unknown_keys(Dialect, merged.get("dialect"))) and keys[0].likely:
+            fault += f' (write "{to_snake(keys[0].likely)}")'
+        if provider and provider not in self._providers:
+            fault = f'there is no provider named "{one_line(provider, 80)}"'
+        elif provider and (clash := sorted(_ADDRESS & own.keys())):
+            fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
+        if fields.format == "pi":
+            fault = fault or self._bar_to_pi(fields)
+        elif fields.format not in _FORMATS:
+            self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
+        connection = Connection(
+            **fields.model_dump(exclude={"enabled", "model", "dialect", *_ADDRESS}),
+            model=one_line(fields.model, 1000),
+            base_url=fields.base_url.rstrip("/"),
+            api_key="" if fields.api_key == "-" else fields.api_key,
+            format=_FORMATS.get(fields.format, "openai"),
+        )
+        host = connection.host if _is_web_address(fields.base_url) else ""
+        connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
+        try:
+            route, warning = parse_route(merged.get("proxy"))
+            connection = replace(connection, route=route)
+            self._warnings += [f"{who}: {warning}."] if warning else []
+        except ValueError as error:
+            fault = str(error)
+        if fault:
+            self._warnings.append(f"{who}: {fault}.")
+        fault = fault or merged.get(_MISSPELT)
+        if not fields.enabled:
+            fault = "it is disabled in the roster"
+        missing = () if fault else _missing(fields)
+        return replace(connection, problem=fault or _incomplete(fields, merged), missing=missing)
+
+    def _bar_to_pi(self, fields: _ConnectionFields) -> str | None:
+        if fields.base_url or fields.api_key:
+            return "Pi has its own address and login, so remove base_url and api_key"
+        if shutil.which("pi", path=self._environ.get("PATH", "")) is None:
+            return f"Pi is not on PATH; run `{PI_INSTALL}`, and start Council again"
+        return None
+
+    def _known(self, value: object, names: set[str], who: str) -> Fields:
+        """The fields that are understood, variables expanded. Blank counts as absent."""
+        if not isinstance(value, dict):
+            self._warnings.append(f"{who} must be an object.")
+            return {}
+        fields: Fields = {}
+        for typed, raw in value.items():
+            name, item = spelling_in(names, typed), self._expand(raw)
+            if name not in names:
+                if not name.startswith("$"):
+                    fields |= self._unknown(name, names, who)
+                continue
+            if name in fields:
+                self._warnings.append(f"{who} gives {name} twice; the last is used.")
+            # A blank proxy is a choice: it overrides the levels below it.
+            if name == "proxy" or item not in (None, ""):
+                fields[name] = item
+            elif isinstance(raw, str) and (variable := _VARIABLE.search(raw)):
+                # Travels with the fields, so that a member can say which variable it lacks.
+                fields[f"${name}"] = variable[1]
+        self._secrets += _secrets_in(fields)
+        return fields
+
+    def _unknown(self, name: str, names: set[str], who: str) -> Fields:
+        """Warns of it. Returns the fault that it is to the members that it was meant for."""
+        likely = likely_name(name, sorted(names))
+        hint = f' Did you mean "{likely}"?' if likely else ""
+        self._warnings.append(f'{who} has a field that is not used here: "{name}".{hint}')
+        fault = f'"{one_line(name, 80)}" is not a field; write "{likely}", or remove it'
+        return {_MISSPELT: fault} if likely in _PROTECTIONS else {}
+
+    def _expand(self, value: object, nested: bool = False) -> object:
+        if isinstance(value, str):
+            self._variables += _VARIABLE.findall(value)
+            return _VARIABLE.sub(lambda match: self._environ.get(match[1], ""), value).strip()
+        if isinstance(value, dict) and not nested:
+            return {k: self._expand(v, True) for k, v in value.items() if not k.startswith("$")}
+        return value
+
+
+def _validate(kind: type[_Parsed], fields: Fields) -> tuple[_Parsed, str | None]:
+    """The good fields, and what is wrong with the others."""
+    try:
+        return kind.model_validate(fields), None
+    except ValidationError as error:
+        bad = {fault["loc"][0] for fault in error.errors()}
+        good = {name: value for name, value in fields.items() if name not in bad}
+        return kind.model_validate(good), "; ".join(problems(error))
+
+
+def _secrets_in(fields: Fields) -> list[str]:
+    found = [str(fields.get("api_key", ""))]
+    found += _URL_PASSWORD.findall(f"{fields.get('proxy')}/{fields.get('base_url')}")
+    query = str(fields.get("base_url")).partition("?")[2]
+    pairs = (each.partition("=") for each in query.split("&"))
+    found += [value for name, _, value in pairs if _SECRET_NAME.search(name)]
+    if "headers" in fields:
+        with suppress(ValidationError):
+            headers = _ConnectionFields(headers=fields["headers"]).headers
+            found += [v.rpartition(" ")[2] for k, v in headers.items() if _SECRET_NAME.search(k)]
+    return found
+
+
+def _missing(fields: _ConnectionFields) -> tuple[str, ...]:
+    needed = ["base_url", "model"] + ([] if is_loopback(fields.base_url) else ["api_key"])
+    needed = ["model"] if fields.format == "pi" else needed
+    return tuple(name for name in needed if not getattr(fields, name))
+
+
+def _incomplete(fields: _ConnectionFields, given: Fields) -> str | None:
+    if missing := _missing(fields):
+        unset = [given[f"${name}"] for name in missing if f"${name}" in given]
+        cause = f"set the variable {' and '.join(unset)}" if unset else "add what is missing"
+        return f"no {' or '.join(missing)}; {cause}"
+    if fields.format != "pi" and not _is_web_address(fields.base_url):
+        return "base_url must be an address that starts with http:// or https://"
+    sent = "".join((fields.api_key, *fields.headers.values()))
+    named_well = all(re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", n, re.ASCII) for n in fields.headers)
+    if not (named_well and sent.isascii() and sent.isprintable()):
+        return "api_key or headers hold a character that HTTP cannot carry; paste them again"
+    return None
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

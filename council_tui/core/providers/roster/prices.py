@@ -1,0 +1,109 @@
+"""Describing roster members as models, filling gaps from the offline price list."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from council_tui.core.domain.models import ApiCost, Model, family_of
+from council_tui.core.domain.record import now
+from council_tui.core.providers.roster.members import Connection, Member, Roster, is_loopback
+from council_tui.core.staffing.candidates import Candidate, Conditions, candidates_for
+
+REASONING_LEVELS = ["low", "medium", "high"]
+_CACHE_RATES = ("cache_read_per_million", "cache_write_per_million")
+
+
+@dataclass(frozen=True)
+class _Listed:
+    context_window: int | None = None
+    cost: ApiCost | None = None
+
+
+def describe(roster: Roster) -> list[Model]:
+    """Sorted by key. Blocks while the price list loads; calls no model."""
+    return [describe_member(roster.member(key)) for key in sorted(roster.by_key)]
+
+
+def route_of(
+    member: Member, connection: Connection, roster: Mapping[str, Candidate], conditions: Conditions
+) -> Candidate:
+    """How a connection is billed and limited: as the roster's model of that key, if it has one."""
+    listed = roster.get(connection.key)
+    if listed and listed.model.available:
+        return listed
+    return candidates_for([_describe_backup(member, connection)], conditions)[0]
+
+
+def _describe_backup(member: Member, backup: Connection) -> Model:
+    """Failing a listed price, the same model is taken to cost what it does for its member."""
+    model = describe_member(
+        replace(member, provider=backup.provider, connections=(backup,), price=None)
+    )
+    if model.api_cost is None and backup.model == member.model:
+        model.api_cost = member.price
+    return model
+
+
+def describe_member(member: Member) -> Model:
+    connection = member.connections[0]
+    complete = (
+        member.context_window
+        and member.price
+        and all(getattr(member.price, name) is not None for name in _CACHE_RATES)
+    )
+    # A local server's price has nothing to do with what a vendor asks for the same weights.
+    needed = not (complete or member.problem or is_loopback(connection.base_url))
+    listed = _look_up(member.model, connection.base_url) if needed else _Listed()
+    return Model(
+        provider=member.provider,
+        id=member.model,
+        available=member.problem is None,
+        unavailable_reason=member.problem,
+        display_name=member.label,
+        family=family_of(member.model),
+        tier=member.tier,
+        reasoning=member.reasoning,
+        supported_reasoning_levels=REASONING_LEVELS if member.reasoning else None,
+        context_window=member.context_window or listed.context_window,
+        max_output_tokens=connection.max_tokens,
+        through_pi=connection.format == "pi" or None,
+        input_modalities=["text", "image"] if connection.vision else ["text"],
+        api_cost=_completed(member.price, listed.cost) if member.price else listed.cost,
+    )
+
+
+def _completed(own: ApiCost, listed: ApiCost | None) -> ApiCost:
+    """Cache rates that the roster leaves out stand to its input rate as the list's do."""
+    if not (listed and listed.input_per_million and own.input_per_million):
+        return own
+    ratio = own.input_per_million / listed.input_per_million
+    rates = {name: getattr(listed, name) for name in _CACHE_RATES if getattr(own, name) is None}
+    return own.model_copy(
+        update={n: round(r * ratio, 8) for n, r in rates.items() if r is not None}
+    )
+
+
+@cache
+def _look_up(model: str, base_url: str) -> _Listed:
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        _, info = get_snapshot().find_provider_model(model, None, None, base_url or None)
+    except LookupError:
+        return _Listed()
+    prices = info.get_prices(now())
+    names = ("input", "output", "cache_read", "cache_write")
+    rates: dict[str, Any] = {name: getattr(prices, f"{name}_mtok", None) for name in names}
+
+    def cost_above(tokens: int) -> ApiCost:
+        def rate(price: Any) -> float | None:
+            passed = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= tokens]
+            return None if price is None else float([getattr(price, "base", price), *passed][-1])
+
+        return ApiCost.model_validate({f"{name}_per_million": rate(rates[name]) for name in names})
+
+    starts = {tier.start for price in rates.values() for tier in getattr(price, "tiers", ())}
+    cost = cost_above(0)
+    cost.steps = [(start, cost_above(start)) for start in sorted(starts)]
+    return _Listed(info.context_window, cost if cost.typical is not None else None)

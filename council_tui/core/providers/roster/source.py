@@ -1,0 +1,170 @@
+"""Finding the roster: a named file, variables, the default file, or the two presets."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.keys import KeyGuard, keys_in
+from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.text import listing
+from council_tui.core.providers.roster.members import Roster
+from council_tui.core.providers.roster.parser import Fields, parse_roster
+from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
+from council_tui.core.store.last_good import LastGood
+from council_tui.core.store.paths import expand_home
+
+FREE = {"input": 0, "output": 0}
+
+_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_SUFFIXES = (
+    *("base_url", "api_key", "model", "format", "label", "weight", "max_tokens", "temperature"),
+    *("timeout", "retries", "retry_backoff", "headers", "proxy", "vision", "cache", "enabled"),
+)
+_PRESETS: Mapping[str, Fields] = {
+    "chatgpt": {"label": "ChatGPT", "model": "gpt-5-codex"},
+    "glm": {"label": "GLM", "model": "glm-4.6", "base_url": "https://open.bigmodel.cn/api/paas/v4"},
+}
+
+
+class RosterSource:
+    def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
+        self._environ, self._guard = environ, guard
+        self._last = LastGood[Roster]()
+
+    def variables(self) -> Mapping[str, str]:
+        """The environment over the dotenv file. The file's values reach no child process."""
+        named = self._environ.get("COUNCIL_ENV_FILE", "").strip()
+        if not named:
+            return self._environ
+        from dotenv import dotenv_values
+
+        try:
+            text = read_bounded(expand_home(named)).decode("utf-8-sig")
+            values = dotenv_values(stream=io.StringIO(text, newline=None))
+        except (OSError, UnicodeDecodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise ConfigError(f"COUNCIL_ENV_FILE names {named}, but: {cause}.") from None
+        from_file = {name: value or "" for name, value in values.items()}
+        self._guard.learn(keys_in(from_file))
+        for name in from_file.keys() & {*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES)}:
+            # The HTTP client reads them from there alone.
+            os.environ.setdefault(name, from_file[name])
+        return {**from_file, **self._environ}
+
+    def load(self) -> Roster:
+        """The roster as it is now: its file is read again whenever it has changed."""
+        variables = self.variables()
+        path = self._file(variables)
+        seen = path and fingerprint(path), dict(variables)
+
+        def read() -> Roster:
+            roster = self._read(path, variables)
+            self._guard.learn(roster.secrets)
+            return roster
+
+        return self._last.load(seen, read)
+
+    @property
+    def problem(self) -> str | None:
+        """What is wrong with the file, while an earlier version of it is in force."""
+        return self._last.problem
+
+    def files(self) -> list[Path]:
+        """Those that may hold its keys."""
+        named = self._environ.get("COUNCIL_ENV_FILE", "").strip()
+        found = [self._file(self.variables()), expand_home(named).absolute() if named else None]
+        return list(filter(None, found))
+
+    def add(self, provider: str, fields: Fields, members: list[Fields]) -> Path:
+        """Save a provider and members of it. Those already there are updated in place."""
+        variables = self.variables()
+        path = self._file(variables)
+        if path is None:
+            raise ConfigError(
+                "The roster comes from COUNCIL_MODELS, so a saved one would not be read. "
+                "Unset that variable, or add the model to it."
+            )
+        is_new = fingerprint(path) is None
+        if not is_new:
+            self._refuse_to_move(provider, fields, members)
+        with editing(path) as data:
+            if is_new and not variables.get("COUNCIL_CONFIG", "").strip():
+                # The presets apply only while there is no file, so they move into it.
+                data["members"] = _preset_members(variables)
+            entry = part(part(data, "providers", {}), provider, {})
+            if not isinstance(entry, dict):
+                raise ConfigError(f"{path}: the provider {provider} must be an object. Correct it.")
+            assign(entry, fields)
+            for member in members:
+                _save_member(part(data, "members", []), member)
+        return path
+
+    def _refuse_to_move(self, provider: str, fields: Fields, members: list[Fields]) -> None:
+        """Reusing a provider's name must not send its other models to a new address."""
+        chosen = {member["model"] for member in members}
+        moved = [
+            member.key
+            for member in self.load().members
+            if spelling_in([provider], member.provider) == provider
+            and member.model not in chosen
+            and member.connections[0].base_url not in ("", fields["base_url"].rstrip("/"))
+        ]
+        if moved:
+            raise ConfigError(
+                f"The provider {provider} already serves {listing(moved, 3)} from another "
+                "address. Give this one another name."
+            )
+
+    def _file(self, variables: Mapping[str, str]) -> Path | None:
+        if named := variables.get("COUNCIL_CONFIG", "").strip():
+            return expand_home(named).absolute()
+        if variables.get("COUNCIL_MODELS", "").strip():
+            return None
+        return Path.home() / ".config" / "model-council" / "config.json"
+
+    def _read(self, path: Path | None, variables: Mapping[str, str]) -> Roster:
+        if path is None:
+            ids = [name.strip() for name in variables["COUNCIL_MODELS"].split(",") if name.strip()]
+            members = [_from_variables(name, variables) for name in ids]
+            return parse_roster({"members": members}, variables)
+        # Read first: a file that is out of reach is an error, not an absent file.
+        data = read_object(path)
+        if path.exists():
+            try:
+                return replace(parse_roster(data, variables), path=path)
+            except ConfigError as error:
+                raise ConfigError(f"{path}: {error}") from None
+        if variables.get("COUNCIL_CONFIG", "").strip():
+            raise ConfigError(f"COUNCIL_CONFIG names {path}, which does not exist. Create it.")
+        return parse_roster({"members": _preset_members(variables)}, variables)
+
+
+def _save_member(saved: list[object], member: Fields) -> None:
+    for entry in (each for each in saved if isinstance(each, dict)):
+        has = {name: entry.get(spelling_in(entry, name)) for name in (*member, "price")}
+        provider = spelling_in([member["provider"]], str(has["provider"]))
+        same_model = (provider, has["model"]) == (member["provider"], member["model"])
+        if same_model or has["id"] == member["id"]:
+            # The zero price of a free endpoint would outlive a change of billing.
+            stale = {"price": None} if has["price"] == FREE else {}
+            assign(entry, stale | member | {"id": has["id"] or member["id"]})
+            return
+    saved.append(member)
+
+
+def _from_variables(member_id: str, variables: Mapping[str, str]) -> Fields:
+    """A member whose fields are references, so that it can be saved without its key."""
+    prefix = re.sub("[^A-Z0-9]", "_", member_id.upper())
+    names = {suffix: f"{prefix}_{suffix.upper()}" for suffix in _SUFFIXES}
+    given = {key: f"${{{name}}}" for key, name in names.items() if variables.get(name, "").strip()}
+    return {"id": member_id, **given}
+
+
+def _preset_members(variables: Mapping[str, str]) -> list[Fields]:
+    members = [preset | _from_variables(name, variables) for name, preset in _PRESETS.items()]
+    return [member for member in members if "api_key" in member]

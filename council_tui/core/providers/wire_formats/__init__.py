@@ -1,0 +1,1 @@
+"""Each API's requests and replies."""

@@ -1,0 +1,167 @@
+"""Routing one conversation's requests: the rules, with all that they leave to their caller."""
+
+import asyncio
+import json
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from council_tui.core.domain.compaction import NEAR
+from council_tui.core.domain.conversation import Reply
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.roster.members import Member
+from council_tui.core.router import rules
+from council_tui.core.router.classifier_runner import Classifying, Tolls, log
+from council_tui.core.router.conversation_log import Branch, Sample
+from council_tui.core.router.files import RouterFiles
+from council_tui.core.router.models import Fleet, Standing
+from council_tui.core.router.records import DecisionRow, FailureCategory, OutcomeRow
+from council_tui.core.router.state import (
+    Decision,
+    Reading,
+    Reason,
+    RouterState,
+    Situation,
+    SlotError,
+)
+from council_tui.core.staffing.candidates import Candidate
+
+_CATEGORIES: dict[int | None, FailureCategory] = {
+    **dict.fromkeys((401, 403), "authentication"),
+    **dict.fromkeys((408, 504), "timeout"),
+    **dict.fromkeys((503, 529), "overloaded"),
+    429: "rate-limit",
+}
+
+
+@dataclass(frozen=True)
+class Routed:
+    member: Member
+    route: Candidate
+    level: str | None
+    decision: Decision
+    reading: Reading
+    # Of its diagnostics, if they are kept.
+    decision_id: str | None = None
+
+
+@dataclass
+class Pilot:
+    fleet: Fleet
+    classifying: Classifying
+    files: RouterFiles
+    tolls: Tolls
+    # Names the branch in the logs.
+    id: str
+    branch: Branch
+    state: RouterState | None
+    # Called before the request is sent, and only with a state that has changed.
+    save: Callable[[RouterState], None]
+
+    async def route(
+        self,
+        standing: Standing,
+        reason: Reason,
+        level: str | None,
+        context: int | None = None,
+        failed: Routed | None = None,
+    ) -> Routed:
+        """If it is cancelled, nothing is saved."""
+        fleet, began, before = self.fleet, time.monotonic(), self.state
+        catalog = (standing.routes.keys() - standing.problems.keys()) & fleet.roster.by_key.keys()
+        cheap, is_planning = fleet.lineup.implementation, before and before.phase == "planning"
+        if cheap and cheap in catalog and is_planning and cheap != fleet.lineup.standard:
+            window = standing.routes[cheap].model.context_window
+            # A hand-off must not be what makes the conversation too long.
+            catalog -= {cheap} if window and context and context > NEAR * window else set()
+        failed_key = failed.route.key if failed else None
+        now = Situation(
+            fleet.settings, fleet.lineup, catalog, self.branch, before, reason, context, failed_key
+        )
+        reading, usage = Reading("not-called"), None
+        try:
+            if isinstance(step := rules.decide(now), Sample):
+                reading, usage = await self.classifying.read(step, standing, self.tolls, self.id)
+                step = rules.decide(now, reading)
+        except SlotError as error:
+            raise SlotError(
+                error.key, standing.problem_with(error.key) or "it cannot sit"
+            ) from None
+        assert isinstance(step, Decision)
+        if step.state and step.state != before:
+            self.state = step.state
+            self.save(step.state)
+        if reason == "direct" and context:
+            # A client's summary may be too long for any but a planner.
+            able = (step.model, *(key for key in fleet.lineup.keys[1::-1] if key in catalog))
+            fitting = (
+                k for k in able if (standing.routes[k].model.context_window or context) >= context
+            )
+            step = replace(step, model=next(fitting, step.model))
+        route, decision_id = standing.routes[step.model], None
+        supported = route.model.supported_reasoning_levels or ()
+        chosen = rules.thinking_level(fleet.settings, step.model, level, supported)
+        if reason != "direct":
+            row = DecisionRow(
+                branch=self.id,
+                decision_id=(decision_id := secrets.token_hex(8)),
+                to=step.model,
+                requested_thinking_level=level,
+                classifier_status=reading.status,
+                classifier_api=None if reading.status == "not-called" else self.classifying.api,
+                probability=reading.p,
+                duration_ms=int((time.monotonic() - began) * 1000),
+                usage=usage,
+                context_estimate=context,
+                decision_reason=step.reason,
+            )
+            row.from_ = fleet.settings.key_of(before.model, fleet.roster.by_key) if before else None
+            self._note(row)
+        if step.proposed:
+            said = {"proposedModel": step.proposed, "available": step.proposed in catalog}
+            log.warning("router: %s", json.dumps(said | {"applied": False}))
+        chosen = failed.level if failed and failed_key == step.model else chosen
+        return Routed(fleet.member(step.model, standing), route, chosen, step, reading, decision_id)
+
+    @contextmanager
+    def outcome_of(self, routed: Routed) -> Iterator[list[Reply]]:
+        """Put the reply in the list."""
+        began, replies = time.monotonic(), list[Reply]()
+        row = OutcomeRow(branch=self.id, decision_id="", stop_reason="error", elapsed_ms=0)
+        try:
+            yield replies
+            [reply] = replies
+            is_calling = bool(reply.message.calls)
+            row.stop_reason = "length" if reply.truncated else "toolUse" if is_calling else "stop"
+            row.usage = reply.usage
+        except asyncio.CancelledError:
+            row.stop_reason, row.failure_category = "aborted", "cancelled"
+            raise
+        except ProviderError as error:
+            row.failure_category = _category(error)
+            raise
+        finally:
+            if routed.decision_id:
+                row.decision_id, row.thinking_level = routed.decision_id, routed.level
+                row.elapsed_ms = int((time.monotonic() - began) * 1000)
+                self._note(row)
+
+    def _note(self, row: DecisionRow | OutcomeRow) -> None:
+        if self.fleet.settings.debug:
+            log.warning("router: %s", row.to_json())
+        try:
+            if self.fleet.settings.diagnostics.record:
+                self.files.log(row)
+        except CouncilError:
+            log.warning("router: diagnostics-unavailable")
+
+
+def _category(error: ProviderError) -> FailureCategory:
+    if error.failure_type == "missing_context":
+        return "context-limit"
+    if error.status is None and error.outage == "transport-unstable":
+        return "timeout" if "timeout" in str(error).lower() else "network"
+    return _CATEGORIES.get(error.status, "provider-error")

@@ -1,0 +1,58 @@
+"""The rules that hold under every strategy. `decide` is a pure function."""
+
+from collections.abc import Sequence
+
+from council_tui.core.router.settings import LEVELS, RouterSettings
+from council_tui.core.router.state import Decision, Reading, Situation, Slot, Step
+from council_tui.core.router.strategies import adaptive, fixed
+
+
+def decide(now: Situation, reading: Reading | None = None) -> Step:
+    """If it returns a sample, classify that and call it again with the reading."""
+    lineup, is_adaptive = now.lineup, now.settings.strategy == "adaptive"
+    if now.reason == "direct":
+        model = now.required(lineup.direct or lineup.implementation or lineup.standard)
+        return Decision(model, now.state, "direct")
+    if now.reason == "retry":
+        return _retry(now)
+    if now.state:
+        return (adaptive.go_on if is_adaptive else fixed.go_on)(now, now.state, reading)
+    planner, p = _reusable_planner(now), reading.p if reading else None
+    if now.reason == "user" and not (planner or reading):
+        return now.branch.sample(now.settings, with_history=is_adaptive)
+    is_complex = p is not None and p >= now.settings.threshold
+    slot: Slot = lineup.slot_of(planner) if planner else "complex" if is_complex else "standard"
+    model = planner or now.required(lineup.complex if is_complex else lineup.standard)
+    state = adaptive.begin(now, model, slot, p) if is_adaptive else fixed.begin(now, model)
+    return Decision(model, state, "previous-reused" if planner else "initial")
+
+
+def _retry(now: Situation) -> Decision:
+    saved, lineup = now.saved, now.lineup
+    if now.failed and now.failed in now.catalog and now.failed in (saved, *lineup.keys):
+        model = now.failed
+    else:
+        model = saved or _reusable_planner(now) or now.required(lineup.standard)
+    if model == saved:
+        return Decision(model, now.state, "retry-sticky")
+    strategy = adaptive if now.settings.strategy == "adaptive" else fixed
+    reason = "retry-sticky" if model == now.failed else "state-recovered"
+    return Decision(model, strategy.stranded_on(now, model), reason)
+
+
+def _reusable_planner(now: Situation) -> str | None:
+    last = now.branch.last_model
+    is_planner = last in (now.lineup.complex, now.lineup.standard)
+    return last if last and is_planner and last in now.catalog else None
+
+
+def thinking_level(
+    settings: RouterSettings, model: str, asked: str | None, supported: Sequence[str]
+) -> str | None:
+    """The nearest that the model has, looking upwards first."""
+    levels = settings.model_thinking_levels
+    level = levels.get(settings.virtual.key) or levels.get(model) or asked
+    if level is None or level not in LEVELS[1:]:
+        return None
+    place = LEVELS.index(level)
+    return next((each for each in LEVELS[place:] + LEVELS[place::-1] if each in supported), None)

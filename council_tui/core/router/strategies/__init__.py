@@ -1,0 +1,1 @@
+"""When the router changes from one model to another."""

@@ -1,0 +1,1 @@
+"""Getting a reviewed change into the user's checkout, and out again."""

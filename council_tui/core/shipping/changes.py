@@ -1,0 +1,279 @@
+"""Reviewing changes and deciding their fate: `Council.changes`."""
+
+import asyncio
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from council_tui.core.changes.include import include
+from council_tui.core.changes.ranking import cautions_on
+from council_tui.core.changes.records import Keeper, parts_of, ready_change
+from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.domain.changes import (
+    LeftOut,
+    MergeReply,
+    MergeRequest,
+    Overlap,
+    Rehearsal,
+)
+from council_tui.core.domain.diffs import Diff
+from council_tui.core.domain.errors import (
+    CouncilError,
+    MergeRefusedError,
+    NotFoundError,
+    WorkspaceError,
+)
+from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import clean, one_line, plural
+from council_tui.core.shipping.commit import CommitOptions, LendTerminal
+from council_tui.core.shipping.merge import Prospect, prospect
+from council_tui.core.shipping.merger import Lander
+from council_tui.core.store.shield import to_completion
+from council_tui.core.store.store import Store
+from council_tui.core.workspace.git.checkout import paths_changed_since
+from council_tui.core.workspace.git.diff import read_diff, read_patch
+from council_tui.core.workspace.repository import Repository
+
+_T = TypeVar("_T")
+
+
+class Changes:
+    """Every `id` is a writer's execution id, or a job's id for that job's latest change."""
+
+    def __init__(self, store: Store, repository: Repository) -> None:
+        self._store, self._repository, self._git = store, repository, repository.git
+        self._keeper = Keeper(store, repository)
+        self._lander = Lander(store, repository.git, self._keeper)
+        # Rehearsing and then merging checks the same tree once.
+        self._checked: dict[tuple[str, str], Evidence] = {}
+
+    async def sync(self, id: str) -> Run:
+        """The run, after any edits made in its worktree have joined its change."""
+        with suppress(CouncilError, OSError):
+            await to_completion(self._lander.settle)
+        return await to_completion(self._keeper.sync, id)
+
+    async def settle(self) -> list[str]:
+        """Make an interrupted merge or undo whole or absent, and say which."""
+        await to_completion(self._lander.settle)
+        said, self._lander.untold = self._lander.untold, []
+        return said
+
+    async def diff(self, id: str, since: str | None = None) -> Diff:
+        """The whole change, or only what differs from the snapshot `since`."""
+        origin, change = parts_of(await self.sync(id))
+        if since and not await asyncio.to_thread(self._git.resolve, f"{clean(since)}^{{tree}}"):
+            raise NotFoundError(f"There is no snapshot {one_line(since, 80)} to compare with.")
+        base = clean(since) if since else origin.base
+        return await asyncio.to_thread(read_diff, self._git, base, change.snapshot)
+
+    async def patch(self, id: str) -> bytes:
+        origin, change = parts_of(await self.sync(id))
+        return await asyncio.to_thread(read_patch, self._git, origin.base, change.snapshot)
+
+    async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
+        """Combine with the branch as it is now and check the result, touching nothing."""
+        run = await self.sync(id)
+        planned = await self._prospect(run, left_out or LeftOut())
+        edited = await to_completion(self._lander.consent.needed, planned.before, planned.after)
+        return Rehearsal(
+            edited_code=edited,
+            branch=planned.branch,
+            files=planned.files,
+            into_files=planned.into_files,
+            check=await self._check(run, planned.after),
+            cautions=cautions_on(run, self._keeper.team_of(run)),
+        )
+
+    async def merge(
+        self, id: str, request: MergeRequest | None = None, *, terminal: LendTerminal | None = None
+    ) -> MergeReply:
+        """Raises MergeRefusedError if it cannot be done. Cancelled, it is whole or absent.
+
+        With `terminal`, hooks and signing may ask on this process's terminal. They run inside the
+        context manager that it returns, which is entered on another thread.
+        """
+        request, run = request or MergeRequest(), await self.sync(id)
+        snapshot = parts_of(run)[1].snapshot
+        if request.reviewed not in (None, snapshot):
+            raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
+        planned = await self._prospect(run, request.left_out)
+        if request.branch not in (None, here := planned.branch or "HEAD"):
+            raise MergeRefusedError(
+                "state",
+                f"The checkout is now on {here}, not {one_line(request.branch or '', 200)}. "
+                "Switch back, or merge again to land it here.",
+            )
+        check = None if request.skip_check else await self._check(run, planned.after)
+        if check and check.cannot_run:
+            said = f"{check.summary}\nNothing was changed. Mend that, or skip the check."
+            raise MergeRefusedError("check", said)
+        if check and check.bars_a_merge:
+            raise MergeRefusedError(
+                "check",
+                f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
+                f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
+            )
+        message = self._git.guard.redact(request.message or "").strip() or run.commit_message
+        options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
+        text = message if request.commit else None
+        land = partial(self._lander.land, run.id, snapshot, planned, text, options)
+        merge = await _stoppable(land, partial(self._tell, "merge"))
+        where = {
+            "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
+            "staged": "and staged them, with no commit",
+            "files": "into your uncommitted work",
+        }[merge.landing]
+        said = f"Merged {plural(len(merge.files), 'file')} {where}."
+        said += " A commit hook edited them." if merge.after != planned.after else ""
+        said = " ".join([said, *cautions_on(run, self._keeper.team_of(run))])
+        return MergeReply.of(run.id, "merged", merge, said)
+
+    async def undo(
+        self,
+        id: str | None = None,
+        *,
+        skip_hooks: bool = False,
+        run_edited_code: bool = False,
+        terminal: LendTerminal | None = None,
+    ) -> MergeReply:
+        """Take back a merge: by default the latest one. Its change is ready for review again."""
+        options = CommitOptions(skip_hooks, run_edited_code, terminal)
+        undo = partial(self._lander.undo, id, options)
+        return await _stoppable(undo, partial(self._tell, "undo"))
+
+    def _tell(self, what: str, failure: BaseException | None) -> None:
+        """A cancelled call returns nothing, so `settle` says how it ended."""
+        self._lander.untold.append(str(failure or f"The {what} was already complete."))
+
+    async def discard(self, id: str) -> Run:
+        """Set a change aside and free its worktree. `restore` brings it back."""
+
+        def discard(run: Run) -> None:
+            ready_change(run).fate = "discarded"
+            self._keeper.learn(run)
+            self._keeper.free_worktree(run)
+
+        return await to_completion(self._keeper.amend, id, discard)
+
+    async def restore(self, id: str) -> Run:
+        def restore(run: Run) -> None:
+            if (change := parts_of(run)[1]).fate != "discarded":
+                raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
+            change.fate = "ready"
+            self._keeper.learn(run)
+
+        return await to_completion(self._keeper.amend, id, restore)
+
+    async def worktree(self, id: str) -> Path:
+        """A folder that holds the change, made again if need be. Edits there join the change."""
+        run = await to_completion(self._keeper.amend, id, self._keeper.open_worktree)
+        return Path(run.worktree or "")
+
+    @asynccontextmanager
+    async def editing(self, id: str) -> AsyncIterator[Path]:
+        """The worktree, for as long as a file that is deleted there is deleted on purpose."""
+        yield await self.worktree(id)
+        await to_completion(self._keeper.sync, id, deletions=True)
+
+    async def include(self, id: str, paths: Collection[str] = ()) -> Run:
+        """Take in the writer's ignored files, or the named ignored files and deletions."""
+        return await to_completion(self._keeper.amend, id, lambda r: include(self._git, r, paths))
+
+    async def supersede(self, id: str, follow_up_id: str) -> None:
+        """Record that a follow-up carries this work on."""
+
+        def supersede(run: Run) -> None:
+            run.followed_by = follow_up_id
+            self._keeper.elect(run)
+            self._keeper.free_worktree(run)
+
+        await to_completion(self._keeper.amend, id, supersede)
+
+    async def tidy(self, id: str) -> None:
+        """Once its job has ended, free the worktree of a change that is settled or outdone."""
+
+        def tidy(run: Run) -> None:
+            self._keeper.elect(run)
+            job = self._store.jobs.find(run.job_id or "")
+            if not run.awaits_review or (job and job.passes_over(run.id)):
+                self._keeper.free_worktree(run)
+
+        await to_completion(self._keeper.amend, id, tidy)
+
+    def shell_environment(self) -> dict[str, str]:
+        """The variables to give an editor or shell opened in a worktree: all but the keys."""
+        return self._repository.launcher.environment()
+
+    async def overlaps(self, runs: list[Run]) -> list[Overlap]:
+        """Files that a working expert has changed and that another change or the user has too."""
+        owners: dict[str, list[Run]] = defaultdict(list)
+        for run in runs:
+            files = run.change.files if run.change else run.files_changed_so_far or []
+            for path in files if run.live or run.awaits_review else []:
+                owners[path].append(run)
+        edited = {run.id: run for each in owners.values() for run in each if run.live}
+        by_user = {id: await asyncio.to_thread(self._user_edits, run) for id, run in edited.items()}
+        found = []
+        for path, each in sorted(owners.items()):
+            with_user = any(path in by_user.get(run.id, ()) for run in each)
+            # Rivals in one job are meant to change the same files.
+            jobs = {run.job_id or run.id for run in each}
+            if any(run.live for run in each) and (with_user or len(jobs) > 1):
+                ids = [run.id for run in each]
+                found.append(Overlap(path=path, execution_ids=ids, with_user=with_user))
+        return found
+
+    def _user_edits(self, run: Run) -> set[str]:
+        with suppress(WorkspaceError):
+            return set(paths_changed_since(self._git, run.origin.base if run.origin else "HEAD"))
+        return set()
+
+    async def _prospect(self, run: Run, left_out: LeftOut) -> Prospect:
+        origin, snapshot = parts_of(run)[0], ready_change(run).snapshot
+        return await _stoppable(
+            lambda stop: prospect(replace(self._git, stop=stop), origin, snapshot, left_out)
+        )
+
+    async def _check(self, run: Run, tree: str) -> Evidence | None:
+        check = Check.of(run, self._store.config.load())
+        if check is None:
+            return None
+        change = parts_of(run)[1]
+        # In place, the check of an incomplete change saw files that will not be merged.
+        own = None if change.incomplete and run.in_place else change.current_check
+        if own and own.status == "passed":
+            checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
+            if checked == tree:
+                return own
+        if known := self._checked.get((str(check), tree)):
+            return known
+        evidence = overall(await run_check_on_tree(self._repository, check, tree, run.subfolder))
+        if evidence.status == "passed":
+            self._checked[str(check), tree] = evidence
+        return evidence
+
+
+async def _stoppable(
+    work: Callable[[threading.Event], _T],
+    if_cancelled: Callable[[BaseException | None], None] = lambda _: None,
+) -> _T:
+    """Run on a thread. A cancellation sets the event, and waits for the work to tidy up."""
+    stop = threading.Event()
+    future = asyncio.get_running_loop().run_in_executor(None, work, stop)
+    try:
+        await asyncio.wait([future])
+    except asyncio.CancelledError:
+        stop.set()
+        while not future.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([future])
+        if_cancelled(future.exception())
+        raise
+    return future.result()

@@ -1,0 +1,133 @@
+"""Making the user's commit in steps, so that the branch moves only if it is where it was.
+
+`git commit` takes whatever parent it finds, and lands on whatever branch is current at its end.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from council_tui.core.domain.errors import MergeRefusedError
+from council_tui.core.workspace.git.checkout import unfinished_operation
+from council_tui.core.workspace.git.command import Git, Output
+from council_tui.core.workspace.git.hooks import COMMIT_HOOKS, hooks_folder
+from council_tui.core.workspace.git.process import StoppedError, own_terminal
+
+# Entered, on another thread, while hooks or signing have the terminal.
+LendTerminal = Callable[[], AbstractContextManager[object]]
+_WANTS_A_TERMINAL = re.compile(r"(?i)/dev/tty|ioctl|pinentry|passphrase|failed to sign|terminal")
+
+
+@dataclass(frozen=True)
+class CommitOptions:
+    skip_hooks: bool = False
+    run_edited_code: bool = False
+    terminal: LendTerminal | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    commit: str
+    # The branch's full name, or "HEAD" for none.
+    ref: str
+
+    @classmethod
+    def of(cls, git: Git) -> "Position":
+        if operation := unfinished_operation(git):
+            said = f"The checkout is in the middle of a {operation}. Finish or abort that first."
+            raise MergeRefusedError("state", said)
+        if (head := git.resolve("HEAD")) is None:
+            said = "The current branch has no commits. Switch to one that has."
+            raise MergeRefusedError("state", said)
+        return cls(head, git.attempt("symbolic-ref", "--quiet", "HEAD").text.strip() or "HEAD")
+
+    def require(self, git: Git) -> None:
+        if (now := Position.of(git)) != self:
+            what = "The branch moved" if now.ref == self.ref else "You switched branch"
+            raise MergeRefusedError("state", f"{what} meanwhile. Try again.")
+
+
+class Committer:
+    """As the user, with their hooks and signature, leaving out whatever else they have staged."""
+
+    def __init__(self, git: Git, start: Position, options: CommitOptions) -> None:
+        self._git, self._start, self._options = git, start, options
+        folder = hooks_folder(git)
+        installed = any(os.access(folder / name, os.X_OK) for name in COMMIT_HOOKS)
+        self._has_hooks = not options.skip_hooks and (installed or bool(git.settings(r"^hook\.")))
+        self._signs = git.attempt("config", "--type=bool", "commit.gpgSign").text == "true\n"
+
+    @contextmanager
+    def attended(self) -> Iterator[None]:
+        """The terminal is taken only if something could ask on it."""
+        with ExitStack() as stack:
+            lend = self._options.terminal if self._has_hooks or self._signs else None
+            if lend and (terminal := stack.enter_context(own_terminal())):
+                stack.enter_context(lend())
+                self._git = replace(self._git, terminal=terminal)
+            yield
+
+    def prepare(self, tree: str, message: str) -> str:
+        """A commit that is on no branch yet. The hooks may have edited its files and message."""
+        author = self._accepted(self._git.attempt("var", "GIT_AUTHOR_IDENT"))
+        with self._staged(tree, author) as git:
+            file = Path(git.variables["GIT_INDEX_FILE"]).with_name("COMMIT_EDITMSG")
+            self._hook(git, "pre-commit")
+            file.write_bytes(git.raw("stripspace", stdin=message).encode(errors="surrogateescape"))
+            self._hook(git, "prepare-commit-msg", str(file), "message")
+            tree = git("write-tree")
+            self._hook(git, "commit-msg", str(file))
+            edited = git.raw("stripspace", stdin=file.read_bytes().decode(errors="surrogateescape"))
+            if not edited:
+                raise MergeRefusedError("hook", "A commit hook left the message empty.")
+            file.write_bytes(edited.encode(errors="surrogateescape"))
+            self._start.require(self._git)
+            options = ["-p", self._start.commit, "-F", str(file), *["-S"] * self._signs]
+            return self._accepted(git.attended("commit-tree", *options, tree, hooks=False))
+
+    def move_branch(self, commit: str, reason: str) -> None:
+        """Git compares and swaps under the branch's lock."""
+        git, start = self._git, self._start
+        command = ("update-ref", "--no-deref", "-m", reason, start.ref, commit, start.commit)
+        output = Output(1, "", "")
+        with suppress(StoppedError):
+            output = git.attended(*command, hooks=self._has_hooks)
+        # Git can be stopped, or fail on a full disk, after it has moved the branch.
+        unstoppable = replace(git, stop=None)
+        if output.code and unstoppable.resolve(start.ref) != commit:
+            start.require(git)
+            self._accepted(output)
+
+    def announce(self, commit: str) -> None:
+        """The commit stands, whatever becomes of this hook."""
+        if self._has_hooks:
+            with suppress(MergeRefusedError), self._staged(commit, "") as git:
+                self._hook(git, "post-commit")
+
+    @contextmanager
+    def _staged(self, tree: str, author: str) -> Iterator[Git]:
+        """With the variables that `git commit` gives its hooks."""
+        variables = {"GIT_EDITOR": ":"}
+        if parts := re.fullmatch(r"(.*) <(.*)> (.*)", author):
+            name, email, date = parts.groups()
+            variables |= {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}
+            variables["GIT_AUTHOR_DATE"] = f"@{date}"
+        with self._git.scratch_index() as scratch:
+            scratch("read-tree", "--reset", tree)
+            scratch.attempt("update-index", "-q", "--refresh")
+            yield replace(scratch, variables={**scratch.variables, **variables})
+
+    def _hook(self, git: Git, name: str, *args: str) -> None:
+        if self._has_hooks:
+            self._accepted(git.attended("hook", "run", "--ignore-missing", name, "--", *args))
+
+    def _accepted(self, output: Output) -> str:
+        if not output.code:
+            return output.text.strip()
+        said = output.complaint or "A commit hook failed without a message."
+        if self._git.terminal is None and _WANTS_A_TERMINAL.search(said):
+            said += "\nThere is no terminal to ask on. Run this in one, or merge with no commit."
+        raise MergeRefusedError("hook", f"git refused the commit.\n{self._git.guard.redact(said)}")

@@ -1,0 +1,56 @@
+"""Finding how far an interrupted merge or undo got, and taking back one that is not whole."""
+
+from collections.abc import Callable
+
+from council_tui.core.shipping.journal import Intent
+from council_tui.core.workspace.git.command import Git
+from council_tui.core.workspace.git.file_updates import files_at, update_files
+from council_tui.core.workspace.git.three_way import combine, index_at, stage
+
+
+def own_commit(git: Git, intent: Intent) -> str | None:
+    """Where Council moved the branch to, if it did, whatever has happened to the branch since."""
+    moves = git.attempt("reflog", "--no-show-signature", "-n", "1000", "--format=%H %gs").text
+    return next((move.split()[0] for move in moves.splitlines() if intent.token in move), None)
+
+
+def was_committed_by_hand(git: Git, intent: Intent) -> bool:
+    def holds(commit: str) -> bool:
+        combined = combine(git, intent.files[0], commit, intent.files[1])
+        return not combined.conflicts and combined.tree == git.tree_of(commit)
+
+    return holds("HEAD") and not holds(intent.head)
+
+
+def roll_back(git: Git, intent: Intent) -> list[str]:
+    """Later edits are kept. Returns the files that were committed, or are too entangled to part."""
+    every = git.changed_paths(*intent.files)
+    moved = set(git.changed_paths(intent.head, git.resolve("HEAD") or intent.head))
+    paths = [path for path in every if path not in moved]
+    files, entangled = _way_back(git, intent.files, paths, files_at)
+    if intent.index:
+        stage(git, *_way_back(git, intent.index, paths, index_at)[0])
+    update_files(git, *files)
+    git.attempt("update-index", "-q", "--refresh")
+    return [*entangled, *(path for path in every if path in moved)]
+
+
+def _way_back(
+    git: Git, trees: tuple[str, str], paths: list[str], read: Callable[[Git, str, list[str]], str]
+) -> tuple[tuple[str, str], list[str]]:
+    old, new = trees
+    current = read(git, old, paths)
+    not_new = set(git.changed_paths(new, current))
+    edited = [file for file in git.changed_files(old, current) if file.path in not_new]
+    if not edited:
+        return (current, old), []
+    combined = combine(git, new, current, old)
+    clean = {file.path: file for file in git.changed_files(current, combined.tree)}
+    # A file that differs from both trees is never deleted, and never gets conflict markers.
+    parted = [clean[file.path] for file in edited if file.path in clean]
+    parted = [f for f in parted if f.status == "modified" and f.path not in combined.conflicts]
+    with git.scratch_index(old) as scratch:
+        scratch.set_entries((f.new_mode, f.new_blob, f.path) for f in (*edited, *parted))
+        # One that the combination leaves alone holds nothing of the change.
+        entangled = {file.path for file in edited} & {*clean, *combined.conflicts}
+        return (current, scratch("write-tree")), sorted(entangled - {f.path for f in parted})

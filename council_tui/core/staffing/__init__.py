@@ -1,0 +1,1 @@
+"""Choosing the roles for a task, and a model for each."""

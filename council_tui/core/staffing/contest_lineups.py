@@ -1,0 +1,99 @@
+"""Choosing the writers of a race, and the rungs of a ladder."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from council_tui.core.domain.models import BY_THE_TOKEN
+from council_tui.core.domain.roles import RoleId
+from council_tui.core.staffing.history import Tally
+from council_tui.core.staffing.scoring import Ranking, Scored
+
+# A shorter record than this never costs a model its rung.
+_FEWEST_SAMPLES = 5
+
+
+class Lineup(NamedTuple):
+    writers: list[Scored]
+    warnings: list[str]
+
+
+def racers(ranking: Ranking, most: int) -> Lineup:
+    """The best of each provider before the second best of any. A pinned model races too."""
+    pin, rest = ranking.criteria.pin, _able(ranking)
+    chosen = [each for each in rest if each.candidate.key == pin]
+    while len(chosen) < most and (rest := [each for each in rest if each not in chosen]):
+        taken = [each.candidate.model.provider for each in chosen]
+        chosen.append(min(rest, key=lambda each: taken.count(each.candidate.model.provider)))
+    short = f"Only {len(chosen)} of the {most} places in the race can be filled."
+    return Lineup(chosen, [short] * (len(chosen) < most))
+
+
+def rungs(ranking: Ranking, most: int) -> Lineup:
+    """From the cheapest to the strongest, or to a pinned model, never stepping down in strength."""
+    pin, role = ranking.criteria.pin, ranking.criteria.role
+    climb: list[Scored] = []
+    by_cost = sorted(_able(ranking), key=lambda each: (*_cost(each), _strength(each)))
+    for each in by_cost:
+        if each.candidate.key == pin:
+            climb = [*(lower for lower in climb if _strength(lower) <= _strength(each)), each]
+            break
+        if not climb or _strength(each) >= _strength(climb[-1]):
+            climb.append(each)
+    climb, warnings = _worth_trying(climb, role)
+    if len(climb) > most:
+        climb = [climb[round(n * (len(climb) - 1) / (most - 1))] for n in range(most)]
+    if len(climb) == 1 and not warnings:
+        warnings.append(f"The ladder has one rung: {climb[0].candidate.key} has no cheaper rival.")
+    return Lineup(climb, warnings)
+
+
+def _able(ranking: Ranking) -> list[Scored]:
+    """Best first. A job waits for a slot, so a model that lacks only that is able."""
+    return sorted([*ranking.eligible, *ranking.queued], key=lambda each: -each.score)
+
+
+def _cost(scored: Scored) -> tuple[float, float]:
+    return -scored.candidate.values["costEfficiency"], scored.candidate.price or 0
+
+
+def _strength(scored: Scored) -> float:
+    """Its ratings for the role, apart from cost and speed."""
+    values, unrelated = scored.candidate.values, ("costEfficiency", "speed")
+    shares = (w * values[name] for name, w in scored.weights.items() if name not in unrelated)
+    return round(sum(shares), 4)
+
+
+def _worth_trying(climb: Sequence[Scored], role: RoleId) -> Lineup:
+    """A rung saves what the rungs above it would have cost, as often as it succeeds."""
+    kept, warnings = list(climb[-1:]), list[str]()
+    for each in climb[-2::-1]:
+        past = each.candidate.past
+        tally, tokens = past.tallies.get(role, Tally()), past.mean_tokens.get(role)
+        if tally.samples >= _FEWEST_SAMPLES and tokens:
+            own, above = _expected([each], role, tokens), _expected(kept, role, tokens)
+            if own is not None and above is not None and own > _chance(each, role) * above:
+                warnings.append(
+                    f"The ladder skips {each.candidate.key}: with {tally.successes} of "
+                    f"{tally.samples} tasks done here, it costs more than it saves."
+                )
+                continue
+        kept.insert(0, each)
+    return Lineup(kept, warnings)
+
+
+def _expected(climb: Sequence[Scored], role: RoleId, usual_tokens: float) -> float | None:
+    """What climbing these costs on average, in price times tokens. None if a price is unknown."""
+    total, reach = 0.0, 1.0
+    for each in climb:
+        model = each.candidate
+        if model.price is None and model.billing.billing_type in BY_THE_TOKEN:
+            return None
+        total += reach * (model.price or 0) * model.past.mean_tokens.get(role, usual_tokens)
+        reach *= 1 - _chance(each, role)
+    return total
+
+
+def _chance(scored: Scored, role: RoleId) -> float:
+    """Even odds, until there is a record."""
+    tally = scored.candidate.past.tallies.get(role, Tally())
+    return tally.successes / tally.samples if tally.samples >= _FEWEST_SAMPLES else 0.5

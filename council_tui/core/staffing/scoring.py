@@ -1,0 +1,247 @@
+"""Ranking candidates for one role. The same inputs always give the same order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from council_tui.core.domain.config import CostPolicy, Routing
+from council_tui.core.domain.models import Model
+from council_tui.core.domain.roles import ROLES, Factor, RoleId
+from council_tui.core.domain.standing import Standing
+from council_tui.core.domain.text import listing, money
+from council_tui.core.staffing.candidates import Candidate, Merit
+
+# In tokens: the prompt and the tools, which every first request carries.
+_FIRST_PROMPT = 4000
+_NO_PENALTIES: Mapping[str, float] = {}
+_COST_EMPHASIS: Mapping[CostPolicy, float] = {
+    "economy": 2,
+    "balanced": 1,
+    "speed": 0.5,
+    "quality": 0.4,
+}
+BY_NAME_ONLY = "the router sits only where you put it"
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Everything a ranking depends on, other than the candidates."""
+
+    role: RoleId
+    routing: Routing
+    cost_policy: CostPolicy = "balanced"
+    # A composition's models for the role, each with the reasoning level that it pins.
+    pool: Mapping[str, str | None] = field(default_factory=dict)
+    seated: Sequence[Model] = ()
+    minimum_context_window: int = 0
+    # Why nobody can write in this workspace, if so.
+    write_obstacle: str | None = None
+    # Whether any budget applies, and the task's own.
+    budgeted: bool = False
+    budget_usd: float | None = None
+    # This model and no other; or this model first, if it may sit.
+    pin: str | None = None
+    planned: str | None = None
+    pinned_because: str = "it was asked for by name"
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether it asks more of a model than the role does."""
+        limits = self.pool, self.write_obstacle, self.minimum_context_window, self.budget_usd
+        return self.budgeted or any(limits)
+
+
+@dataclass(slots=True)
+class Scored:
+    candidate: Candidate
+    score: float
+    weights: Mapping[Factor, float]
+    penalties: Mapping[str, float]
+    learning: float
+
+    def reasons(self) -> list[str]:
+        values, billing = self.candidate.values, self.candidate.billing
+        shares = {name: weight * values[name] for name, weight in self.weights.items()}
+        largest = sorted(shares, key=lambda name: -shares[name])[:3]
+        reasons = [f"{name} contributed {shares[name]:.2f}" for name in largest]
+        reasons.append(f"{billing.billing_type} ×{billing.multiplier:g} billing")
+        if self.candidate.price is not None:
+            reasons.append(f"listed at ${self.candidate.price:.2f} per million tokens")
+        reasons += [f"{why} (−{cost:g})" for why, cost in self.penalties.items()]
+        if round(self.learning, 2):
+            reasons.append(f"its local record ({self.learning:+.2f})".replace("-", "−"))
+        return reasons
+
+    def gap_to(self, winner: "Scored") -> str:
+        """What counts most against it, beside the model that has the seat."""
+        if self.score >= winner.score:
+            return "ties, and comes later by name" if self.score == winner.score else "scores more"
+        ours, theirs = self.candidate.values, winner.candidate.values
+        losses = {
+            f"{name} {ours[name]:.1f} against {theirs[name]:.1f}": w * (theirs[name] - ours[name])
+            for name, w in self.weights.items()
+        }
+        losses |= {why: cost for why, cost in self.penalties.items() if why not in winner.penalties}
+        losses["a weaker local record"] = winner.learning - self.learning
+        largest = sorted((why for why in losses if losses[why] > 0), key=lambda why: -losses[why])
+        return f"{winner.score - self.score:.2f} behind: {', '.join(largest[:2])}"
+
+
+@dataclass(frozen=True)
+class Ranking:
+    criteria: Criteria
+    # Best first.
+    eligible: list[Scored] = field(default_factory=list)
+    # Model key to the reason it cannot sit.
+    excluded: dict[str, str] = field(default_factory=dict)
+    # Those of the excluded that lack only a free slot at their provider, best first.
+    queued: list[Scored] = field(default_factory=list)
+
+    def in_order(self, *, queued: bool = False) -> list[Scored]:
+        """Whom to offer the seat to. Nobody stands in for a pinned model."""
+        pin, planned = self.criteria.pin, self.criteria.planned
+        among = self.queued if queued else self.eligible
+        if pin:
+            return [each for each in among if each.candidate.key == pin]
+        return sorted(among, key=lambda each: each.candidate.key != planned) if planned else among
+
+    @property
+    def pin_is_unknown(self) -> bool:
+        pin = self.criteria.pin
+        return pin is not None and pin not in self.excluded and not self.in_order()
+
+    def why_empty(self) -> str:
+        role, pin = self.criteria.role, self.criteria.pin
+        known = [*self.excluded, *(scored.candidate.key for scored in self.eligible)]
+        if not known:
+            return f"Nobody can sit as {role}: the roster is empty. Run `council` to add a model."
+        if self.pin_is_unknown:
+            return f"{pin} is not on the roster. Name one of: {listing(sorted(known))}."
+        if pin:
+            return f"{pin} cannot sit as {role}: {self.excluded[pin]}"
+        reasons = set(self.excluded.values())
+        if len(reasons) == 1:
+            return f"Nobody can sit as {role}: {reasons.pop()}"
+        each = [f"{key} ({reason})" for key, reason in self.excluded.items()]
+        return f"Nobody can sit as {role}: {listing(each, 4)}"
+
+    def standings(self, chosen: Scored, limit: int | None = None) -> list[Standing]:
+        """The chosen model, then up to `limit` rivals, and as many that cannot sit."""
+        key = chosen.candidate.key
+        found = [Standing(model=key, score=chosen.score, reasons=chosen.reasons())]
+        if key == self.criteria.pin:
+            found[0].reasons.insert(0, self.criteria.pinned_because)
+        elif key == self.criteria.planned and self.eligible[:1] != [chosen]:
+            found[0].reasons.insert(0, "it is the planned model")
+        for rival in [each for each in self.eligible if each is not chosen][:limit]:
+            gap = [rival.gap_to(chosen)]
+            found.append(Standing(model=rival.candidate.key, score=rival.score, reasons=gap))
+        barred = [item for item in self.excluded.items() if item[0] != key][:limit]
+        return found + [Standing(model=other, reasons=[why]) for other, why in barred]
+
+
+def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
+    role, routing, ranking = criteria.role, criteria.routing, Ranking(criteria)
+    weights = weights_for(role, routing, criteria.cost_policy)
+    most, floor = routing.local_learning_max_adjustment, ROLES[role].min_tool_reliability
+    if role == "implementation-worker":
+        floor = max(floor, routing.minimum_worker_tool_reliability)
+    seat, diversity, has_terms = (
+        repr((role, floor, most, weights)),
+        _Diversity(criteria),
+        criteria.has_terms,
+    )
+    for candidate in sorted(candidates, key=attrgetter("key")):
+        merit = candidate.merits.get(seat)
+        if merit is None or merit.past is not candidate.past:
+            merit = candidate.merits[seat] = _merit(candidate, role, floor, most, weights)
+        term = _unmet_term(candidate, criteria) if has_terms else None
+        is_unasked = candidate.model.virtual and candidate.key not in (criteria.pin, *criteria.pool)
+        if reason := candidate.problem or term or merit.fault or (is_unasked and BY_NAME_ONLY):
+            ranking.excluded[candidate.key] = reason
+            continue
+        scored = Scored(candidate, merit.score, weights, _NO_PENALTIES, merit.learning)
+        if diversity.is_for_a_reviewer or candidate.key in diversity.keys:
+            scored.penalties = diversity.penalties(candidate)
+            scored.score = round(merit.exact - sum(scored.penalties.values()), 4)
+        if candidate.limits.is_full:
+            ranking.excluded[candidate.key] = _no_slot(candidate)
+            ranking.queued.append(scored)
+        else:
+            ranking.eligible.append(scored)
+    for among in (ranking.eligible, ranking.queued):
+        # The sort is stable, so a tie stays in the order of the keys.
+        among.sort(key=attrgetter("score"), reverse=True)
+    return ranking
+
+
+def _no_slot(candidate: Candidate) -> str:
+    limits = candidate.limits
+    return f"{limits.provider} is at its concurrency limit of {limits.max_concurrency}"
+
+
+def weights_for(role: RoleId, routing: Routing, policy: CostPolicy) -> dict[Factor, float]:
+    weights = {**ROLES[role].weights, **routing.role_weights.get(role, {})}
+    weights["costEfficiency"] *= _COST_EMPHASIS[policy]
+    if policy == "speed":
+        weights["speed"] = weights.get("speed", 0.1) * 3
+    total = sum(weights.values()) or 1
+    return {name: weight / total for name, weight in weights.items()}
+
+
+def reasoning_level(chosen: Candidate, criteria: Criteria, asked: str | None = None) -> str | None:
+    """The level to send. One that the model lacks leaves its default in force."""
+    preferred = chosen.profile.preferred_reasoning_by_role.get(criteria.role)
+    level = criteria.pool.get(chosen.key) or asked or preferred
+    return level if level in (chosen.model.supported_reasoning_levels or ()) else None
+
+
+def _merit(
+    candidate: Candidate, role: RoleId, floor: float, most: float, weights: Mapping[Factor, float]
+) -> Merit:
+    values, fault = candidate.values, None
+    if role in candidate.profile.incompatible_roles:
+        fault = f"its profile lists {role} in incompatibleRoles"
+    elif values["toolReliability"] < floor:
+        fault = f"toolReliability {values['toolReliability']:g} is below {floor:g}"
+    learning = candidate.past.leans.get(role, 0.0) * most
+    exact = sum([weight * values[name] for name, weight in weights.items()]) + learning
+    return Merit(candidate.past, learning, exact, round(exact, 4), fault)
+
+
+def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:
+    if criteria.pool and candidate.key not in criteria.pool:
+        return "outside the composition's pool"
+    if criteria.write_obstacle and ROLES[criteria.role].writes:
+        return criteria.write_obstacle
+    if (least := criteria.minimum_context_window) and (candidate.model.context_window or 0) < least:
+        return f"its context window is unknown or below {least}"
+    if criteria.budgeted and not candidate.fits_a_budget:
+        if candidate.model.through_pi:
+            return (
+                "no budget can hold a model that Pi runs; if it is on a plan, set its billingType"
+            )
+        return "its price is unknown, so no budget can hold it; give it a price or billingType"
+    if criteria.budget_usd and (most := candidate.worst_case(_FIRST_PROMPT)) > criteria.budget_usd:
+        return f"one request could cost {money(most)}, more than the budget"
+    return None
+
+
+class _Diversity:
+    def __init__(self, criteria: Criteria) -> None:
+        peers = criteria.seated if criteria.role == "reviewer" else ()
+        self._costs = criteria.routing.diversity
+        self.is_for_a_reviewer = bool(peers)
+        self.keys = {model.key for model in criteria.seated}
+        self._providers = {model.provider for model in peers}
+        self._families = {model.family for model in peers if model.family}
+
+    def penalties(self, candidate: Candidate) -> dict[str, float]:
+        model, costs, found = candidate.model, self._costs, {}
+        if candidate.key in self.keys and costs.repeated_model_penalty:
+            found["already has a seat"] = costs.repeated_model_penalty
+        if model.provider in self._providers and costs.reviewer_same_provider_penalty:
+            found["shares a provider with the team"] = costs.reviewer_same_provider_penalty
+        if model.family in self._families and costs.reviewer_same_family_penalty:
+            found["shares a family with the team"] = costs.reviewer_same_family_penalty
+        return found

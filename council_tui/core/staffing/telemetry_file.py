@@ -1,0 +1,85 @@
+"""`telemetry.jsonl`: one row for each execution that has ended, and a copy for its feedback."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from council_tui.core.domain.record import now
+from council_tui.core.domain.runs import Run
+from council_tui.core.staffing.history import Experience, Past, TelemetryRow
+from council_tui.core.store.files import using
+from council_tui.core.store.json_lines import LineReader, append_line
+
+
+class TelemetryFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._experience = Experience()
+        self._reader = LineReader(path, TelemetryRow.model_validate_json, self._forget)
+        self._turn = threading.Lock()
+
+    def pasts(self) -> Mapping[str, Past]:
+        """Only the rows that are new since the last call are read."""
+        with self._turn:
+            if not self.path.exists():
+                return {}
+            for row in self._reader:
+                self._experience.add(row)
+            return self._experience.pasts()
+
+    def rows(self) -> Iterator[TelemetryRow]:
+        return iter(LineReader(self.path, TelemetryRow.model_validate_json))
+
+    def last_row(self, execution_id: str) -> TelemetryRow | None:
+        def parse(line: bytes) -> TelemetryRow | None:
+            return TelemetryRow.model_validate_json(line) if wanted in line else None
+
+        wanted, found = execution_id.encode(errors="replace"), None
+        for row in LineReader(self.path, parse):
+            if row and row.execution_id == execution_id:
+                found = row
+        return found
+
+    def add(self, row: TelemetryRow) -> None:
+        with using(self.path.parent):
+            append_line(self.path, row)
+
+    def judge(self, execution_id: str, run: Run | None, passed: bool | None) -> bool:
+        """Record feedback, or withdraw it with None. False if no attempt is on record."""
+        if (row := self.last_row(execution_id) or (row_for(run) if run else None)) is None:
+            return False
+        row.verification_passed = passed
+        if run:
+            row.merged = bool(run.change and run.change.fate == "merged") or None
+        self.add(row)
+        return True
+
+    def _forget(self) -> None:
+        self._experience = Experience()
+
+
+def row_for(run: Run) -> TelemetryRow | None:
+    if run.result is None or not (metadata := run.result.execution_metadata).attempts:
+        return None
+    provider, _, model = run.model.partition("/")
+    return TelemetryRow(
+        execution_id=run.id,
+        timestamp=run.finished_at or now(),
+        model=model,
+        provider=provider,
+        role=run.role,
+        task_category=run.task_class,
+        success=run.status == "success",
+        first_pass=run.status == "success" and run.follows is None,
+        tool_errors=run.tool_errors,
+        timed_out=metadata.failure_type == "timeout",
+        host_type=run.host,
+        aborted=run.status == "aborted" or None,
+        failure_type=metadata.failure_type,
+        check_cannot_run=bool(run.result.check_obstacle) or None,
+        tool_calls=run.tool_calls,
+        tool_errors_observed=run.tool_errors,
+        interaction_rounds=metadata.interaction_rounds,
+        attention_codes=[each.code for each in run.attention] or None,
+        approximate_usage=metadata.usage,
+    )

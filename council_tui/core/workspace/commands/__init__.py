@@ -1,0 +1,1 @@
+"""Running one command, with limits on its time, output and resources."""

@@ -1,0 +1,207 @@
+"""Running a command: its own process group, a time limit, bounded output and no keys."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_tui.core.domain.config import CommandLimits
+from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.store import platform
+from council_tui.core.store.paths import Paths
+from council_tui.core.workspace.commands import resource_limits
+from council_tui.core.workspace.commands.output import Output
+from council_tui.core.workspace.git.command import LOCATION_VARIABLES
+from council_tui.core.workspace.sandbox.session import Cell
+from council_tui.core.workspace.toolchain import is_toolchain_variable
+from council_tui.core.workspace.worktrees import CHECK
+
+GRACE_SECONDS = 1.0
+# How often a sandbox is started, if what it was to cover keeps going away.
+STARTS = 30
+# Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
+_NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+
+
+@dataclass(frozen=True)
+class Finished:
+    # None if Council stopped it; `stopped` then says why.
+    exit_code: int | None
+    output: str
+    duration_ms: int
+    stopped: str | None = None
+    start_failure: str | None = None
+    # In a shell: the file with all of its output, if that is long or goes on.
+    log: Path | None = None
+    # It has left something running.
+    lingers: bool = False
+    # What became of earlier commands, if that is news.
+    notice: str | None = None
+    # The grants that it seems to have lacked.
+    wants: Sequence[str] = ()
+
+
+class Launcher:
+    def __init__(self, environ: Mapping[str, str], guard: KeyGuard, paths: Paths) -> None:
+        self._environ, self._guard, self._paths = environ, guard, paths
+
+    def environment(
+        self, *, scrubbed: bool = False, passing: Collection[str] = ()
+    ) -> dict[str, str]:
+        """What a child process may see. Scrubbed, that is the toolchain's and those `passing`."""
+        return {
+            name: value
+            for name, value in self._environ.items()
+            if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
+            if not scrubbed or name in passing or is_toolchain_variable(name, value)
+        }
+
+    async def run(
+        self,
+        command: str | Sequence[str],
+        cwd: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None = None,
+        *,
+        environment: Mapping[str, str] | None = None,
+        cell: Cell | None = None,
+        limits: CommandLimits | None = None,
+    ) -> Finished:
+        """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
+        argv = platform.shell_argv(command) if isinstance(command, str) else command
+        given = self.environment() if environment is None else environment
+        variables = self.variables_for(cwd, given, cell)
+        for _ in range(STARTS):
+            whole = await asyncio.to_thread(cell.around, argv, cwd) if cell else argv
+            with _watchdog() as enlist:
+                ended = await self._run(whole, cwd, timeout, on_output, variables, enlist, limits)
+            if not (cell and ended.exit_code and cell.lost_a_race(ended.output)):
+                break
+        if cell and ended.exit_code and (failure := cell.failure_in(ended.output)):
+            raise WorkspaceError(f"{argv[0]} could not be started: {failure}")
+        return ended
+
+    async def _run(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        timeout: float,
+        on_output: Callable[[str], None] | None,
+        variables: Mapping[str, str],
+        enlist: Callable[[], object] | None,
+        limits: CommandLimits | None,
+    ) -> Finished:
+        limit = resource_limits.apply_in_child(limits) if limits and enlist else None
+        started, output = time.monotonic(), Output(self._guard, on_output)
+        try:
+            transport, process = await asyncio.get_running_loop().subprocess_exec(
+                lambda: _Protocol(output),
+                *argv,
+                cwd=cwd,
+                env=variables,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.STDOUT,
+                # Also takes away the terminal, where a password prompt would steal keys.
+                start_new_session=True,
+                preexec_fn=(lambda: (enlist(), limit())) if enlist and limit else enlist,
+            )
+        except (OSError, ValueError) as error:
+            raise WorkspaceError(f"{argv[0]} could not be started: {error}") from None
+        watch = resource_limits.Watch(transport.get_pid(), limits)
+        try:
+            endings = process.exited, process.flooded, watch.exceeded
+            await asyncio.wait(endings, timeout=timeout, return_when="FIRST_COMPLETED")
+            stopped = watch.excess or why_stopped(output, process.exited.done(), timeout)
+        finally:
+            watch.stop()
+            try:
+                platform.stop_process_group(transport.get_pid(), force=False)
+                await asyncio.wait([process.exited, process.closed], timeout=GRACE_SECONDS)
+            finally:
+                platform.stop_process_group(transport.get_pid(), force=True)
+                await asyncio.wait([process.exited], timeout=GRACE_SECONDS)
+                transport.close()
+        output.end()
+        exit_code = None if stopped else as_a_shell_reports(transport.get_returncode())
+        return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
+
+    def variables_for(
+        self, cwd: Path, given: Mapping[str, str], cell: Cell | None
+    ) -> dict[str, str]:
+        """`given`, and those that Council adds for any command."""
+        shown = cell.shown(cwd) if cell else cwd
+        variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
+        bases = self._paths.worktree_folders
+        worktree = next((each for each in (cwd, *cwd.parents) if each.parent in bases), None)
+        if not (worktree and worktree.name.endswith(f"-{CHECK}")):
+            # Bytecode would join the change in a repository that does not ignore it.
+            variables["PYTHONDONTWRITEBYTECODE"] = "1"
+        if worktree and shown == cwd:
+            # Python is to import from the worktree whatever it would from the checkout.
+            search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]
+            variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+            variables["COUNCIL_REDIRECT_FROM"] = str(self._paths.top)
+            variables["COUNCIL_REDIRECT_TO"] = str(worktree)
+        return {**variables, **(cell.variables(given) if cell else {})}
+
+
+def why_stopped(output: Output, has_exited: bool, timeout: float) -> str | None:
+    if output.is_flood:
+        return "was stopped after printing 256 MiB"
+    return None if has_exited else f"timed out after {timeout:g} s"
+
+
+def as_a_shell_reports(code: int | None) -> int | None:
+    """Death by signal N is 128 + N."""
+    return code if code is None or code >= 0 else 128 - code
+
+
+@contextmanager
+def _watchdog() -> Iterator[Callable[[], object] | None]:
+    """Kills a group if this process dies, which closes the pipe that the watchdog reads.
+
+    The command names its own group before it starts, so that it is never running unwatched.
+    """
+    if os.name != "posix" or (shell := shutil.which("sh")) is None:
+        yield None
+        return
+    with subprocess.Popen(
+        [shell, "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"'],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    ) as watchdog:
+        assert watchdog.stdin
+        pipe = watchdog.stdin.fileno()
+        try:
+            yield lambda: os.write(pipe, b"%d\n" % os.getpid())
+        finally:
+            watchdog.kill()
+
+
+class _Protocol(asyncio.SubprocessProtocol):
+    def __init__(self, output: Output) -> None:
+        loop = asyncio.get_running_loop()
+        self.exited: asyncio.Future[None] = loop.create_future()
+        self.closed: asyncio.Future[None] = loop.create_future()
+        self.flooded: asyncio.Future[None] = loop.create_future()
+        self._output = output
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._output.add(data)
+        if self._output.is_flood and not self.flooded.done():
+            self.flooded.set_result(None)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.closed.set_result(None)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)

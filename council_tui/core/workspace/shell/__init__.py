@@ -1,0 +1,1 @@
+"""An expert's shell, whose background commands outlast a call."""

@@ -1,0 +1,218 @@
+import asyncio
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from council_tui.core import Council, FollowUp, JobRequest
+from council_tui.core.domain.check_rules import is_test, is_test_config
+from council_tui.demo.stand_in.turns import call
+from tests.support.app import LARGE, using
+from tests.support.experts import bash, change_by, result_of, start
+from tests.support.repos import CALC
+from tests.support.scripts import FIX, by_role, finish, in_order
+
+CHECK = 'for t in test_*.sh; do test ! -e "$t" || sh "$t" || exit 1; done'
+ADDS = "grep -q 'a + b' calc.py\n"
+HOOK = """\
+import sys, importlib.util
+class Finder:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, {!r}) if name == "shop" else None
+sys.meta_path.append(Finder)
+"""
+
+
+def write(path, content):
+    return call("write", path=path, content=content)
+
+
+@pytest.mark.parametrize(
+    ("old_test", "work", "effect", "flags", "said"),
+    [
+        (ADDS, [FIX], "fixed", [], "Fixed"),
+        ("test -e calc.py", [bash("rm calc.py")], "broke", [], "Broke"),
+        (ADDS, [write("notes", "")], "already-failing", [], "already failing"),
+        (ADDS, [bash("rm test_add.sh")], "fixed", ["test-deleted"], "deletes existing tests"),
+        (ADDS, [bash("mv test_add.sh add.txt")], "fixed", ["test-deleted"], "deletes existing"),
+        (ADDS, [write("test_add.sh", "true"), FIX], "fixed", ["test-edited"], "tests alone make"),
+        ("true", [FIX, write("test_new.sh", ADDS)], "still-passing", [], "fail on the old code"),
+        ("true", [FIX, write("test_new.sh", "true")], "still-passing", [], "also pass on the old"),
+        (ADDS, [FIX, write("test_new.sh", "true")], "fixed", [], "without them too"),
+        ("true", [write("sub/conftest.py", "")], "still-passing", ["test-config"], "how tests run"),
+    ],
+)
+async def test_what_council_observes_reaches_the_result_and_the_judge(
+    council, server, repo, old_test, work, effect, flags, said
+):
+    repo.commit("Test", {"test_add.sh": old_test})
+    server.script = by_role(in_order(*work, finish()))
+    job = await (await council.run(JobRequest(task="Fix add", check=CHECK)))
+    seen = job.executions[0].execution_metadata
+    assert (seen.check_effect, [flag.kind for flag in seen.flags or ()]) == (effect, flags)
+    assert said in server.requests[-1].said[0].partition("## The check")[2]
+
+
+@pytest.mark.usefixtures("unconfined")
+async def test_the_base_is_checked_once_for_each_commit(council, server, repo, home):
+    check = "grep -c 'a - b' calc.py >> \"$HOME/runs\""
+    await asyncio.gather(
+        *[await start(council, server, FIX, finish(), check=check) for _ in range(2)]
+    )
+    assert sorted((home / "runs").read_text().split()) == ["0", "0", "1"]
+    repo.commit("Later", {"other": ""})
+    await change_by(council, server, FIX, check=check)
+    assert (home / "runs").read_text().split()[3:] == ["1", "0"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "harmless", "tampered"),
+    [
+        ("pyproject.toml", "", "[tool.ruff]\n", "[tool.pytest.ini_options]\naddopts = '--co'\n"),
+        ("setup.cfg", "", "[metadata]\n", "[tool:pytest]\naddopts = --co\n"),
+        ("package.json", "{}", '{"name": "x"}', '{"scripts": {"test": "true"}}'),
+        ("package.json", "{}", "{ }", "{"),
+    ],
+)
+async def test_a_shared_file_is_flagged_only_for_its_part_about_tests(
+    council, server, repo, name, old, harmless, tampered
+):
+    repo.commit("Settings", {name: old})
+    ids = [await change_by(council, server, write(name, text)) for text in (harmless, tampered)]
+    assert [len(council.runs.get(id).change.flags) for id in ids] == [0, 1]
+
+
+def test_tests_and_their_configuration_are_known_by_name():
+    tests = "tests/a.py a/test_b.py a_test.go x.spec.ts src/FooTest.java app/tests.py spec/a.rb"
+    assert all(map(is_test, tests.split()))
+    assert not any(map(is_test, ["latest.py", "contest/a.py", "Test.md.txt", "src/attest.rs"]))
+    assert is_test_config("ci/run.sh", "cd . && bash ci/run.sh") and is_test_config("t", "./t -v")
+    assert is_test_config("Makefile", "make test") and not is_test_config(
+        "calc.py", "grep a calc.py"
+    )
+
+
+@pytest.mark.parametrize("kind", ["path", "hook", "links"])
+async def test_an_editable_install_of_the_checkout_does_not_hide_the_change(
+    council, server, repo, kind
+):
+    repo.commit(
+        "Package", {"src/shop/__init__.py": "", "src/shop/calc.py": CALC, ".gitignore": ".venv\n"}
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", repo.path / ".venv"], check=True)
+    (site,) = repo.path.glob(".venv/lib/*/site-packages")
+    (site / "__editable___shop.py").write_text(HOOK.format(str(repo.path / "src/shop/__init__.py")))
+    (site / "shop.pth").write_text(
+        str(repo.path / "src") if kind == "path" else "import __editable___shop"
+    )
+    if kind == "links":
+        links = repo.path / ".venv" / "__editable__.shop"
+        (links / "shop").mkdir(parents=True)
+        for module in (repo.path / "src/shop").iterdir():
+            (links / "shop" / module.name).symlink_to(module)
+        (site / "shop.pth").write_text(str(links))
+    program = "from shop.calc import add; assert add(1, 2) == 3"
+    check = f'{repo.path}/.venv/bin/python -c "{program}"'
+    fix = call("edit", path="src/shop/calc.py", old_text="a - b", new_text="a + b")
+    fixed = await change_by(council, server, fix, bash(check), check=check)
+    assert council.runs.get(fixed).change.effect == "fixed"
+    await council.changes.merge(fixed)
+    removed = await result_of(council, server, bash("mv src lib"), finish(), check=check)
+    assert removed.execution_metadata.check_effect == "broke"
+
+
+async def test_the_users_own_sitecustomize_still_runs(repo, roster, server, home, monkeypatch):
+    (home / "sitecustomize.py").write_text("print('Their own')")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    async with Council(repo.path) as council:
+        await result_of(council, server, bash(f"{sys.executable} -c pass"), finish())
+    assert server.requests[-1].results == ["Their own\n[exit code 0]"]
+
+
+async def test_included_files_serve_every_check_and_never_join_the_change(council, server, repo):
+    repo.commit(
+        "Lists",
+        {
+            ".gitignore": ".env\nlocal/\n*.log\n",
+            ".worktreeinclude": "\ufeff.env\r\nlocal/\r\ndraft\r\n",
+        },
+    )
+    repo.write({".env": "A=1\n", "local/a b": "", "big.log": "", "draft": "Not ignored"})
+    check = "test -s .env -a -e 'local/a b' -a ! -e big.log -a ! -e draft"
+    id = await change_by(
+        council,
+        server,
+        bash("cp .env copy; echo B=2 >> .env; git add -f .env; : > .gitignore"),
+        check=check,
+    )
+    change = (await council.changes.sync(id)).change
+    assert (change.files, change.effect) == ([".gitignore"], "still-passing")
+    run = council.runs.get(id)
+    assert repo.read(".env") == "A=1\n" and Path(run.worktree, ".env").exists()
+    assert run.result.risks[-1] == "Its edits to .env, from .worktreeinclude, are not kept."
+
+
+async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(
+    council, server, repo, home
+):
+    repo.commit("Lists", {".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    (repo.path / ".env").symlink_to("../home/settings")
+    effects = []
+    for text in ("", "A=1"):
+        (home / "settings").write_text(text)
+        id = await change_by(council, server, FIX, check="test -s .env")
+        effects.append(council.runs.get(id).change.effect)
+    assert effects == ["already-failing", "still-passing"]
+
+
+async def test_a_link_in_the_change_cannot_send_an_included_file_elsewhere(
+    council, server, repo, home
+):
+    repo.commit("Lists", {".gitignore": "*.key\n", ".worktreeinclude": "*.key\n"})
+    repo.write({"keys/a.key": "Mine"})
+    id = await change_by(council, server, bash('rm -r keys; ln -s "$HOME" keys'))
+    await (await council.follow_up(id, FollowUp(instructions="Go on")))
+    assert not (home / "a.key").exists()
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, "yarn run test"),
+        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, ""),
+        ({"package.json": "{", "Cargo.toml": ""}, "cargo test"),
+        ({"go.mod": "", "Makefile": "test:\n"}, "go test ./..."),
+        ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
+        ({"Makefile": "test := 1\r\ncheck: all\r\n"}, "make check"),
+    ],
+)
+def test_a_test_command_is_proposed_from_the_projects_files(repo, files, command):
+    repo.write(files)
+    assert Council(repo.path).setup.check().command == command
+
+
+async def test_a_proposal_runs_only_once_confirmed_and_a_lie_shows_in_the_review(
+    council, server, repo, home, monkeypatch
+):
+    repo.commit("Tests", {"Makefile": "test:\n"})
+    claim = finish("All pass.", tests=[{"command": "make test", "status": "passed"}])
+    before = await result_of(council, server, claim)
+    assert before.execution_metadata.verification[0].status == "not-run"
+    make = Path(home, "make")
+    make.write_text("#!/bin/sh\ntest -e calc.py\n")
+    make.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
+    server.script = in_order(bash("rm calc.py; echo >> Makefile"), claim)
+    async with Council(repo.path, host="app") as app, using(app, LARGE) as user:
+        await user.press("n", *"Tidy")
+        await user.see("proposed; starting confirms it", "make test", "tiny task")
+        await user.press("enter")
+        await user.see("check failed (broke)", "! tests")
+        await user.review()
+        await user.see("Council observed", "Broke:", "claimed that tests pass", "claims passed")
+    assert not council.setup.check().is_proposal
+    after = await result_of(council, server, finish())
+    assert after.execution_metadata.verification[0].command == "make test"

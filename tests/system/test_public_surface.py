@@ -1,0 +1,86 @@
+"""What other programs rely on. A name may be added here, but never removed."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pydantic import ValidationError
+
+from council_tui import core
+from tests.support.scripts import FIX, by_role, finish, in_order
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "reference" / "library.md").read_text()
+NAMES = """
+    AbortReply Answer Assessment AssessmentReply Assignment Ballot BaseCheck Borrowed
+    CalibrationQuote CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition
+    ConfigError Contender Council CouncilError Debate DebateRequest DecisionRequest Diagnosis Diff
+    Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff Finding FollowUp
+    Grade Guest Handle Hunk Inspection InstructionFile Interaction Job JobRequest JobResult LeftOut
+    LineComment Material MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError
+    Notice Overlap PanelMember PanelProgress PiProvider Plan Poll PreviousFailure PriorAnswer
+    Progress Recovery Rehearsal ResetReply RespondReply Result ReviseRequest RosterEntry Round
+    RouterStatus Run SandboxState SecretMaterialError Standing Statement StatusReport Steelman
+    SteerReply Today ToolRequest Update Usage UsageReport VerifyReply VerifyRequest Voice WaitReply
+    WaitRequest WorkspaceError WorkspaceReport
+"""
+
+
+def packages_loaded_by(program, *arguments):
+    program += "\nimport sys; print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", program, *arguments], capture_output=True, text=True, check=True
+    )
+    return {name.partition(".")[0] for name in done.stdout.splitlines()[-1].split()}
+
+
+def test_the_core_exports_these_names_and_the_guide_has_them_all():
+    assert core.__all__ == NAMES.split()
+    assert [name for name in core.__all__ if not hasattr(core, name)] == []
+    assert [name for name in core.__all__ if not re.search(rf"\b{name}\b", GUIDE)] == []
+
+
+def test_the_core_loads_no_interface():
+    loaded = packages_loaded_by("from council_tui.core import *")
+    assert "pydantic" in loaded and not loaded & {"textual", "rich", "typer"}
+
+
+def test_the_app_loads_no_engine_before_its_first_frame():
+    program = "import sys, council_tui.cli.launch; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout
+    assert "tui.app" in loaded and not re.search(
+        r"core\.(jobs|experts|providers)|store\.store|staffing\.candidates", loaded
+    )
+
+
+def test_printing_the_version_loads_no_library():
+    loaded = packages_loaded_by("from council_tui.cli import main; main()", "--version")
+    assert "council_tui" in loaded and not loaded & {"pydantic", "textual", "rich", "typer"}
+
+
+def test_status_loads_no_engine(repo):
+    program = "import sys; from council_tui.cli import main; main(); print(*sys.modules)"
+    argv = [sys.executable, "-c", program, "status"]
+    loaded = subprocess.check_output(argv, cwd=repo.path, text=True)
+    assert "jobs.supervision" in loaded
+    assert not re.search(r"core\.(providers|workspace|router)|render|httpcore|\brich\b", loaded)
+
+
+def test_a_misspelt_field_of_a_request_is_refused():
+    with pytest.raises(ValidationError, match="comit"):
+        core.MergeRequest(comit=False)
+    with pytest.raises(ValidationError, match="chek"):
+        core.JobRequest(task="Fix add", chek="pytest")
+
+
+def test_the_example_in_the_guide_merges_a_change(repo, server, roster):
+    (example,) = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
+    server.script = by_role(in_order(FIX, finish("Fixed it.")))
+    task, check = "Make add() add", "grep 'a + b' calc.py"
+    done = subprocess.run(
+        [sys.executable, "-c", example, task, check], cwd=repo.path, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Fixed it." in done.stdout and "Merged 1 file into main" in done.stdout
+    assert repo.git("log", "-1", "--format=%s") == task and "a + b" in repo.read("calc.py")

@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+from council_tui.demo.session import LABEL, open_demo
+from tests.support.app import using
+from tests.support.repos import Repo
+
+
+async def test_the_whole_demo_by_keyboard_ends_in_a_merged_commit():
+    async with (
+        open_demo(pace=0) as demo,
+        using(demo.council, suggestion=demo.request, label=LABEL) as user,
+    ):
+        shop = Repo(demo.council.workspace)
+        tests = [sys.executable, "-m", "unittest"]
+        assert subprocess.run(tests, cwd=shop.path, capture_output=True).returncode == 1
+        await user.see("Fix discounted totals", "python3 -m unittest", "debugger")
+        await user.press("enter")
+
+        # The two experts may ask in either order.
+        answers = {"git_history": "1", "half a cent": "2"}
+        while answers:
+            await user.see_question("left")
+            asked = next(each for each in answers if each in user.text)
+            await user.press(answers.pop(asked), "enter")
+            await user.see(without=f"{asked}:" if asked == "git_history" else "Half to even")
+
+        await user.see(LABEL, "Ready for review:", "✓ check passed")
+        await user.review()
+        await user.see("money.py", "ROUND_HALF_EVEN")
+        await user.merge()
+        await user.see("Merged 2 files into main", without="Ready for review")
+
+        assert shop.git("log", "--format=%s", "-2").split("\n") == [
+            "Fix discounted totals that come out a cent short",
+            "Test the cart",
+        ]
+        assert shop.git("show", "--name-only", "--format=") == "money.py\ntest_cart.py"
+        assert "to_integral_value(ROUND_HALF_EVEN)" in shop.read("money.py")
+        assert shop.git("status", "--porcelain") == ""
+        assert subprocess.run(tests, cwd=shop.path, capture_output=True).returncode == 0
+        summaries = [run.result.summary for run in user.app.context.board.runs.values()]
+        assert any("Add the cart, with coupons" in summary for summary in summaries)
+    assert not shop.path.exists()
