@@ -89,13 +89,13 @@ def debates(context: typer.Context) -> Iterator[Offer]:
 @_completer
 def models(context: typer.Context) -> Iterator[Offer]:
     from council_tui.core.router.files import RouterFiles
-    from council_tui.core.router.models import Fleet
+    from council_tui.core.router.models import RouterModels
 
     roster = _roster()
     yield from ((key, "") for key in sorted(roster.by_key))
-    fleet = Fleet(RouterFiles(_paths(context), os.environ).load().settings, roster)
-    if fleet.is_on_roster:
-        yield fleet.settings.virtual.key, ""
+    router_models = RouterModels(RouterFiles(_paths(context), os.environ).load().settings, roster)
+    if router_models.is_on_roster:
+        yield router_models.settings.virtual.key, ""
 
 
 @_completer

@@ -188,7 +188,8 @@ _HOMES = {
     "doctor.diagnosis": "Diagnosis Finding",
     "domain.changes": "Change LeftOut MergeReply MergeRequest Overlap Rehearsal",
     "domain.diffs": "Diff FileDiff Hunk",
-    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError SecretMaterialError WorkspaceError",
+    "domain.errors": "ConfigError CouncilError MergeRefusedError NotFoundError "
+    "SecretMaterialError WorkspaceError",
     "domain.events": "Event",
     "domain.interactions": "Answer DecisionRequest Interaction ToolRequest",
     "domain.models": "Model Usage",
@@ -199,7 +200,8 @@ _HOMES = {
     "domain.standing": "Standing",
     "jobs.dispatch": "Handle",
     "jobs.inspection": "Inspection InstructionFile",
-    "jobs.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply RespondReply StatusReport SteerReply VerifyReply",
+    "jobs.status": "AbortReply CleanupReply FeedbackReply Progress Recovery ResetReply "
+    "RespondReply StatusReport SteerReply VerifyReply",
     "jobs.wait_rules": "Notice WaitReply WaitRequest",
     "limits.assessment": "Assessment AssessmentReply",
     "limits.spending": "Today UsageReport",

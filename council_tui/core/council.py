@@ -18,7 +18,7 @@ from council_tui.core.store.paths import locate
 if TYPE_CHECKING:
     from council_tui.core.api.overview import Overview
     from council_tui.core.api.pi import PiImport
-    from council_tui.core.api.routing import Routes
+    from council_tui.core.api.routing import RoutingApi
     from council_tui.core.api.setup import Setup
     from council_tui.core.api.spending import Spending
     from council_tui.core.calibration.calibrator import Calibrator
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.runs import JobResult
     from council_tui.core.domain.sandbox import SandboxState
     from council_tui.core.jobs.dispatch import Dispatcher, Handle
-    from council_tui.core.jobs.services import Workplace, Workplaces
+    from council_tui.core.jobs.services import ServiceCache, Services
     from council_tui.core.jobs.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.jobs.supervision import Runs
     from council_tui.core.panel.panel import Panel
@@ -82,15 +82,15 @@ class Council:
         return guard, source
 
     @cached_property
-    def _workplaces(self) -> Workplaces:
-        from council_tui.core.jobs.services import Session, Workplaces
+    def _service_cache(self) -> ServiceCache:
+        from council_tui.core.jobs.services import ServiceCache, Session
 
         session = Session(self._variables, lambda: self._keys, self._host, self._session_key)
-        return Workplaces(self._paths, session)
+        return ServiceCache(self._paths, session)
 
     @property
-    def _home(self) -> Workplace:
-        return self._workplaces.home
+    def _home(self) -> Services:
+        return self._service_cache.home
 
     @property
     def changes(self) -> Changes:
@@ -122,10 +122,10 @@ class Council:
         return PiImport(self._variables, self._keys[0])
 
     @cached_property
-    def routing(self) -> Routes:
-        from council_tui.core.api.routing import Routes
+    def routing(self) -> RoutingApi:
+        from council_tui.core.api.routing import RoutingApi
 
-        return Routes(self._home, self.setup)
+        return RoutingApi(self._home, self.setup)
 
     @cached_property
     def panel(self) -> Panel:
@@ -151,7 +151,7 @@ class Council:
     def calibration(self) -> Calibrator:
         from council_tui.core.calibration.calibrator import Calibrator
 
-        return Calibrator(self._workplaces)
+        return Calibrator(self._service_cache)
 
     async def __aenter__(self) -> Self:
         return self
@@ -178,7 +178,7 @@ class Council:
 
     @property
     def _dispatchers(self) -> list[Dispatcher]:
-        return self._workplaces.dispatchers if "_workplaces" in vars(self) else []
+        return self._service_cache.dispatchers if "_service_cache" in vars(self) else []
 
     async def recover(self) -> Recovery:
         """Put right whatever a crash has left in this workspace. Each thing is reported once."""
@@ -212,10 +212,10 @@ class Council:
 
         It writes nothing, and contacts nobody unless `endpoints` asks for their lists of models.
         """
-        from council_tui.core.doctor.doctor import Examination
+        from council_tui.core.doctor.doctor import Doctor
 
-        examination = Examination(self._paths, self._variables, self._keys[0], self._session_key)
-        return await examination.run(endpoints=endpoints)
+        doctor = Doctor(self._paths, self._variables, self._keys[0], self._session_key)
+        return await doctor.run(endpoints=endpoints)
 
     async def models(self) -> list[Model]:
         return [entry.model for entry in await self.roster()]
@@ -224,12 +224,12 @@ class Council:
         """Each model with its billing, its limits and whether routing may use it."""
         from council_tui.core.workspace.git.checkout import Checkout
 
-        return [each.entry for each in (await self._home.staffing.bench(Checkout())).candidates]
+        return [each.entry for each in (await self._home.staffing.snapshot(Checkout())).candidates]
 
     async def preview(self, request: JobRequest) -> Plan:
         """Who would sit in a job, and why. It calls no model and saves nothing."""
         staffing = self._home.staffing
-        return staffing.plan(request, await staffing.bench(), may_wait=True)
+        return staffing.plan(request, await staffing.snapshot(), may_wait=True)
 
     async def build(self, request: JobRequest) -> Plan:
         """Who could sit now. The plan is recorded, and the session keeps its composition."""
@@ -245,21 +245,21 @@ class Council:
         """Start one expert. If nobody can sit, the result is an ordinary failed one."""
         from council_tui.core.jobs.delegation import delegate
 
-        return await delegate(self._workplaces, assignment)
+        return await delegate(self._service_cache, assignment)
 
     async def follow_up(self, id: str, request: FollowUp) -> Handle[Result]:
         """Continue an execution that has ended, from the work that it left."""
         from council_tui.core.jobs.delegation import follow_up
 
-        return await follow_up(self._workplaces.holding(id), id, request)
+        return await follow_up(self._service_cache.holding(id), id, request)
 
     async def verify(self, request: VerifyRequest) -> VerifyReply:
         from council_tui.core.jobs.verify import verify
 
-        return await verify(self._workplaces, request)
+        return await verify(self._service_cache, request)
 
     async def cleanup(self, id: str) -> CleanupReply:
         """Remove an execution's worktree, aborting it first if it is live."""
         from council_tui.core.jobs.verify import clean_up
 
-        return await clean_up(self._workplaces.holding(id), id)
+        return await clean_up(self._service_cache.holding(id), id)

@@ -32,9 +32,9 @@ class _RefusalError(Exception):
 
 async def serve(council: Council, port: int) -> None:
     relay, key_file = council.router.relay(), council.router.key_file()
-    if not (fleet := relay.fleet()).is_on_roster:
+    if not (models := relay.models()).is_on_roster:
         raise ConfigError(
-            f"The router's standard model, {fleet.lineup.standard}, is not on the roster. "
+            f"The router's standard model, {models.targets.standard}, is not on the roster. "
             "Set the router up with J in the app, or see `council router status`."
         )
     try:
@@ -54,7 +54,7 @@ async def serve(council: Council, port: int) -> None:
     )
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
     said = "Serving %s at %s with the key in %s"
-    logging.getLogger("council").info(said, fleet.settings.virtual.key, url, key_file)
+    logging.getLogger("council").info(said, models.settings.virtual.key, url, key_file)
     try:
         await uvicorn.Server(config).serve([listener])
     finally:
@@ -70,7 +70,7 @@ class Gateway:
         request = Request(scope, receive)
         try:
             self._admit(request)
-            virtual = self._relay.fleet().settings.virtual
+            virtual = self._relay.models().settings.virtual
             if (request.method, request.url.path) == ("GET", "/v1/models"):
                 listed = [{"id": virtual.key, "object": "model", "owned_by": "council"}]
                 return await _json({"object": "list", "data": listed})(scope, receive, send)

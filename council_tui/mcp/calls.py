@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from council_tui.core import Council, CouncilError, SecretMaterialError
 from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import encodable, one_line
-from council_tui.mcp.progress import Pulse
+from council_tui.mcp.progress import Heartbeat
 from council_tui.mcp.tool import Tool, ToolSet, tools_in
 from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 
@@ -26,7 +26,7 @@ _GRACE_SECONDS = 15
 class Call:
     """What a tool is given."""
 
-    pulse: Pulse
+    heartbeat: Heartbeat
     _workspaces: Workspaces
     _context: Context
     _clock: asyncio.Timeout
@@ -48,7 +48,7 @@ class Call:
     def allow(self, milliseconds: int, doing: str) -> None:
         now = asyncio.get_running_loop().time()
         self._clock.reschedule(now + milliseconds / 1000 + _GRACE_SECONDS)
-        self.pulse.tell(doing)
+        self.heartbeat.tell(doing)
 
 
 class Calls:
@@ -99,19 +99,19 @@ class Calls:
 
     async def _run(self, tool: Tool[Any], given: object, context: Context) -> str:
         """In a task of its own: the SDK's cancellation would also cut short its cleaning up."""
-        pulse = Pulse(context.session.report_progress)
+        heartbeat = Heartbeat(context.session.report_progress)
 
         async def timed() -> str:
             async with asyncio.timeout(None) as clock:
-                return await tool.run(Call(pulse, self._workspaces, context, clock), given)
+                return await tool.run(Call(heartbeat, self._workspaces, context, clock), given)
 
         call = asyncio.create_task(timed())
         self._live[call] = _caller(context), context.request_id
         call.add_done_callback(self._live.pop)
-        sending = asyncio.create_task(pulse.send())
+        sending = asyncio.create_task(heartbeat.send())
         try:
             await asyncio.wait([call])
-            await pulse.flush()
+            await heartbeat.flush()
             return "[It was cancelled.]" if call.cancelled() else call.result()
         finally:
             call.cancel()

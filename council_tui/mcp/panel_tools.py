@@ -17,7 +17,7 @@ from council_tui.core import (
 from council_tui.core.domain.text import listing
 from council_tui.core.panel import transcript
 from council_tui.mcp.calls import Call
-from council_tui.mcp.progress import Pulse
+from council_tui.mcp.progress import Heartbeat
 from council_tui.mcp.tool import MEMBER_ID, Arguments, Tool
 
 
@@ -80,20 +80,22 @@ class _Probe(Arguments):
 async def _ask(call: Call, given: _Ask) -> str:
     request = DebateRequest(models=[given.model], **_fields(given, "model"))
     return transcript.of_answer(
-        await call.council.panel.debate(request, call.pulse.tell, keep=False)
+        await call.council.panel.debate(request, call.heartbeat.tell, keep=False)
     )
 
 
 async def _ask_all(call: Call, given: _AskAll) -> str:
     request = DebateRequest(**_fields(given))
     return transcript.of_debate(
-        await call.council.panel.debate(request, _with_id(call.pulse)), request
+        await call.council.panel.debate(request, _with_id(call.heartbeat)), request
     )
 
 
 async def _revise(call: Call, given: _Revise) -> str:
     request = ReviseRequest(**_fields(given))
-    return transcript.of_revision(await call.council.panel.revise(request, _with_id(call.pulse)))
+    return transcript.of_revision(
+        await call.council.panel.revise(request, _with_id(call.heartbeat))
+    )
 
 
 async def _revision_prompt(call: Call, given: _RevisionPrompt) -> str:
@@ -107,12 +109,12 @@ async def _list(call: Call, _: Arguments) -> str:
 
 
 async def _probe(call: Call, given: _Probe) -> str:
-    return await call.council.panel.probe(given.model, call.pulse.tell)
+    return await call.council.panel.probe(given.model, call.heartbeat.tell)
 
 
-def _with_id(pulse: Pulse) -> Callable[[PanelProgress], None]:
+def _with_id(heartbeat: Heartbeat) -> Callable[[PanelProgress], None]:
     """A call that is cancelled has no reply to give its id in."""
-    return lambda progress: pulse.tell(f"{progress}; debate_id {progress.debate.id}")
+    return lambda progress: heartbeat.tell(f"{progress}; debate_id {progress.debate.id}")
 
 
 def _fields(given: Arguments, *without: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ HEARTBEAT_SECONDS = 10.0
 Notify = Callable[[float, None, str], Awaitable[None]]
 
 
-class Pulse:
+class Heartbeat:
     """Each piece of news is sent, and the latest again on every heartbeat of the whole call."""
 
     def __init__(self, notify: Notify) -> None:

@@ -40,7 +40,7 @@ NOT_SOURCE = re.compile(
 
 
 @dataclass(frozen=True)
-class Reading:
+class Classification:
     exit_code: int | None
     # How many tests there were, and how many failed, had errors and were skipped.
     counts: tuple[int, ...] | None
@@ -62,7 +62,7 @@ class Reading:
         return f"{'-' if self.exit_code is None else self.exit_code}:{counts}"
 
 
-NOTHING = Reading(None, None)
+NOTHING = Classification(None, None)
 
 
 @dataclass
@@ -70,10 +70,10 @@ class Trial:
     name: str
     command: str = ""
     seconds: float = 0
-    checkout: Reading = NOTHING
-    change: Reading = NOTHING
-    base: Reading = NOTHING
-    shell: Reading = NOTHING
+    checkout: Classification = NOTHING
+    change: Classification = NOTHING
+    base: Classification = NOTHING
+    shell: Classification = NOTHING
     sees_break: bool = False
     untouched: bool = False
     notes: list[str] = field(default_factory=list)
@@ -125,7 +125,7 @@ def careful_writer(trial, source):
         ended = re.search(r"^\[exit code (\d+)\]$", output, re.MULTILINE)
         if log := re.search(r"read or grep (.+)\]$", output, re.MULTILINE):
             output = Path(log[1]).read_text()
-        trial.shell = Reading.of_output(ended and int(ended[1]), output)
+        trial.shell = Classification.of_output(ended and int(ended[1]), output)
         if trial.shell != trial.checkout:
             trial.notes.append(f"In the writer's shell:\n{output[-800:]}")
         return finish()
@@ -159,7 +159,7 @@ def run_directly(trial, checkout):
         timeout=LIMIT_SECONDS,
     )
     trial.seconds, output = time.monotonic() - started, ran.stdout.decode(errors="replace")
-    trial.checkout = Reading.of_output(ran.returncode, output)
+    trial.checkout = Classification.of_output(ran.returncode, output)
     if ran.returncode:
         raise CouncilError(f"Its tests fail in the checkout:\n{output[-800:]}")
 
@@ -167,7 +167,7 @@ def run_directly(trial, checkout):
 async def run_jobs(trial, council, server, source):
     council.setup.confirm_check(trial.command)
     change = await change_by(council, server, careful_writer(trial, source), source)
-    trial.change, trial.base = map(Reading.of_evidence, (change.check, change.baseline))
+    trial.change, trial.base = map(Classification.of_evidence, (change.check, change.baseline))
     for place, seen in {"change": change.check, "base": change.baseline}.items():
         if seen and seen.exit_code != 0:
             trial.notes.append(f"On the {place}: {seen.summary}\n{(seen.output_tail or '')[-800:]}")

@@ -6,31 +6,31 @@ python -m tests.bench.router_speed
 import time
 from statistics import median, quantiles
 
-from council_tui.core.router.conversation_log import Branch
+from council_tui.core.router.conversation_log import ConversationLog
 from council_tui.core.router.rules import decide
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.router.state import Lineup, Reading, Situation
+from council_tui.core.router.state import Classification, RouteInput, RouterTargets
 
 SIZES, TIMES = (10, 1000), 20_000
 SETTINGS = RouterSettings()
-LINEUP = Lineup.of(SETTINGS, [])
+LINEUP = RouterTargets.of(SETTINGS, [])
 
 
 def situation(entries, reason, *, has_write):
     """Armed for a guarded hand-off, after a user entry in every ten."""
-    branch = Branch()
+    log = ConversationLog()
     for number in range(entries - 2):
         if number % 10 == 0:
-            branch.add_user(str(number), "Fix the rounding in totals. " * 40)
+            log.add_user(str(number), "Fix the rounding in totals. " * 40)
         elif number % 2:
-            branch.add_reply(str(number), "I will look at the cart. " * 8, None)
+            log.add_reply(str(number), "I will look at the cart. " * 8, None)
         else:
-            branch.add_success(str(number), "read")
-    shared = SETTINGS, LINEUP, set(LINEUP.keys), branch
-    state = decide(Situation(*shared, None, "user"), Reading("classified", 0.1)).state
-    branch.add_reply("reply", "Editing.", LINEUP.standard)
-    branch.add_success("call", "edit" if has_write else "read")
-    return Situation(*shared, state, reason, 9000, LINEUP.standard)
+            log.add_success(str(number), "read")
+    shared = SETTINGS, LINEUP, set(LINEUP.keys), log
+    state = decide(RouteInput(*shared, None, "user"), Classification("classified", 0.1)).state
+    log.add_reply("reply", "Editing.", LINEUP.standard)
+    log.add_success("call", "edit" if has_write else "read")
+    return RouteInput(*shared, state, reason, 9000, LINEUP.standard)
 
 
 def main():

@@ -73,7 +73,7 @@ async def main(root):
 
     async def team(council):
         staffing = council._home.staffing
-        plan = staffing.plan(REQUEST, await staffing.bench(checkout), may_wait=True)
+        plan = staffing.plan(REQUEST, await staffing.snapshot(checkout), may_wait=True)
         assert len(plan.experts) == 4
 
     for number in range(ROUNDS):

@@ -105,7 +105,7 @@ async def test_a_notification_that_fails_stops_no_other():
         sent.append(count)
         raise BrokenPipeError
 
-    pulse = progress.Pulse(notify)
+    pulse = progress.Heartbeat(notify)
     sending = asyncio.create_task(pulse.send())
     pulse.tell("One")
     pulse.tell("Two")

@@ -63,14 +63,14 @@ class Caller:
     """Calls the stand-in as a roster member would. `deltas` holds what the last call streamed."""
 
     def __init__(self, server, format):
-        self.server, self.deltas, self.toll = server, [], None
+        self.server, self.deltas, self.hook = server, [], None
         url = server.url + ("" if format == "anthropic" else "/v1")
         self.fields = {"base_url": url, "api_key": server.key, "format": format, "model": "small"}
 
     async def ask(self, conversation=None, **fields):
         member = {"id": "m", "retries": 0, "retry_backoff": 0} | self.fields | fields
         roster, self.deltas = parse_roster({"members": [member]}, {}), []
-        async with ModelClient(roster.members[0], KeyGuard(roster.secrets), self.toll) as client:
+        async with ModelClient(roster.members[0], KeyGuard(roster.secrets), self.hook) as client:
             conversation = conversation or Conversation(messages=[UserMessage("Hi")])
             return await client.complete(conversation, self.deltas.append)
 

@@ -7,7 +7,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Run
 from council_tui.core.jobs import inspect
 from council_tui.core.jobs.inspection import CompositionsView, Inspection
-from council_tui.core.jobs.services import Workplace
+from council_tui.core.jobs.services import Services
 from council_tui.core.jobs.status import ResetReply
 from council_tui.core.limits.assessment import Assessment, AssessmentReply, assessment_status
 from council_tui.core.staffing.escalation import (
@@ -21,41 +21,45 @@ from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.placement import placement
 
 
-class Routes:
+class RoutingApi:
     """None of this calls a model."""
 
-    def __init__(self, here: Workplace, setup: Setup) -> None:
-        self._here, self._setup = here, setup
+    def __init__(self, services: Services, setup: Setup) -> None:
+        self._services, self._setup = services, setup
 
     async def inspect(self) -> Inspection:
-        bench = await self._here.staffing.bench()
+        snapshot = await self._services.staffing.snapshot()
         return await asyncio.to_thread(
-            inspect.inspect, self._here, bench, self._setup.roster_warnings()
+            inspect.inspect, self._services, snapshot, self._setup.roster_warnings()
         )
 
     def compositions(self) -> CompositionsView:
-        return inspect.compositions_view(self._here)
+        return inspect.compositions_view(self._services)
 
     def write_obstacle(self, checkout: Checkout) -> str | None:
         """Why no expert could write there, if so."""
         return placement(
-            self._setup.config().security, checkout, self._here.repository.worktrees
+            self._setup.config().security, checkout, self._services.repository.worktrees
         ).obstacle
 
     async def reset(self, scope: str) -> ResetReply:
         """Drop the availability markers of `*`, a provider or one model."""
         if not 0 < len(scope.strip()) <= 200:
             raise CouncilError("The scope is *, a provider or a provider/model.")
-        return ResetReply(cleared=await asyncio.to_thread(self._here.store.assessment.clear, scope))
+        return ResetReply(
+            cleared=await asyncio.to_thread(self._services.store.assessment.clear, scope)
+        )
 
     async def escalate(self, request: EscalationRequest) -> Escalation:
-        bench = await self._here.staffing.bench()
-        ranking = rank(bench.candidates, bench.criteria(request.role, self._here.staffing.bound()))
-        return advise(request, ranking, bench.config.retry)
+        snapshot = await self._services.staffing.snapshot()
+        ranking = rank(
+            snapshot.candidates, snapshot.criteria(request.role, self._services.staffing.bound())
+        )
+        return advise(request, ranking, snapshot.config.retry)
 
     async def advice_on(self, execution_id: str) -> Escalation | None:
         """`escalate`, for a run and those that it follows. None unless a model has failed it."""
-        runs, failures = self._here.store.runs, list[PreviousFailure]()
+        runs, failures = self._services.store.runs, list[PreviousFailure]()
         run: Run | None = runs.get(execution_id)
         latest = run
         while run and run.result and len(failures) < 8:
@@ -65,7 +69,7 @@ class Routes:
             summary = run.result.summary[:2000]
             failures.insert(0, PreviousFailure(model=run.model, type=kind, summary=summary))
             run = runs.find(run.follows or "")
-        job = self._here.store.jobs.find(latest.job_id or "") if latest else None
+        job = self._services.store.jobs.find(latest.job_id or "") if latest else None
         # In a contest, the models to turn to have had their try.
         if not (latest and failures) or (job and job.contest):
             return None
@@ -80,11 +84,11 @@ class Routes:
 
     async def submit(self, assessment: Assessment) -> AssessmentReply:
         """It is saved only if it is recent and rates exactly the models that can be called."""
-        bench = await self._here.staffing.bench()
-        saved = bench.assessment_status
-        offered = assessment_status(assessment, saved.required_models, bench.conditions.at)
+        snapshot = await self._services.staffing.snapshot()
+        saved = snapshot.assessment_status
+        offered = assessment_status(assessment, saved.required_models, snapshot.conditions.at)
         if offered.status == "current":
-            await asyncio.to_thread(self._here.store.assessment.replace, assessment)
+            await asyncio.to_thread(self._services.store.assessment.replace, assessment)
             return AssessmentReply(status="saved", assessment_status=offered)
         warning = f"The submitted assessment was not saved: it is {offered.reason}."
         if saved.status == "current":

@@ -97,13 +97,16 @@ class Setup:
 
     async def test_model(self, endpoint: Endpoint, model: str) -> None:
         """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
-        from council_tui.core.providers.client import Lines, ModelClient
+        from council_tui.core.providers.client import ConnectionPool, ModelClient
 
         member = self._trial(endpoint, model)
         connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
         # Or a model that spent it all on reasoning would be asked again, with more.
         connection.dialect.learn({"highest_limit": 32})
-        alone, lines = replace(member, connections=(connection,)), Lines(self._guard, self._environ)
+        alone, lines = (
+            replace(member, connections=(connection,)),
+            ConnectionPool(self._guard, self._environ),
+        )
         async with ModelClient(alone, self._guard, lines=lines) as client:
             await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
-from council_tui.core.jobs.services import Workplace
+from council_tui.core.jobs.services import Services
 from council_tui.core.limits.spending import Today, UsageReport, usage_report
 from council_tui.core.limits.token_caps import ProviderLimits, day_key
 from council_tui.core.staffing.history import TelemetryRow
@@ -15,8 +15,8 @@ MAX_DAYS = 366
 
 
 class Spending:
-    def __init__(self, here: Workplace) -> None:
-        self._store, self._staffing = here.store, here.staffing
+    def __init__(self, services: Services) -> None:
+        self._store, self._staffing = services.store, services.staffing
 
     async def today(self) -> Today:
         budget = self._store.config.load().budget.daily_usd
@@ -26,7 +26,7 @@ class Spending:
         """Over that many UTC days, today included."""
         if not 1 <= days <= MAX_DAYS:
             raise CouncilError(f"A usage report covers 1 to {MAX_DAYS} days.")
-        candidates = (await self._staffing.bench(Checkout())).candidates
+        candidates = (await self._staffing.snapshot(Checkout())).candidates
         planned = (c for c in candidates if c.billing.billing_type in ("subscription", "quota"))
         plans = list({each.model.provider: each.limits for each in planned}.values())
         return await asyncio.to_thread(self._report, days, await self.today(), plans)

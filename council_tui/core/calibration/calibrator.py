@@ -14,12 +14,12 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.launch import take_seat
-from council_tui.core.jobs.services import Workplace, Workplaces
+from council_tui.core.jobs.services import ServiceCache, Services
 from council_tui.core.limits.assessment import Calibration
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank
-from council_tui.core.staffing.staffing import Bench
+from council_tui.core.staffing.staffing import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
 
 TRIAL_MS = 120_000
@@ -45,15 +45,15 @@ class CalibrationResult(Record):
 
 
 class Calibrator:
-    def __init__(self, workplaces: Workplaces) -> None:
-        self._workplaces, self._home = workplaces, workplaces.home
+    def __init__(self, service_cache: ServiceCache) -> None:
+        self._service_cache, self._home = service_cache, service_cache.home
 
     async def quote(self, model: str) -> CalibrationQuote:
         """What it would cost. Calls no model."""
-        bench, criteria = await self._bench(model)
+        snapshot, criteria = await self._snapshot(model)
         if fault := self._home.store.assessment.problem():
             raise CouncilError(f"The result could not be saved. {fault}")
-        ranking = rank(bench.candidates, criteria)
+        ranking = rank(snapshot.candidates, criteria)
         if not (order := ranking.in_order()):
             raise CouncilError(ranking.why_empty().replace("sit as scout", "be calibrated"))
         return _quote(order[0].candidate)
@@ -63,10 +63,12 @@ class Calibrator:
     ) -> CalibrationResult:
         """Run the trials within the quote's limit, and save the ratings in the assessment."""
         quote = await self.quote(model)
-        purse, grades, usage = Purse(quote.limit_usd), [], Usage()
+        shared_budget, grades, usage = SharedBudget(quote.limit_usd), [], Usage()
         with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as scratch:
             for number, trial in enumerate(trials(random.Random())):
-                run, grade = await self._try(trial, quote.model, purse, Path(scratch, str(number)))
+                run, grade = await self._try(
+                    trial, quote.model, shared_budget, Path(scratch, str(number))
+                )
                 grades.append(grade)
                 usage = usage.plus(run.metered)
                 on_grade(grade)
@@ -81,34 +83,38 @@ class Calibrator:
             raise CouncilError(f"{model} has no calibration. `council models` lists the keys.")
         await asyncio.to_thread(file.calibrate, key, None)
 
-    async def _bench(self, model: str) -> tuple[Bench, Criteria]:
+    async def _snapshot(self, model: str) -> tuple[StaffingSnapshot, Criteria]:
         """As for a scout, whom no rating bars: a low score must not prevent a second try."""
-        bench = replace(await self._home.staffing.bench(Checkout()), skills=[])
-        return bench, bench.criteria("scout", pin=model)
+        snapshot = replace(await self._home.staffing.snapshot(Checkout()), skills=[])
+        return snapshot, snapshot.criteria("scout", pin=model)
 
-    async def _try(self, trial: Trial, model: str, purse: Purse, root: Path) -> tuple[Run, Grade]:
-        here = self._scratch_workplace(trial, root)
-        await here.dispatcher.warm_up()
-        bench, criteria = await self._bench(model)
-        run = here.dispatcher.new_run("implementation-worker", trial.task, TRIAL_MS)
+    async def _try(
+        self, trial: Trial, model: str, shared_budget: SharedBudget, root: Path
+    ) -> tuple[Run, Grade]:
+        services = self._scratch_services(trial, root)
+        await services.dispatcher.warm_up()
+        snapshot, criteria = await self._snapshot(model)
+        run = services.dispatcher.new_run("implementation-worker", trial.task, TRIAL_MS)
         run.in_place = True
-        brief = await take_seat(here.store.slots, bench, run, criteria, purse)
-        if isinstance(brief, Ranking):
-            raise CouncilError(f"Nothing was saved. {brief.why_empty()}")
-        config = brief.config.model_copy(deep=True)
+        context = await take_seat(services.store.slots, snapshot, run, criteria, shared_budget)
+        if isinstance(context, Ranking):
+            raise CouncilError(f"Nothing was saved. {context.why_empty()}")
+        config = context.config.model_copy(deep=True)
         config.security.workspace_provisioning.verify_command = None
         config.security.observability.auto_open_window = False
         try:
-            result = await here.dispatcher.start(run, replace(brief, config=config, is_trial=True))
+            result = await services.dispatcher.start(
+                run, replace(context, config=config, is_trial=True)
+            )
         finally:
-            await here.dispatcher.end_all("The calibration was stopped.")
+            await services.dispatcher.end_all("The calibration was stopped.")
         if result.execution_metadata.failure_type in ("provider_error", "aborted"):
             cause = result.summary.partition("\n")[0].removeprefix("[Failure] ")
             raise CouncilError(f"Nothing was saved, since the trials did not finish. {cause}")
         return run, Grade(
             name=trial.name,
             measures=list(trial.measures),
-            passed=trial.is_passed(_files_in(here.store.paths.top), result.summary),
+            passed=trial.is_passed(_files_in(services.store.paths.top), result.summary),
             finished=result.status == "success",
             tool_calls=run.tool_calls,
             tool_errors=run.tool_errors,
@@ -116,14 +122,14 @@ class Calibrator:
             duration_ms=run.worked_ms,
         )
 
-    def _scratch_workplace(self, trial: Trial, root: Path) -> Workplace:
+    def _scratch_services(self, trial: Trial, root: Path) -> Services:
         """Its runs go with it, while what it spends counts as anything else does."""
         folder = root.resolve() / "project"
         for name, text in trial.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
         paths = replace(self._home.store.paths, cwd=folder, top=folder, home=root / "home")
-        return self._workplaces.at(paths)
+        return self._service_cache.at(paths)
 
 
 def _quote(candidate: Candidate) -> CalibrationQuote:

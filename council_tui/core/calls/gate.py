@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from council_tui.core.domain.models import Usage
 from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.slots import Slots
 
@@ -35,12 +35,12 @@ class SlotQueue:
         held.callback(self._seated.subtract, [provider])
 
 
-class Gate(Toll):
+class Gate(RequestHook):
     def __init__(
         self,
         id: str,
         routes: Mapping[str, Candidate],
-        till: Toll,
+        till: RequestHook,
         queue: SlotQueue,
         unbooked: Counter[str],
         *,

@@ -10,17 +10,17 @@ from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
 from council_tui.core.limits import budget
 from council_tui.core.limits.budget import Account, BudgetReachedError
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection, Member
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.shield import to_completion
 
 
-class Till(Toll):
+class Till(RequestHook):
     """`holder` must hold a slot while it has a reservation, or it is taken to have been killed."""
 
     def __init__(
@@ -28,14 +28,14 @@ class Till(Toll):
         holder: str,
         role: str,
         routes: Mapping[str, Candidate],
-        purse: Purse,
+        shared_budget: SharedBudget,
         daily_usd: float | None,
         log: SpendingLog,
         on_settled: Callable[[Candidate, Usage], None],
         on_unsaved: Callable[[CouncilError], None],
     ) -> None:
         self._holder, self._role, self._routes = holder, role, routes
-        self._purse, self._daily, self._log = purse, daily_usd, log
+        self._shared_budget, self._daily, self._log = shared_budget, daily_usd, log
         self._on_settled, self._on_unsaved = on_settled, on_unsaved
         # Of the request under way. It counts on the day that it was sent.
         self._route, self._day, self._bytes, self._reserved = "", "", 0, 0.0
@@ -75,9 +75,9 @@ class Till(Toll):
         if usage.approximate and reserved > (usage.estimated_cost or 0):
             # What the provider has not counted, such as unseen reasoning, may be the worst case.
             usage = usage.model_copy(update={"estimated_cost": round(reserved, 8)})
-        self._purse.settle(reserved, (charge := usage.charge(billing)) or 0)
-        if self._purse.job_limit:
-            self._purse.job_limit.add(usage, charge)
+        self._shared_budget.settle(reserved, (charge := usage.charge(billing)) or 0)
+        if self._shared_budget.job_limit:
+            self._shared_budget.job_limit.add(usage, charge)
         if usage.tokens:
             self._on_settled(route, usage)
             if not usage.approximate:
@@ -100,16 +100,20 @@ class Till(Toll):
 
     def _is_budgeted(self, route: str) -> bool:
         is_metered = self._routes[route].billing.billing_type in BY_THE_TOKEN
-        return is_metered and bool(self._purse.account or self._daily)
+        return is_metered and bool(self._shared_budget.account or self._daily)
 
     async def _reserve(self, amount: float) -> Account | None:
         """None once every budget has made room. Otherwise the one that has none."""
-        self._day, route, limit = day_key(now()), self._routes[self._route], self._purse.job_limit
+        self._day, route, limit = (
+            day_key(now()),
+            self._routes[self._route],
+            self._shared_budget.job_limit,
+        )
         if limit and route.costs_money and not limit.has_room(amount):
             return limit
         if not amount:
             return None
-        if short := self._purse.reserve(amount):
+        if short := self._shared_budget.reserve(amount):
             return short
         row = SpendRow(kind="reserved", execution_id=self._holder, usd=amount)
         row.model, row.billing, row.role = route.key, route.billing.billing_type, self._role
@@ -130,7 +134,7 @@ class Till(Toll):
             return None
         finally:
             if not self._reserved:
-                self._purse.settle(amount, 0)
+                self._shared_budget.settle(amount, 0)
 
 
 def weighted(tokens: int, route: Candidate) -> int:

@@ -20,7 +20,7 @@ from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.side_folder import SideFolder
 
 
-class Keeper:
+class ChangeRecords:
     """Every call blocks."""
 
     def __init__(self, store: Store, repository: Repository) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from council_tui.core.changes.records import Keeper
+from council_tui.core.changes.records import ChangeRecords
 from council_tui.core.changes.snapshots import capture
 from council_tui.core.domain.errors import CouncilError, WorkspaceError
 from council_tui.core.domain.runs import Run
@@ -54,15 +54,20 @@ class Retention:
             if run.change and run.change.incomplete:
                 raise WorkspaceError(run.change.incomplete)
             if run.worktree and run.origin and run.change and run.change.fate == "ready":
-                done.patches.append(keeper.save_patch(run.id, run.origin.base, run.change.snapshot))
-            keeper.free_worktree(run)
+                done.patches.append(
+                    records.save_patch(run.id, run.origin.base, run.change.snapshot)
+                )
+            records.free_worktree(run)
 
-        keeper, run = Keeper(self._store, self._repository), self._store.runs.find(tree.owner_id)
+        records, run = (
+            ChangeRecords(self._store, self._repository),
+            self._store.runs.find(tree.owner_id),
+        )
         job = self._store.jobs.find(run.job_id or "") if run else None
         if (run and run.live) or (job and job.live):
             return
         if run and run.worktree == str(tree.path):
-            keeper.amend(run.id, rescue)
+            records.amend(run.id, rescue)
             return
         if tree.owner_id != CHECK:
             # With no record of its base, its own commits count from where it left the branch.
@@ -71,7 +76,7 @@ class Retention:
             if (captured := capture(git, base)).incomplete:
                 raise WorkspaceError(captured.incomplete)
             if captured.tree != git.tree_of(base):
-                done.patches.append(keeper.save_patch(tree.owner_id, base, captured.tree))
+                done.patches.append(records.save_patch(tree.owner_id, base, captured.tree))
         self._repository.worktrees.remove(tree.path)
 
 

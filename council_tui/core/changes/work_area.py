@@ -43,7 +43,7 @@ class WorktreeLostError(WorkspaceError):
     pass
 
 
-class Desk:
+class WorkArea:
     """Keeps `run.change` up to date."""
 
     def __init__(self, repository: Repository, run: Run) -> None:
@@ -103,7 +103,7 @@ class Desk:
         raise NotImplementedError
 
 
-class WorktreeDesk(Desk):
+class WorktreeArea(WorkArea):
     def __init__(self, repository: Repository, run: Run, retention: Retention) -> None:
         super().__init__(repository, run)
         assert run.origin
@@ -219,7 +219,7 @@ class WorktreeDesk(Desk):
             save_checkpoint(self._git, run, self._origin)
 
 
-class CheckoutDesk(Desk):
+class CheckoutArea(WorkArea):
     """The user's own folder. What is done there is on record as a merge, so it can be undone."""
 
     _turn: Slot | None = None

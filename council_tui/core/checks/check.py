@@ -103,7 +103,7 @@ async def run_check(
     subfolder: str,
     catch_up: CatchUp | None = None,
 ) -> list[Evidence]:
-    """In a cell of its own, so that nothing a writer left in its temporary folder counts."""
+    """In a sandbox session of its own, so that nothing a writer left in its temporary folder counts."""
     launcher, worktree = repository.launcher, repository.git.at(root)
     security, limits = check.security, check.security.command_limits
     passing = *security.pass_env, *check.grants.variables
@@ -125,7 +125,7 @@ async def run_check(
                 seconds,
                 keep,
                 environment=variables,
-                cell=cell,
+                session=session,
                 limits=limits,
             )
         except WorkspaceError as error:
@@ -144,18 +144,20 @@ async def run_check(
             if not await asyncio.to_thread(outdate_builds, repository.top, worktree):
                 break
         evidence = await asyncio.to_thread(
-            _evidence, command, ended, sandboxed=cell is not None, online=check.network
+            _evidence, command, ended, sandboxed=session is not None, online=check.network
         )
         if ended.exit_code and (full := file_limit_in(ended.exit_code, ended.output, limits)):
             evidence.summary = f"{evidence.summary} {full}"
-        if cell and ended.exit_code:
-            wants = await asyncio.to_thread(repository.wanted_by, command, ended, cell, given)
+        if session and ended.exit_code:
+            wants = await asyncio.to_thread(repository.wanted_by, command, ended, session, given)
             _note_what_it_wants(evidence, wants)
         if catch_up:
             catch_up.qualify(evidence, ended.output)
         return evidence
 
-    async with repository.sandbox.cell(root, security, check.grants, command=str(check)) as cell:
+    async with repository.sandbox.session(
+        root, security, check.grants, command=str(check)
+    ) as session:
         if catch_up:
             toolchain = repository.toolchain(root, root / subfolder)
             await catch_up.carry_out(lambda c, more: run(c.argv, c.folder, more), toolchain, given)

@@ -9,7 +9,7 @@ from council_tui.core.api.overview import Overview
 from council_tui.core.api.setup import Setup
 from council_tui.core.doctor import files, machine, models, workspace
 from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding
-from council_tui.core.doctor.findings import Chart
+from council_tui.core.doctor.findings import Findings
 from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard
@@ -17,11 +17,11 @@ from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.models import Fleet
+from council_tui.core.router.models import RouterModels
 from council_tui.core.router.router import Router
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.staffing.candidates import candidates_for
-from council_tui.core.staffing.staffing import Bench
+from council_tui.core.staffing.staffing import StaffingSnapshot
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.moved_projects import moved_from
@@ -33,7 +33,7 @@ _MEND_ROUTER = "Correct that file or variable. `council router status` shows wha
 _MEND_ROSTER = "Correct that file or variable. No model can be called until then."
 
 
-class Examination:
+class Doctor:
     """It opens every file for itself, so that no last good version hides a fault."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Examination:
         self._repository = Repository(self._store, environ, guard, self._source.files)
         setup = Setup(self._store, self._source, guard, environ)
         self._overview = Overview(self._store, self._repository, setup, environ)
-        self._charts = {area: Chart(area, guard) for area in get_args(Area)}
+        self._findings = {area: Findings(area, guard) for area in get_args(Area)}
 
     async def run(self, *, endpoints: bool) -> Diagnosis:
         # First, since it teaches the guard its keys.
@@ -54,8 +54,8 @@ class Examination:
             self._configuration(roster),
             *([self._endpoints(roster)] if endpoints else []),
         )
-        self._charts["configuration"].findings.sort(key=_place)
-        found = [each for chart in self._charts.values() for each in chart.findings]
+        self._findings["configuration"].findings.sort(key=_place)
+        found = [each for findings in self._findings.values() for each in findings.findings]
         # A file that was read well, and then found wanting, is not also "ok".
         wanting = {(each.area, each.subject) for each in found if each.status != "ok"}
         return Diagnosis.of(
@@ -63,71 +63,83 @@ class Examination:
         )
 
     def _roster(self) -> Roster | None:
-        chart = self._charts["configuration"]
-        with chart.examining("roster", _MEND_ROSTER):
-            models.examine_roster(chart, roster := self._source.load())
+        findings = self._findings["configuration"]
+        with findings.examining("roster", _MEND_ROSTER):
+            models.examine_roster(findings, roster := self._source.load())
             return roster
         return None
 
     async def _machine_and_workspace(self) -> None:
         await asyncio.to_thread(self._machine)
-        chart, git = self._charts["workspace"], self._charts["git"].findings
+        findings, git = self._findings["workspace"], self._findings["git"].findings
         if any(each.subject == "version" and each.status != "ok" for each in git):
-            chart.note("skipped", "workspace", "Not checked.", "Mend git first.")
+            findings.note("skipped", "workspace", "Not checked.", "Mend git first.")
             return
         try:
             await asyncio.to_thread(self._store.config.load)
         except (CouncilError, OSError):
-            chart.note("skipped", "workspace", "Not checked.", "Mend the settings first.")
+            findings.note("skipped", "workspace", "Not checked.", "Mend the settings first.")
             return
         if former := await asyncio.to_thread(moved_from, self._store.paths):
             said = f"Not checked, since its records have yet to follow it from {former}."
-            chart.note("skipped", "workspace", said, "Run `council workspace`, which moves them.")
+            findings.note(
+                "skipped", "workspace", said, "Run `council workspace`, which moves them."
+            )
             return
-        with chart.examining("workspace", "Correct that file, or delete it."):
-            workspace.examine_workspace(chart, await self._overview.report())
+        with findings.examining("workspace", "Correct that file, or delete it."):
+            workspace.examine_workspace(findings, await self._overview.report())
 
     def _machine(self) -> None:
-        security, chart = self._store.settings.security, self._charts["sandbox"]
-        machine.examine_git(self._charts["git"], self._repository.git, security)
-        with chart.examining("commands", "Install the sandbox's program again."):
+        security, findings = self._store.settings.security, self._findings["sandbox"]
+        machine.examine_git(self._findings["git"], self._repository.git, security)
+        with findings.examining("commands", "Install the sandbox's program again."):
             state = self._repository.sandbox.state(security.sandbox)
-            machine.examine_sandbox(chart, state, self._store.config.path)
+            machine.examine_sandbox(findings, state, self._store.config.path)
 
     async def _configuration(self, roster: Roster | None) -> None:
-        chart, store = self._charts["configuration"], self._store
-        await asyncio.to_thread(files.examine_files, chart, store)
-        await asyncio.to_thread(machine.examine_folders, chart, store.paths)
-        with chart.examining("router", _MEND_ROUTER):
+        findings, store = self._findings["configuration"], self._store
+        await asyncio.to_thread(files.examine_files, findings, store)
+        await asyncio.to_thread(machine.examine_folders, findings, store.paths)
+        with findings.examining("router", _MEND_ROUTER):
             if roster:
                 router = Router(store, self._source, self._guard, self._session_key)
-                files.examine_router(chart, await router.status())
+                files.examine_router(findings, await router.status())
             elif (await asyncio.to_thread(store.router.load)).files:
-                chart.note("skipped", "router", "Its models were not checked.", "Mend the roster.")
+                findings.note(
+                    "skipped", "router", "Its models were not checked.", "Mend the roster."
+                )
             else:
-                chart.ok("router", "Not set up")
+                findings.ok("router", "Not set up")
         if roster:
-            with chart.examining("roster", _MEND_ROSTER):
-                models.examine_bench(chart, await asyncio.to_thread(self._bench, roster), store)
+            with findings.examining("roster", _MEND_ROSTER):
+                models.examine_snapshot(
+                    findings, await asyncio.to_thread(self._snapshot, roster), store
+                )
 
-    def _bench(self, roster: Roster) -> Bench:
+    def _snapshot(self, roster: Roster) -> StaffingSnapshot:
         """As staffing would gather it, but with defaults in place of whatever is broken."""
-        fleet, conditions = (
-            Fleet(RouterSettings(), roster),
+        router_models, conditions = (
+            RouterModels(RouterSettings(), roster),
             self._store.conditions(self._session_key),
         )
         with suppress(ConfigError):
-            fleet = Fleet(self._store.router.load().settings, roster)
+            router_models = RouterModels(self._store.router.load().settings, roster)
         candidates = candidates_for(describe(roster), conditions)
-        if fleet.is_on_roster:
-            candidates += [fleet.virtual(c) for c in candidates if c.key == fleet.lineup.standard]
+        if router_models.is_on_roster:
+            candidates += [
+                router_models.virtual(c)
+                for c in candidates
+                if c.key == router_models.targets.standard
+            ]
         untried, worktrees = SandboxState(mode="off", active=False), self._repository.worktrees
-        return Bench(roster, conditions, candidates, Checkout(), [], [], worktrees, untried, fleet)
+        return StaffingSnapshot(
+            roster, conditions, candidates, Checkout(), [], [], worktrees, untried, router_models
+        )
 
     async def _endpoints(self, roster: Roster | None) -> None:
         from council_tui.core.doctor.endpoints import examine_endpoints
 
-        await examine_endpoints(self._charts["endpoints"], roster or Roster(), self._guard)
+        await examine_endpoints(self._findings["endpoints"], roster or Roster(), self._guard)
 
 
 def _place(finding: Finding) -> float:

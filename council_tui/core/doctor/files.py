@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from council_tui.core.doctor.diagnosis import Health
-from council_tui.core.doctor.findings import Chart
+from council_tui.core.doctor.findings import Findings
 from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.text import plural
@@ -13,7 +13,7 @@ from council_tui.core.store.files import fingerprint
 _RESPELL = "Correct its spelling, or remove it."
 
 
-def examine_files(chart: Chart, store: UntouchedStore) -> None:
+def examine_files(findings: Findings, store: UntouchedStore) -> None:
     is_shut = _is_shut(data := store.paths.data)
     for subject, path, examine in (
         ("settings", store.config.path, _settings),
@@ -22,77 +22,77 @@ def examine_files(chart: Chart, store: UntouchedStore) -> None:
         ("assessment", store.assessment.path, _assessment),
     ):
         if is_shut and path.is_relative_to(data):
-            chart.note("skipped", subject, "Not checked.", "Mend the data directory first.")
+            findings.note("skipped", subject, "Not checked.", "Mend the data directory first.")
             continue
-        with chart.examining(subject, _mend(path)):
-            examine(chart, store)
+        with findings.examining(subject, _mend(path)):
+            examine(findings, store)
     try:
         if not is_shut:
             store.read_ledger()
     except ConfigError as error:
         fix = "Correct it, or leave it: the next run moves it aside, and counts tokens afresh."
-        chart.note("advice", "usage ledger", str(error), fix)
+        findings.note("advice", "usage ledger", str(error), fix)
 
 
-def examine_router(chart: Chart, status: RouterStatus) -> None:
+def examine_router(findings: Findings, status: RouterStatus) -> None:
     fix = "Correct that in jev-router.json. `council router status` shows what is in force."
     for warning in status.warnings:
-        chart.note("advice", "router", warning, fix)
+        findings.note("advice", "router", warning, fix)
     if not (status.files or status.on_roster):
-        chart.ok("router", "Not set up")
+        findings.ok("router", "Not set up")
         return
     faulty = [each for each in (*status.slots, status.classifier) if each and each.problem]
     for each in faulty:
         said = f"Its {each.slot} model, {each.model}, cannot be called: {each.problem}."
-        chart.note("advice", "router", said, "Mend that model, or choose another: J in the app.")
+        findings.note("advice", "router", said, "Mend that model, or choose another: J in the app.")
     if not faulty:
-        chart.ok("router", ", ".join([status.model, *status.files]))
+        findings.ok("router", ", ".join([status.model, *status.files]))
 
 
-def _settings(chart: Chart, store: UntouchedStore) -> None:
+def _settings(findings: Findings, store: UntouchedStore) -> None:
     path = store.config.path
     for warning in store.config.warnings():
         health: Health = "broken" if warning == store.config.obstacle() else "advice"
-        chart.note(health, "settings", warning, "Correct that setting, or remove it.")
-    chart.ok("settings", str(path) if fingerprint(path) else "The defaults")
+        findings.note(health, "settings", warning, "Correct that setting, or remove it.")
+    findings.ok("settings", str(path) if fingerprint(path) else "The defaults")
 
 
-def _compositions(chart: Chart, store: UntouchedStore) -> None:
+def _compositions(findings: Findings, store: UntouchedStore) -> None:
     file = store.compositions
     if faults := file.warnings():
-        _note_faults(chart, "compositions", file.path, faults, bool(file.problem()))
+        _note_faults(findings, "compositions", file.path, faults, bool(file.problem()))
     elif saved := file.load().compositions:
-        chart.ok("compositions", f"{len(saved)} in {file.path}")
+        findings.ok("compositions", f"{len(saved)} in {file.path}")
     else:
-        chart.ok("compositions", "None")
+        findings.ok("compositions", "None")
 
 
-def _policy(chart: Chart, store: UntouchedStore) -> None:
+def _policy(findings: Findings, store: UntouchedStore) -> None:
     file = store.policy
     if not (faults := file.warnings()):
-        chart.ok("route policy", str(file.path) if fingerprint(file.path) else "None")
+        findings.ok("route policy", str(file.path) if fingerprint(file.path) else "None")
     else:
-        _note_faults(chart, "route policy", file.path, faults, file.is_broken)
+        _note_faults(findings, "route policy", file.path, faults, file.is_broken)
 
 
-def _assessment(chart: Chart, store: UntouchedStore) -> None:
+def _assessment(findings: Findings, store: UntouchedStore) -> None:
     file = store.assessment
     if faults := file.warnings():
-        _note_faults(chart, "assessment", file.path, faults, bool(file.problem()))
+        _note_faults(findings, "assessment", file.path, faults, bool(file.problem()))
     elif rated := file.load().models:
-        chart.ok("assessment", f"{plural(len(rated), 'model')} in {file.path}")
+        findings.ok("assessment", f"{plural(len(rated), 'model')} in {file.path}")
     else:
-        chart.ok("assessment", "None")
+        findings.ok("assessment", "None")
 
 
 def _note_faults(
-    chart: Chart, subject: str, path: Path, faults: list[str], is_broken: bool
+    findings: Findings, subject: str, path: Path, faults: list[str], is_broken: bool
 ) -> None:
     """If it is broken, the first fault says why."""
     if is_broken:
-        chart.note("broken", subject, faults[0], _mend(path))
+        findings.note("broken", subject, faults[0], _mend(path))
     for fault in faults[is_broken:]:
-        chart.note("advice", subject, fault, _RESPELL)
+        findings.note("advice", subject, fault, _RESPELL)
 
 
 def _is_shut(folder: Path) -> bool:

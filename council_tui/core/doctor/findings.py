@@ -9,7 +9,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean
 
 
-class Chart:
+class Findings:
     def __init__(self, area: Area, guard: KeyGuard) -> None:
         self._area, self._guard = area, guard
         self.findings: list[Finding] = []

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from council_tui.core.doctor.diagnosis import Health
-from council_tui.core.doctor.findings import Chart, sentence
+from council_tui.core.doctor.findings import Findings, sentence
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.domain.text import one_line
@@ -28,32 +28,32 @@ _INTRODUCE = (
 _LITTLE_ROOM_MIB = 50
 
 
-def examine_git(chart: Chart, git: Git, security: Security) -> None:
+def examine_git(findings: Findings, git: Git, security: Security) -> None:
     # Experts that only read, or that write in place, can do without a repository.
     strategy = security.workspace_strategy
     in_place = security.allow_in_place_mutations and strategy != "git-worktree"
     lack: Health = "advice" if in_place or strategy == "read-only" else "broken"
     is_usable = False
-    with chart.examining("version", _GET_GIT):
-        is_usable = _version(chart, git, lack)
-    with chart.examining("repository", _MEND_GIT):
+    with findings.examining("version", _GET_GIT):
+        is_usable = _version(findings, git, lack)
+    with findings.examining("repository", _MEND_GIT):
         if not (git.cwd / ".git").exists():
             fix = "Run `git init` and make a first commit, or name your project with --cwd."
-            chart.note(lack, "repository", f"{git.cwd} is not a git repository.", fix)
+            findings.note(lack, "repository", f"{git.cwd} is not a git repository.", fix)
         elif is_usable:
-            _repository(chart, git, lack)
+            _repository(findings, git, lack)
         else:
-            chart.note("skipped", "repository", "Not checked.", "Mend git first.")
-    with chart.examining("identity", _MEND_GIT):
+            findings.note("skipped", "repository", "Not checked.", "Mend git first.")
+    with findings.examining("identity", _MEND_GIT):
         if is_usable:
-            _identity(chart, git, lack)
+            _identity(findings, git, lack)
         else:
-            chart.note("skipped", "identity", "Not checked.", "Mend git first.")
+            findings.note("skipped", "identity", "Not checked.", "Mend git first.")
 
 
-def _version(chart: Chart, git: Git, lack: Health) -> bool:
+def _version(findings: Findings, git: Git, lack: Health) -> bool:
     if (program := shutil.which("git")) is None:
-        chart.note(lack, "version", "git is not on PATH.", _GET_GIT)
+        findings.note(lack, "version", "git is not on PATH.", _GET_GIT)
         return False
     # Not through GitPython, which cannot even be imported if this command fails.
     ended = subprocess.run(
@@ -69,30 +69,30 @@ def _version(chart: Chart, git: Git, lack: Health) -> bool:
     if ended.returncode:
         said = one_line(git.guard.redact(ended.stderr), 500) or f"exit code {ended.returncode}"
         fix = "Run `git version`, and correct what it reports, or install git again."
-        chart.note(lack, "version", f"{program} fails: {said}", fix)
+        findings.note(lack, "version", f"{program} fails: {said}", fix)
     elif git_version(banner) < OLDEST_GIT:
-        chart.note(lack, "version", f"{program} is too old for merges: {banner}.", _GET_GIT)
+        findings.note(lack, "version", f"{program} is too old for merges: {banner}.", _GET_GIT)
     else:
-        chart.ok("version", banner)
+        findings.ok("version", banner)
         return True
     return False
 
 
-def _repository(chart: Chart, git: Git, lack: Health) -> None:
+def _repository(findings: Findings, git: Git, lack: Health) -> None:
     checkout = inspect_checkout(git)
     if checkout.branch and not checkout.head:
         fix = 'Run `git add --all && git commit -m "First commit"`.'
-        chart.note(lack, "repository", f"{git.cwd} has no commits.", fix)
+        findings.note(lack, "repository", f"{git.cwd} has no commits.", fix)
     elif checkout.obstacle:
-        chart.note(lack, "repository", f"{git.cwd}: {checkout.obstacle}", _MEND_GIT)
+        findings.note(lack, "repository", f"{git.cwd}: {checkout.obstacle}", _MEND_GIT)
     elif operation := unfinished_operation(git):
         said = f"{git.cwd} is in the middle of a {operation}, so merges are refused."
-        chart.note("advice", "repository", said, "Finish or abort it. `git status` says how.")
+        findings.note("advice", "repository", said, "Finish or abort it. `git status` says how.")
     else:
-        chart.ok("repository", f"{git.cwd}, on {checkout.branch or 'a detached HEAD'}")
+        findings.ok("repository", f"{git.cwd}, on {checkout.branch or 'a detached HEAD'}")
 
 
-def _identity(chart: Chart, git: Git, lack: Health) -> None:
+def _identity(findings: Findings, git: Git, lack: Health) -> None:
     def signature(*options: str) -> str | None:
         author, committer = (
             git.attempt(*options, "var", f"GIT_{who}_IDENT") for who in ("AUTHOR", "COMMITTER")
@@ -100,59 +100,59 @@ def _identity(chart: Chart, git: Git, lack: Health) -> None:
         return None if author.code or committer.code else f"{author.text.rpartition('>')[0]}>"
 
     if chosen := signature("-c", "user.useConfigOnly=true"):
-        chart.ok("identity", chosen)
+        findings.ok("identity", chosen)
     elif guessed := signature():
-        chart.note("advice", "identity", f"git guesses that you are {guessed}.", _INTRODUCE)
+        findings.note("advice", "identity", f"git guesses that you are {guessed}.", _INTRODUCE)
     elif (settings := git.attempt("config", "--list")).code:
-        chart.note(lack, "identity", settings.complaint, "Correct that file of git's settings.")
+        findings.note(lack, "identity", settings.complaint, "Correct that file of git's settings.")
     else:
         said = "git does not know who you are, so a merge cannot be committed."
-        chart.note(lack, "identity", said, _INTRODUCE)
+        findings.note(lack, "identity", said, _INTRODUCE)
 
 
-def examine_sandbox(chart: Chart, state: SandboxState, settings: Path) -> None:
+def examine_sandbox(findings: Findings, state: SandboxState, settings: Path) -> None:
     if state.drawback:
-        chart.note("advice", "commands", f"Confined. {state.drawback}", state.remedy)
+        findings.note("advice", "commands", f"Confined. {state.drawback}", state.remedy)
     elif state.warning is None:
-        chart.ok("commands", f"Confined by {state.program}")
+        findings.ok("commands", f"Confined by {state.program}")
     elif state.mode == "off":
-        chart.note(
+        findings.note(
             "advice", "commands", state.warning, f'Set security.sandbox to "auto" in {settings}.'
         )
     else:
         said, _, more = state.warning.partition(f" {state.remedy}")
         if state.mode == "required":
             more = f' To do without, set security.sandbox to "auto" in {settings}.'
-        chart.note(
+        findings.note(
             "broken" if state.obstacle else "advice", "commands", said, f"{state.remedy}{more}"
         )
 
 
-def examine_folders(chart: Chart, paths: Paths) -> None:
+def examine_folders(findings: Findings, paths: Paths) -> None:
     fix = "Correct that, or set EXPERT_COUNCIL_DATA_DIR to another folder."
-    with chart.examining("data directory", fix):
+    with findings.examining("data directory", fix):
         inside = paths.home / "runs", paths.home / "jobs", paths.streams, paths.data / "slots"
         fault = next(filter(None, map(_bar_to_writing, (paths.data, *inside))), None)
-        _folder(chart, "data directory", paths.data, fault, fix)
+        _folder(findings, "data directory", paths.data, fault, fix)
     fix = "Correct that, or set EXPERT_COUNCIL_WORKTREES to another folder."
-    with chart.examining("worktrees", fix):
+    with findings.examining("worktrees", fix):
         fault = _bar_to_writing(base := paths.worktrees)
         if not fault and base.exists() and not platform.is_ours(base):
             fault = f"{base} is a link or belongs to another user"
-        _folder(chart, "worktrees", base, fault, fix)
+        _folder(findings, "worktrees", base, fault, fix)
 
 
-def _folder(chart: Chart, subject: str, folder: Path, fault: str | None, fix: str) -> None:
+def _folder(findings: Findings, subject: str, folder: Path, fault: str | None, fix: str) -> None:
     if fault:
-        chart.note("broken", subject, sentence(fault), fix)
+        findings.note("broken", subject, sentence(fault), fix)
         return
     disk = shutil.disk_usage(nearest := _nearest(folder))
     # Some network and virtual file systems report no size at all.
     if disk.total and disk.free < _LITTLE_ROOM_MIB << 20:
         said = f"The disk of {folder} has {disk.free >> 20} MiB free."
-        chart.note("advice" if disk.free else "broken", subject, said, "Free some space.")
+        findings.note("advice" if disk.free else "broken", subject, said, "Free some space.")
     else:
-        chart.ok(subject, f"{folder}{'' if nearest == folder else ', made on first use'}")
+        findings.ok(subject, f"{folder}{'' if nearest == folder else ', made on first use'}")
 
 
 def _bar_to_writing(folder: Path) -> str | None:

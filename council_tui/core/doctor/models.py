@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from council_tui.core.doctor.findings import Chart, sentence
+from council_tui.core.doctor.findings import Findings, sentence
 from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.jobs.inspect import doubts
+from council_tui.core.jobs.inspect import config_warnings
 from council_tui.core.providers.roster.members import Connection, Member, Roster
-from council_tui.core.staffing.staffing import Bench
+from council_tui.core.staffing.staffing import StaffingSnapshot
 
 _TURNED_OFF = "it is disabled in the roster"
 _OLLAMA_PORT = ":11434"
@@ -24,13 +24,13 @@ def connections_of(roster: Roster) -> list[tuple[str, Member, Connection]]:
     ]
 
 
-def examine_roster(chart: Chart, roster: Roster) -> None:
+def examine_roster(findings: Findings, roster: Roster) -> None:
     source = str(roster.path or "the environment")
     if not roster.members:
         fix = "Run `council` to add one, or `council demo` to try it with no key."
-        chart.note("broken", "roster", "There is no model on the roster.", fix)
+        findings.note("broken", "roster", "There is no model on the roster.", fix)
     else:
-        chart.ok("roster", f"{plural(len(roster.members), 'model')} in {source}")
+        findings.ok("roster", f"{plural(len(roster.members), 'model')} in {source}")
     told = set[str]()
     for name, member, connection in connections_of(roster):
         if connection.problem:
@@ -39,40 +39,40 @@ def examine_roster(chart: Chart, roster: Roster) -> None:
             fix = f'Correct that for the member "{member.id}" in {source}'
             fix += ', or give it "enabled": false.' if roster.path else "."
             said = f"It cannot be called: {connection.problem}."
-            chart.note("broken" if member.problem else "advice", name, said, fix)
+            findings.note("broken" if member.problem else "advice", name, said, fix)
         elif _OLLAMA_PORT in connection.endpoint and not member.context_window:
             said = "Ollama cuts a conversation that outgrows its window, and reports no error."
             fix = f'Give "{member.id}" the context_window that `ollama ps` shows, in {source}.'
-            chart.note("advice", name, said, fix)
+            findings.note("advice", name, said, fix)
     for warning in roster.warnings:
         if not warning.endswith(tuple(told)):
-            chart.note("advice", "roster", warning, f"Correct that in {source}.")
+            findings.note("advice", "roster", warning, f"Correct that in {source}.")
 
 
-def examine_bench(chart: Chart, bench: Bench, store: UntouchedStore) -> None:
+def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, store: UntouchedStore) -> None:
     """What only shows when the roster and the other files are read together."""
-    real = [each for each in bench.candidates if not each.model.virtual]
+    real = [each for each in snapshot.candidates if not each.model.virtual]
     held: dict[str, list[str]] = defaultdict(list)
     for each in real:
         if each.problem and each.model.available:
             held[each.problem].append(each.key)
         if each.state == "limited" and each.limits.cap_reached:
             fix = f"Wait, or raise the cap in {store.policy.path}."
-            chart.note("advice", each.key, sentence(each.limits.cap_reached), fix)
+            findings.note("advice", each.key, sentence(each.limits.cap_reached), fix)
     if real and not any(each.state in ("ready", "limited") for each in real):
         why = "".join(f" {listing(keys, 3)}: {problem}." for problem, keys in held.items())
         fix = "Mend, enable or allow one. `council models` says what stops each."
-        chart.note("broken", "roster", f"No model can take a seat.{why}", fix)
-    for doubt in doubts(bench):
-        chart.note("advice", *doubt)
-    for advice in bench.advice:
+        findings.note("broken", "roster", f"No model can take a seat.{why}", fix)
+    for doubt in config_warnings(snapshot):
+        findings.note("advice", *doubt)
+    for advice in snapshot.advice:
         fix = f"Submit a new assessment, or correct {store.assessment.path}."
-        if not bench.conditions.assessment.models:
+        if not snapshot.conditions.assessment.models:
             fix = 'Add "tier": "strong", "standard" or "fast", or run `council calibrate KEY`.'
-        chart.note("advice", "assessment", advice, fix)
+        findings.note("advice", "assessment", advice, fix)
     for composition in store.compositions.load().compositions:
         named = {entry.model for pool in composition.roles.values() for entry in pool}
-        if absent := sorted(k for k in named if spelling_in(bench.keys, k) not in bench.keys):
+        if absent := sorted(k for k in named if spelling_in(snapshot.keys, k) not in snapshot.keys):
             said = f'"{composition.name}" names what is not on the roster: {listing(absent)}.'
             fix = f"Spell them as `council models` does in {store.compositions.path}."
-            chart.note("advice", "compositions", said, fix)
+            findings.note("advice", "compositions", said, fix)

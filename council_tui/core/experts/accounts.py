@@ -13,17 +13,17 @@ from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import PersistenceError, Result
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip, listing, one_line
-from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.prompt import RunContext
 from council_tui.core.limits.markers import Marker, reach
 from council_tui.core.staffing.telemetry_file import row_for
 from council_tui.core.store.store import Store
 
 
-class Books:
+class RunAccounts:
     """A save that fails costs the run nothing, and is named in the result."""
 
-    def __init__(self, store: Store, run: Run, brief: Brief) -> None:
-        self._store, self._run, self._brief = store, run, brief
+    def __init__(self, store: Store, run: Run, context: RunContext) -> None:
+        self._store, self._run, self._context = store, run, context
         # Input and output tokens by route, and the weighted tokens that the ledger has of them.
         self._used, self._booked = Counter[str](), Counter[str]()
         self._capped: set[str] = set()
@@ -32,7 +32,7 @@ class Books:
 
     @property
     def unbooked(self) -> Counter[str]:
-        used, routes = list(self._used.items()), self._brief.routes
+        used, routes = list(self._used.items()), self._context.routes
         return Counter({key: weighted(tokens, routes[key]) for key, tokens in used}) - self._booked
 
     def note_usage(self, route: str, usage: Usage) -> None:
@@ -45,7 +45,7 @@ class Books:
 
     def book_tokens(self) -> None:
         for key, tokens in self.unbooked.items():
-            provider, at = self._brief.routes[key].model.provider, now()
+            provider, at = self._context.routes[key].model.provider, now()
             with self._saving():
                 ledger = self._store.ledger.add({provider: tokens})
                 self._booked[key] += tokens
@@ -75,7 +75,7 @@ class Books:
             elif result.status == "success" and model not in self._marked:
                 self._store.assessment.note_success(model)
         with self._saving():
-            if not self._brief.is_trial and (row := row_for(self._run)):
+            if not self._context.is_trial and (row := row_for(self._run)):
                 self._store.telemetry.add(row)
         risks = [f"Council could not save its records: {each}" for each in self._unsaved]
         marked = self._marked
@@ -90,7 +90,7 @@ class Books:
         ] or None
 
     def _mark(self, key: str, marker: Marker) -> None:
-        keys = reach(marker.kind, key, self._brief.roster.by_key)
+        keys = reach(marker.kind, key, self._context.roster.by_key)
         self._store.assessment.mark(keys, marker)
         self._marked |= dict.fromkeys(keys, marker)
 

@@ -10,8 +10,8 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.results import ModelCost
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
-from council_tui.core.experts.accounts import Books
-from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.accounts import RunAccounts
+from council_tui.core.experts.prompt import RunContext
 from council_tui.core.experts.questions import Asker
 from council_tui.core.limits import budget
 from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
@@ -26,15 +26,27 @@ _STOP = "Stop here"
 
 class Meter(Till):
     def __init__(
-        self, owned: Owned[Run], brief: Brief, log: SpendingLog, asker: Asker, books: Books
+        self,
+        owned: Owned[Run],
+        context: RunContext,
+        log: SpendingLog,
+        asker: Asker,
+        accounts: RunAccounts,
     ) -> None:
-        run, daily = owned.work, brief.config.budget.daily_usd
-        role = "calibration" if brief.is_trial else run.role
+        run, daily = owned.work, context.config.budget.daily_usd
+        role = "calibration" if context.is_trial else run.role
         super().__init__(
-            run.id, role, brief.routes, brief.purse, daily, log, self._count, books.note_unsaved
+            run.id,
+            role,
+            context.routes,
+            context.shared_budget,
+            daily,
+            log,
+            self._count,
+            accounts.note_unsaved,
         )
-        self._owned, self._run, self._brief = owned, run, brief
-        self._asker, self._books = asker, books
+        self._owned, self._run, self._context = owned, run, context
+        self._asker, self._accounts = asker, accounts
         self._short: Account | None = None
         # What to report if the time limit passes while other requests hold the room.
         self.held_up: BudgetReachedError | None = None
@@ -46,8 +58,8 @@ class Meter(Till):
             self._count(route, usage)
             also(route, usage)
 
-        paying = self._routes, self._purse, self._daily, self._log
-        return Till(self._run.id, "classifier", *paying, count, self._books.note_unsaved)
+        paying = self._routes, self._shared_budget, self._daily, self._log
+        return Till(self._run.id, "classifier", *paying, count, self._accounts.note_unsaved)
 
     def _count(self, route: Candidate, usage: Usage) -> None:
         run, billing = self._run, route.billing
@@ -55,8 +67,8 @@ class Meter(Till):
         run.metered = (
             run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
         )
-        self._books.note_usage(route.key, usage)
-        if self._brief.fleet:
+        self._accounts.note_usage(route.key, usage)
+        if self._context.router_models:
             spent = {each.model: each for each in run.by_model or ()}
             total = spent[route.key].usage.plus(usage) if route.key in spent else usage
             cost = total.charge(billing.billing_type)
@@ -68,21 +80,21 @@ class Meter(Till):
     async def _make_room(self, amount: float) -> None:
         while True:
             await self._asker.wait_while(lambda: self._must_wait(amount))
-            if self._purse.refusal:
-                raise self._purse.refusal
+            if self._shared_budget.refusal:
+                raise self._shared_budget.refusal
             if self._short is None:
                 return
             await self._ask_for_more(self._short, amount)
 
     async def _must_wait(self, amount: float) -> bool:
         """While another seat asks for more, or other requests hold the room. Else it reserves."""
-        self._day, self._short, purse = day_key(now()), None, self._purse
-        if not (purse.is_paused or purse.refusal):
+        self._day, self._short, shared_budget = day_key(now()), None, self._shared_budget
+        if not (shared_budget.is_paused or shared_budget.refusal):
             self._short = await self._reserve(amount)
         short = self._short
         is_crowded = short is not None and short.may_have_room(amount)
         self.held_up = BudgetReachedError(short, amount) if short and is_crowded else None
-        is_waiting = is_crowded or (purse.is_paused and not self._reserved)
+        is_waiting = is_crowded or (shared_budget.is_paused and not self._reserved)
         if is_waiting != bool(self._run.awaits_budget):
             self._run.awaits_budget = is_waiting or None
             self._owned.save_soon()
@@ -90,9 +102,9 @@ class Meter(Till):
 
     async def _ask_for_more(self, short: Account, amount: float) -> None:
         """In the app, one seat asks for the whole job."""
-        purse = self._purse
-        if self._run.host != "app" or self._brief.is_trial:
-            purse.refusal = BudgetReachedError(short, amount)
+        shared_budget = self._shared_budget
+        if self._run.host != "app" or self._context.is_trial:
+            shared_budget.refusal = BudgetReachedError(short, amount)
             return
 
         def is_moot() -> bool:
@@ -115,17 +127,17 @@ class Meter(Till):
             options=[raised, Option(label=_STOP, description="The work so far is kept.")],
             least_budget_usd=short.least_limit(amount),
         )
-        with purse.paused():
+        with shared_budget.paused():
             answer = await self._asker.ask_for_council(question, is_moot)
             limit = budget.dollars_in(answer.other_text or "") if answer else None
             if answer and not limit and question.label_for(answer.choice or "") != _STOP:
                 limit = offer
             if limit and short.scope == "job":
                 short.limit = limit
-                self._run.budget_usd = purse.limit
+                self._run.budget_usd = shared_budget.limit
             elif limit:
                 row = SpendRow(kind="allowed", execution_id=self._run.id, usd=limit)
                 row.instead_of = self._daily
                 self._log.add(day_key(now()), row)
             elif answer or not is_moot():
-                purse.refusal = BudgetReachedError(short, amount)
+                shared_budget.refusal = BudgetReachedError(short, amount)

@@ -8,15 +8,20 @@ from pathlib import Path
 
 from council_tui.core.agents.builtin.instructions import Instructions
 from council_tui.core.agents.builtin.loop import AgentLoop
-from council_tui.core.agents.builtin.model_source import RoutedSpeaker, Speaker
+from council_tui.core.agents.builtin.model_source import FixedModel, RoutedModel
 from council_tui.core.agents.builtin.tools.arguments import path_in
-from council_tui.core.agents.builtin.tools.base import Site
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.base import ToolContext
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
-from council_tui.core.agents.builtin.turn_throttle import Courtesy
+from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.agents.builtin.turns import Turns
 from council_tui.core.changes.retention import Retention
-from council_tui.core.changes.work_area import CheckoutDesk, Desk, WorktreeDesk, WorktreeLostError
+from council_tui.core.changes.work_area import (
+    CheckoutArea,
+    WorkArea,
+    WorktreeArea,
+    WorktreeLostError,
+)
 from council_tui.core.checks.check import Check
 from council_tui.core.domain.conversation import Conversation, ToolCall, UserMessage
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
@@ -27,16 +32,16 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
-from council_tui.core.experts.accounts import Books
+from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.budget_question import Meter
-from council_tui.core.experts.guardrails import Lookout
-from council_tui.core.experts.prompt import Brief, system_prompt, without_check_report
+from council_tui.core.experts.guardrails import GuardrailMonitor
+from council_tui.core.experts.prompt import RunContext, system_prompt, without_check_report
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.terminal_window import open_window
-from council_tui.core.experts.writer_check import Checking
+from council_tui.core.experts.writer_check import WriterCheck
 from council_tui.core.limits.budget import BudgetReachedError
-from council_tui.core.providers.client import Lines
+from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.shield import to_completion
@@ -54,28 +59,28 @@ class Execution:
         store: Store,
         repository: Repository,
         run: Run,
-        brief: Brief,
-        courtesy: Courtesy | None,
+        context: RunContext,
+        throttle: TurnThrottle | None,
     ) -> None:
-        observability = brief.config.security.observability
+        observability = context.config.security.observability
         run.recorded = observability.recording
-        self.run, self._brief, self._repository = run, brief, repository
-        self._store, self._guard, self._courtesy = store, repository.git.guard, courtesy
+        self.run, self._context, self._repository = run, context, repository
+        self._store, self._guard, self._throttle = store, repository.git.guard, throttle
         # Registered before any slow step, so that an abort can always find it.
         self.owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
-        self._books = Books(store, run, brief)
-        self._lookout = Lookout(brief.config.security.guardrails, run)
-        self._caveats = list(brief.caveats)
+        self._accounts = RunAccounts(store, run, context)
+        self._guardrails = GuardrailMonitor(context.config.security.guardrails, run)
+        self._caveats = list(context.caveats)
         self._model_caveats: list[str] = []
-        self._desk: Desk | None = None
+        self._work_area: WorkArea | None = None
         if run.in_place:
-            self._desk = CheckoutDesk(repository, run)
+            self._work_area = CheckoutArea(repository, run)
         elif ROLES[run.role].writes:
-            self._desk = WorktreeDesk(repository, run, Retention(store, repository))
+            self._work_area = WorktreeArea(repository, run, Retention(store, repository))
         self._asker = Asker(self.owned, self._recorder, self._waiting)
-        self._checking = self._desk and Checking(
-            repository, brief.config, self.owned, self._desk, self._recorder, self._asker
+        self._checking = self._work_area and WriterCheck(
+            repository, context.config, self.owned, self._work_area, self._recorder, self._asker
         )
         self._clock: asyncio.Timeout | None = None
         self._loop: AgentLoop | None = None
@@ -92,8 +97,8 @@ class Execution:
             # Only a cancellation leaves no report. It still goes through every step below.
             report = report or self._aborted("Council was shut down.")
             try:
-                if self._desk:
-                    await self._desk.put_away()
+                if self._work_area:
+                    await self._work_area.put_away()
             except WorktreeLostError as error:
                 files_error = None if self.run.change else str(error)
                 report = self._without_worktree(error)
@@ -110,13 +115,13 @@ class Execution:
 
     async def _close(self, report: Report, result: Result) -> None:
         """The records come first, so that whoever sees the run end also sees what it taught."""
-        if self._desk:
-            result.execution_metadata.discarded_changes = self._desk.reclaimed.patches or None
+        if self._work_area:
+            result.execution_metadata.discarded_changes = self._work_area.reclaimed.patches or None
         try:
-            await to_completion(self._books.close, report, result)
+            await to_completion(self._accounts.close, report, result)
         finally:
             self._recorder.close(self.run)
-            self._brief.slot.release()
+            self._context.slot.release()
             try:
                 await self.owned.finish()
             except OSError as error:
@@ -147,11 +152,15 @@ class Execution:
 
     async def _work(self) -> Report:
         try:
-            security = self._brief.config.security
+            security = self._context.config.security
             if security.observability.auto_open_window and self.run.host != "app":
                 self._open_window()
-            desk = self._desk
-            root = await desk.prepare(security, self.owned.save) if desk else self._brief.root
+            work_area = self._work_area
+            root = (
+                await work_area.prepare(security, self.owned.save)
+                if work_area
+                else self._context.root
+            )
             root = root or self._repository.top
             async with self._checking or nullcontext():
                 async with self._shell(root) as shell:
@@ -182,57 +191,61 @@ class Execution:
     @asynccontextmanager
     async def _shell(self, root: Path) -> AsyncIterator[Shell | None]:
         """A writer's. Whatever it left running has ended before its files are saved."""
-        if self._desk is None:
+        if self._work_area is None:
             yield None
             return
-        repository, security = self._repository, self._brief.config.security
-        check = str(Check.of(self.run, self._brief.config) or "")
+        repository, security = self._repository, self._context.config.security
+        check = str(Check.of(self.run, self._context.config) or "")
         async with (
-            repository.sandbox.cell(root, security, command=check) as cell,
-            aclosing(Shell(repository, root, root / self.run.subfolder, cell, security)) as shell,
+            repository.sandbox.session(root, security, command=check) as session,
+            aclosing(
+                Shell(repository, root, root / self.run.subfolder, session, security)
+            ) as shell,
         ):
             self.run.sandboxed = shell.is_confined
             yield shell
 
     async def _converse(self, root: Path, shell: Shell | None) -> Report:
-        run, brief, recorder = self.run, self._brief, self._recorder
-        security, logs = brief.config.security, shell.logs if shell else None
-        files = Confinement.of(self._repository, root, run.subfolder, security, logs)
+        run, context, recorder = self.run, self._context, self._recorder
+        security, logs = context.config.security, shell.logs if shell else None
+        files = FileAccess.of(self._repository, root, run.subfolder, security, logs)
         run.workspace, run.phase, recorder.shorten = str(files.cwd), "working", files.relative
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
-        check = Check.of(run, brief.config)
-        site = Site(files, self._repository, check, recorder.tool_output, shell)
-        grants = brief.config.security.tool_grants.get(run.role, ())
-        toolbox, asker = Toolbox(ROLES[run.role], site, grants), self._asker
+        check = Check.of(run, context.config)
+        tool_context = ToolContext(files, self._repository, check, recorder.tool_output, shell)
+        grants = context.config.security.tool_grants.get(run.role, ())
+        toolbox, asker = Toolbox(ROLES[run.role], tool_context, grants), self._asker
         run.grants = toolbox.lasting_grants
         if self._checking:
             self._checking.start_on_the_base()
-        self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._lookout)
-        self._loop.may_ask = not brief.is_trial
+        self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._guardrails)
+        self._loop.may_ask = not context.is_trial
         self._loop.after_turn = partial(self._checkpoint, files)
-        task = self._guard.redact(f"{run.task}\n\n{brief.handover}".strip())
-        instructions = Instructions(run, brief, self._store, self._repository, files, recorder)
-        prompt = system_prompt(run, brief.skills, str(check) if check else None)
+        task = self._guard.redact(f"{run.task}\n\n{context.handover}".strip())
+        instructions = Instructions(run, context, self._store, self._repository, files, recorder)
+        prompt = system_prompt(run, context.skills, str(check) if check else None)
         system = self._guard.redact(f"{prompt}\n\n{await instructions.at_start()}".strip())
         conversation = Conversation(
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
-        meter = self._meter = Meter(self.owned, brief, self._store.spending, asker, self._books)
+        meter = self._meter = Meter(
+            self.owned, context, self._store.spending, asker, self._accounts
+        )
         async with (
-            aclosing(self._speaker(meter)) as speaker,
+            aclosing(self._model_source(meter)) as model_source,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            turns = Turns(run, speaker, recorder, self._courtesy)
-            self._model_caveats = speaker.caveats
+            turns = Turns(run, model_source, recorder, self._throttle)
+            self._model_caveats = model_source.caveats
             turns.note_user(
                 without_check_report(run.instructions) if run.instructions else run.task
             )
             return await self._loop.converse(turns, conversation, instructions)
 
-    async def _checkpoint(self, files: Confinement, calls: list[ToolCall], is_last: bool) -> None:
-        if self._desk is None:
+    async def _checkpoint(self, files: FileAccess, calls: list[ToolCall], is_last: bool) -> None:
+        if self._work_area is None:
             return
         typed = [path_in(call) for call in calls if call.name in ("write", "edit")]
         is_due = not is_last and bool(typed or any(call.name == "bash" for call in calls))
@@ -243,18 +256,18 @@ class Execution:
                     yield files.resolve(given)
 
         written = await asyncio.to_thread(list, resolved()) if typed else []
-        await self._desk.checkpoint(written, is_due=is_due)
+        await self._work_area.checkpoint(written, is_due=is_due)
 
-    def _speaker(self, meter: Meter) -> Speaker:
-        lines = Lines(self._guard, self._repository.launcher.environment())
-        shared = self._brief, meter, lines, self._guard
-        if self._brief.fleet:
-            return RoutedSpeaker(self.owned, *shared, self._store, self._books, self._recorder)
-        return Speaker(self.run, *shared)
+    def _model_source(self, meter: Meter) -> FixedModel:
+        lines = ConnectionPool(self._guard, self._repository.launcher.environment())
+        shared = self._context, meter, lines, self._guard
+        if self._context.router_models:
+            return RoutedModel(self.owned, *shared, self._store, self._accounts, self._recorder)
+        return FixedModel(self.run, *shared)
 
     def _open_window(self) -> None:
         variables, streams = self._repository.launcher.environment(), self._store.paths.streams
-        settings = self._brief.config.security.observability
+        settings = self._context.config.security.observability
         if limitation := open_window(variables, self.run, streams, settings):
             self._caveats.append(limitation)
 
@@ -262,7 +275,7 @@ class Execution:
         deadline = self._clock.when() if self._clock and self.run.phase == "working" else None
         if deadline is not None and not self.run.awaits_budget:
             left_ms = (deadline - asyncio.get_running_loop().time()) * 1000
-            for warning in self._lookout.at(1 - left_ms / self.run.timeout_ms):
+            for warning in self._guardrails.at(1 - left_ms / self.run.timeout_ms):
                 self._recorder.warned(warning)
                 self.owned.save_soon()
 
@@ -270,13 +283,13 @@ class Execution:
         calls_seen, run = 0, self.run
         while True:
             await asyncio.sleep(_TRACK_SECONDS)
-            if self._books.unbooked:
-                await to_completion(self._books.book_tokens)
+            if self._accounts.unbooked:
+                await to_completion(self._accounts.book_tokens)
             calls = self._loop.calls_done if self._loop else 0
-            if self._desk and run.phase == "working" and calls != calls_seen:
+            if self._work_area and run.phase == "working" and calls != calls_seen:
                 calls_seen = calls
                 with suppress(WorkspaceError, OSError):
-                    run.files_changed_so_far = (await self._desk.files_so_far())[:200]
+                    run.files_changed_so_far = (await self._work_area.files_so_far())[:200]
                     self.owned.save_soon()
 
     @contextmanager
@@ -297,7 +310,11 @@ class Execution:
             clock.reschedule(time() + left)
 
     def _risks(self) -> list[str]:
-        caveats = [*self._caveats, *self._model_caveats, *(self._desk.risks if self._desk else ())]
+        caveats = [
+            *self._caveats,
+            *self._model_caveats,
+            *(self._work_area.risks if self._work_area else ()),
+        ]
         with suppress(OSError):
             for text in self.owned.inbox.take_steering():
                 caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")

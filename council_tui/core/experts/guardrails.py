@@ -13,7 +13,7 @@ _ADVICE = "Try another way, ask with request_decision, or stop with report_and_s
 _HURRY = "Finish now with what you have, or stop with report_and_stop."
 
 
-class Lookout:
+class GuardrailMonitor:
     """Watches one run. Each call returns the warnings that are new, and notes them on the run."""
 
     def __init__(self, settings: Guardrails, run: Run) -> None:

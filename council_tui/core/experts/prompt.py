@@ -12,9 +12,9 @@ from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import BRIEFING
 from council_tui.core.domain.text import clip, keep_ends, listing
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.providers.roster.members import Roster
-from council_tui.core.router.models import Fleet
+from council_tui.core.router.models import RouterModels
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES
@@ -23,7 +23,7 @@ _CHECK_HEADING = "## The check, run by Council"
 
 
 @dataclass(frozen=True)
-class Brief:
+class RunContext:
     """What an execution needs beyond its `Run`."""
 
     roster: Roster
@@ -32,7 +32,7 @@ class Brief:
     config: Config
     # Its place at the provider, which the execution gives up when it ends.
     slot: Slot
-    purse: Purse
+    shared_budget: SharedBudget
     # The text of the role's skills, by name.
     skills: Mapping[str, str]
     # Added to the task: earlier findings, a diff to judge, review comments.
@@ -44,7 +44,7 @@ class Brief:
     # A calibration: nobody answers its questions, and it teaches nothing about a role.
     is_trial: bool = False
     # For the router, which checks the session's route policy before each request.
-    fleet: Fleet | None = None
+    router_models: RouterModels | None = None
     session_key: str = "default"
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from council_tui.core.changes.work_area import Desk
+from council_tui.core.changes.work_area import WorkArea
 from council_tui.core.checks.baseline import Baseline
 from council_tui.core.checks.check import Check, overall, run_check_on_tree
 from council_tui.core.checks.flags import base_with_its_tests
@@ -27,7 +27,7 @@ from council_tui.core.workspace.repository import Repository
 _PATIENCE_MS = 60_000
 
 
-class Checking:
+class WriterCheck:
     """Leaving its `async with` stops the base's check, if that is still going."""
 
     def __init__(
@@ -35,7 +35,7 @@ class Checking:
         repository: Repository,
         config: Config,
         owned: Owned[Run],
-        desk: Desk,
+        work_area: WorkArea,
         recorder: Recorder,
         asker: Asker,
     ) -> None:
@@ -45,7 +45,7 @@ class Checking:
             owned,
             owned.work,
         )
-        self._desk, self._recorder, self._asker = desk, recorder, asker
+        self._work_area, self._recorder, self._asker = work_area, recorder, asker
         self._on_base: tuple[Check, asyncio.Task[Evidence | None]] | None = None
 
     async def __aenter__(self) -> Self:
@@ -70,7 +70,7 @@ class Checking:
         if (check := Check.of(run, self._config)) is None:
             report.verification = [Evidence(status="not-run", summary="No check is set.")]
             return
-        await self._desk.seal()
+        await self._work_area.seal()
         run.phase = "checking"
         self._owned.save()
         if not check.network and await self._may_install():
@@ -83,7 +83,7 @@ class Checking:
         if check.network or not run.sandboxed:
             # The two would meet on the machine's ports and databases.
             await self._baseline(_PATIENCE_MS)
-        report.verification = await self._desk.check(check)
+        report.verification = await self._work_area.check(check)
         evidence = overall(report.verification)
         patience = _PATIENCE_MS + 5 * (evidence.duration_ms or 0)
         if evidence.cannot_run == "start":
@@ -102,7 +102,7 @@ class Checking:
         """It is asked only where someone is known to be answering."""
         run = self._run
         is_attended = run.host == "app" or any(each.answer for each in run.answers)
-        if not (is_attended and (files := await self._desk.new_dependencies())):
+        if not (is_attended and (files := await self._work_area.new_dependencies())):
             return False
         reason = f"The change edits {listing(files, 3)}. The check needs those packages installed."
         answer = await self._asker.ask_for_council(ToolRequest(tool="network", reason=reason))

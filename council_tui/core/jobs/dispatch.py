@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-from council_tui.core.agents.builtin.turn_throttle import Courtesy
+from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.prompt import RunContext
 from council_tui.core.store.identity import note_identity
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.store import Store
@@ -42,7 +42,7 @@ class Dispatcher:
         self.store, self.repository, self.host = store, repository, host
         self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
-        self._courtesy = Courtesy() if host == "app" else None
+        self._throttle = TurnThrottle() if host == "app" else None
 
     @property
     def live_ids(self) -> list[str]:
@@ -86,11 +86,11 @@ class Dispatcher:
             subfolder=paths.subfolder,
         )
 
-    def start(self, run: Run, brief: Brief) -> Handle[Result]:
+    def start(self, run: Run, context: RunContext) -> Handle[Result]:
         from council_tui.core.experts.execution import Execution
 
-        with brief.slot.released_on_failure():
-            execution = Execution(self.store, self.repository, run, brief, self._courtesy)
+        with context.slot.released_on_failure():
+            execution = Execution(self.store, self.repository, run, context, self._throttle)
         return self.adopt(execution.owned, execution.carry_out())
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:

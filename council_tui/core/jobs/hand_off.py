@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
-from council_tui.core.jobs.job_runner import Crew, Posting, can_be_judged, handover_from
+from council_tui.core.jobs.job_runner import JobRunner, Posting, can_be_judged, handover_from
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
@@ -21,17 +21,17 @@ def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
     return grouped
 
 
-async def hand_off(crew: Crew, seats: Sequence[Seat]) -> Run | None:
+async def hand_off(runner: JobRunner, seats: Sequence[Seat]) -> Run | None:
     """Returns the writer, if one sat. A failed scout or planner leaves it to manage."""
-    writer, has_writer = None, any(ROLES[seat.role].writes for seat in crew.job.seats)
+    writer, has_writer = None, any(ROLES[seat.role].writes for seat in runner.job.seats)
     for stage in stages(seats):
-        handover = handover_from(crew.runs, await crew.evidence(writer) if writer else "")
-        ended = await crew.run([Posting(seat, handover, writer) for seat in stage])
+        handover = handover_from(runner.runs, await runner.evidence(writer) if writer else "")
+        ended = await runner.run([Posting(seat, handover, writer) for seat in stage])
         if ended and ROLES[stage[0].role].writes:
             writer = ended[0]
-            crew.job.change = writer.id if writer.change else None
-            crew.owned.save()
-        if crew.must_stop or any(run.status == "aborted" for run in ended):
+            runner.job.change = writer.id if writer.change else None
+            runner.owned.save()
+        if runner.must_stop or any(run.status == "aborted" for run in ended):
             break
         if not (can_be_judged(writer) if writer else has_writer or ended[-1].status != "failed"):
             break

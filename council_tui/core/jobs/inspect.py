@@ -10,15 +10,15 @@ from council_tui.core.domain.text import listing
 from council_tui.core.experts.terminal_window import NO_WINDOW, terminal_in
 from council_tui.core.jobs import inspection
 from council_tui.core.jobs.inspection import CompositionsView, Inspection
-from council_tui.core.jobs.services import Workplace
+from council_tui.core.jobs.services import Services
 from council_tui.core.staffing.candidates import BILLING_REASONS, Candidate
 from council_tui.core.staffing.scoring import weights_for
-from council_tui.core.staffing.staffing import Bench
+from council_tui.core.staffing.staffing import StaffingSnapshot
 
 _MANY_MODELS = 5
 
 
-class Doubt(NamedTuple):
+class ConfigWarning(NamedTuple):
     """Something that is allowed, and is probably not meant."""
 
     # The file or the model that it is about.
@@ -27,8 +27,8 @@ class Doubt(NamedTuple):
     fix: str
 
 
-def compositions_view(here: Workplace) -> CompositionsView:
-    file, bound = here.store.compositions, here.staffing.bound()
+def compositions_view(services: Services) -> CompositionsView:
+    file, bound = services.store.compositions, services.staffing.bound()
     return CompositionsView(
         compositions_path=str(file.path),
         compositions=[each.summary for each in file.load().compositions],
@@ -36,13 +36,15 @@ def compositions_view(here: Workplace) -> CompositionsView:
     )
 
 
-def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspection:
-    conditions, security, store = bench.conditions, bench.config.security, here.store
+def inspect(
+    services: Services, snapshot: StaffingSnapshot, roster_warnings: list[str]
+) -> Inspection:
+    conditions, security, store = snapshot.conditions, snapshot.config.security, services.store
     policy, session = conditions.policy, (conditions.session_key, conditions.at)
-    limits = {each.model.provider: each.limits for each in bench.candidates}
+    limits = {each.model.provider: each.limits for each in snapshot.candidates}
     return Inspection(
-        models=[each.model for each in bench.candidates],
-        skills=bench.skills,
+        models=[each.model for each in snapshot.candidates],
+        skills=snapshot.skills,
         roles=[
             inspection.RoleView(
                 role=role.id,
@@ -50,7 +52,7 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
                 read_only=not role.writes,
                 tools=list(role.tools),
                 skills=list(role.skills),
-                weights=weights_for(role.id, bench.config.routing, "balanced"),
+                weights=weights_for(role.id, snapshot.config.routing, "balanced"),
             )
             for role in ROLES.values()
         ],
@@ -60,16 +62,16 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
                 cost_multiplier=each.billing.multiplier,
                 disabled=each.billing.disabled,
             )
-            for each in bench.candidates
+            for each in snapshot.candidates
         },
         billing_sources={
             each.key: inspection.BillingOrigin(
                 source=each.billing_source, reason=BILLING_REASONS[each.billing_source]
             )
-            for each in bench.candidates
+            for each in snapshot.candidates
         },
         model_assessment=conditions.assessment.if_any(),
-        model_assessment_status=bench.assessment_status,
+        model_assessment_status=snapshot.assessment_status,
         route_policy=inspection.PolicyView(
             session_key=conditions.session_key,
             effective=policy.effective(*session),
@@ -77,7 +79,7 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
             session=policy.session(*session),
             source_path=str(store.policy.path),
         ),
-        compositions=compositions_view(here),
+        compositions=compositions_view(services),
         operator_config=inspection.OperatorConfig(
             path=str(store.config.path),
             provisioning_mode=security.workspace_provisioning.mode,
@@ -85,62 +87,68 @@ def inspect(here: Workplace, bench: Bench, roster_warnings: list[str]) -> Inspec
             guardrails=security.guardrails,
         ),
         provider_limits=list(limits.values()),
-        today=store.spending.today(bench.config.budget.daily_usd),
-        runtime_capabilities=_capabilities(here, bench),
-        warnings=list(dict.fromkeys([*roster_warnings, *(each.text for each in doubts(bench))])),
+        today=store.spending.today(snapshot.config.budget.daily_usd),
+        runtime_capabilities=_capabilities(services, snapshot),
+        warnings=list(
+            dict.fromkeys([*roster_warnings, *(each.text for each in config_warnings(snapshot))])
+        ),
     )
 
 
-def _capabilities(here: Workplace, bench: Bench) -> inspection.Capabilities:
-    security, placement = bench.config.security, bench.placement
+def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspection.Capabilities:
+    security, placement = snapshot.config.security, snapshot.placement
     recording = security.observability
-    limitations = list(filter(None, [bench.sandbox.warning]))
+    limitations = list(filter(None, [snapshot.sandbox.warning]))
     if placement.obstacle not in (None, *limitations):
         limitations.append(f"No expert can write: {placement.obstacle}")
     if recording.recording and recording.record_reasoning:
         limitations.append("Models' reasoning is written to disk, from the level assistant up.")
-    if recording.auto_open_window and not terminal_in(here.repository.launcher.environment()):
+    if recording.auto_open_window and not terminal_in(services.repository.launcher.environment()):
         limitations.append(NO_WINDOW)
     return inspection.Capabilities(
-        host_type=here.dispatcher.host,
+        host_type=services.dispatcher.host,
         mutation=placement.obstacle is None,
         workspace_isolation=placement.isolation,
-        sandbox=bench.sandbox,
-        source_workspace_dirty=bool(bench.checkout.uncommitted) if bench.checkout.head else None,
+        sandbox=snapshot.sandbox,
+        source_workspace_dirty=bool(snapshot.checkout.uncommitted)
+        if snapshot.checkout.head
+        else None,
         workspace_provisioning=inspection.ProvisioningView(
             mode=security.workspace_provisioning.mode
         ),
         event_stream=inspection.EventStreamView(
             enabled=recording.recording,
-            dir=str(here.store.paths.streams),
+            dir=str(services.store.paths.streams),
             redact_tool_args=recording.redact_tool_args,
         ),
         limitations=limitations,
     )
 
 
-def doubts(bench: Bench) -> list[Doubt]:
-    config, present = bench.config, set(map(folded, bench.keys))
+def config_warnings(snapshot: StaffingSnapshot) -> list[ConfigWarning]:
+    config, present = snapshot.config, set(map(folded, snapshot.keys))
     found, respell = [], "Spell them as `council models` does, or remove them."
     if absent := [key for key in config.profiles.models if folded(key) not in present]:
         text = f"These profiles match no model on the roster: {listing(absent)}."
-        found.append(Doubt("settings", text, respell))
-    real = (each for each in bench.candidates if each.model.available or not each.model.virtual)
+        found.append(ConfigWarning("settings", text, respell))
+    real = (each for each in snapshot.candidates if each.model.available or not each.model.virtual)
     if vague := [each.key for each in real if each.billing.billing_type == "unknown"]:
         text = f"Nothing says how these are billed: {listing(vague)}. Set a billingType."
         fix = "It goes under billing.providers in the settings. A price in the roster will do too."
-        found.append(Doubt("settings", text, fix))
-    policy = bench.conditions.policy.effective(bench.conditions.session_key, bench.conditions.at)
+        found.append(ConfigWarning("settings", text, fix))
+    policy = snapshot.conditions.policy.effective(
+        snapshot.conditions.session_key, snapshot.conditions.at
+    )
     known = present | {key.partition("/")[0] for key in present}
     if idle := [n for n in (*(policy.allow or ()), *(policy.deny or ())) if folded(n) not in known]:
         text = f"These names in the route policy match no model: {listing(idle)}."
-        found.append(Doubt("route policy", text, respell))
+        found.append(ConfigWarning("route policy", text, respell))
     plans: dict[str, list[Candidate]] = defaultdict(list)
-    for each in bench.candidates:
+    for each in snapshot.candidates:
         if each.marker:
-            how = each.marker.describe(bench.conditions.at)
+            how = each.marker.describe(snapshot.conditions.at)
             text = f"{each.key} is marked {how} more: {each.marker.reason}"
-            found.append(Doubt(each.key, text, f"Wait, or run `council reset {each.key}`."))
+            found.append(ConfigWarning(each.key, text, f"Wait, or run `council reset {each.key}`."))
         if each.billing.billing_type == "subscription":
             plans[each.model.provider].append(each)
     for provider, models in plans.items():
@@ -150,5 +158,5 @@ def doubts(bench: Bench) -> list[Doubt]:
                 "seldom count them alike. Give each a billing entry."
             )
             fix = "They go under billing.providers in the settings, by each model's key."
-            found.append(Doubt("settings", text, fix))
+            found.append(ConfigWarning("settings", text, fix))
     return found

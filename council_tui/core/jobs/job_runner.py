@@ -16,8 +16,8 @@ from council_tui.core.domain.text import encodable
 from council_tui.core.experts.prompt import account_of, evidence_of
 from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.launch import place, refusal, take_seat
-from council_tui.core.jobs.services import Workplace
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.jobs.services import Services
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.scoring import Ranking
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.git.command import Git
@@ -38,13 +38,15 @@ class Posting:
     origin: Origin | None = None
 
 
-class Crew:
-    def __init__(self, here: Workplace, checkout: Checkout, request: JobRequest, job: Job) -> None:
-        self._here, self._checkout, self._request = here, checkout, request
-        self._git = here.repository.git
-        self._composition = here.staffing.composition_for(request)
-        self._purse = Purse(request.budget_usd, self._note_pause)
-        self.job, self.owned = job, here.store.jobs.claim(job)
+class JobRunner:
+    def __init__(
+        self, services: Services, checkout: Checkout, request: JobRequest, job: Job
+    ) -> None:
+        self._services, self._checkout, self._request = services, checkout, request
+        self._git = services.repository.git
+        self._composition = services.staffing.composition_for(request)
+        self._shared_budget = SharedBudget(request.budget_usd, self._note_pause)
+        self.job, self.owned = job, services.store.jobs.claim(job)
         # Those that have ended, in the order of their stages.
         self.runs: list[Run] = []
 
@@ -75,13 +77,13 @@ class Crew:
         unseated = list(stage)
         started: list[tuple[Run, asyncio.Future[Result]]] = []
         while True:
-            if self.must_stop or self._purse.refusal:
+            if self.must_stop or self._shared_budget.refusal:
                 unseated.clear()
             if (reason := self.owned.inbox.abort_reason()) is not None:
                 for run, _ in started:
-                    self._here.store.runs.inbox(run.id).abort(reason)
+                    self._services.store.runs.inbox(run.id).abort(reason)
             for run, _ in started if self.owned.interruption else ():
-                self._here.dispatcher.interrupt(run.id, self.owned.interruption or "")
+                self._services.dispatcher.interrupt(run.id, self.owned.interruption or "")
             for posting in list(unseated):
                 seat = posting.seat
                 try:
@@ -111,44 +113,48 @@ class Crew:
 
     async def _seat(self, posting: Posting) -> tuple[Run, Handle[Result]] | None:
         """Ranked afresh, since limits may have been reached meanwhile. None while it must wait."""
-        here, job, request, seat = self._here, self.job, self._request, posting.seat
+        services, job, request, seat = self._services, self.job, self._request, posting.seat
         run, writer = (
-            here.dispatcher.new_run(seat.role, job.task, request.timeout_ms),
+            services.dispatcher.new_run(seat.role, job.task, request.timeout_ms),
             posting.writer,
         )
         run.job_id, run.check, run.task_class = job.id, job.check, job.task_class
         run.judged = writer.id if writer else None
         try:
-            bench = await here.staffing.bench(self._checkout)
+            snapshot = await services.staffing.snapshot(self._checkout)
             position = next(n for n, each in enumerate(job.seats) if each is seat)
             earlier = {each.model for each in job.seats[:position] if each.role != seat.role}
             criteria = replace(
-                bench.seat_criteria(seat.role, request, self._composition),
-                seated=[each.model for each in bench.candidates if each.key in earlier],
+                snapshot.seat_criteria(seat.role, request, self._composition),
+                seated=[each.model for each in snapshot.candidates if each.key in earlier],
                 planned=seat.model,
             )
             if posting.origin:
                 why = f"it has a place in the {job.contest}"
                 criteria = replace(criteria, pin=seat.model, pinned_because=why)
-            brief = await take_seat(here.store.slots, bench, run, criteria, self._purse)
-            if isinstance(brief, Ranking):
-                if brief.in_order(queued=True):
+            context = await take_seat(
+                services.store.slots, snapshot, run, criteria, self._shared_budget
+            )
+            if isinstance(context, Ranking):
+                if context.in_order(queued=True):
                     return None
-                return run, here.dispatcher.refuse(run, refusal(run, brief))
+                return run, services.dispatcher.refuse(run, refusal(run, context))
             run.origin = posting.origin and posting.origin.model_copy()
-            with brief.slot.released_on_failure():
+            with context.slot.released_on_failure():
                 if run.origin is None:
                     uncommitted = request.include_uncommitted
-                    await place(self._git, bench, run, include_uncommitted=uncommitted)
+                    await place(self._git, snapshot, run, include_uncommitted=uncommitted)
         except CouncilError as error:
             report = Report("failed", str(error), failure_type="permission_error")
-            return run, here.dispatcher.refuse(run, report)
+            return run, services.dispatcher.refuse(run, report)
         root = Path(writer.worktree) if writer and writer.worktree else None
-        return run, here.dispatcher.start(run, replace(brief, handover=posting.handover, root=root))
+        return run, services.dispatcher.start(
+            run, replace(context, handover=posting.handover, root=root)
+        )
 
     def _note_pause(self) -> None:
-        self.job.paused = self._purse.is_paused or None
-        self.job.budget_usd = self._purse.limit
+        self.job.paused = self._shared_budget.is_paused or None
+        self.job.budget_usd = self._shared_budget.limit
         self.owned.save()
 
 

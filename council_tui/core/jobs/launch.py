@@ -9,10 +9,10 @@ from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.prompt import Brief
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.experts.prompt import RunContext
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank, reasoning_level
-from council_tui.core.staffing.staffing import Bench
+from council_tui.core.staffing.staffing import StaffingSnapshot
 from council_tui.core.store.skills import skill_text
 from council_tui.core.store.slots import Slots
 from council_tui.core.workspace.git.command import Git
@@ -22,33 +22,44 @@ _EXPLAINED = 8
 
 
 async def take_seat(
-    slots: Slots, bench: Bench, run: Run, criteria: Criteria, purse: Purse, level: str | None = None
-) -> Brief | Ranking:
+    slots: Slots,
+    snapshot: StaffingSnapshot,
+    run: Run,
+    criteria: Criteria,
+    shared_budget: SharedBudget,
+    level: str | None = None,
+) -> RunContext | Ranking:
     """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
-    bench.conditions.require_known_rules()
-    while order := (ranking := rank(bench.candidates, criteria)).in_order():
+    snapshot.conditions.require_known_rules()
+    while order := (ranking := rank(snapshot.candidates, criteria)).in_order():
         chosen, limits = order[0].candidate, order[0].candidate.limits
         routes = await asyncio.to_thread(
-            bench.routes, chosen, budgeted=criteria.budgeted, saved=run.router_state
+            snapshot.routes, chosen, budgeted=criteria.budgeted, saved=run.router_state
         )
         slot = await asyncio.to_thread(slots.claim, limits.provider, run.id, limits.max_concurrency)
         if slot is None:
-            # Someone took the last since the bench was read. The provider's models share this.
+            # Someone took the last since the snapshot was read. The provider's models share this.
             limits.in_flight = limits.max_concurrency
             continue
         run.model, run.billing = chosen.key, chosen.billing.billing_type
         run.reasoning_level = reasoning_level(chosen, criteria, level)
         run.standings = ranking.standings(order[0], _EXPLAINED)
-        run.budget_usd = purse.limit
-        purse.default_to(bench.config.budget.job_usd)
-        skills, caveats = _skills(bench, run)
+        run.budget_usd = shared_budget.limit
+        shared_budget.default_to(snapshot.config.budget.job_usd)
+        skills, caveats = _skills(snapshot, run)
         if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
             why = ranking.excluded.get(planned or "", "it has left the roster")
             caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
-        brief = Brief(bench.roster, routes, bench.config, slot, purse, skills, caveats=caveats)
+        context = RunContext(
+            snapshot.roster, routes, snapshot.config, slot, shared_budget, skills, caveats=caveats
+        )
         if chosen.model.virtual:
-            return replace(brief, fleet=bench.fleet, session_key=bench.conditions.session_key)
-        return brief
+            return replace(
+                context,
+                router_models=snapshot.router_models,
+                session_key=snapshot.conditions.session_key,
+            )
+        return context
     return ranking
 
 
@@ -59,18 +70,20 @@ def refusal(run: Run, ranking: Ranking) -> Report:
     return Report("failed", ranking.why_empty(), failure_type=kind)
 
 
-async def place(git: Git, bench: Bench, run: Run, *, include_uncommitted: bool) -> None:
+async def place(
+    git: Git, snapshot: StaffingSnapshot, run: Run, *, include_uncommitted: bool
+) -> None:
     """Say what a writer starts from."""
-    isolation = bench.placement.isolation if ROLES[run.role].writes else "none"
+    isolation = snapshot.placement.isolation if ROLES[run.role].writes else "none"
     run.in_place = isolation == "bounded-workspace" or None
     if isolation == "git-worktree":
         run.origin = await asyncio.to_thread(fresh_origin, git, include_uncommitted)
 
 
-def _skills(bench: Bench, run: Run) -> tuple[dict[str, str], list[str]]:
+def _skills(snapshot: StaffingSnapshot, run: Run) -> tuple[dict[str, str], list[str]]:
     texts: dict[str, str] = {}
     faults = []
-    for skill in bench.skills:
+    for skill in snapshot.skills:
         if skill.enabled and skill.name in ROLES[run.role].skills and skill.name not in texts:
             try:
                 texts[skill.name] = skill_text(skill)

@@ -6,24 +6,24 @@ from contextlib import suppress
 from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.jobs.services import Workplace
+from council_tui.core.jobs.services import Services
 from council_tui.core.jobs.status import Recovery
 
 
-async def recover(here: Workplace) -> Recovery:
+async def recover(services: Services) -> Recovery:
     """What fails is noted, and tried again by the next call."""
     # Every command comes through here, and validating would first build the schema of a run.
     found = Recovery.model_construct(interrupted=[], notes=[])
-    runs, jobs = here.store.runs, here.store.jobs
+    runs, jobs = services.store.runs, services.store.jobs
     try:
-        found.notes += await here.changes.settle() if here.may_have_merged else []
+        found.notes += await services.changes.settle() if services.may_have_merged else []
     except (CouncilError, OSError) as error:
         found.notes.append(f"An interrupted merge is not yet put right. {error}")
     # Jobs are read first: one that has ended has no run that is yet to end.
     ended = [j for j in await asyncio.to_thread(jobs.readable, jobs.open_ids()) if not j.live]
     for run in await asyncio.to_thread(runs.readable, runs.open_ids()):
         try:
-            run = await here.changes.sync(run.id) if run.needs_rescue and not run.live else run
+            run = await services.changes.sync(run.id) if run.needs_rescue and not run.live else run
         except (CouncilError, OSError) as error:
             kept = f" Its files are in {run.worktree}." if run.worktree else ""
             found.notes.append(f"{run.id} was interrupted, and is not saved yet. {error}{kept}")
@@ -32,10 +32,10 @@ async def recover(here: Workplace) -> Recovery:
         if not run.live and runs.close(run.id) and run.interrupted and not run.job_id:
             found.interrupted.append(run)
     for job in ended:
-        lead = await asyncio.to_thread(_lead, here, job) if job.interrupted else None
+        lead = await asyncio.to_thread(_lead, services, job) if job.interrupted else None
         if lead and lead.change:
             with suppress(CouncilError, OSError):
-                await here.changes.tidy(lead.id)
+                await services.changes.tidy(lead.id)
         if jobs.close(job.id) and job.interrupted:
             found.interrupted += [lead] if lead else []
             found.notes += [] if lead else [f"“{job.title}” was interrupted before any writer sat."]
@@ -43,9 +43,9 @@ async def recover(here: Workplace) -> Recovery:
     return found
 
 
-def _lead(here: Workplace, job: Job) -> Run | None:
+def _lead(services: Services, job: Job) -> Run | None:
     """The execution to pick the job up from."""
-    team = {run.id: run for run in here.store.runs.readable(job.execution_ids)}
+    team = {run.id: run for run in services.store.runs.readable(job.execution_ids)}
     best = next((team[each.execution_id] for each in ranked([*team.values()])), None)
     is_alone = len(job.seats) == 1
     return best or (next(iter(team.values()), None) if is_alone else None)

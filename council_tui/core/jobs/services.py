@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Session:
-    """What every workplace of one Council shares."""
+    """What one Council's services share, in every repository."""
 
     environ: Mapping[str, str]
     keys: Callable[[], tuple[KeyGuard, RosterSource]]
@@ -30,7 +30,7 @@ class Session:
     key: str
 
 
-class Workplace:
+class Services:
     def __init__(self, paths: Paths, session: Session) -> None:
         follow_the_project(paths)
         self.store, self._session = Store(paths, session.environ), session
@@ -66,20 +66,20 @@ class Workplace:
         return "changes" in vars(self) or any(self.store.paths.home.glob("merge-*.json"))
 
 
-class Workplaces:
+class ServiceCache:
     """The one that Council was started in, and any other that work has been sent to."""
 
     def __init__(self, paths: Paths, session: Session) -> None:
         self._session = session
-        self._opened: dict[Paths, Workplace] = {}
+        self._opened: dict[Paths, Services] = {}
         self.home = self.at(paths)
 
-    def at(self, paths: Paths) -> Workplace:
+    def at(self, paths: Paths) -> Services:
         if paths not in self._opened:
-            self._opened[paths] = Workplace(paths, self._session)
+            self._opened[paths] = Services(paths, self._session)
         return self._opened[paths]
 
-    def holding(self, execution_id: str) -> Workplace:
+    def holding(self, execution_id: str) -> Services:
         store = self.home.store
         registry = store.runs_holding(execution_id)
         run = None if registry is store.runs else registry.find(execution_id)

@@ -177,7 +177,7 @@ class Runs:
             return StatusReport(
                 plans=store.state.plans(),
                 executions=executions,
-                telemetry=track_records(store.telemetry.pasts()),
+                telemetry=track_records(store.telemetry.histories()),
                 model_assessment=store.assessment.load().if_any(),
             )
         ended = {each.id: each.finished_at for each in executions if each.finished_at}
@@ -193,5 +193,5 @@ class Runs:
                 )
             )
         return StatusReport(
-            running=running, recent_completed=[e.brief for e in recent[:20]], provider_slots=slots
+            running=running, recent_completed=[e.context for e in recent[:20]], provider_slots=slots
         )

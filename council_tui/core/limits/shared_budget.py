@@ -7,7 +7,7 @@ from typing import Literal
 from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
 
 
-class Purse:
+class SharedBudget:
     def __init__(
         self,
         limit: float | None,

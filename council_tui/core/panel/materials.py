@@ -32,7 +32,7 @@ _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 @dataclass(frozen=True)
-class Reach:
+class MaterialAccess:
     """Which files a material may name."""
 
     start: Path
@@ -79,12 +79,14 @@ def labelled(materials: Sequence[Material]) -> list[Material]:
     return found
 
 
-def added_to(kept: Sequence[Material], given: Sequence[Material], reach: Reach) -> list[Material]:
+def added_to(
+    kept: Sequence[Material], given: Sequence[Material], access: MaterialAccess
+) -> list[Material]:
     """A material takes the place of a kept one of the same file or, for a text, the same label."""
 
     def identity(each: Material) -> str:
         with _naming(each):
-            return str(reach.locate(each.path)) if each.path else each.label
+            return str(access.locate(each.path)) if each.path else each.label
 
     new = labelled(given)
     replaced = set(map(identity, new)) if kept else set()
@@ -93,7 +95,7 @@ def added_to(kept: Sequence[Material], given: Sequence[Material], reach: Reach) 
 
 def load(
     materials: Sequence[Material],
-    reach: Reach,
+    access: MaterialAccess,
     guard: KeyGuard,
     sent: Sequence[MaterialNote],
     *,
@@ -104,7 +106,7 @@ def load(
     for each in entries:
         with _naming(each):
             sized.append(
-                _measure(reach.locate(each.path))
+                _measure(access.locate(each.path))
                 if each.path
                 else (None, None, _size_of(each.text))
             )

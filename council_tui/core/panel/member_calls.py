@@ -14,14 +14,14 @@ from council_tui.core.domain.models import Model, Usage
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.limits.shared_budget import Purse
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.panel.debate import Statement
 from council_tui.core.panel.prompts import CUT_OFF
-from council_tui.core.providers.client import Lines, ModelClient
+from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.prices import describe, route_of
-from council_tui.core.staffing.candidates import Appraisals, Candidate, Conditions
+from council_tui.core.staffing.candidates import Candidate, Conditions, RatingCache
 from council_tui.core.store.store import Store
 
 
@@ -30,9 +30,9 @@ class Hall:
 
     def __init__(self, store: Store, guard: KeyGuard, session_key: str) -> None:
         self.store, self.guard, self._session_key = store, guard, session_key
-        self.lines = Lines(guard)
+        self.lines = ConnectionPool(guard)
         self.queue = SlotQueue(store.slots)
-        self._appraisals = Appraisals()
+        self._ratings = RatingCache()
         self._described: tuple[Roster, list[Model]] | None = None
 
     def standing(self, roster: Roster) -> tuple[Conditions, list[Candidate]]:
@@ -40,14 +40,18 @@ class Hall:
         conditions = self.store.conditions(self._session_key, for_routing=False)
         if (described := self._described) is None or described[0] is not roster:
             self._described = described = roster, describe(roster)
-        return conditions, self._appraisals.candidates(described[1], conditions)
+        return conditions, self._ratings.candidates(described[1], conditions)
 
 
 class Floor:
     """Serves one call."""
 
     def __init__(self, hall: Hall, roster: Roster, budget_usd: float | None) -> None:
-        self._hall, self._roster, self._purse = hall, roster, Purse(budget_usd, scope="panel")
+        self._hall, self._roster, self._shared_budget = (
+            hall,
+            roster,
+            SharedBudget(budget_usd, scope="panel"),
+        )
         self._conditions: Conditions | None = None
         self._candidates: dict[str, Candidate] = {}
         self._unbooked = Counter[str]()
@@ -73,7 +77,7 @@ class Floor:
     ) -> tuple[Member, dict[str, Candidate]]:
         """With a problem on each connection that may not be used, and the others by key."""
         assert self._conditions
-        is_budgeted = self._purse.account or self._conditions.config.budget.daily_usd
+        is_budgeted = self._shared_budget.account or self._conditions.config.budget.daily_usd
         connections, routes = [], dict[str, Candidate]()
         for each in member.connections:
             problem = "Pi serves only experts" if each.format == "pi" else each.problem
@@ -138,8 +142,8 @@ class Floor:
             raise CouncilError(f"It cannot be asked: {member.problem}.")
         id, daily = new_id("panel"), self._conditions.config.budget.daily_usd
         log, noted = hall.store.spending, self._note_unsaved
-        till = Till(id, "panel", routes, self._purse, daily, log, count, noted)
-        is_budgeted = bool(daily or self._purse.account)
+        till = Till(id, "panel", routes, self._shared_budget, daily, log, count, noted)
+        is_budgeted = bool(daily or self._shared_budget.account)
         gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=is_budgeted)
         client = ModelClient(till.fitted(member), hall.guard, gate, hall.lines)
         return await client.complete(conversation, on, _vet)

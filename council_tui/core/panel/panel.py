@@ -26,7 +26,7 @@ from council_tui.core.panel.requests import (
     ReviseRequest,
 )
 from council_tui.core.panel.review import review_of
-from council_tui.core.panel.round_runner import Sitting
+from council_tui.core.panel.round_runner import RoundRunner
 from council_tui.core.panel.transcript import rounds_in
 from council_tui.core.panel.vote import take_vote
 from council_tui.core.providers.roster.members import Member, Roster
@@ -47,11 +47,13 @@ class Panel:
         self._store, self._source, self._guard = store, source, guard
         self._hall = Hall(store, guard, session_key)
         self._debates: Debates = DebateFiles(store.paths.data / "debates")
-        self._reach = materials.Reach(store.paths.cwd)
+        self._access = materials.MaterialAccess(store.paths.cwd)
 
     def restrict(self, *, materials_root: Path | None = None, shared: bool = False) -> None:
         """A `shared` panel keeps debates in memory, and reads no file unless it has a root."""
-        self._reach = materials.Reach(self._reach.start, materials_root, is_closed=shared)
+        self._access = materials.MaterialAccess(
+            self._access.start, materials_root, is_closed=shared
+        )
         self._debates = DebatesInMemory() if shared else self._debates
 
     async def aclose(self) -> None:
@@ -82,19 +84,19 @@ class Panel:
         if request.steelman and total < 2:
             raise CouncilError("A steelman answers an earlier round. Ask for 2 or 3 rounds.")
         debate = self._new(request.prompt)
-        sitting = await self._sit(debate, roster, members, request, watcher, keep=keep)
+        round_runner = await self._sit(debate, roster, members, request, watcher, keep=keep)
         guests = participants.seat_guests(debate, request.guests or (), self._guard)
         if request.steelman:
             participants.seat_steelman(debate, roster, request.steelman)
         tenure = request.steelman.tenure if request.steelman else 0
         with self._debates.held(debate.id) if keep else nullcontext():
-            await sitting.play(with_steelman=False, guests=guests)
+            await round_runner.play(with_steelman=False, guests=guests)
             for number in range(2, total + 1):
                 if debate.basis is not debate.rounds[-1]:
                     break
-                await sitting.play(with_steelman=tenure <= 0 or number <= tenure + 1)
+                await round_runner.play(with_steelman=tenure <= 0 or number <= tenure + 1)
             if request.verdict:
-                await sitting.sum_up()
+                await round_runner.sum_up()
         return debate
 
     async def revise(
@@ -107,20 +109,20 @@ class Panel:
             members = participants.members_named(
                 roster, earlier if request.models is None else request.models
             )
-            sitting = await self._sit(debate, roster, members, request, watcher)
+            round_runner = await self._sit(debate, roster, members, request, watcher)
             if debate.basis is None and not (request.debate_id and debate.unheard):
                 raise CouncilError("A revision needs two answers to compare. Add one of your own.")
             if request.steelman:
                 participants.seat_steelman(debate, roster, request.steelman)
             for _ in range(rounds):
                 if debate.basis is None:
-                    await sitting.ask_again()
+                    await round_runner.ask_again()
                 else:
-                    await sitting.play(with_steelman=request.steelman is not None)
+                    await round_runner.play(with_steelman=request.steelman is not None)
                 if debate.basis is not debate.rounds[-1]:
                     break
             if request.verdict:
-                await sitting.sum_up()
+                await round_runner.sum_up()
         return debate
 
     async def revision_prompt(self, request: ReviseRequest, seat: str) -> str:
@@ -133,7 +135,7 @@ class Panel:
         basis = debate.basis or debate.rounds[-1]
         if not debate.heard_in(basis):
             raise CouncilError("There is no answer to revise from. Give at least one.")
-        given = materials.added_to(debate.materials, request.materials or (), self._reach)
+        given = materials.added_to(debate.materials, request.materials or (), self._access)
         parts = [prompts.material_for_the_chair(each) for each in given]
         reader, number = participants.reader_named(debate, seat), debate.rounds[-1].number + 1
         return self._guard.redact(
@@ -156,7 +158,7 @@ class Panel:
                 Floor(self._hall, roster, budget_usd),
                 PanelProgress(debate, self._guard),
             )
-            await Sitting(
+            await RoundRunner(
                 debate, roster, floor, materials.Loaded(), self._debates, progress, watcher
             ).sum_up()
         return debate
@@ -191,7 +193,7 @@ class Panel:
         members = await self._admitted(roster)
         warnings = [*roster.warnings, *filter(None, [source.problem]), *self._store.warnings()]
         text = roster_table.describe_roster(
-            roster, members, source.variables(), str(self._reach), warnings
+            roster, members, source.variables(), str(self._access), warnings
         )
         return self._guard.redact(text)
 
@@ -244,12 +246,12 @@ class Panel:
         watcher: Watcher | None,
         *,
         keep: bool = True,
-    ) -> Sitting:
+    ) -> RoundRunner:
         def load() -> materials.Loaded:
             load_networking()
-            given = materials.added_to(debate.materials, request.materials or (), self._reach)
+            given = materials.added_to(debate.materials, request.materials or (), self._access)
             sent, allowed = debate.material_notes, request.allow_secrets
-            return materials.load(given, self._reach, self._guard, sent, allow_secrets=allowed)
+            return materials.load(given, self._access, self._guard, sent, allow_secrets=allowed)
 
         loaded = await asyncio.to_thread(load)
         digests = {each.path: each.digest for each in debate.material_notes if each.path}
@@ -264,6 +266,6 @@ class Panel:
             Floor(self._hall, roster, request.budget_usd),
             self._debates if keep else None,
         )
-        return Sitting(
+        return RoundRunner(
             debate, roster, floor, loaded, kept_in, PanelProgress(debate, self._guard), watcher
         )

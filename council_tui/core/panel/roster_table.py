@@ -9,7 +9,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Connection, Member, Roster
-from council_tui.core.providers.roster.proxies import Route, masked
+from council_tui.core.providers.roster.proxies import ProxySetting, masked
 
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "COUNCIL_PROXY")
 _COLUMNS = (
@@ -45,7 +45,7 @@ def describe_roster(
             "network: " + ", ".join(f"{n}={masked(v)}" for n, v in sorted(proxies.items()))
         )
     rows = [_row(member, place) for member in members for place in range(len(member.connections))]
-    is_routed = proxies or any(c.route != Route() for m in members for c in m.connections)
+    is_routed = proxies or any(c.route != ProxySetting() for m in members for c in m.connections)
     kept = [n for n, name in enumerate(_COLUMNS) if name != "route" or is_routed]
     table = [[row[n] for n in kept] for row in (_COLUMNS, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]

@@ -16,7 +16,7 @@ from council_tui.core.providers.roster.members import Roster
 from council_tui.core.store.shield import to_completion
 
 
-class Sitting:
+class RoundRunner:
     """One call's work on a debate."""
 
     def __init__(

@@ -12,7 +12,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.pi.transport import PiTransport
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection, Member
 from council_tui.core.providers.transport import Transport
 
@@ -22,7 +22,7 @@ OnDelta = Callable[[Delta], None]
 _USUAL_LIMIT = 8192
 
 
-class Lines:
+class ConnectionPool:
     """Open connections, kept apart by member so that none waits on another's pool."""
 
     def __init__(self, guard: KeyGuard, environ: Mapping[str, str] | None = None) -> None:
@@ -52,10 +52,14 @@ class ModelClient:
     """Serves one conversation. Its errors hold no key, and leaving it closes its `lines`."""
 
     def __init__(
-        self, member: Member, guard: KeyGuard, toll: Toll | None = None, lines: Lines | None = None
+        self,
+        member: Member,
+        guard: KeyGuard,
+        hook: RequestHook | None = None,
+        lines: ConnectionPool | None = None,
     ) -> None:
-        self._member, self._guard, self._toll = member, guard, toll or Toll()
-        self._lines = lines or Lines(guard)
+        self._member, self._guard, self._hook = member, guard, hook or RequestHook()
+        self._lines = lines or ConnectionPool(guard)
 
     async def __aenter__(self) -> Self:
         return self
@@ -115,7 +119,7 @@ class ModelClient:
         self, connection: Connection, conversation: Conversation, on: OnDelta
     ) -> Reply:
         send = partial(
-            self._lines.to(self._member, connection).complete, conversation, on, self._toll
+            self._lines.to(self._member, connection).complete, conversation, on, self._hook
         )
         try:
             return await send()

@@ -3,7 +3,7 @@
 from council_tui.core.domain.models import Usage
 
 
-class Toll:
+class RequestHook:
     """This one lets everything pass."""
 
     async def admit(self, route: str, request_bytes: int, max_output_tokens: int | None) -> None:

@@ -34,7 +34,7 @@ from council_tui.core.providers.reply_limits import (
     cut_off,
     limit_size,
 )
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection, WireFormat, is_loopback
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.wire_formats.base import Json, ReplyReader, Wire
@@ -114,7 +114,7 @@ class Transport:
         await self._client.aclose()
 
     async def complete(
-        self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
+        self, conversation: Conversation, on_text: Callable[[TextDelta], None], hook: RequestHook
     ) -> Reply:
         """A request that is refused for one of its fields is sent again, once for each remedy."""
         connection, tried = self._connection, list[Mapping[str, Any]]()
@@ -122,7 +122,7 @@ class Transport:
         while True:
             body = _body(conversation, connection)
             try:
-                reply = await self._exchange(_wire(connection), body, unbilled, on_text, toll)
+                reply = await self._exchange(_wire(connection), body, unbilled, on_text, hook)
                 break
             except ProviderError as error:
                 if error.status not in MALFORMED:
@@ -146,7 +146,7 @@ class Transport:
         body: Json,
         unbilled: int,
         on_text: Callable[[TextDelta], None],
-        toll: Toll,
+        hook: RequestHook,
     ) -> Reply:
         connection, content = self._connection, _encoded(body)
         reader, written, has_reasoning = wire.reader(connection.origin), 0, False
@@ -162,7 +162,7 @@ class Transport:
             has_begun = True
 
         size, limit = len(content) - unbilled, next(filter(None, map(body.get, LIMIT_FIELDS)), None)
-        await toll.admit(connection.key, size, limit)
+        await hook.admit(connection.key, size, limit)
         try:
             with self._explained():
                 await self._read(wire.chat_path, content, reader, take)
@@ -170,11 +170,11 @@ class Transport:
         except BaseException as error:
             # A reply that broke off, or that Council hung up on, is billed all the same.
             is_refused = isinstance(error, ProviderError) and not (error.sent or has_begun)
-            toll.settle(Usage() if is_refused else _estimate(reader, size, written))
+            hook.settle(Usage() if is_refused else _estimate(reader, size, written))
             raise
         is_counted = reply.usage.prompt_tokens and reply.usage.output_tokens
         usage = reply.usage if is_counted else _estimate(reader, size, written)
-        toll.settle(usage)
+        hook.settle(usage)
         return replace(reply, usage=usage, has_reasoning=has_reasoning)
 
     async def post(self, path: str, body: Json) -> Json:

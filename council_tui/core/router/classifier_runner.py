@@ -9,28 +9,28 @@ from contextlib import suppress
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.router.classifiers.classifier import Classifier
 from council_tui.core.router.conversation_log import Sample
 from council_tui.core.router.files import RouterFiles
-from council_tui.core.router.models import Fleet, Standing
+from council_tui.core.router.models import Availability, RouterModels
 from council_tui.core.router.records import CallRow
-from council_tui.core.router.state import Reading
+from council_tui.core.router.state import Classification
 from council_tui.core.staffing.candidates import Candidate
 
-# Makes the toll for one classification, given where to report what it used.
-Tolls = Callable[[Callable[[Candidate, Usage], None]], Toll]
-log = logging.getLogger("council.router")
+# Makes the hook for one classification, given where to report what it used.
+RequestHooks = Callable[[Callable[[Candidate, Usage], None]], RequestHook]
+logger = logging.getLogger("council.router")
 
 
-class Classifying:
-    def __init__(self, fleet: Fleet, files: RouterFiles, guard: KeyGuard) -> None:
-        self._fleet, self._files, self._guard = fleet, files, guard
+class ClassifierRunner:
+    def __init__(self, models: RouterModels, files: RouterFiles, guard: KeyGuard) -> None:
+        self._models, self._files, self._guard = models, files, guard
         self._classifier: Classifier | None = None
 
     @property
     def api(self) -> str | None:
-        member = self._fleet.classifier
+        member = self._models.classifier
         return member.classifier_api or "chat" if member else None
 
     async def aclose(self) -> None:
@@ -38,17 +38,20 @@ class Classifying:
             await self._classifier.aclose()
 
     async def read(
-        self, sample: Sample, standing: Standing, tolls: Tolls, branch: str
-    ) -> tuple[Reading, Usage | None]:
-        settings, member = self._fleet.settings, self._fleet.classifier
+        self, sample: Sample, availability: Availability, hooks: RequestHooks, log: str
+    ) -> tuple[Classification, Usage | None]:
+        settings, member = self._models.settings, self._models.classifier
         if settings.classifier is None:
-            return Reading("disabled"), None
+            return Classification("disabled"), None
         if not sample.text.strip():
-            return Reading("missing-input"), None
-        if member is None or member.connections[0].problem or standing.problem_with(member.key):
-            return Reading("missing-classifier"), None
+            return Classification("missing-input"), None
+        if member is None or member.connections[0].problem or availability.problem_with(member.key):
+            return Classification("missing-classifier"), None
         row = CallRow(
-            branch=branch, call_id=secrets.token_hex(8), api=self.api or "", model=member.key
+            branch=log,
+            call_id=secrets.token_hex(8),
+            api=self.api or "",
+            model=member.key,
         )
 
         def count(_: Candidate, usage: Usage) -> None:
@@ -61,25 +64,25 @@ class Classifying:
             async with asyncio.timeout(settings.deadline_ms / 1000):
                 temperature = settings.classifier.temperature
                 self._classifier = self._classifier or Classifier(member, temperature, self._guard)
-                p = await self._classifier.classify(sample, tolls(count))
-            row.status, reading = "stop", _checked(p)
+                p = await self._classifier.classify(sample, hooks(count))
+            row.status, classification = "stop", _checked(p)
         except TimeoutError:
-            row.status, reading = "timeout", Reading("timeout")
+            row.status, classification = "timeout", Classification("timeout")
         except Exception as error:
-            row.status, reading = "error", Reading("error")
+            row.status, classification = "error", Classification("error")
             if settings.debug:
-                log.warning("router: the classifier failed: %s", self._guard.redact(repr(error)))
+                logger.warning("router: the classifier failed: %s", self._guard.redact(repr(error)))
         finally:
             self._log(row)
-        return reading, row.usage
+        return classification, row.usage
 
     def _log(self, row: CallRow) -> None:
         with suppress(CouncilError):
             return self._files.log(row)
-        return log.warning("router: diagnostics-unavailable")
+        return logger.warning("router: diagnostics-unavailable")
 
 
-def _checked(p: object) -> Reading:
+def _checked(p: object) -> Classification:
     if isinstance(p, bool) or not isinstance(p, int | float) or not 0 <= p <= 1:
-        return Reading("invalid-answer")
-    return Reading("classified", float(p))
+        return Classification("invalid-answer")
+    return Classification("classified", float(p))

@@ -43,7 +43,7 @@ class _Turn:
     has_failure: bool = False
 
 
-class Branch:
+class ConversationLog:
     def __init__(self) -> None:
         self.tip: str | None = None
         self.last_compaction: str | None = None

@@ -22,7 +22,7 @@ from council_tui.core.domain.conversation import (
 )
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.router.conversation_log import Branch
+from council_tui.core.router.conversation_log import ConversationLog
 from council_tui.core.router.relay_states import RelayStates
 from council_tui.core.router.state import Reason, RouterState
 
@@ -54,7 +54,7 @@ class _Given:
 @dataclass
 class Recognised:
     conversation: Conversation
-    branch: Branch
+    log: ConversationLog
     # Names it in the logs.
     id: str = ""
     state: RouterState | None = None
@@ -64,42 +64,40 @@ class Recognised:
     has_reply: bool = False
 
 
-class Memory:
+class ConversationMatcher:
     def __init__(self, states: RelayStates) -> None:
         self.states, self._given = states, OrderedDict[str, _Given]()
 
     def recognise(self, sent: Conversation) -> Recognised:
         messages: list[Message] = []
-        found = Recognised(replace(sent, messages=messages), branch := Branch())
+        found = Recognised(replace(sent, messages=messages), log := ConversationLog())
         found.context = tokens_in([UserMessage(sent.system + str(sent.tools))])
         # By the client's call id: the tool, and the provider's own id.
         calls: dict[str, tuple[str, str]] = {}
         for each in sent.messages:
-            id = _id_of(each, branch.tip)
+            id = _id_of(each, log.tip)
             if isinstance(each, AssistantMessage):
-                names = _names_of(each, id)[: 1 if branch.last_compaction is None else 2]
+                names = _names_of(each, id)[: 1 if log.last_compaction is None else 2]
                 given = self._given.get(names[0])
                 if state := next(filter(None, map(self.states.get, names)), None):
-                    found.state = _seen_here(state, branch)
+                    found.state = _seen_here(state, log)
                 given = given if given and len(given.message.calls) == len(each.calls) else None
                 own = given.message if given else each
                 calls = {a.id: (a.name, b.id) for a, b in zip(each.calls, own.calls, strict=True)}
                 model, is_whole = (given.model, given.is_whole) if given else (None, True)
-                branch.add_reply(id, without_thinking(each.text), model, is_whole=is_whole)
+                log.add_reply(id, without_thinking(each.text), model, is_whole=is_whole)
                 found.reason, found.has_reply, each = "continuation", True, own
                 found.context = given.tokens if given else found.context
             elif isinstance(each, ToolResult):
                 tool, call_id = calls.get(each.call_id, ("", each.call_id))
-                branch.add_success(id, tool) if _WORKED.match(each.text[:600]) else branch.add_note(
-                    id
-                )
+                log.add_success(id, tool) if _WORKED.match(each.text[:600]) else log.add_note(id)
                 each = replace(each, call_id=call_id)
             elif each.text.startswith(_SUMMARY):
-                branch.add_compaction(id)
+                log.add_compaction(id)
             elif each.text.startswith(_ASIDES):
-                branch.add_note(id)
+                log.add_note(id)
             else:
-                branch.add_user(id, each.text, has_image=bool(each.attachments))
+                log.add_user(id, each.text, has_image=bool(each.attachments))
                 found.reason = "user"
             messages.append(each)
             found.id = found.id or f"served_{id}"
@@ -147,9 +145,9 @@ def _names_of(reply: AssistantMessage, id: str) -> list[str]:
     return [id, *[_id_of(reply, None)] * (len(reply.text) >= _DISTINCT_CHARACTERS)]
 
 
-def _seen_here(state: RouterState, branch: Branch) -> RouterState:
+def _seen_here(state: RouterState, log: ConversationLog) -> RouterState:
     """A user entry that has a reply after it has been evaluated, under whatever id."""
-    seen = {"last_evaluated_user_entry_id": branch.user_entry}
+    seen = {"last_evaluated_user_entry_id": log.user_entry}
     if state.record:
         return state.but(record=state.record.model_copy(update=seen))
     return state.but(**seen) if state.last_evaluated_user_entry_id else state

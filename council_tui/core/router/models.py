@@ -10,12 +10,12 @@ from council_tui.core.domain.text import one_line
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.prices import describe_member, route_of
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.router.state import Lineup
+from council_tui.core.router.state import RouterTargets
 from council_tui.core.staffing.candidates import Candidate, Conditions, candidates_for
 
 
 @dataclass(frozen=True)
-class Standing:
+class Availability:
     """At one moment. Both are by key, for slots, their backups and the classifier."""
 
     routes: Mapping[str, Candidate]
@@ -26,17 +26,17 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Fleet:
+class RouterModels:
     settings: RouterSettings
     roster: Roster
 
     @cached_property
-    def lineup(self) -> Lineup:
-        return Lineup.of(self.settings, self.roster.by_key)
+    def targets(self) -> RouterTargets:
+        return RouterTargets.of(self.settings, self.roster.by_key)
 
     @property
     def is_on_roster(self) -> bool:
-        standard = self.roster.by_key.get(self.lineup.standard)
+        standard = self.roster.by_key.get(self.targets.standard)
         is_own_name = self.settings.virtual.key not in self.roster.by_key
         return is_own_name and standard is not None and standard.connections[0].format != "pi"
 
@@ -47,11 +47,11 @@ class Fleet:
         members = dict(self.roster.by_key) | {each.key: each for each in self.roster.classifiers}
         return members.get(spelling_in(members, f"{named.provider}/{named.id}")) if named else None
 
-    def standing(
+    def availability(
         self, conditions: Conditions, *, budgeted: bool, also: str | None = None
-    ) -> Standing:
+    ) -> Availability:
         """`also` is a saved model, which may have left the slots."""
-        keys = [*self.lineup.keys, self.settings.key_of(also or "", self.roster.by_key)]
+        keys = [*self.targets.keys, self.settings.key_of(also or "", self.roster.by_key)]
         members = [self.roster.by_key[key] for key in keys if key in self.roster.by_key]
         members += [self.classifier] if self.classifier else []
         routes = {
@@ -66,13 +66,13 @@ class Fleet:
                 problems[key] = "Pi runs it, and the router cannot"
             elif route.problem or (budgeted and not route.fits_a_budget):
                 problems[key] = route.problem or "its price is unknown, so no budget can hold it"
-        return Standing(routes, problems)
+        return Availability(routes, problems)
 
-    def member(self, key: str, standing: Standing) -> Member:
+    def member(self, key: str, availability: Availability) -> Member:
         """Without the backups that may not be called."""
         member = self.roster.member(key)
         connections = (
-            replace(each, problem=each.problem or standing.problem_with(each.key))
+            replace(each, problem=each.problem or availability.problem_with(each.key))
             for each in member.connections
         )
         return replace(member, connections=tuple(connections))
@@ -94,7 +94,7 @@ class Fleet:
             api_cost=standard.model.api_cost,
             virtual=True,
         )
-        return replace(standard, model=model, key=named.key, merits={}, calibration=None)
+        return replace(standard, model=model, key=named.key, base_scores={}, calibration=None)
 
     def out_of_order(self, fault: str) -> Model:
         """The virtual model, while its settings cannot be read."""

@@ -10,7 +10,7 @@ from pydantic import Field
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, now
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.router.state import ClassifierStatus, Reading
+from council_tui.core.router.state import Classification, ClassifierStatus
 
 Stop = Literal["pending", "stop", "length", "toolUse", "error", "aborted", "timeout"]
 FailureCategory = Literal[
@@ -146,7 +146,7 @@ def classifier_usage(rows: Iterable[CallRow], branch: str | None) -> ClassifierU
     )
 
 
-def explanation(reason: str, reading: Reading, threshold: float, *, is_first: bool) -> str:
+def explanation(reason: str, reading: Classification, threshold: float, *, is_first: bool) -> str:
     p, status = reading.p, reading.status
     odds = "" if p is None else f" (p {p:.2f})"
     if reason == "initial" and p is not None:

@@ -14,17 +14,17 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.router import rules
-from council_tui.core.router.classifier_runner import Classifying, Tolls, log
-from council_tui.core.router.conversation_log import Branch, Sample
+from council_tui.core.router.classifier_runner import ClassifierRunner, RequestHooks, log
+from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.files import RouterFiles
-from council_tui.core.router.models import Fleet, Standing
+from council_tui.core.router.models import Availability, RouterModels
 from council_tui.core.router.records import DecisionRow, FailureCategory, OutcomeRow
 from council_tui.core.router.state import (
+    Classification,
     Decision,
-    Reading,
     Reason,
+    RouteInput,
     RouterState,
-    Situation,
     SlotError,
 )
 from council_tui.core.staffing.candidates import Candidate
@@ -43,52 +43,66 @@ class Routed:
     route: Candidate
     level: str | None
     decision: Decision
-    reading: Reading
+    classification: Classification
     # Of its diagnostics, if they are kept.
     decision_id: str | None = None
 
 
 @dataclass
-class Pilot:
-    fleet: Fleet
-    classifying: Classifying
+class RequestRouter:
+    models: RouterModels
+    classifier: ClassifierRunner
     files: RouterFiles
-    tolls: Tolls
+    hooks: RequestHooks
     # Names the branch in the logs.
     id: str
-    branch: Branch
+    log: ConversationLog
     state: RouterState | None
     # Called before the request is sent, and only with a state that has changed.
     save: Callable[[RouterState], None]
 
     async def route(
         self,
-        standing: Standing,
+        availability: Availability,
         reason: Reason,
         level: str | None,
         context: int | None = None,
         failed: Routed | None = None,
     ) -> Routed:
         """If it is cancelled, nothing is saved."""
-        fleet, began, before = self.fleet, time.monotonic(), self.state
-        catalog = (standing.routes.keys() - standing.problems.keys()) & fleet.roster.by_key.keys()
-        cheap, is_planning = fleet.lineup.implementation, before and before.phase == "planning"
-        if cheap and cheap in catalog and is_planning and cheap != fleet.lineup.standard:
-            window = standing.routes[cheap].model.context_window
+        models, began, before = self.models, time.monotonic(), self.state
+        catalog = (
+            availability.routes.keys() - availability.problems.keys()
+        ) & models.roster.by_key.keys()
+        cheap, is_planning = (
+            models.targets.implementation,
+            before and before.phase == "planning",
+        )
+        if cheap and cheap in catalog and is_planning and cheap != models.targets.standard:
+            window = availability.routes[cheap].model.context_window
             # A hand-off must not be what makes the conversation too long.
             catalog -= {cheap} if window and context and context > NEAR * window else set()
         failed_key = failed.route.key if failed else None
-        now = Situation(
-            fleet.settings, fleet.lineup, catalog, self.branch, before, reason, context, failed_key
+        now = RouteInput(
+            models.settings,
+            models.targets,
+            catalog,
+            self.log,
+            before,
+            reason,
+            context,
+            failed_key,
         )
-        reading, usage = Reading("not-called"), None
+        classification, usage = Classification("not-called"), None
         try:
             if isinstance(step := rules.decide(now), Sample):
-                reading, usage = await self.classifying.read(step, standing, self.tolls, self.id)
-                step = rules.decide(now, reading)
+                classification, usage = await self.classifier.read(
+                    step, availability, self.hooks, self.id
+                )
+                step = rules.decide(now, classification)
         except SlotError as error:
             raise SlotError(
-                error.key, standing.problem_with(error.key) or "it cannot sit"
+                error.key, availability.problem_with(error.key) or "it cannot sit"
             ) from None
         assert isinstance(step, Decision)
         if step.state and step.state != before:
@@ -96,35 +110,51 @@ class Pilot:
             self.save(step.state)
         if reason == "direct" and context:
             # A client's summary may be too long for any but a planner.
-            able = (step.model, *(key for key in fleet.lineup.keys[1::-1] if key in catalog))
+            able = (
+                step.model,
+                *(key for key in models.targets.keys[1::-1] if key in catalog),
+            )
             fitting = (
-                k for k in able if (standing.routes[k].model.context_window or context) >= context
+                k
+                for k in able
+                if (availability.routes[k].model.context_window or context) >= context
             )
             step = replace(step, model=next(fitting, step.model))
-        route, decision_id = standing.routes[step.model], None
+        route, decision_id = availability.routes[step.model], None
         supported = route.model.supported_reasoning_levels or ()
-        chosen = rules.thinking_level(fleet.settings, step.model, level, supported)
+        chosen = rules.thinking_level(models.settings, step.model, level, supported)
         if reason != "direct":
             row = DecisionRow(
                 branch=self.id,
                 decision_id=(decision_id := secrets.token_hex(8)),
                 to=step.model,
                 requested_thinking_level=level,
-                classifier_status=reading.status,
-                classifier_api=None if reading.status == "not-called" else self.classifying.api,
-                probability=reading.p,
+                classifier_status=classification.status,
+                classifier_api=None
+                if classification.status == "not-called"
+                else self.classifier.api,
+                probability=classification.p,
                 duration_ms=int((time.monotonic() - began) * 1000),
                 usage=usage,
                 context_estimate=context,
                 decision_reason=step.reason,
             )
-            row.from_ = fleet.settings.key_of(before.model, fleet.roster.by_key) if before else None
+            row.from_ = (
+                models.settings.key_of(before.model, models.roster.by_key) if before else None
+            )
             self._note(row)
         if step.proposed:
             said = {"proposedModel": step.proposed, "available": step.proposed in catalog}
             log.warning("router: %s", json.dumps(said | {"applied": False}))
         chosen = failed.level if failed and failed_key == step.model else chosen
-        return Routed(fleet.member(step.model, standing), route, chosen, step, reading, decision_id)
+        return Routed(
+            models.member(step.model, availability),
+            route,
+            chosen,
+            step,
+            classification,
+            decision_id,
+        )
 
     @contextmanager
     def outcome_of(self, routed: Routed) -> Iterator[list[Reply]]:
@@ -150,10 +180,10 @@ class Pilot:
                 self._note(row)
 
     def _note(self, row: DecisionRow | OutcomeRow) -> None:
-        if self.fleet.settings.debug:
+        if self.models.settings.debug:
             log.warning("router: %s", row.to_json())
         try:
-            if self.fleet.settings.diagnostics.record:
+            if self.models.settings.diagnostics.record:
                 self.files.log(row)
         except CouncilError:
             log.warning("router: diagnostics-unavailable")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.models import Fleet
+from council_tui.core.router.models import RouterModels
 from council_tui.core.router.records import (
     ClassifierUsage,
     RouterStatus,
@@ -76,31 +76,38 @@ class Router:
 
     def _status(self) -> RouterStatus:
         loaded = self._store.router.load()
-        fleet, settings = Fleet(loaded.settings, self._source.load()), loaded.settings
+        models, settings = (
+            RouterModels(loaded.settings, self._source.load()),
+            loaded.settings,
+        )
         conditions = self._store.conditions(self._session_key, for_routing=False)
-        standing = fleet.standing(conditions, budgeted=bool(conditions.config.budget.daily_usd))
+        availability = models.availability(
+            conditions, budgeted=bool(conditions.config.budget.daily_usd)
+        )
 
         def slot(name: str, key: str) -> SlotStatus:
-            found = SlotStatus(slot=name, model=key, problem=standing.problem_with(key))
-            if name != "classifier" and not found.problem and key not in fleet.roster.by_key:
+            found = SlotStatus(slot=name, model=key, problem=availability.problem_with(key))
+            if name != "classifier" and not found.problem and key not in models.roster.by_key:
                 found.problem = "it only classifies"
             found.context_window = (
-                standing.routes[key].model.context_window if key in standing.routes else None
+                availability.routes[key].model.context_window
+                if key in availability.routes
+                else None
             )
             return found
 
         warnings = [self._guard.redact(each) for each in loaded.warnings]
-        if settings.virtual.key in fleet.roster.by_key:
+        if settings.virtual.key in models.roster.by_key:
             warnings.append(
                 f"{settings.virtual.key} is a real model. Give virtual.id another name."
             )
 
-        named, member = settings.classifier, fleet.classifier
+        named, member = settings.classifier, models.classifier
         key = member.key if member else f"{named.provider}/{named.id}" if named else None
         return RouterStatus(
             model=settings.virtual.key,
-            on_roster=fleet.is_on_roster,
-            slots=[slot(name, key) for name, key in vars(fleet.lineup).items() if key],
+            on_roster=models.is_on_roster,
+            slots=[slot(name, key) for name, key in vars(models.targets).items() if key],
             classifier=slot("classifier", key) if key else None,
             classifier_api=member.classifier_api or "chat" if member else None,
             settings=settings,

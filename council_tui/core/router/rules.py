@@ -3,36 +3,36 @@
 from collections.abc import Sequence
 
 from council_tui.core.router.settings import LEVELS, RouterSettings
-from council_tui.core.router.state import Decision, Reading, Situation, Slot, Step
+from council_tui.core.router.state import Classification, Decision, RouteInput, Slot, Step
 from council_tui.core.router.strategies import adaptive, fixed
 
 
-def decide(now: Situation, reading: Reading | None = None) -> Step:
+def decide(now: RouteInput, classification: Classification | None = None) -> Step:
     """If it returns a sample, classify that and call it again with the reading."""
-    lineup, is_adaptive = now.lineup, now.settings.strategy == "adaptive"
+    targets, is_adaptive = now.targets, now.settings.strategy == "adaptive"
     if now.reason == "direct":
-        model = now.required(lineup.direct or lineup.implementation or lineup.standard)
+        model = now.required(targets.direct or targets.implementation or targets.standard)
         return Decision(model, now.state, "direct")
     if now.reason == "retry":
         return _retry(now)
     if now.state:
-        return (adaptive.go_on if is_adaptive else fixed.go_on)(now, now.state, reading)
-    planner, p = _reusable_planner(now), reading.p if reading else None
-    if now.reason == "user" and not (planner or reading):
-        return now.branch.sample(now.settings, with_history=is_adaptive)
+        return (adaptive.go_on if is_adaptive else fixed.go_on)(now, now.state, classification)
+    planner, p = _reusable_planner(now), classification.p if classification else None
+    if now.reason == "user" and not (planner or classification):
+        return now.log.sample(now.settings, with_history=is_adaptive)
     is_complex = p is not None and p >= now.settings.threshold
-    slot: Slot = lineup.slot_of(planner) if planner else "complex" if is_complex else "standard"
-    model = planner or now.required(lineup.complex if is_complex else lineup.standard)
+    slot: Slot = targets.slot_of(planner) if planner else "complex" if is_complex else "standard"
+    model = planner or now.required(targets.complex if is_complex else targets.standard)
     state = adaptive.begin(now, model, slot, p) if is_adaptive else fixed.begin(now, model)
     return Decision(model, state, "previous-reused" if planner else "initial")
 
 
-def _retry(now: Situation) -> Decision:
-    saved, lineup = now.saved, now.lineup
-    if now.failed and now.failed in now.catalog and now.failed in (saved, *lineup.keys):
+def _retry(now: RouteInput) -> Decision:
+    saved, targets = now.saved, now.targets
+    if now.failed and now.failed in now.catalog and now.failed in (saved, *targets.keys):
         model = now.failed
     else:
-        model = saved or _reusable_planner(now) or now.required(lineup.standard)
+        model = saved or _reusable_planner(now) or now.required(targets.standard)
     if model == saved:
         return Decision(model, now.state, "retry-sticky")
     strategy = adaptive if now.settings.strategy == "adaptive" else fixed
@@ -40,9 +40,9 @@ def _retry(now: Situation) -> Decision:
     return Decision(model, strategy.stranded_on(now, model), reason)
 
 
-def _reusable_planner(now: Situation) -> str | None:
-    last = now.branch.last_model
-    is_planner = last in (now.lineup.complex, now.lineup.standard)
+def _reusable_planner(now: RouteInput) -> str | None:
+    last = now.log.last_model
+    is_planner = last in (now.targets.complex, now.targets.standard)
     return last if last and is_planner and last in now.catalog else None
 
 

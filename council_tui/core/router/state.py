@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import Record, Stored
-from council_tui.core.router.conversation_log import Branch, Sample
+from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.settings import RouterSettings
 
 Slot = Literal["complex", "standard", "implementation", "retained"]
@@ -82,7 +82,7 @@ def state_from(saved: object, strategy: str = "adaptive") -> RouterState | None:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class RouterTargets:
     """The slots, as roster keys."""
 
     complex: str
@@ -108,12 +108,12 @@ class Lineup:
 
 
 @dataclass(frozen=True)
-class Situation:
+class RouteInput:
     settings: RouterSettings
-    lineup: Lineup
+    targets: RouterTargets
     # The keys of the models that may be called now.
     catalog: Collection[str]
-    branch: Branch
+    log: ConversationLog
     state: RouterState | None
     reason: Reason
     # Tokens, if known.
@@ -149,7 +149,7 @@ class SlotError(CouncilError):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Classification:
     """A classifier's answer. `p` is the probability that the task is complex."""
 
     status: ClassifierStatus

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from council_tui.core.changes.include import include
 from council_tui.core.changes.ranking import cautions_on
-from council_tui.core.changes.records import Keeper, parts_of, ready_change
+from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
 from council_tui.core.checks.check import Check, overall, run_check_on_tree
 from council_tui.core.domain.changes import (
     LeftOut,
@@ -32,8 +32,8 @@ from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
-from council_tui.core.shipping.merge import Prospect, prospect
-from council_tui.core.shipping.merger import Lander
+from council_tui.core.shipping.merge import MergePlan, plan_merge
+from council_tui.core.shipping.merger import Merger
 from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.git.checkout import paths_changed_since
@@ -48,21 +48,21 @@ class Changes:
 
     def __init__(self, store: Store, repository: Repository) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
-        self._keeper = Keeper(store, repository)
-        self._lander = Lander(store, repository.git, self._keeper)
+        self._records = ChangeRecords(store, repository)
+        self._merger = Merger(store, repository.git, self._records)
         # Rehearsing and then merging checks the same tree once.
         self._checked: dict[tuple[str, str], Evidence] = {}
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
         with suppress(CouncilError, OSError):
-            await to_completion(self._lander.settle)
-        return await to_completion(self._keeper.sync, id)
+            await to_completion(self._merger.settle)
+        return await to_completion(self._records.sync, id)
 
     async def settle(self) -> list[str]:
         """Make an interrupted merge or undo whole or absent, and say which."""
-        await to_completion(self._lander.settle)
-        said, self._lander.untold = self._lander.untold, []
+        await to_completion(self._merger.settle)
+        said, self._merger.untold = self._merger.untold, []
         return said
 
     async def diff(self, id: str, since: str | None = None) -> Diff:
@@ -80,15 +80,15 @@ class Changes:
     async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
         """Combine with the branch as it is now and check the result, touching nothing."""
         run = await self.sync(id)
-        planned = await self._prospect(run, left_out or LeftOut())
-        edited = await to_completion(self._lander.consent.needed, planned.before, planned.after)
+        planned = await self._plan_merge(run, left_out or LeftOut())
+        edited = await to_completion(self._merger.consent.needed, planned.before, planned.after)
         return Rehearsal(
             edited_code=edited,
             branch=planned.branch,
             files=planned.files,
             into_files=planned.into_files,
             check=await self._check(run, planned.after),
-            cautions=cautions_on(run, self._keeper.team_of(run)),
+            cautions=cautions_on(run, self._records.team_of(run)),
         )
 
     async def merge(
@@ -103,7 +103,7 @@ class Changes:
         snapshot = parts_of(run)[1].snapshot
         if request.reviewed not in (None, snapshot):
             raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
-        planned = await self._prospect(run, request.left_out)
+        planned = await self._plan_merge(run, request.left_out)
         if request.branch not in (None, here := planned.branch or "HEAD"):
             raise MergeRefusedError(
                 "state",
@@ -123,7 +123,7 @@ class Changes:
         message = self._git.guard.redact(request.message or "").strip() or run.commit_message
         options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
         text = message if request.commit else None
-        land = partial(self._lander.land, run.id, snapshot, planned, text, options)
+        land = partial(self._merger.land, run.id, snapshot, planned, text, options)
         merge = await _stoppable(land, partial(self._tell, "merge"))
         where = {
             "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
@@ -132,7 +132,7 @@ class Changes:
         }[merge.landing]
         said = f"Merged {plural(len(merge.files), 'file')} {where}."
         said += " A commit hook edited them." if merge.after != planned.after else ""
-        said = " ".join([said, *cautions_on(run, self._keeper.team_of(run))])
+        said = " ".join([said, *cautions_on(run, self._records.team_of(run))])
         return MergeReply.of(run.id, "merged", merge, said)
 
     async def undo(
@@ -145,67 +145,67 @@ class Changes:
     ) -> MergeReply:
         """Take back a merge: by default the latest one. Its change is ready for review again."""
         options = CommitOptions(skip_hooks, run_edited_code, terminal)
-        undo = partial(self._lander.undo, id, options)
+        undo = partial(self._merger.undo, id, options)
         return await _stoppable(undo, partial(self._tell, "undo"))
 
     def _tell(self, what: str, failure: BaseException | None) -> None:
         """A cancelled call returns nothing, so `settle` says how it ended."""
-        self._lander.untold.append(str(failure or f"The {what} was already complete."))
+        self._merger.untold.append(str(failure or f"The {what} was already complete."))
 
     async def discard(self, id: str) -> Run:
         """Set a change aside and free its worktree. `restore` brings it back."""
 
         def discard(run: Run) -> None:
             ready_change(run).fate = "discarded"
-            self._keeper.learn(run)
-            self._keeper.free_worktree(run)
+            self._records.learn(run)
+            self._records.free_worktree(run)
 
-        return await to_completion(self._keeper.amend, id, discard)
+        return await to_completion(self._records.amend, id, discard)
 
     async def restore(self, id: str) -> Run:
         def restore(run: Run) -> None:
             if (change := parts_of(run)[1]).fate != "discarded":
                 raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
             change.fate = "ready"
-            self._keeper.learn(run)
+            self._records.learn(run)
 
-        return await to_completion(self._keeper.amend, id, restore)
+        return await to_completion(self._records.amend, id, restore)
 
     async def worktree(self, id: str) -> Path:
         """A folder that holds the change, made again if need be. Edits there join the change."""
-        run = await to_completion(self._keeper.amend, id, self._keeper.open_worktree)
+        run = await to_completion(self._records.amend, id, self._records.open_worktree)
         return Path(run.worktree or "")
 
     @asynccontextmanager
     async def editing(self, id: str) -> AsyncIterator[Path]:
         """The worktree, for as long as a file that is deleted there is deleted on purpose."""
         yield await self.worktree(id)
-        await to_completion(self._keeper.sync, id, deletions=True)
+        await to_completion(self._records.sync, id, deletions=True)
 
     async def include(self, id: str, paths: Collection[str] = ()) -> Run:
         """Take in the writer's ignored files, or the named ignored files and deletions."""
-        return await to_completion(self._keeper.amend, id, lambda r: include(self._git, r, paths))
+        return await to_completion(self._records.amend, id, lambda r: include(self._git, r, paths))
 
     async def supersede(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""
 
         def supersede(run: Run) -> None:
             run.followed_by = follow_up_id
-            self._keeper.elect(run)
-            self._keeper.free_worktree(run)
+            self._records.elect(run)
+            self._records.free_worktree(run)
 
-        await to_completion(self._keeper.amend, id, supersede)
+        await to_completion(self._records.amend, id, supersede)
 
     async def tidy(self, id: str) -> None:
         """Once its job has ended, free the worktree of a change that is settled or outdone."""
 
         def tidy(run: Run) -> None:
-            self._keeper.elect(run)
+            self._records.elect(run)
             job = self._store.jobs.find(run.job_id or "")
             if not run.awaits_review or (job and job.passes_over(run.id)):
-                self._keeper.free_worktree(run)
+                self._records.free_worktree(run)
 
-        await to_completion(self._keeper.amend, id, tidy)
+        await to_completion(self._records.amend, id, tidy)
 
     def shell_environment(self) -> dict[str, str]:
         """The variables to give an editor or shell opened in a worktree: all but the keys."""
@@ -235,10 +235,10 @@ class Changes:
             return set(paths_changed_since(self._git, run.origin.base if run.origin else "HEAD"))
         return set()
 
-    async def _prospect(self, run: Run, left_out: LeftOut) -> Prospect:
+    async def _plan_merge(self, run: Run, left_out: LeftOut) -> MergePlan:
         origin, snapshot = parts_of(run)[0], ready_change(run).snapshot
         return await _stoppable(
-            lambda stop: prospect(replace(self._git, stop=stop), origin, snapshot, left_out)
+            lambda stop: plan_merge(replace(self._git, stop=stop), origin, snapshot, left_out)
         )
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:

@@ -18,17 +18,17 @@ from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import accepted_tree
 from council_tui.core.workspace.git.file_updates import update_files
 from council_tui.core.workspace.git.three_way import (
-    Shift,
+    TreeUpdate,
     combine,
     index_at,
     marked_paths,
-    plan_shift,
+    plan_update,
     stage,
 )
 
 
 @dataclass(frozen=True)
-class Prospect:
+class MergePlan:
     """A merge that would succeed if made now."""
 
     start: Position
@@ -41,7 +41,7 @@ class Prospect:
     left_out: LeftOut | None
 
 
-def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Prospect:
+def plan_merge(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> MergePlan:
     """Work out the merge and touch nothing. Raises MergeRefusedError if it cannot be made."""
     start = Position.of(git)
     head = start.commit
@@ -70,16 +70,16 @@ def prospect(git: Git, origin: Origin, snapshot: str, left_out: LeftOut) -> Pros
         )
     if combined.tree == before:
         raise MergeRefusedError("state", "The checkout already holds all of this. Discard it.")
-    plan_shift(git, before, combined.tree, staged=not origin.uncommitted, over_edits=False)
+    plan_update(git, before, combined.tree, staged=not origin.uncommitted, over_edits=False)
     # A rename counts once, as it does in the review.
     changed = git.names("diff-tree", "-r", "-z", "--name-only", "-M", before, combined.tree)
     files = [encodable(path) for path in changed]
     branch, omitted = current_branch(git), left_out if left_out.files or left_out.hunks else None
-    return Prospect(start, branch, before, combined.tree, files, origin.uncommitted, omitted)
+    return MergePlan(start, branch, before, combined.tree, files, origin.uncommitted, omitted)
 
 
 @dataclass(frozen=True)
-class Merger:
+class CheckoutMerge:
     """One merge or undo. Every call blocks, and needs the checkout's lock."""
 
     git: Git
@@ -87,13 +87,13 @@ class Merger:
     consent: Consent
     options: CommitOptions
 
-    def land(self, id: str, planned: Prospect, message: str | None) -> Merge:
+    def land(self, id: str, planned: MergePlan, message: str | None) -> Merge:
         """With a message, as one commit. Without one, staged."""
         git, start = self.git, planned.start
         start.require(git)
         landing: Landing = "files" if planned.into_files else "commit" if message else "staged"
         staged = landing != "files"
-        shift = plan_shift(git, planned.before, planned.after, staged=staged, over_edits=False)
+        update = plan_update(git, planned.before, planned.after, staged=staged, over_edits=False)
         needed = self.consent.needed(planned.before, planned.after)
         self.consent.require(needed, planned.after, self.options, commits=landing == "commit")
         merge = Merge(
@@ -105,7 +105,7 @@ class Merger:
             files=planned.files,
             left_out=planned.left_out,
         )
-        intent = self._intent(id, start, shift, merge)
+        intent = self._intent(id, start, update, merge)
         if message and landing == "commit":
             merge.commit = self._commit(intent, start, planned.after, message)
             merge.after = replace(git, stop=None).tree_of(merge.commit)
@@ -120,16 +120,16 @@ class Merger:
         head = start.commit
         if merge.commit is None:
             staged = merge.landing == "staged"
-            shift = plan_shift(git, merge.after, merge.before, staged=staged, over_edits=True)
-            with self._applying(self._intent(id, start, shift), start) as (_, finish):
+            update = plan_update(git, merge.after, merge.before, staged=staged, over_edits=True)
+            with self._applying(self._intent(id, start, update), start) as (_, finish):
                 finish(lambda: None)
             return None
         if (tree := _reverted(git, merge, merge.commit, head)) == git.tree_of(head):
             # The user has already reverted or reset it with git.
             return None
         shared = git("for-each-ref", "--contains", merge.commit, "refs/remotes", "refs/tags")
-        shift = plan_shift(git, head, tree, staged=True, over_edits=True)
-        intent = self._intent(id, start, shift)
+        update = plan_update(git, head, tree, staged=True, over_edits=True)
+        intent = self._intent(id, start, update)
         if head == merge.commit and not shared and git.tree_of(f"{head}^") == tree:
             parent, reason = git("rev-parse", f"{head}^"), f"{intent.token}: undo"
             with self._applying(intent, start) as (held, finish):
@@ -206,14 +206,16 @@ class Merger:
             files = left or error.files
             raise MergeRefusedError(error.obstacle, f"{error}\n{outcome}", files) from None
 
-    def _intent(self, id: str, start: Position, shift: Shift, merge: Merge | None = None) -> Intent:
+    def _intent(
+        self, id: str, start: Position, update: TreeUpdate, merge: Merge | None = None
+    ) -> Intent:
         return Intent(
             execution_id=id,
             merge=merge,
             head=start.commit,
             branch=current_branch(self.git),
-            files=shift.files,
-            index=shift.index,
+            files=update.files,
+            index=update.index,
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from council_tui.core.changes.records import Keeper, parts_of, ready_change
+from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
 from council_tui.core.domain.changes import Merge, MergeReply
 from council_tui.core.domain.errors import MergeRefusedError, NotFoundError
 from council_tui.core.domain.runs import Run
@@ -13,7 +13,7 @@ from council_tui.core.domain.text import listing
 from council_tui.core.shipping.commit import CommitOptions
 from council_tui.core.shipping.hook_consent import Consent
 from council_tui.core.shipping.journal import Journal
-from council_tui.core.shipping.merge import Merger, Prospect, follow_in_index
+from council_tui.core.shipping.merge import CheckoutMerge, MergePlan, follow_in_index
 from council_tui.core.shipping.merge_recovery import own_commit, roll_back, was_committed_by_hand
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
@@ -21,11 +21,11 @@ from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.process import StoppedError
 
 
-class Lander:
+class Merger:
     """Every call blocks."""
 
-    def __init__(self, store: Store, git: Git, keeper: Keeper) -> None:
-        self._store, self._git, self._keeper = store, git, keeper
+    def __init__(self, store: Store, git: Git, records: ChangeRecords) -> None:
+        self._store, self._git, self._records = store, git, records
         self._journal, self._lock = Journal(store.paths.home), store.paths.home / "checkout.lock"
         self.consent = Consent(git, store.paths.home)
         # What became of each interrupted merge, until somebody has been told.
@@ -35,7 +35,7 @@ class Lander:
         self,
         id: str,
         snapshot: str,
-        planned: Prospect,
+        planned: MergePlan,
         text: str | None,
         options: CommitOptions,
         stop: threading.Event,
@@ -50,13 +50,13 @@ class Lander:
             self._record(run, merger.land(id, planned, text))
 
         with self._turn(options, stop) as merger:
-            merge = parts_of(self._keeper.amend(id, land))[1].merge
+            merge = parts_of(self._records.amend(id, land))[1].merge
         assert merge
         return merge
 
     def undo(self, id: str | None, options: CommitOptions, stop: threading.Event) -> MergeReply:
         with self._turn(options, stop) as merger:
-            runs = self._store.runs.all() if id is None else self._keeper.candidates(id)
+            runs = self._store.runs.all() if id is None else self._records.candidates(id)
             merges = {run.id: run.change.merge for run in runs if run.change and run.change.merge}
             if not merges:
                 raise NotFoundError("There is no merge to take back.")
@@ -111,13 +111,13 @@ class Lander:
     def _record(self, run: Run, merge: Merge | None) -> None:
         change = parts_of(run)[1]
         change.merge, change.fate = merge, "merged" if merge else "ready"
-        self._keeper.learn(run)
-        self._keeper.elect(run)
+        self._records.learn(run)
+        self._records.elect(run)
         if merge:
-            self._keeper.free_worktree(run)
+            self._records.free_worktree(run)
 
     @contextmanager
-    def _turn(self, options: CommitOptions, stop: threading.Event) -> Iterator[Merger]:
+    def _turn(self, options: CommitOptions, stop: threading.Event) -> Iterator[CheckoutMerge]:
         """The journal is closed only once the change's record has been saved."""
         lock = lock_at(self._lock, timeout=0.1)
         while not lock.is_locked:
@@ -128,7 +128,7 @@ class Lander:
         try:
             self._settle()
             git = replace(self._git, stop=stop)
-            yield Merger(git, self._journal, self.consent, options)
+            yield CheckoutMerge(git, self._journal, self.consent, options)
             self._journal.close()
         finally:
             lock.release()

@@ -20,7 +20,7 @@ from council_tui.core.limits.budget import output_limit, worst_case
 from council_tui.core.limits.markers import Marker
 from council_tui.core.limits.route_policy import PolicyEntry, RoutePolicy
 from council_tui.core.limits.token_caps import Ledger, ProviderLimits, slot_group
-from council_tui.core.staffing.history import Past, TrackRecord, track_records
+from council_tui.core.staffing.history import ModelHistory, TrackRecord, track_records
 
 BillingSource = Literal[
     "user-config", "model-assessment", "pi-provider-catalog", "pi-model-catalog", "unverified"
@@ -41,7 +41,7 @@ _BILLING_BONUS: Mapping[BillingType, float] = {
     "unknown": -0.5,
     "quota": -1,
 }
-_NO_PAST = Past()
+_NO_HISTORY = ModelHistory()
 UNKNOWN_RULES = "the route policy or the settings must be corrected first"
 BILLING_REASONS: Mapping[BillingSource, str] = {
     "user-config": "set in council-config.json",
@@ -63,7 +63,7 @@ class Conditions:
     ledger: Ledger = field(default_factory=Ledger)
     # Live executions by `slot_group`, in every process.
     in_flight: Mapping[str, int] = field(default_factory=dict)
-    pasts: Mapping[str, Past] = field(default_factory=dict)
+    histories: Mapping[str, ModelHistory] = field(default_factory=dict)
     at: datetime = field(default_factory=now)
     # A fault in the policy or the settings that leaves it unknown what is forbidden.
     obstacle: str | None = None
@@ -92,11 +92,11 @@ class RosterEntry(Record):
     records: list[TrackRecord] = Field(default_factory=list)
 
 
-class Merit(NamedTuple):
+class BaseScore(NamedTuple):
     """A model's score in a seat, before any team is considered."""
 
     # The record that it was worked out from, and what that added.
-    past: Past
+    history: ModelHistory
     learning: float
     exact: float
     score: float
@@ -105,7 +105,7 @@ class Merit(NamedTuple):
 
 
 @dataclass(slots=True)
-class Appraisal:
+class RatedModel:
     """What follows from the files that people edit, and so holds from one ranking to the next."""
 
     model: Model
@@ -122,13 +122,13 @@ class Appraisal:
     # Why it can sit in no role, whatever the time.
     barred: tuple[State, str] | None
     # By the kind of seat that it has been ranked for.
-    merits: dict[str, Merit]
+    base_scores: dict[str, BaseScore]
 
 
 @dataclass(slots=True)
-class Candidate(Appraisal):
+class Candidate(RatedModel):
     limits: ProviderLimits
-    past: Past
+    history: ModelHistory
     marker: Marker | None = None
     state: State = "ready"
     # Why it can sit in no role now.
@@ -173,30 +173,33 @@ class Candidate(Appraisal):
             limits=self.limits,
             ratings=dict(self.values),
             calibration=self.calibration,
-            records=track_records({self.key: self.past}),
+            records=track_records({self.key: self.history}),
         )
 
 
 def candidates_for(models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
-    return Appraisals().candidates(models, conditions)
+    return RatingCache().candidates(models, conditions)
 
 
-class Appraisals:
+class RatingCache:
     """Appraises afresh only when one of the files has been read again."""
 
     def __init__(self) -> None:
-        self._made: tuple[tuple[object, ...], list[Appraisal]] | None = None
+        self._made: tuple[tuple[object, ...], list[RatedModel]] | None = None
 
     def candidates(self, models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
         policy, at = conditions.policy, conditions.at
         session = policy.session(conditions.session_key, at)
         sources = models, conditions.config, conditions.assessment, policy.system, session
         if (made := self._made) is None or not all(map(operator.is_, made[0], sources)):
-            appraiser = _Appraiser(conditions, session)
-            self._made = made = sources, [appraiser.appraise(model) for model in models]
+            rater = _Rater(conditions, session)
+            self._made = made = sources, [rater.rate(model) for model in models]
         limits_of, found = cache(conditions.limits), []
         for a in made[1]:
-            limits, past = limits_of(a.model.provider), conditions.pasts.get(a.key, _NO_PAST)
+            limits, history = (
+                limits_of(a.model.provider),
+                conditions.histories.get(a.key, _NO_HISTORY),
+            )
             each = Candidate(
                 a.model,
                 a.key,
@@ -208,9 +211,9 @@ class Appraisals:
                 a.calibration,
                 a.last_marker,
                 a.barred,
-                a.merits,
+                a.base_scores,
                 limits,
-                past,
+                history,
             )
             if each.last_marker and each.last_marker.is_live(at):
                 each.marker = each.last_marker
@@ -226,7 +229,7 @@ class Appraisals:
         return found
 
 
-class _Appraiser:
+class _Rater:
     def __init__(self, conditions: Conditions, session: PolicyEntry | None) -> None:
         config, assessment = conditions.config, conditions.assessment
         self._price_weight = config.routing.api_price_weight
@@ -243,7 +246,7 @@ class _Appraiser:
             "this session's route policy": session,
         }
 
-    def appraise(self, model: Model) -> Appraisal:
+    def rate(self, model: Model) -> RatedModel:
         key = model.key
         profile, calibration = (
             self._profiles.get(key) or self._no_profile,
@@ -258,7 +261,7 @@ class _Appraiser:
                 values[name] = _BASELINE[name] if rating is None else rating
         values["costEfficiency"] = _cost_efficiency(billing, price, self._price_weight)
         marker, barred = self._markers.get(key), self._bar(model, profile, billing)
-        return Appraisal(
+        return RatedModel(
             model, key, profile, billing, source, values, price, calibration, marker, barred, {}
         )
 

@@ -67,8 +67,8 @@ def _worth_trying(climb: Sequence[Scored], role: RoleId) -> Lineup:
     """A rung saves what the rungs above it would have cost, as often as it succeeds."""
     kept, warnings = list(climb[-1:]), list[str]()
     for each in climb[-2::-1]:
-        past = each.candidate.past
-        tally, tokens = past.tallies.get(role, Tally()), past.mean_tokens.get(role)
+        history = each.candidate.history
+        tally, tokens = history.tallies.get(role, Tally()), history.mean_tokens.get(role)
         if tally.samples >= _FEWEST_SAMPLES and tokens:
             own, above = _expected([each], role, tokens), _expected(kept, role, tokens)
             if own is not None and above is not None and own > _chance(each, role) * above:
@@ -88,12 +88,12 @@ def _expected(climb: Sequence[Scored], role: RoleId, usual_tokens: float) -> flo
         model = each.candidate
         if model.price is None and model.billing.billing_type in BY_THE_TOKEN:
             return None
-        total += reach * (model.price or 0) * model.past.mean_tokens.get(role, usual_tokens)
+        total += reach * (model.price or 0) * model.history.mean_tokens.get(role, usual_tokens)
         reach *= 1 - _chance(each, role)
     return total
 
 
 def _chance(scored: Scored, role: RoleId) -> float:
     """Even odds, until there is a record."""
-    tally = scored.candidate.past.tallies.get(role, Tally())
+    tally = scored.candidate.history.tallies.get(role, Tally())
     return tally.successes / tally.samples if tally.samples >= _FEWEST_SAMPLES else 0.5

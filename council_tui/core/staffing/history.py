@@ -75,11 +75,11 @@ class Tally(NamedTuple):
         if (n := self.samples) < _FEWEST_SAMPLES:
             return 0.0
         success, first, tools = self.successes / n, self.first_passes / n, self.tool_errors / n
-        merit = 0.55 * success + 0.3 * first
+        base_score = 0.55 * success + 0.3 * first
         if self.judged:
-            merit = 0.45 * success + 0.25 * first + 0.15 * self.judged_good / self.judged
-        merit += 0.15 * (1 - min(1, tools))
-        return (merit - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE)
+            base_score = 0.45 * success + 0.25 * first + 0.15 * self.judged_good / self.judged
+        base_score += 0.15 * (1 - min(1, tools))
+        return (base_score - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE)
 
 
 class TrackRecord(Record):
@@ -119,7 +119,7 @@ class TrackRecord(Record):
         )
 
 
-class Past(NamedTuple):
+class ModelHistory(NamedTuple):
     """One model's record, by role."""
 
     tallies: Mapping[str, Tally] = {}
@@ -127,7 +127,7 @@ class Past(NamedTuple):
     mean_tokens: Mapping[str, float] = {}
 
 
-class Experience:
+class HistoryIndex:
     """Rows folded as they arrive, so that using them costs the same however many there are."""
 
     def __init__(self) -> None:
@@ -137,7 +137,7 @@ class Experience:
         self._shared: dict[object, tuple[str, tuple[str, Tally]]] = {}
         # By model key and role: the tokens used, and the executions that used them.
         self._tokens: dict[str, dict[str, list[int]]] = defaultdict(dict)
-        self._pasts: dict[str, Past] = {}
+        self._histories: dict[str, ModelHistory] = {}
         self._outdated: set[str] = set()
 
     def add(self, row: TelemetryRow) -> None:
@@ -155,29 +155,29 @@ class Experience:
         self._ways[key][way] += 1
         self._outdated.add(key)
 
-    def pasts(self) -> Mapping[str, Past]:
+    def histories(self) -> Mapping[str, ModelHistory]:
         """By model key. What is returned never changes."""
         if self._outdated:
-            self._pasts = self._pasts | {
-                key: _past(self._ways[key], self._tokens[key]) for key in self._outdated
+            self._histories = self._histories | {
+                key: _history(self._ways[key], self._tokens[key]) for key in self._outdated
             }
             self._outdated.clear()
-        return self._pasts
+        return self._histories
 
 
-def _past(ways: Counter[tuple[str, Tally]], tokens: Mapping[str, list[int]]) -> Past:
+def _history(ways: Counter[tuple[str, Tally]], tokens: Mapping[str, list[int]]) -> ModelHistory:
     parts: dict[str, list[list[int]]] = defaultdict(list)
     for (role, tally), times in ways.items():
         parts[role].append([each * times for each in tally])
     tallies = {role: Tally(*map(sum, zip(*rows, strict=True))) for role, rows in parts.items()}
     means = {role: total / runs for role, (total, runs) in tokens.items()}
-    return Past(tallies, {role: tally.lean for role, tally in tallies.items()}, means)
+    return ModelHistory(tallies, {role: tally.lean for role, tally in tallies.items()}, means)
 
 
-def track_records(pasts: Mapping[str, Past]) -> list[TrackRecord]:
+def track_records(histories: Mapping[str, ModelHistory]) -> list[TrackRecord]:
     return [
         TrackRecord.of(key, role, tally)
-        for key in sorted(pasts)
-        for role, tally in sorted(pasts[key].tallies.items())
+        for key in sorted(histories)
+        for role, tally in sorted(histories[key].tallies.items())
         if tally.samples
     ]

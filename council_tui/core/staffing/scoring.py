@@ -9,7 +9,7 @@ from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
 from council_tui.core.domain.standing import Standing
 from council_tui.core.domain.text import listing, money
-from council_tui.core.staffing.candidates import Candidate, Merit
+from council_tui.core.staffing.candidates import BaseScore, Candidate
 
 # In tokens: the prompt and the tools, which every first request carries.
 _FIRST_PROMPT = 4000
@@ -152,18 +152,20 @@ def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
         criteria.has_terms,
     )
     for candidate in sorted(candidates, key=attrgetter("key")):
-        merit = candidate.merits.get(seat)
-        if merit is None or merit.past is not candidate.past:
-            merit = candidate.merits[seat] = _merit(candidate, role, floor, most, weights)
+        base_score = candidate.base_scores.get(seat)
+        if base_score is None or base_score.history is not candidate.history:
+            base_score = candidate.base_scores[seat] = _base_score(
+                candidate, role, floor, most, weights
+            )
         term = _unmet_term(candidate, criteria) if has_terms else None
         is_unasked = candidate.model.virtual and candidate.key not in (criteria.pin, *criteria.pool)
-        if reason := candidate.problem or term or merit.fault or (is_unasked and BY_NAME_ONLY):
+        if reason := candidate.problem or term or base_score.fault or (is_unasked and BY_NAME_ONLY):
             ranking.excluded[candidate.key] = reason
             continue
-        scored = Scored(candidate, merit.score, weights, _NO_PENALTIES, merit.learning)
+        scored = Scored(candidate, base_score.score, weights, _NO_PENALTIES, base_score.learning)
         if diversity.is_for_a_reviewer or candidate.key in diversity.keys:
             scored.penalties = diversity.penalties(candidate)
-            scored.score = round(merit.exact - sum(scored.penalties.values()), 4)
+            scored.score = round(base_score.exact - sum(scored.penalties.values()), 4)
         if candidate.limits.is_full:
             ranking.excluded[candidate.key] = _no_slot(candidate)
             ranking.queued.append(scored)
@@ -196,17 +198,17 @@ def reasoning_level(chosen: Candidate, criteria: Criteria, asked: str | None = N
     return level if level in (chosen.model.supported_reasoning_levels or ()) else None
 
 
-def _merit(
+def _base_score(
     candidate: Candidate, role: RoleId, floor: float, most: float, weights: Mapping[Factor, float]
-) -> Merit:
+) -> BaseScore:
     values, fault = candidate.values, None
     if role in candidate.profile.incompatible_roles:
         fault = f"its profile lists {role} in incompatibleRoles"
     elif values["toolReliability"] < floor:
         fault = f"toolReliability {values['toolReliability']:g} is below {floor:g}"
-    learning = candidate.past.leans.get(role, 0.0) * most
+    learning = candidate.history.leans.get(role, 0.0) * most
     exact = sum([weight * values[name] for name, weight in weights.items()]) + learning
-    return Merit(candidate.past, learning, exact, round(exact, 4), fault)
+    return BaseScore(candidate.history, learning, exact, round(exact, 4), fault)
 
 
 def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:

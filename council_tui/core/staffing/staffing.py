@@ -20,9 +20,9 @@ from council_tui.core.limits.assessment import NO_ASSESSMENT, AssessmentStatus, 
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.prices import describe, route_of
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.models import Fleet
+from council_tui.core.router.models import RouterModels
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.staffing.candidates import Appraisals, Candidate, Conditions, candidates_for
+from council_tui.core.staffing.candidates import Candidate, Conditions, RatingCache, candidates_for
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.staffing.team import Plan, plan_team
@@ -35,8 +35,8 @@ from council_tui.core.workspace.worktrees import Worktrees
 
 
 @dataclass(frozen=True)
-class Bench:
-    """The models and settings at one moment. An execution keeps the bench that it started with."""
+class StaffingSnapshot:
+    """The models and settings at one moment. An execution keeps the one that it started with."""
 
     roster: Roster
     conditions: Conditions
@@ -47,7 +47,7 @@ class Bench:
     warnings: list[str]
     worktrees: Worktrees
     sandbox: SandboxState
-    fleet: Fleet
+    router_models: RouterModels
 
     @property
     def config(self) -> Config:
@@ -97,7 +97,9 @@ class Bench:
         if chosen.model.virtual:
             also = saved.get("model") if isinstance(saved, dict) else None
             return dict(
-                self.fleet.standing(self.conditions, budgeted=budgeted, also=str(also)).routes
+                self.router_models.availability(
+                    self.conditions, budgeted=budgeted, also=str(also)
+                ).routes
             )
         member, found = self.roster.member(chosen.key), {chosen.key: chosen}
         for backup in (each for each in member.connections[1:] if not each.problem):
@@ -139,16 +141,16 @@ class Staffing:
     ) -> None:
         self._store, self._source, self._repository = store, source, repository
         self.session_key = session_key
-        self._appraisals = Appraisals()
+        self._ratings = RatingCache()
         self._described: tuple[Roster, list[Model]] | None = None
 
-    async def bench(self, checkout: Checkout | None = None) -> Bench:
+    async def snapshot(self, checkout: Checkout | None = None) -> StaffingSnapshot:
         """The checkout is looked at afresh unless it is given."""
         reading = asyncio.to_thread(self._read, checkout or Checkout())
         if checkout:
             return await reading
-        bench, checkout = await asyncio.gather(reading, self._repository.checkout())
-        return replace(bench, checkout=checkout)
+        snapshot, checkout = await asyncio.gather(reading, self._repository.checkout())
+        return replace(snapshot, checkout=checkout)
 
     def bound(self) -> Composition | None:
         return self._store.compositions.load().bound_to(self.session_key, now())
@@ -159,13 +161,13 @@ class Staffing:
             return self._store.compositions.named(name)
         return None if name or request.cost_policy else self.bound()
 
-    def plan(self, request: JobRequest, bench: Bench, *, may_wait: bool) -> Plan:
+    def plan(self, request: JobRequest, snapshot: StaffingSnapshot, *, may_wait: bool) -> Plan:
         composition = self.composition_for(request)
         plan = plan_team(
             request,
-            bench.candidates,
-            lambda role: bench.seat_criteria(role, request, composition),
-            [skill.name for skill in bench.skills if skill.enabled],
+            snapshot.candidates,
+            lambda role: snapshot.seat_criteria(role, request, composition),
+            [skill.name for skill in snapshot.skills if skill.enabled],
             may_wait=may_wait,
         )
         plan.task = self._repository.git.guard.redact(plan.task)
@@ -173,24 +175,24 @@ class Staffing:
         if not (composition or request.composition or request.cost_policy):
             plan.composition_menu = self._store.compositions.load().menu
         writes = any(ROLES[seat.role].writes for seat in plan.experts)
-        if bench.left_behind and writes and not request.include_uncommitted:
-            plan.warnings.append(bench.left_behind)
-        if writes and bench.placement.isolation == "bounded-workspace":
+        if snapshot.left_behind and writes and not request.include_uncommitted:
+            plan.warnings.append(snapshot.left_behind)
+        if writes and snapshot.placement.isolation == "bounded-workspace":
             plan.warnings.append("The writer edits your own files, with no review.")
-        if writes and bench.sandbox.mode == "auto" and bench.sandbox.warning:
-            plan.warnings.append(bench.sandbox.warning)
-        plan.warnings += bench.advice
+        if writes and snapshot.sandbox.mode == "auto" and snapshot.sandbox.warning:
+            plan.warnings.append(snapshot.sandbox.warning)
+        plan.warnings += snapshot.advice
         plan.obstacle = (
-            bench.conditions.obstacle or plan.obstacle or self._bar_to_contest(request, bench)
+            snapshot.conditions.obstacle or plan.obstacle or self._bar_to_contest(request, snapshot)
         )
         if plan.obstacle and plan.obstacle not in plan.warnings:
             plan.warnings.append(plan.obstacle)
         return plan
 
-    def _bar_to_contest(self, request: JobRequest, bench: Bench) -> str | None:
-        if request.contest and bench.placement.isolation != "git-worktree":
+    def _bar_to_contest(self, request: JobRequest, snapshot: StaffingSnapshot) -> str | None:
+        if request.contest and snapshot.placement.isolation != "git-worktree":
             return f"A {request.contest} needs worktrees, and here writers edit in place."
-        checks = request.check, bench.config.security.workspace_provisioning.verify_command
+        checks = request.check, snapshot.config.security.workspace_provisioning.verify_command
         if request.ladder and not (
             any(checks) or self._store.checks.confirmed(self._store.paths.subfolder)
         ):
@@ -198,17 +200,17 @@ class Staffing:
         return None
 
     async def build(self, request: JobRequest) -> Plan:
-        bench = await self.bench()
-        bench.conditions.require_known_rules()
-        plan = self.plan(request, bench, may_wait=False)
-        states = {each.state for each in bench.candidates if each.model.available}
+        snapshot = await self.snapshot()
+        snapshot.conditions.require_known_rules()
+        plan = self.plan(request, snapshot, may_wait=False)
+        states = {each.state for each in snapshot.candidates if each.model.available}
         if states == {"denied"}:
             raise CouncilError(f"The route policy admits no model. Edit {self._store.policy.path}.")
         if plan.composition and not plan.experts:
             raise CouncilError(
                 f'The composition "{plan.composition}" seats nobody. {plan.obstacle}'
             )
-        if hindrance := await asyncio.to_thread(self._known_hindrance, request, plan, bench):
+        if hindrance := await asyncio.to_thread(self._known_hindrance, request, plan, snapshot):
             plan.warnings.append(hindrance)
         if request.composition or request.cost_policy:
             self._store.compositions.bind(self.session_key, plan.composition)
@@ -218,22 +220,24 @@ class Staffing:
             plan.warnings.append(f"This plan was not recorded. {error}")
         return plan
 
-    def _known_hindrance(self, request: JobRequest, plan: Plan, bench: Bench) -> str | None:
+    def _known_hindrance(
+        self, request: JobRequest, plan: Plan, snapshot: StaffingSnapshot
+    ) -> str | None:
         """Why the tests could not run on the base when that was last tried. It blocks."""
         role = next((seat.role for seat in plan.experts if ROLES[seat.role].writes), None)
-        head, folder, command = bench.checkout.head, self._store.paths.subfolder, request.check
-        if not (role and head) or (request.include_uncommitted and bench.checkout.uncommitted):
+        head, folder, command = snapshot.checkout.head, self._store.paths.subfolder, request.check
+        if not (role and head) or (request.include_uncommitted and snapshot.checkout.uncommitted):
             return None
         with suppress(CouncilError, OSError):
-            if not (command or bench.config.security.workspace_provisioning.verify_command):
+            if not (command or snapshot.config.security.workspace_provisioning.verify_command):
                 command = self._store.checks.confirmed(folder)
-            if check := Check.before_work(command, bench.config, role):
+            if check := Check.before_work(command, snapshot.config, role):
                 known = Baseline(self._repository, check, head, folder).last_known()
                 if known and known.cannot_run:
                     return f"{known.summary} `council workspace --run-check` tries them again."
         return None
 
-    def _read(self, checkout: Checkout) -> Bench:
+    def _read(self, checkout: Checkout) -> StaffingSnapshot:
         store, roster = self._store, self._source.load()
         conditions = store.conditions(self.session_key)
         if (described := self._described) is None or described[0] is not roster:
@@ -241,20 +245,32 @@ class Staffing:
         skills = find_skills(store.paths.top, conditions.config.security.trusted_skills)
         warnings = [*filter(None, [self._source.problem]), *store.warnings()]
         warnings = [self._repository.git.guard.redact(warning) for warning in warnings]
-        candidates = self._appraisals.candidates(described[1], conditions)
-        fleet, virtual = Fleet(RouterSettings(), roster), list[Candidate]()
+        candidates = self._ratings.candidates(described[1], conditions)
+        router_models, virtual = RouterModels(RouterSettings(), roster), list[Candidate]()
         try:
-            fleet = Fleet(store.router.load().settings, roster)
+            router_models = RouterModels(store.router.load().settings, roster)
         except ConfigError as error:
             # Listed all the same, so that whoever asks for it is told why it cannot sit.
-            virtual = candidates_for([fleet.out_of_order(str(error))], conditions)
+            virtual = candidates_for([router_models.out_of_order(str(error))], conditions)
         else:
-            if fleet.is_on_roster:
-                virtual = [fleet.virtual(c) for c in candidates if c.key == fleet.lineup.standard]
+            if router_models.is_on_roster:
+                virtual = [
+                    router_models.virtual(c)
+                    for c in candidates
+                    if c.key == router_models.targets.standard
+                ]
         if virtual and virtual[0].key not in roster.by_key:
             candidates = sorted([*candidates, *virtual], key=lambda each: each.key)
         worktrees = self._repository.worktrees
         sandbox = self._repository.sandbox.state(conditions.config.security.sandbox)
-        return Bench(
-            roster, conditions, candidates, checkout, skills, warnings, worktrees, sandbox, fleet
+        return StaffingSnapshot(
+            roster,
+            conditions,
+            candidates,
+            checkout,
+            skills,
+            warnings,
+            worktrees,
+            sandbox,
+            router_models,
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
-from council_tui.core.staffing.history import Experience, Past, TelemetryRow
+from council_tui.core.staffing.history import HistoryIndex, ModelHistory, TelemetryRow
 from council_tui.core.store.files import using
 from council_tui.core.store.json_lines import LineReader, append_line
 
@@ -14,18 +14,18 @@ from council_tui.core.store.json_lines import LineReader, append_line
 class TelemetryFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._experience = Experience()
+        self._experience = HistoryIndex()
         self._reader = LineReader(path, TelemetryRow.model_validate_json, self._forget)
         self._turn = threading.Lock()
 
-    def pasts(self) -> Mapping[str, Past]:
+    def histories(self) -> Mapping[str, ModelHistory]:
         """Only the rows that are new since the last call are read."""
         with self._turn:
             if not self.path.exists():
                 return {}
             for row in self._reader:
                 self._experience.add(row)
-            return self._experience.pasts()
+            return self._experience.histories()
 
     def rows(self) -> Iterator[TelemetryRow]:
         return iter(LineReader(self.path, TelemetryRow.model_validate_json))
@@ -55,7 +55,7 @@ class TelemetryFile:
         return True
 
     def _forget(self) -> None:
-        self._experience = Experience()
+        self._experience = HistoryIndex()
 
 
 def row_for(run: Run) -> TelemetryRow | None:

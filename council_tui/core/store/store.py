@@ -60,7 +60,7 @@ class Store:
             session_key,
             self.ledger.load(),
             self.slots.counts() if for_routing else {},
-            self.telemetry.pasts() if for_routing else {},
+            self.telemetry.histories() if for_routing else {},
             obstacle=self.policy.obstacle() or self.config.obstacle(),
         )
 

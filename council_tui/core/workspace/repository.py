@@ -14,7 +14,7 @@ from council_tui.core.workspace.git.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.denials import wanted_by
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
-from council_tui.core.workspace.sandbox.session import Cell
+from council_tui.core.workspace.sandbox.session import SandboxSession
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES, Toolchain
 from council_tui.core.workspace.worktrees import Worktrees
@@ -49,12 +49,12 @@ class Repository:
         return Toolchain(self.top, root, str(cwd.relative_to(root)), self.borrowing(root))
 
     def wanted_by(
-        self, command: str, ended: Finished, cell: Cell, given: Collection[str]
+        self, command: str, ended: Finished, session: SandboxSession, given: Collection[str]
     ) -> list[str]:
         """The grants that a command which had the `given` variables may have needed. It blocks."""
         withheld = self.launcher.environment().keys() - given - {*SHARED_BUILD_VARIABLES}
         withheld = withheld if ended.exit_code else set()
-        return wanted_by(command, ended.output, cell, withheld, self.sandbox.may_be_granted)
+        return wanted_by(command, ended.output, session, withheld, self.sandbox.may_be_granted)
 
     def borrowing(self, root: Path) -> Borrowing:
         return SideFolder(root).borrowing() if root.parent == self.git.worktrees else Borrowing()

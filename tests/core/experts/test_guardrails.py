@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from council_tui.core import Answer, Run
 from council_tui.core.domain.config import Guardrails
-from council_tui.core.experts.guardrails import Lookout
+from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.demo.stand_in.turns import call
 from tests.support.experts import Gate, result_of, start
 from tests.support.scripts import ASK, finish
@@ -57,13 +57,13 @@ async def test_waiting_for_an_answer_is_told_apart_from_silence(council, server)
     await asyncio.gather(asking, silent)
 
 
-def lookout(**settings):
+def guardrails(**settings):
     run = Run(id="e", task="t", host="cli", role="scout", model="a/b", timeout_ms=1, workspace=".")
-    return run, Lookout(Guardrails(**settings), run)
+    return run, GuardrailMonitor(Guardrails(**settings), run)
 
 
 def test_only_the_last_share_of_the_time_limit_nudges():
-    run, watching = lookout(budget_fractions=[0.85, 0.6])
+    run, watching = guardrails(budget_fractions=[0.85, 0.6])
     run.tool_calls = 1
     assert [len(watching.at(used)) for used in (0.59, 0.6, 0.7, 0.9, 1)] == [0, 1, 0, 1, 0]
     assert codes(run) == [("budget_fraction", False), ("budget_fraction", True)]
@@ -71,7 +71,7 @@ def test_only_the_last_share_of_the_time_limit_nudges():
 
 @given(st.lists(st.booleans() | st.floats(0, 1), max_size=60))
 def test_nothing_fires_twice_and_there_are_two_nudges_at_most(steps):
-    run, watching = lookout(budget_fractions=[0.1, 0.2, 0.3, 0.4])
+    run, watching = guardrails(budget_fractions=[0.1, 0.2, 0.3, 0.4])
     fired = []
     for step in steps:
         if isinstance(step, bool):

@@ -7,7 +7,7 @@ import pytest
 from council_tui.core.domain.conversation import Restart, TextDelta
 from council_tui.core.domain.record import now
 from council_tui.core.providers.errors import ProviderError, http_error
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.demo.stand_in.turns import Raw, Turn
 from tests.support.waiting import until
 from tests.support.wires import chunk, dead_address, plain, refusal, sse
@@ -157,7 +157,7 @@ async def test_a_throttle_that_returns_after_its_stated_wait_parks_the_model(cha
     assert caught.value.outage == "rate-limited"
 
 
-class Receipts(Toll):
+class Receipts(RequestHook):
     def __init__(self):
         self.limits, self.written = [], []
 
@@ -175,12 +175,12 @@ async def test_reasoning_that_uses_the_whole_limit_is_billed_and_given_more_room
     counts = {"prompt_tokens": 5, "completion_tokens": 100}
     used_up = Raw([sse(chunk("length", **thought), {"usage": counts})])
     chat.answer(used_up, Turn("Fine"))
-    chat.toll = Receipts()
+    chat.hook = Receipts()
     assert (await chat.ask(max_tokens=100)).message.text == "Fine"
-    assert (chat.toll.limits, chat.toll.written) == ([100, 200], [100, 2])
+    assert (chat.hook.limits, chat.hook.written) == ([100, 200], [100, 2])
     chat.answer(used_up)
-    chat.toll = Receipts()
-    assert (await chat.ask()).truncated and chat.toll.limits == [None, 200]
+    chat.hook = Receipts()
+    assert (await chat.ask()).truncated and chat.hook.limits == [None, 200]
 
 
 async def test_reasoning_is_not_paid_for_twice_at_the_highest_limit(chat):

@@ -13,7 +13,7 @@ from tests.support.waiting import until
 RECORDED = {"diagnostics": {"record": True}}
 
 
-async def reading(council, server):
+async def classification(council, server):
     """The classifier's status and p, in a task that has to succeed whatever they are."""
     result = await result_of(council, server, finish(), role="scout", model="jev/auto")
     [log] = data_file("workspaces").glob("*/router/diagnostics.jsonl")
@@ -45,7 +45,10 @@ async def test_the_hosted_services(judge, council, server, roster):
     for api, path, reply, status in cases:
         set_router(roster, server, judge, api, path, **RECORDED)
         judge.reply = lambda *_, reply=reply: reply
-        assert await reading(council, server) == (status, 0.8 if status == "classified" else None)
+        assert await classification(council, server) == (
+            status,
+            0.8 if status == "classified" else None,
+        )
     paths, bodies = zip(*judge.asked, strict=True)
     assert paths == ("/v1/systemone", *["/ai/run"] * 4, *["/v1/decisions"] * 2)
     state, questions = bodies[0]["state"], bodies[0]["questions"]
@@ -73,7 +76,7 @@ async def test_llama_cpp_looks_deeper_for_a_missing_letter(judge, council, serve
     named = {"provider": "judge", "id": "j", "temperature": 2}
     set_router(roster, server, judge, "llama-cpp-classify", classifier=named, **RECORDED)
     judge.reply = llama
-    assert await reading(council, server) == ("classified", pytest.approx(0.6792, abs=5e-5))
+    assert await classification(council, server) == ("classified", pytest.approx(0.6792, abs=5e-5))
     last = judge.asked[-1][1]
     assert last["n_probs"] == 4096 and last["prompt"].endswith("<think></think>")
     assert last["prompt"].count('"current":"Fix add"') == 2 and probability_of_b(-1, -1e30, 1) == 0
@@ -92,10 +95,10 @@ async def test_a_chat_model_gives_the_odds_of_a_letter_or_else_a_number(
 
     set_router(roster, server, judge, None, **RECORDED)
     judge.reply = chat("B", A=0.2, B=0.6, C=0.2)
-    assert await reading(council, server) == ("classified", pytest.approx(0.75))
+    assert await classification(council, server) == ("classified", pytest.approx(0.75))
     for said, expected in (("<think>2</think>About 30%.", 0.3), ("0.2 or 0.9", None), ("7", None)):
         judge.reply = chat(said)
-        assert await reading(council, server) == (
+        assert await classification(council, server) == (
             "classified" if expected else "invalid-answer",
             expected,
         )
@@ -107,17 +110,17 @@ async def test_a_bad_classifier_never_fails_or_holds_up_a_task(judge, council, s
     replies += [((500, b"No"), "error"), ((200, b"<html>"), "error"), ([], "error"), ({}, "error")]
     for reply, status in replies:
         judge.reply = lambda *_, reply=reply: reply
-        assert await reading(council, server) == (status, None)
+        assert await classification(council, server) == (status, None)
     judge.reply = lambda *_: judge.closing.wait()
-    assert await reading(council, server) == ("timeout", None)
+    assert await classification(council, server) == ("timeout", None)
     assert len(judge.asked) == len(replies) + 1
 
     set_policy(system={"deny": ["judge"]})
-    assert await reading(council, server) == ("missing-classifier", None)
+    assert await classification(council, server) == ("missing-classifier", None)
     set_router(roster, server, judge, classifier={"provider": "typesafe"}, **RECORDED)
-    assert await reading(council, server) == ("missing-classifier", None)
+    assert await classification(council, server) == ("missing-classifier", None)
     set_router(roster, server, judge, classifier=None, **RECORDED)
-    assert await reading(council, server) == ("disabled", None)
+    assert await classification(council, server) == ("disabled", None)
     assert len(judge.asked) == len(replies) + 1 and {each.model for each in server.requests} == {
         "mid"
     }

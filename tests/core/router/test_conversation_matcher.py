@@ -9,14 +9,14 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.models import Usage
-from council_tui.core.router.conversation_matcher import Memory
+from council_tui.core.router.conversation_matcher import ConversationMatcher
 from council_tui.core.router.relay_states import RelayStates
 from council_tui.core.router.rules import decide
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.router.state import Lineup, Reading, Situation
+from council_tui.core.router.state import Classification, RouteInput, RouterTargets
 
 SETTINGS = RouterSettings()
-LINEUP = Lineup.of(SETTINGS, [])
+LINEUP = RouterTargets.of(SETTINGS, [])
 SUMMARY = UserMessage("The conversation history before this point was compacted into this.")
 EDIT = AssistantMessage("", [ToolCall("1", "edit", {})])
 LONG = AssistantMessage("<think>Private</think>I have read the cart, and it rounds in two places.")
@@ -24,19 +24,22 @@ LONG = AssistantMessage("<think>Private</think>I have read the cart, and it roun
 
 def recognised(home, *messages):
     """By a server that has just started."""
-    return Memory(RelayStates(home)).recognise(Conversation(messages=list(messages)))
+    return ConversationMatcher(RelayStates(home)).recognise(Conversation(messages=list(messages)))
 
 
 def step(found, p):
-    now = Situation(SETTINGS, LINEUP, LINEUP.keys, found.branch, found.state, found.reason)
-    return decide(now, Reading("classified", p))
+    now = RouteInput(SETTINGS, LINEUP, LINEUP.keys, found.log, found.state, found.reason)
+    return decide(now, Classification("classified", p))
 
 
 def answered(home, reply, *messages):
-    decision, memory = step(found := recognised(home, *messages), 1), Memory(RelayStates(home))
-    memory.keep(found.branch.tip, decision.state)
-    return memory.remember(
-        found.branch.tip, Reply(reply, Usage()), decision.model, decision.state
+    decision, matcher = (
+        step(found := recognised(home, *messages), 1),
+        ConversationMatcher(RelayStates(home)),
+    )
+    matcher.keep(found.log.tip, decision.state)
+    return matcher.remember(
+        found.log.tip, Reply(reply, Usage()), decision.model, decision.state
     ).message
 
 
@@ -55,7 +58,7 @@ def test_a_clients_compaction_keeps_the_state_and_adds_no_turn(home, reply):
 
 def test_no_shell_output_summary_or_thinking_is_for_the_classifier(home):
     messages = SUMMARY, UserMessage("One"), LONG, UserMessage("Two"), UserMessage("Ran `env`\nA=1")
-    state = recognised(home, *messages).branch.sample(SETTINGS, with_history=True).state
+    state = recognised(home, *messages).log.sample(SETTINGS, with_history=True).state
     turn = {"user": "One", "assistant": [LONG.text.partition("</think>")[2]]}
     assert state == {"current": "Two", "recentTurns": [turn], "historyPartial": True}
 
@@ -64,5 +67,5 @@ def test_only_a_result_that_opens_with_success_is_a_write(home):
     good = ["Successfully wrote 3 bytes", "The file a.py has been updated.", "", "OK"]
     bad = ["Found 2 occurrences in updated.ts", "Edit unsuccessful", "Denied: file not saved"]
     for text in good + bad:
-        branch = recognised(home, UserMessage("Go"), EDIT, ToolResult("1", text)).branch
-        assert branch.has_write(["edit"], None) == (text in good), text
+        log = recognised(home, UserMessage("Go"), EDIT, ToolResult("1", text)).log
+        assert log.has_write(["edit"], None) == (text in good), text

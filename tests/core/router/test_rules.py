@@ -7,10 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council_tui.core import CouncilError
-from council_tui.core.router.conversation_log import Branch, Sample
+from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.rules import decide, thinking_level
 from council_tui.core.router.settings import RouterSettings
-from council_tui.core.router.state import Lineup, Reading, Situation, SlotError, state_from
+from council_tui.core.router.state import (
+    Classification,
+    RouteInput,
+    RouterTargets,
+    SlotError,
+    state_from,
+)
 
 BIG, MID, SMALL = "x/big", "x/mid", "y/small"
 
@@ -23,40 +29,47 @@ def configured(strategy="adaptive", **adaptive):
 @dataclass
 class Walk:
     settings: RouterSettings = field(default_factory=configured)
-    branch: Branch = field(default_factory=Branch)
+    log: ConversationLog = field(default_factory=ConversationLog)
     catalog: set = field(default_factory=lambda: {BIG, MID, SMALL})
     state: object = None
     sample: object = None
 
     def ask(self, reason, p=None, context=1000, failed=None):
-        lineup = Lineup.of(self.settings, [BIG, MID, SMALL])
-        now = Situation(
-            self.settings, lineup, self.catalog, self.branch, self.state, reason, context, failed
+        targets = RouterTargets.of(self.settings, [BIG, MID, SMALL])
+        now = RouteInput(
+            self.settings,
+            targets,
+            self.catalog,
+            self.log,
+            self.state,
+            reason,
+            context,
+            failed,
         )
         before, step, self.sample = self.state and self.state.to_data(), decide(now), None
         if isinstance(step, Sample):
-            self.sample, step = step, decide(now, Reading("classified", p))
+            self.sample, step = step, decide(now, Classification("classified", p))
         assert before == (self.state and self.state.to_data())
         self.state = step.state and state_from(step.state.to_data())
         if reason != "direct":
-            self.branch.add_reply(self.id, "Fine.", step.model)
+            self.log.add_reply(self.id, "Fine.", step.model)
         self.last = step
         return step.model, step.reason
 
     @property
     def id(self):
-        return f"{id(self.branch)}:{len(self.branch)}"
+        return f"{id(self.log)}:{len(self.log)}"
 
     def user(self, p, text="Do it"):
-        self.branch.add_user(self.id, text)
+        self.log.add_user(self.id, text)
         return self.ask("user", p)
 
     def tool(self, name="edit", **more):
-        self.branch.add_success(self.id, name)
+        self.log.add_success(self.id, name)
         return self.ask("continuation", **more)
 
     def compact(self, p):
-        self.branch.add_compaction(self.id)
+        self.log.add_compaction(self.id)
         return self.ask("continuation", p)
 
 
@@ -79,14 +92,14 @@ def test_the_invariants_hold_in_any_history(strategy, policy, first, history):
     walk = Walk(configured(strategy, handoffPolicy=policy))
     walk.user(p := first)
     has_write, users_on_slot = False, 0
-    for event, reading, other, context in history:
+    for event, classification, other, context in history:
         before = walk.state
         if event == "outage":
             walk.catalog ^= {other} - {MID}
             continue
         if event in ("retry", "direct"):
             try:
-                model, _ = walk.ask(event, reading, failed=other)
+                model, _ = walk.ask(event, classification, failed=other)
             except SlotError:
                 assert event == "direct" and SMALL not in walk.catalog
                 continue
@@ -102,7 +115,7 @@ def test_the_invariants_hold_in_any_history(strategy, policy, first, history):
         )
         users_on_slot += event == "user"
         is_boundary = event in ("user", "compact")
-        p = reading if is_boundary else p
+        p = classification if is_boundary else p
         model, why = getattr(walk, event)(p) if is_boundary else walk.tool(event, context=context)
         assert model in walk.catalog
         if model == SMALL and before.model != SMALL:
@@ -159,7 +172,7 @@ def test_a_guarded_hand_off_waits_for_a_small_context_and_needs_the_whole_text()
 
 def test_a_planner_is_reused_without_a_state_and_a_missing_one_is_an_error():
     walk = Walk()
-    walk.branch.add_reply("old", "Hi.", BIG)
+    walk.log.add_reply("old", "Hi.", BIG)
     assert walk.user(0) == (BIG, "previous-reused") and walk.sample is None
     with pytest.raises(SlotError, match=BIG):
         Walk(catalog={MID}).user(1)
@@ -173,7 +186,7 @@ def test_changed_settings_lock_and_the_strategies_take_over_each_others_state():
     assert walk.tool() == (MID, "state-recovered") and walk.state.stage_seq == 2
     (walk := Walk(configured("fixed"))).user(1)
     assert walk.sample.state == {"prompt": "Do it"}
-    walk.branch.add_compaction("past")
+    walk.log.add_compaction("past")
     walk.settings = configured()
     assert walk.tool()[0] == BIG and walk.sample is None
     assert walk.user(0) == (MID, "downgrade")
@@ -191,12 +204,12 @@ def test_record_proposes_once_and_changes_nothing():
 
 def test_history_is_whole_turns_oldest_first_and_says_when_it_is_partial():
     def sampled(*turns, **limits):
-        branch = Branch()
+        log = ConversationLog()
         for number, (text, is_whole) in enumerate(turns):
-            branch.add_user(f"u{number}", text)
-            branch.add_reply(f"r{number}", "ok", MID, is_whole=is_whole)
-        branch.add_user("now", "Now")
-        state = branch.sample(configured(**limits), with_history=True).state
+            log.add_user(f"u{number}", text)
+            log.add_reply(f"r{number}", "ok", MID, is_whole=is_whole)
+        log.add_user("now", "Now")
+        state = log.sample(configured(**limits), with_history=True).state
         return [each["user"] for each in state["recentTurns"]], state["historyPartial"]
 
     turns = [("a", True), ("😀", True), ("c", True)]

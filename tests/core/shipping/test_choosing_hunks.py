@@ -18,7 +18,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.shipping.commit import CommitOptions
 from council_tui.core.shipping.hook_consent import Consent
 from council_tui.core.shipping.journal import Journal
-from council_tui.core.shipping.merge import Merger, prospect
+from council_tui.core.shipping.merge import CheckoutMerge, plan_merge
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import read_diff
 from tests.support.change_states import LINES, files_in, refusal
@@ -120,10 +120,10 @@ def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
     expected = lay_out(None, change, "chosen")
     if expected == before:
         with pytest.raises(MergeRefusedError, match="left out"):
-            prospect(git, *choice)
+            plan_merge(git, *choice)
     else:
-        merger = Merger(git, Journal(tmp_path), Consent(git, tmp_path), CommitOptions())
-        merger.land("exec_1", prospect(git, *choice), "Chosen")
+        merger = CheckoutMerge(git, Journal(tmp_path), Consent(git, tmp_path), CommitOptions())
+        merger.land("exec_1", plan_merge(git, *choice), "Chosen")
         assert repo.git("rev-parse", "HEAD^") == base
     assert files_in(repo.path) == expected
     assert repo.git("status", "--porcelain") == ""

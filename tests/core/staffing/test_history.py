@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core import EscalationRequest, JobRequest
-from council_tui.core.staffing.history import Experience, TelemetryRow, track_records
+from council_tui.core.staffing.history import HistoryIndex, TelemetryRow, track_records
 from tests.support.experts import WORKER, Gate, change_by, result_of, start
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, data_file, rows, save, set_policy
@@ -19,10 +19,10 @@ def row(id, success=True, provider="claude", model="large", **fields):
 
 
 def folded(*given):
-    experience = Experience()
+    experience = HistoryIndex()
     for each in given:
         experience.add(TelemetryRow(**each))
-    return experience.pasts()
+    return experience.histories()
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ _ROWS = st.builds(
 def test_only_an_executions_last_row_counts_and_the_adjustment_is_bounded(given):
     tallies, last = folded(*given), {each["executionId"]: each for each in given}
     assert track_records(tallies) == track_records(folded(*last.values()))
-    assert all(abs(past.leans[WORKER]) <= 1 for past in tallies.values())
+    assert all(abs(history.leans[WORKER]) <= 1 for history in tallies.values())
 
 
 async def test_a_bad_record_costs_a_model_its_seat_until_the_file_is_replaced(council):

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.text_files import BOM, decode
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import looks_secret
@@ -58,7 +58,7 @@ def list_instruction_files(
     repository: Repository, paths: Paths, environ: Mapping[str, str]
 ) -> list[InstructionFile]:
     """What an expert starts with, in the order that it reads them, then each folder's own."""
-    files = Confinement(repository.git, paths.cwd, repository.sandbox.own_files())
+    files = FileAccess(repository.git, paths.cwd, repository.sandbox.own_files())
     reader = InstructionReader(files, user_files(paths.data, environ))
     found = reader.at_start()
     for folder in reader.folders():
@@ -90,7 +90,7 @@ class InstructionReader:
 
     def __init__(
         self,
-        checkout: Confinement,
+        checkout: FileAccess,
         user_places: Iterable[Path],
         room: int = MAX_BYTES,
         # A writer that works in the checkout itself. Files count as they were before it began.

@@ -14,14 +14,14 @@ from council_tui.core.agents.builtin.instruction_files import (
     user_files,
 )
 from council_tui.core.agents.builtin.tools.arguments import path_in
-from council_tui.core.agents.builtin.tools.file_access import Confinement
+from council_tui.core.agents.builtin.tools.file_access import FileAccess
 from council_tui.core.domain.compaction import BYTES_A_TOKEN
 from council_tui.core.domain.conversation import ToolCall
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
-from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.prompt import RunContext
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
@@ -43,15 +43,15 @@ class Instructions:
     def __init__(
         self,
         run: Run,
-        brief: Brief,
+        context: RunContext,
         store: Store,
         repository: Repository,
-        files: Confinement,
+        files: FileAccess,
         recorder: Recorder,
     ) -> None:
         self._run, self._store, self._repository = run, store, repository
-        self._files, self._recorder, self._is_trial = files, recorder, brief.is_trial
-        windows = (route.model.context_window for route in brief.routes.values())
+        self._files, self._recorder, self._is_trial = files, recorder, context.is_trial
+        windows = (route.model.context_window for route in context.routes.values())
         shares = (int(each * BYTES_A_TOKEN * _WINDOW_SHARE) for each in windows if each)
         self._room = min([MAX_BYTES, *shares])
         self._reader: InstructionReader | None = None
@@ -79,7 +79,7 @@ class Instructions:
         run, repository = self._run, self._repository
         writer = self._store.runs.find(run.judged) if run.judged else run
         self._reader = reader = InstructionReader(
-            Confinement(repository.git, repository.top / run.subfolder, self._files.hidden),
+            FileAccess(repository.git, repository.top / run.subfolder, self._files.hidden),
             user_files(self._store.paths.data, repository.launcher.environment()),
             self._room,
             writer if writer and writer.in_place else None,

@@ -35,7 +35,7 @@ from council_tui.core.domain.roles import READ, VARIABLE
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.experts.guardrails import Lookout
+from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.store.paths import expand_home
@@ -64,11 +64,11 @@ class AgentLoop:
         recorder: Recorder,
         asker: Asker,
         guard: KeyGuard,
-        lookout: Lookout,
+        guardrails: GuardrailMonitor,
     ) -> None:
         self._owned, self._run = owned, owned.work
         self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
-        self._guard, self._lookout = guard, lookout
+        self._guard, self._guardrails = guard, guardrails
         self._sent_back: set[str] = set()
         self._asked_this_turn = self._failed_this_turn = False
         self.may_ask = True
@@ -100,7 +100,7 @@ class AgentLoop:
                 turns.note_user(self._guard.redact(text), is_steering=True)
                 repeats = 0
                 self._forget_stalls()
-            conversation.messages += map(UserMessage, self._lookout.take_nudges())
+            conversation.messages += map(UserMessage, self._guardrails.take_nudges())
             conversation.tools = self._toolbox.specs()
             reply = await turns.next(conversation)
             message, said, has_unread_call = self._understood(reply, conversation)
@@ -220,7 +220,7 @@ class AgentLoop:
         self._failed_this_turn |= not outcome.ok
         self.calls_done += 1
         self._recorder.tool_finished(call, outcome)
-        for warning in self._lookout.after_tool(outcome.ok):
+        for warning in self._guardrails.after_tool(outcome.ok):
             self._recorder.warned(warning)
         self._owned.save_soon()
         return ToolResult(call.id, outcome.text, outcome.ok)
@@ -262,7 +262,7 @@ class AgentLoop:
             raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
         return report
 
-    async def _request_tool(self, wish: control.ToolWish) -> str:
+    async def _request_tool(self, wish: control.GrantRequest) -> str:
         name = one_line(wish.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
         if name.startswith(f"{READ}~/"):

@@ -12,17 +12,17 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.results import Estimate
 from council_tui.core.domain.runs import Run
-from council_tui.core.experts.accounts import Books
+from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.budget_question import Meter
-from council_tui.core.experts.prompt import Brief
+from council_tui.core.experts.prompt import RunContext
 from council_tui.core.experts.recorder import Recorder
-from council_tui.core.providers.client import Lines, ModelClient
+from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.router.classifier_runner import Classifying
-from council_tui.core.router.conversation_log import Branch
-from council_tui.core.router.models import Standing
+from council_tui.core.router.classifier_runner import ClassifierRunner
+from council_tui.core.router.conversation_log import ConversationLog
+from council_tui.core.router.models import Availability
 from council_tui.core.router.records import explanation
-from council_tui.core.router.request_router import Pilot, Routed
+from council_tui.core.router.request_router import RequestRouter, Routed
 from council_tui.core.router.state import Reason, RouterState, SlotError, state_from
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.registry import Owned
@@ -31,18 +31,20 @@ from council_tui.core.store.store import Store
 OnDelta = Callable[[Delta], None]
 
 
-class Speaker:
+class FixedModel:
     """One model for the whole execution."""
 
-    def __init__(self, run: Run, brief: Brief, meter: Meter, lines: Lines, guard: KeyGuard) -> None:
-        self._run, self._brief, self._meter, self._lines, self._guard = (
+    def __init__(
+        self, run: Run, context: RunContext, meter: Meter, lines: ConnectionPool, guard: KeyGuard
+    ) -> None:
+        self._run, self._context, self._meter, self._lines, self._guard = (
             run,
-            brief,
+            context,
             meter,
             lines,
             guard,
         )
-        self.branch = Branch()
+        self.log = ConversationLog()
         # For the result's risks.
         self.caveats: list[str] = []
 
@@ -53,12 +55,12 @@ class Speaker:
 
     @property
     def window(self) -> int | None:
-        route = self._brief.routes.get(self.model)
+        route = self._context.routes.get(self.model)
         return route.model.context_window if route else None
 
     def next_id(self) -> str:
         """For an entry of the branch."""
-        return f"{self._run.id}:{len(self.branch)}"
+        return f"{self._run.id}:{len(self.log)}"
 
     async def aclose(self) -> None:
         await self._lines.aclose()
@@ -71,7 +73,7 @@ class Speaker:
         return False
 
     async def complete(self, conversation: Conversation, on: OnDelta) -> Reply:
-        member = self._meter.fitted(self._brief.roster.member(self.model))
+        member = self._meter.fitted(self._context.roster.member(self.model))
         return await ModelClient(member, self._guard, self._meter, self._lines).complete(
             conversation, on
         )
@@ -81,44 +83,44 @@ class Speaker:
         return await self.complete(write(self.window), lambda _: None)
 
 
-class RoutedSpeaker(Speaker):
+class RoutedModel(FixedModel):
     def __init__(
         self,
         owned: Owned[Run],
-        brief: Brief,
+        context: RunContext,
         meter: Meter,
-        lines: Lines,
+        lines: ConnectionPool,
         guard: KeyGuard,
         store: Store,
-        books: Books,
+        accounts: RunAccounts,
         recorder: Recorder,
     ) -> None:
-        super().__init__(run := owned.work, brief, meter, lines, guard)
-        assert brief.fleet
-        self._owned, self._store, self._books, self._recorder = owned, store, books, recorder
-        self._fleet, self._routed = brief.fleet, list[Routed]()
-        self._classifying = Classifying(brief.fleet, store.router, guard)
-        state, tolls = (
-            state_from(run.router_state, brief.fleet.settings.strategy),
+        super().__init__(run := owned.work, context, meter, lines, guard)
+        assert context.router_models
+        self._owned, self._store, self._accounts, self._recorder = owned, store, accounts, recorder
+        self._models, self._routed = context.router_models, list[Routed]()
+        self._classifier = ClassifierRunner(context.router_models, store.router, guard)
+        state, hooks = (
+            state_from(run.router_state, context.router_models.settings.strategy),
             meter.for_classifier,
         )
-        self._pilot = Pilot(
-            brief.fleet,
-            self._classifying,
+        self._request_router = RequestRouter(
+            context.router_models,
+            self._classifier,
             store.router,
-            tolls,
+            hooks,
             run.id,
-            self.branch,
+            self.log,
             state,
             self._save,
         )
         self._slot, self._seated_at = (
-            brief.slot,
-            brief.routes[brief.fleet.lineup.standard].model.provider,
+            context.slot,
+            context.routes[context.router_models.targets.standard].model.provider,
         )
         # By planning model: what every request so far would have cost there.
         self._had_it_all: dict[str, Usage] = defaultdict(Usage)
-        self._planner = brief.fleet.lineup.standard
+        self._planner = context.router_models.targets.standard
 
     @property
     def model(self) -> str:
@@ -126,29 +128,39 @@ class RoutedSpeaker(Speaker):
 
     async def aclose(self) -> None:
         self._slot.release()
-        await self._classifying.aclose()
+        await self._classifier.aclose()
         await super().aclose()
 
     async def choose(self, reason: Reason, context: int) -> None:
         failed = self._routed[-1] if reason == "retry" else None
-        level, standing = self._run.reasoning_level, await self._standing()
-        routed = await self._pilot.route(standing, reason, level, context, failed)
-        self._routed, key, lineup = [routed], routed.route.key, self._fleet.lineup
-        if routed.reading.status in ("timeout", "error", "invalid-answer") and not self.caveats:
-            self.caveats.append(f"The router went without its classifier: {routed.reading.status}.")
+        level, availability = self._run.reasoning_level, await self._availability()
+        routed = await self._request_router.route(availability, reason, level, context, failed)
+        self._routed, key, targets = [routed], routed.route.key, self._models.targets
+        if (
+            routed.classification.status in ("timeout", "error", "invalid-answer")
+            and not self.caveats
+        ):
+            self.caveats.append(
+                f"The router went without its classifier: {routed.classification.status}."
+            )
         if key != self._run.routed_model:
-            threshold, is_first = self._fleet.settings.threshold, self._run.routed_model is None
-            why = explanation(routed.decision.reason, routed.reading, threshold, is_first=is_first)
+            threshold, is_first = (
+                self._models.settings.threshold,
+                self._run.routed_model is None,
+            )
+            why = explanation(
+                routed.decision.reason, routed.classification, threshold, is_first=is_first
+            )
             self._recorder.write(Note(kind="model_switched", text=f"{key}: {why}."))
             self._run.routed_model = key
-            self._planner = key if key in (lineup.complex, lineup.standard) else self._planner
+            self._planner = key if key in (targets.complex, targets.standard) else self._planner
             self._owned.save_soon()
 
     async def fall_back(self, error: ProviderError, context: int) -> bool:
         if error.outage is None:
             return False
         await asyncio.to_thread(
-            self._books.note_outage, failed := self.model, error.outage, str(error)
+            self._accounts.note_outage, failed := self.model, error.outage, str(error)
         )
         try:
             await self.choose("retry", context)
@@ -161,7 +173,7 @@ class RoutedSpeaker(Speaker):
 
     async def aside(self, write: Callable[[int | None], Conversation]) -> Reply:
         with suppress(SlotError, ProviderError):
-            routed = await self._pilot.route(await self._standing(), "direct", None)
+            routed = await self._request_router.route(await self._availability(), "direct", None)
             return await self._send(
                 routed, write(routed.route.model.context_window), lambda _: None
             )
@@ -174,11 +186,11 @@ class RoutedSpeaker(Speaker):
         client = ModelClient(
             self._meter.fitted(routed.member), self._guard, self._meter, self._lines
         )
-        with self._pilot.outcome_of(routed) as replies:
+        with self._request_router.outcome_of(routed) as replies:
             reply = await client.complete(replace(conversation, reasoning_level=routed.level), on)
             replies.append(reply)
-        lineup, routes = self._fleet.lineup, self._brief.routes
-        for key in {lineup.complex, lineup.standard} & routes.keys():
+        targets, routes = self._models.targets, self._context.routes
+        for key in {targets.complex, targets.standard} & routes.keys():
             priced = reply.usage.priced(routes[key].model.api_cost)
             self._had_it_all[key] = self._had_it_all[key].plus(priced)
         cost = self._had_it_all[self._planner].charge(routes[self._planner].billing.billing_type)
@@ -194,12 +206,14 @@ class RoutedSpeaker(Speaker):
                 await asyncio.sleep(0.1)
             self._slot, self._seated_at = slot, provider
 
-    async def _standing(self) -> Standing:
-        def read() -> Standing:
-            conditions = self._store.conditions(self._brief.session_key, for_routing=False)
-            budgeted = bool(self._brief.purse.account or self._brief.config.budget.daily_usd)
-            state = self._pilot.state
-            return self._fleet.standing(
+    async def _availability(self) -> Availability:
+        def read() -> Availability:
+            conditions = self._store.conditions(self._context.session_key, for_routing=False)
+            budgeted = bool(
+                self._context.shared_budget.account or self._context.config.budget.daily_usd
+            )
+            state = self._request_router.state
+            return self._models.availability(
                 conditions, budgeted=budgeted, also=state.model if state else None
             )
 

@@ -9,7 +9,7 @@ _IDLE_PASSES = 3
 _LONGEST_WAIT = 0.1
 
 
-class Courtesy:
+class TurnThrottle:
     """Answering a key takes many passes, and each busy expert makes every pass longer."""
 
     def __init__(self) -> None:

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from council_tui.core.agents.builtin.model_source import Speaker
+from council_tui.core.agents.builtin.model_source import FixedModel
 from council_tui.core.agents.builtin.tools.arguments import path_in
-from council_tui.core.agents.builtin.turn_throttle import Courtesy
+from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.domain import compaction
 from council_tui.core.domain.compaction import NEAR, ROOMY, tokens_in
 from council_tui.core.domain.conversation import Conversation, Reply, ToolCall, UserMessage
@@ -22,10 +22,10 @@ _WORTHWHILE = 0.1
 
 class Turns:
     def __init__(
-        self, run: Run, speaker: Speaker, recorder: Recorder, courtesy: Courtesy | None
+        self, run: Run, model_source: FixedModel, recorder: Recorder, throttle: TurnThrottle | None
     ) -> None:
-        self._courtesy = courtesy
-        self._run, self._speaker, self._recorder = run, speaker, recorder
+        self._throttle = throttle
+        self._run, self._model_source, self._recorder = run, model_source, recorder
         self._reason: Reason = "user"
         self._steering: list[str] = []
         self._instructions: list[UserMessage] = []
@@ -37,7 +37,7 @@ class Turns:
         self._overflowed_at: dict[str, int] = {}
 
     def note_user(self, text: str, *, is_steering: bool = False) -> None:
-        self._speaker.branch.add_user(self._speaker.next_id(), text)
+        self._model_source.log.add_user(self._model_source.next_id(), text)
         self._reason = "user"
         self._steering += [text] * is_steering
 
@@ -47,34 +47,36 @@ class Turns:
         conversation.messages.append(message)
 
     def note_success(self, call: ToolCall) -> None:
-        self._speaker.branch.add_success(self._speaker.next_id(), call.name)
+        self._model_source.log.add_success(self._model_source.next_id(), call.name)
         if call.name in ("edit", "write"):
             self._files[path_in(call)] = None
 
     async def next(self, conversation: Conversation) -> Reply:
-        speaker, has_overflowed = self._speaker, False
-        if self._courtesy:
-            await self._courtesy.give_way()
+        model_source, has_overflowed = self._model_source, False
+        if self._throttle:
+            await self._throttle.give_way()
         await self._make_room(conversation)
-        await speaker.choose(self._reason, self._size(conversation))
+        await model_source.choose(self._reason, self._size(conversation))
         while True:
             # Another model may have a smaller window.
             await self._make_room(conversation)
             try:
-                reply = await speaker.complete(conversation, self._recorder.delta)
+                reply = await model_source.complete(conversation, self._recorder.delta)
                 break
             except ProviderError as error:
                 size = self._size(conversation)
-                speaker.branch.add_reply(speaker.next_id(), "", None, is_whole=False)
+                model_source.log.add_reply(model_source.next_id(), "", None, is_whole=False)
                 if error.failure_type == "missing_context" and not has_overflowed:
-                    has_overflowed, self._overflowed_at[speaker.model] = True, size
+                    has_overflowed, self._overflowed_at[model_source.model] = True, size
                     if not await self._make_room(conversation):
                         raise
-                    await speaker.choose("retry", self._size(conversation))
-                elif not await speaker.fall_back(error, size):
+                    await model_source.choose("retry", self._size(conversation))
+                elif not await model_source.fall_back(error, size):
                     raise
         said, is_whole = without_thinking(reply.message.text), not reply.truncated
-        speaker.branch.add_reply(speaker.next_id(), said, speaker.model, is_whole=is_whole)
+        model_source.log.add_reply(
+            model_source.next_id(), said, model_source.model, is_whole=is_whole
+        )
         self._reason = "continuation"
         self._counted = reply.usage.prompt_tokens, len(conversation.messages)
         return reply
@@ -88,9 +90,10 @@ class Turns:
 
     async def _make_room(self, conversation: Conversation) -> bool:
         """Whether anything was taken out."""
-        speaker, messages = self._speaker, conversation.messages
+        model_source, messages = self._model_source, conversation.messages
         window = min(
-            filter(None, [speaker.window, self._overflowed_at.get(speaker.model)]), default=0
+            filter(None, [model_source.window, self._overflowed_at.get(model_source.model)]),
+            default=0,
         )
         if not window or (before := self._size(conversation)) < NEAR * window:
             return False
@@ -112,7 +115,7 @@ class Turns:
         if not done:
             return False
         self._counted = (after := fixed + tokens_in(messages[1:]) - lasting), len(messages)
-        speaker.branch.add_compaction(speaker.next_id())
+        model_source.log.add_compaction(model_source.next_id())
         said = f"Compacted from about {before:,} tokens to {after:,}: {' and '.join(done)}."
         self._recorder.write(Note(kind="compacted", text=said))
         return True
@@ -124,7 +127,7 @@ class Turns:
         messages, summary, room = conversation.messages, "", int(_WORTHWHILE * window) // 2
         # What Council itself knows is enough to go on from, if no summary can be had.
         with suppress(ProviderError):
-            summary = without_thinking((await self._speaker.aside(write)).message.text)
+            summary = without_thinking((await self._model_source.aside(write)).message.text)
         answers = (f"{a.question} {a.answer}" for a in self._run.answers if a.answer)
         files = sorted({*self._files, *(self._run.files_changed_so_far or ())})
         most = max(1000, room * compaction.BYTES_A_TOKEN)

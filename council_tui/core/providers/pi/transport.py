@@ -19,7 +19,7 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.errors import ProviderError, http_error, overflow
 from council_tui.core.providers.pi.process import TOO_OLD, PiProcess
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection
 from council_tui.core.providers.wire_formats.base import Json, PartialCall, complete_calls
 
@@ -39,11 +39,11 @@ class PiTransport:
         await self._pi.aclose()
 
     async def complete(
-        self, conversation: Conversation, on_text: Callable[[TextDelta], None], toll: Toll
+        self, conversation: Conversation, on_text: Callable[[TextDelta], None], hook: RequestHook
     ) -> Reply:
         connection, request = self._connection, self._request(conversation)
         size, written, usage = len(json.dumps(request)), 0, Usage()
-        await toll.admit(connection.key, size, connection.max_tokens)
+        await hook.admit(connection.key, size, connection.max_tokens)
         try:
             async with aclosing(self._pi.exchange(request, connection.timeout)) as events:
                 async for event in events:
@@ -64,7 +64,7 @@ class PiTransport:
         finally:
             # A reply that broke off is billed all the same.
             guess = Usage(input_tokens=size // 4, output_tokens=written // 4 + 1, approximate=True)
-            toll.settle(guess if written and not usage.tokens else usage)
+            hook.settle(guess if written and not usage.tokens else usage)
 
     def _request(self, conversation: Conversation) -> Json:
         connection = self._connection

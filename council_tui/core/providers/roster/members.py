@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from council_tui.core.domain.models import ApiCost, Tier
 from council_tui.core.providers.dialects import Dialect
-from council_tui.core.providers.roster.proxies import Route, masked
+from council_tui.core.providers.roster.proxies import ProxySetting, masked
 
 WireFormat = Literal["openai", "responses", "anthropic", "pi"]
 
@@ -24,7 +24,7 @@ class Connection:
     api_key: str = field(default="", repr=False)
     format: WireFormat = "openai"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    route: Route = field(default_factory=Route, repr=False)
+    route: ProxySetting = field(default_factory=ProxySetting, repr=False)
     timeout: float = 180
     retries: int = 2
     retry_backoff: float = 1

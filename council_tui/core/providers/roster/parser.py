@@ -27,7 +27,7 @@ from council_tui.core.providers.roster.members import (
     is_loopback,
 )
 from council_tui.core.providers.roster.presets import PI_INSTALL
-from council_tui.core.providers.roster.proxies import parse_route
+from council_tui.core.providers.roster.proxies import parse_proxy
 
 Fields = dict[str, Any]
 
@@ -221,7 +221,7 @@ class _Parser:
         host = connection.host if _is_web_address(fields.base_url) else ""
         connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
         try:
-            route, warning = parse_route(merged.get("proxy"))
+            route, warning = parse_proxy(merged.get("proxy"))
             connection = replace(connection, route=route)
             self._warnings += [f"{who}: {warning}."] if warning else []
         except ValueError as error:

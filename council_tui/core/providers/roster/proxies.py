@@ -9,7 +9,7 @@ _FROM_ENVIRONMENT = ("env", "environment", "system", "")
 
 
 @dataclass(frozen=True)
-class Route:
+class ProxySetting:
     proxy: str | None = None
     # With no `proxy`: whether HTTP_PROXY and its kin apply.
     from_environment: bool = True
@@ -24,23 +24,23 @@ def masked(url: str) -> str:
     return re.sub(r"(//[^:/@]*:).*@", r"\1***@", url)
 
 
-def parse_route(value: object) -> tuple[Route, str | None]:
+def parse_proxy(value: object) -> tuple[ProxySetting, str | None]:
     """The route and any warning. Raises ValueError rather than guess where traffic should go."""
     text = "" if value is None else str(value).strip()
     word = text.lower()
     if word in _DIRECT:
-        return Route(from_environment=False), None
+        return ProxySetting(from_environment=False), None
     if word in _FROM_ENVIRONMENT:
-        return Route(), None
+        return ProxySetting(), None
     if word == "true":
-        return Route(), 'proxy true is taken as "env"'
+        return ProxySetting(), 'proxy true is taken as "env"'
     if re.fullmatch(r"[\w.-]+:\d{1,5}", text):
-        return Route(f"http://{text}"), "a proxy with no scheme is taken as http://"
+        return ProxySetting(f"http://{text}"), "a proxy with no scheme is taken as http://"
     try:
         parts = urlsplit(text)
         if parts.scheme in ("http", "https", "socks5", "socks5h") and parts.hostname:
             _ = parts.port
-            return Route(parts.scheme + text[len(parts.scheme) :]), None
+            return ProxySetting(parts.scheme + text[len(parts.scheme) :]), None
     except ValueError:
         pass
     raise ValueError('proxy must be an http, https or socks5 URL, "direct" or "env"')

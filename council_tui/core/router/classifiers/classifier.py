@@ -9,7 +9,7 @@ from council_tui.core.domain.conversation import Conversation
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.request_hook import Toll
+from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.providers.transport import Transport
 from council_tui.core.providers.wire_formats.base import Json
@@ -46,12 +46,12 @@ class Classifier:
     async def aclose(self) -> None:
         await self._transport.aclose()
 
-    async def classify(self, sample: Sample, toll: Toll) -> object:
+    async def classify(self, sample: Sample, hook: RequestHook) -> object:
         """What it gave as p. A reply of another shape raises an ordinary Python error."""
 
         async def post(path: str, body: Json) -> Json:
             size = len(json.dumps(body))
-            await toll.admit(self._connection.key, size, _MOST_TOKENS)
+            await hook.admit(self._connection.key, size, _MOST_TOKENS)
             # One that Council stops waiting for, or that comes with no count, is billed too.
             usage = Usage(input_tokens=size // 4 + 1, approximate=True)
             try:
@@ -63,11 +63,11 @@ class Classifier:
                 usage = usage if error.sent else Usage()
                 raise
             finally:
-                toll.settle(usage)
+                hook.settle(usage)
 
         async def ask(conversation: Conversation) -> str:
             self._has_logprobs = False
-            return (await self._transport.complete(conversation, lambda _: None, toll)).message.text
+            return (await self._transport.complete(conversation, lambda _: None, hook)).message.text
 
         adapter = self._adapters.get(self.api) or Chat(ask, has_logprobs=self._has_logprobs)
         return await adapter(post, self._connection.model, sample)

@@ -1,23 +1,23 @@
 """The strategy `adaptive`: think again at each new user entry and each compaction."""
 
 from council_tui.core.router.state import (
+    Classification,
     Decision,
     HandoffEvidence,
-    Reading,
+    RouteInput,
     RouterState,
-    Situation,
     Slot,
     Step,
 )
 
 
-def begin(now: Situation, model: str, slot: Slot, p: float | None) -> RouterState:
+def begin(now: RouteInput, model: str, slot: Slot, p: float | None) -> RouterState:
     return _armed_or_locked(now, _fresh(now, model, slot), p)
 
 
-def stranded_on(now: Situation, model: str) -> RouterState:
+def stranded_on(now: RouteInput, model: str) -> RouterState:
     """Where a retry has left it. A boundary that was due is still due."""
-    slot = now.lineup.slot_of(model)
+    slot = now.targets.slot_of(model)
     if now.state:
         return _moved(now, _adopted(now, now.state), model, slot).locked()
     return _fresh(now, model, slot).but(
@@ -25,15 +25,15 @@ def stranded_on(now: Situation, model: str) -> RouterState:
     )
 
 
-def go_on(now: Situation, saved: RouterState, reading: Reading | None) -> Step:
-    branch, (model, state) = now.branch, _reconciled(now, saved)
-    is_user = branch.user_entry not in (None, state.last_evaluated_user_entry_id)
-    if is_user or branch.last_compaction not in (None, state.last_compaction_entry_id):
-        if reading is None:
-            return branch.sample(now.settings, with_history=True)
-        return _at_boundary(now, model, state, reading.p, is_user=is_user)
+def go_on(now: RouteInput, saved: RouterState, classification: Classification | None) -> Step:
+    log, (model, state) = now.log, _reconciled(now, saved)
+    is_user = log.user_entry not in (None, state.last_evaluated_user_entry_id)
+    if is_user or log.last_compaction not in (None, state.last_compaction_entry_id):
+        if classification is None:
+            return log.sample(now.settings, with_history=True)
+        return _at_boundary(now, model, state, classification.p, is_user=is_user)
     is_due = state.handoff != "locked" and now.reason == "continuation"
-    if is_due and branch.has_write(now.settings.adaptive.handoff_tools, state.stage_start_entry_id):
+    if is_due and log.has_write(now.settings.adaptive.handoff_tools, state.stage_start_entry_id):
         return _hand_off(now, model, state)
     if state is not saved:
         return Decision(model, state, "state-recovered")
@@ -41,14 +41,14 @@ def go_on(now: Situation, saved: RouterState, reading: Reading | None) -> Step:
 
 
 def _at_boundary(
-    now: Situation, model: str, state: RouterState, p: float | None, *, is_user: bool
+    now: RouteInput, model: str, state: RouterState, p: float | None, *, is_user: bool
 ) -> Decision:
     settings, limits = now.settings, now.settings.adaptive
     turns = (state.turns_in_slot or 0) + is_user
     state = state.but(
         turns_in_slot=turns,
-        last_evaluated_user_entry_id=now.branch.user_entry,
-        last_compaction_entry_id=now.branch.last_compaction,
+        last_evaluated_user_entry_id=now.log.user_entry,
+        last_compaction_entry_id=now.log.last_compaction,
     )
     if p is None:
         reason = "keep-unavailable"
@@ -60,7 +60,7 @@ def _at_boundary(
         reason = "downgrade" if turns >= limits.min_dwell_turns else "hold-dwell"
     if reason in ("upgrade", "downgrade"):
         slot: Slot = "complex" if reason == "upgrade" else "standard"
-        if (target := getattr(now.lineup, slot)) in now.catalog:
+        if (target := getattr(now.targets, slot)) in now.catalog:
             model, state = target, _moved(now, state, target, slot)
         else:
             reason = "target-missing"
@@ -70,8 +70,8 @@ def _at_boundary(
     return Decision(model, _armed_or_locked(now, state, p), reason)
 
 
-def _hand_off(now: Situation, model: str, state: RouterState) -> Decision:
-    limits, target = now.settings.adaptive, now.lineup.implementation
+def _hand_off(now: RouteInput, model: str, state: RouterState) -> Decision:
+    limits, target = now.settings.adaptive, now.targets.implementation
     if limits.handoff_policy == "guarded":
         evidence = state.handoff_evidence
         if evidence is None or evidence != _evidence(now, evidence.probability):
@@ -85,56 +85,58 @@ def _hand_off(now: Situation, model: str, state: RouterState) -> Decision:
     return Decision(target, _moved(now, state, target, "implementation").locked(), "initial-write")
 
 
-def _armed_or_locked(now: Situation, state: RouterState, p: float | None) -> RouterState:
+def _armed_or_locked(now: RouteInput, state: RouterState, p: float | None) -> RouterState:
     limits = now.settings.adaptive
     evidence = _evidence(now, p) if limits.handoff_policy == "guarded" else None
-    is_possible = state.slot == "standard" and now.lineup.implementation and limits.handoff_tools
+    is_possible = state.slot == "standard" and now.targets.implementation and limits.handoff_tools
     if not (is_possible and (evidence or limits.handoff_policy == "first-write")):
         return state.locked()
     return state.but(
-        handoff="first-write", stage_start_entry_id=now.branch.tip, handoff_evidence=evidence
+        handoff="first-write",
+        stage_start_entry_id=now.log.tip,
+        handoff_evidence=evidence,
     )
 
 
-def _evidence(now: Situation, p: float | None) -> HandoffEvidence | None:
+def _evidence(now: RouteInput, p: float | None) -> HandoffEvidence | None:
     settings = now.settings
     if p is None or p >= settings.threshold or p > settings.adaptive.handoff_threshold:
         return None
-    sample = now.branch.sample(settings, with_history=True)
+    sample = now.log.sample(settings, with_history=True)
     return HandoffEvidence(input_key=sample.key, probability=p) if sample.is_complete else None
 
 
-def _is_complete(now: Situation) -> bool:
-    return now.branch.sample(now.settings, with_history=True).is_complete
+def _is_complete(now: RouteInput) -> bool:
+    return now.log.sample(now.settings, with_history=True).is_complete
 
 
-def _reconciled(now: Situation, state: RouterState) -> tuple[str, RouterState]:
+def _reconciled(now: RouteInput, state: RouterState) -> tuple[str, RouterState]:
     """With the settings, the catalog and the branch as they are now."""
     state, model = _adopted(now, state), now.saved
     if model is None:
-        model = now.required(now.lineup.standard)
+        model = now.required(now.targets.standard)
         return model, _moved(now, state, model, "standard").locked()
     if state.config_key != now.settings.config_key:
-        is_same = model == getattr(now.lineup, state.slot or "", None)
-        slot = state.slot if is_same and state.slot else now.lineup.slot_of(model, state.phase)
+        is_same = model == getattr(now.targets, state.slot or "", None)
+        slot = state.slot if is_same and state.slot else now.targets.slot_of(model, state.phase)
         return model, _moved(now, state, model, slot).locked()
-    if state.handoff != "locked" and state.stage_start_entry_id not in now.branch:
+    if state.handoff != "locked" and state.stage_start_entry_id not in now.log:
         return model, state.locked()
     return model, state
 
 
-def _adopted(now: Situation, state: RouterState) -> RouterState:
+def _adopted(now: RouteInput, state: RouterState) -> RouterState:
     """A state that another strategy saved."""
     if state.schema_version:
         return state
     model = now.saved or state.model
-    return _fresh(now, model, now.lineup.slot_of(model, state.phase)).but(
+    return _fresh(now, model, now.targets.slot_of(model, state.phase)).but(
         turns_in_slot=now.settings.adaptive.min_dwell_turns,
-        last_evaluated_user_entry_id=None if now.reason == "user" else now.branch.user_entry,
+        last_evaluated_user_entry_id=None if now.reason == "user" else now.log.user_entry,
     )
 
 
-def _moved(now: Situation, state: RouterState, model: str, slot: Slot) -> RouterState:
+def _moved(now: RouteInput, state: RouterState, model: str, slot: Slot) -> RouterState:
     return state.but(
         phase="implementation" if slot == "implementation" else "planning",
         model=now.name_of(model),
@@ -146,20 +148,20 @@ def _moved(now: Situation, state: RouterState, model: str, slot: Slot) -> Router
     )
 
 
-def _fresh(now: Situation, model: str, slot: Slot) -> RouterState:
+def _fresh(now: RouteInput, model: str, slot: Slot) -> RouterState:
     return RouterState(
         phase="implementation" if slot == "implementation" else "planning",
         model=now.name_of(model),
         provider=now.settings.provider,
         handoff="locked",
-        stage_start_entry_id=now.branch.tip,
+        stage_start_entry_id=now.log.tip,
         schema_version=1,
         policy_version="adaptive-v3",
         strategy="adaptive",
         slot=slot,
         stage_seq=1,
-        last_evaluated_user_entry_id=now.branch.user_entry,
-        last_compaction_entry_id=now.branch.last_compaction,
+        last_evaluated_user_entry_id=now.log.user_entry,
+        last_compaction_entry_id=now.log.last_compaction,
         turns_in_slot=0,
         config_key=now.settings.config_key,
     )

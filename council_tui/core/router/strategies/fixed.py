@@ -1,51 +1,62 @@
 """The strategies `fixed` and `record`: one planner, then the implementation model for good."""
 
-from council_tui.core.router.state import Decision, Reading, Recorded, RouterState, Situation, Step
+from council_tui.core.router.state import (
+    Classification,
+    Decision,
+    Recorded,
+    RouteInput,
+    RouterState,
+    Step,
+)
 
 _WRITES = ("edit", "write")
 
 
-def begin(now: Situation, model: str) -> RouterState:
+def begin(now: RouteInput, model: str) -> RouterState:
     return RouterState(
         phase="planning",
         model=now.name_of(model),
         provider=now.settings.provider,
         handoff="first-write",
-        stage_start_entry_id=now.branch.tip,
+        stage_start_entry_id=now.log.tip,
         record=_recorded(now) if now.settings.strategy == "record" else None,
     )
 
 
-def stranded_on(now: Situation, model: str) -> RouterState:
+def stranded_on(now: RouteInput, model: str) -> RouterState:
     """Where a retry, or the loss of the saved model, has left it."""
-    is_implementing = now.lineup.slot_of(model) == "implementation"
+    is_implementing = now.targets.slot_of(model) == "implementation"
     phase = "implementation" if is_implementing else "planning"
     return begin(now, model).locked(phase=phase, record=now.state.record if now.state else None)
 
 
-def go_on(now: Situation, state: RouterState, reading: Reading | None) -> Step:
-    settings, branch, target = now.settings, now.branch, now.lineup.implementation
+def go_on(now: RouteInput, state: RouterState, classification: Classification | None) -> Step:
+    settings, log, target = (
+        now.settings,
+        now.log,
+        now.targets.implementation,
+    )
     model, reason, proposed = now.saved, "keep-state", None
     if model is None:
-        model, reason = now.required(now.lineup.standard), "state-recovered"
+        model, reason = now.required(now.targets.standard), "state-recovered"
         state = stranded_on(now, model)
     is_recording, record = settings.strategy == "record", state.record
     is_stale = is_recording and record and record.config_key != settings.config_key
-    if state.handoff != "locked" and (is_stale or state.stage_start_entry_id not in branch):
+    if state.handoff != "locked" and (is_stale or state.stage_start_entry_id not in log):
         state = state.locked()
     if is_recording:
-        is_new = record is None or record.last_evaluated_user_entry_id != branch.user_entry
-        if is_new and branch.user_entry and now.lineup.slot_of(model) != "complex":
-            if reading is None:
-                return branch.sample(settings, with_history=True)
-            is_complex = reading.p is not None and reading.p >= settings.threshold
-            proposed = now.lineup.complex if is_complex else model
+        is_new = record is None or record.last_evaluated_user_entry_id != log.user_entry
+        if is_new and log.user_entry and now.targets.slot_of(model) != "complex":
+            if classification is None:
+                return log.sample(settings, with_history=True)
+            is_complex = classification.p is not None and classification.p >= settings.threshold
+            proposed = now.targets.complex if is_complex else model
         state = state.but(record=_recorded(now)) if is_new or is_stale else state
     is_armed = state.handoff != "locked" and state.phase == "planning" and target
     if (
         is_armed
         and now.reason == "continuation"
-        and branch.has_write(_WRITES, state.stage_start_entry_id)
+        and log.has_write(_WRITES, state.stage_start_entry_id)
     ):
         if target not in now.catalog:
             return Decision(model, state, "handoff-model-unavailable", proposed)
@@ -56,7 +67,8 @@ def go_on(now: Situation, state: RouterState, reading: Reading | None) -> Step:
     return Decision(model, state, reason, proposed)
 
 
-def _recorded(now: Situation) -> Recorded:
+def _recorded(now: RouteInput) -> Recorded:
     return Recorded(
-        last_evaluated_user_entry_id=now.branch.user_entry, config_key=now.settings.config_key
+        last_evaluated_user_entry_id=now.log.user_entry,
+        config_key=now.settings.config_key,
     )

@@ -18,7 +18,7 @@ from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.commands import resource_limits
 from council_tui.core.workspace.commands.output import Output
 from council_tui.core.workspace.git.command import LOCATION_VARIABLES
-from council_tui.core.workspace.sandbox.session import Cell
+from council_tui.core.workspace.sandbox.session import SandboxSession
 from council_tui.core.workspace.toolchain import is_toolchain_variable
 from council_tui.core.workspace.worktrees import CHECK
 
@@ -70,20 +70,20 @@ class Launcher:
         on_output: Callable[[str], None] | None = None,
         *,
         environment: Mapping[str, str] | None = None,
-        cell: Cell | None = None,
+        session: SandboxSession | None = None,
         limits: CommandLimits | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
         argv = platform.shell_argv(command) if isinstance(command, str) else command
         given = self.environment() if environment is None else environment
-        variables = self.variables_for(cwd, given, cell)
+        variables = self.variables_for(cwd, given, session)
         for _ in range(STARTS):
-            whole = await asyncio.to_thread(cell.around, argv, cwd) if cell else argv
+            whole = await asyncio.to_thread(session.around, argv, cwd) if session else argv
             with _watchdog() as enlist:
                 ended = await self._run(whole, cwd, timeout, on_output, variables, enlist, limits)
-            if not (cell and ended.exit_code and cell.lost_a_race(ended.output)):
+            if not (session and ended.exit_code and session.lost_a_race(ended.output)):
                 break
-        if cell and ended.exit_code and (failure := cell.failure_in(ended.output)):
+        if session and ended.exit_code and (failure := session.failure_in(ended.output)):
             raise WorkspaceError(f"{argv[0]} could not be started: {failure}")
         return ended
 
@@ -132,10 +132,10 @@ class Launcher:
         return Finished(exit_code, output.text(), int((time.monotonic() - started) * 1000), stopped)
 
     def variables_for(
-        self, cwd: Path, given: Mapping[str, str], cell: Cell | None
+        self, cwd: Path, given: Mapping[str, str], session: SandboxSession | None
     ) -> dict[str, str]:
         """`given`, and those that Council adds for any command."""
-        shown = cell.shown(cwd) if cell else cwd
+        shown = session.shown(cwd) if session else cwd
         variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
         bases = self._paths.worktree_folders
         worktree = next((each for each in (cwd, *cwd.parents) if each.parent in bases), None)
@@ -148,7 +148,7 @@ class Launcher:
             variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
             variables["COUNCIL_REDIRECT_FROM"] = str(self._paths.top)
             variables["COUNCIL_REDIRECT_TO"] = str(worktree)
-        return {**variables, **(cell.variables(given) if cell else {})}
+        return {**variables, **(session.variables(given) if session else {})}
 
 
 def why_stopped(output: Output, has_exited: bool, timeout: float) -> str | None:

@@ -75,20 +75,20 @@ class Provisioner:
         turn = await self._slots.wait_for("install", settings.max_concurrent)
         try:
             seconds = settings.timeout_ms / 1000
-            opened = self._sandbox.cell(
+            opened = self._sandbox.session(
                 folder,
                 security,
                 Grants(network=True),
                 command=shlex.join(argv),
                 installer=installer,
             )
-            async with opened as cell:
+            async with opened as session:
                 ended = await self._launcher.run(
                     argv,
                     folder,
                     seconds,
                     environment=variables,
-                    cell=cell,
+                    session=session,
                     limits=security.command_limits,
                 )
         except WorkspaceError as error:

@@ -38,7 +38,7 @@ def marked_paths(git: Git, base: str, tree: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Shift:
+class TreeUpdate:
     """The difference between two trees, ready to apply to the user's files and maybe index.
 
     Each pair is (as it is now, as it will be), and differs only in the paths of that difference.
@@ -49,7 +49,7 @@ class Shift:
     index: tuple[str, str] | None
 
 
-def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) -> Shift:
+def plan_update(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) -> TreeUpdate:
     """Raises MergeRefusedError if the user's uncommitted work is in the way.
 
     With `over_edits`, their edits to the same files are kept where they do not conflict.
@@ -66,7 +66,7 @@ def plan_shift(git: Git, old: str, new: str, *, staged: bool, over_edits: bool) 
         sides.append((current, combined.tree))
     if blocked := sorted(set(blocked)):
         raise in_the_way(blocked)
-    return Shift(git, sides[0], sides[1] if staged else None)
+    return TreeUpdate(git, sides[0], sides[1] if staged else None)
 
 
 def stage(git: Git, old: str, new: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 
 NAME, MOUNTS = "bwrap", True
 _TMP = Path("/tmp").resolve()
@@ -45,33 +45,33 @@ def remedy(*, is_installed: bool) -> str:
     return "Allow user namespaces, so that `bwrap --unshare-all --ro-bind / / true` succeeds."
 
 
-def arguments(bounds: Bounds, cwd: Path) -> list[str]:
+def arguments(policy: SandboxPolicy, cwd: Path) -> list[str]:
     """The launcher has taken the terminal away, so the command can stay in its process group."""
     words: list[str | Path] = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent"]
-    words += ["--share-net"] * bounds.network + ["--as-pid-1"] * bounds.as_init
+    words += ["--share-net"] * policy.network + ["--as-pid-1"] * policy.as_init
     words += ["--dev", "/dev", "--proc", "/proc"]
-    if bounds.scratch.is_dir():
-        words += ["--bind", bounds.scratch / "shared", _TMP]
-        words += ["--bind", bounds.scratch / "private", _PRIVATE]
+    if policy.scratch.is_dir():
+        words += ["--bind", policy.scratch / "shared", _TMP]
+        words += ["--bind", policy.scratch / "private", _PRIVATE]
     emptied: list[Path] = []
 
     def lead_to(path: Path) -> None:
         first = next((each for each in (path, *path.parents) if each.parent == _TMP), None)
-        if first and first not in emptied and bounds.access_to(first) is Access.HIDDEN:
+        if first and first not in emptied and policy.access_to(first) is Access.HIDDEN:
             # A mount point cannot be swapped for a link, which the next start would follow.
             words.extend(["--tmpfs", first])
             emptied.append(first)
 
-    for path, access in bounds.outermost_first():
-        source = bounds.source_of(path)
+    for path, access in policy.outermost_first():
+        source = policy.source_of(path)
         if access is not Access.BLANK and not os.path.exists(source):  # noqa: PTH110
             continue
         # Nothing can be made in a read-only folder to mount on.
-        own = bounds.source_of(path.parent) / path.name
-        if bounds.access_to(path.parent) is Access.READ and (own.is_symlink() or not own.exists()):
+        own = policy.source_of(path.parent) / path.name
+        if policy.access_to(path.parent) is Access.READ and (own.is_symlink() or not own.exists()):
             continue
         lead_to(path)
-        if layer := bounds.layers.get(path):
+        if layer := policy.layers.get(path):
             words += ["--overlay-src", source, "--overlay", layer / "upper", layer / "work", path]
         elif access is Access.THROWAWAY:
             words += ["--overlay-src", path, "--tmp-overlay", path]
@@ -81,24 +81,24 @@ def arguments(bounds: Bounds, cwd: Path) -> list[str]:
             words += ["--tmpfs", path]
             emptied += [path] * (access is Access.HIDDEN)
         else:
-            words += ["--ro-bind", bounds.stand_in, path]
-    for link, text in bounds.links.items():
-        if bounds.access_to(link) in UNSEEN and link not in bounds.sources and link.parent != _TMP:
+            words += ["--ro-bind", policy.stand_in, path]
+    for link, text in policy.links.items():
+        if policy.access_to(link) in UNSEEN and link not in policy.sources and link.parent != _TMP:
             lead_to(link)
             words += ["--symlink", text, link]
-    for folder in (each for each in bounds.folders if bounds.access_to(each) in UNSEEN):
+    for folder in (each for each in policy.folders if policy.access_to(each) in UNSEEN):
         lead_to(folder)
         words += ["--dir", folder]
     for socket in sorted(set(_sockets())):
         # A read-only mount does not stop a connection.
-        if bounds.access_to(socket) is Access.READ and bounds.source_of(socket) == socket:
-            words += ["--ro-bind", bounds.stand_in, socket]
+        if policy.access_to(socket) is Access.READ and policy.source_of(socket) == socket:
+            words += ["--ro-bind", policy.stand_in, socket]
     # Last, since mount points had to be made in them. A write there should fail, not vanish.
     words += [word for path in (*emptied, Path("/")) for word in ("--remount-ro", path)]
     return [*map(str, words), "--chdir", str(cwd), "--"]
 
 
-def scratch_inside(bounds: Bounds) -> Path:
+def scratch_inside(policy: SandboxPolicy) -> Path:
     return _PRIVATE
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from council_tui.core.domain.roles import READ, VARIABLE
 from council_tui.core.workspace.sandbox.policy import UNSEEN
-from council_tui.core.workspace.sandbox.session import Cell
+from council_tui.core.workspace.sandbox.session import SandboxSession
 from council_tui.core.workspace.sandbox.toolchains import real
 
 _TAIL, _MOST, _LINES_BEFORE = 20_000, 3, 6
@@ -27,7 +27,7 @@ _ORDINARY = re.compile(r"PWD|OLDPWD|SHLVL|TERM|DEBUG|EDITOR|PAGER|MAIL|NAME|HOST
 def wanted_by(
     command: str,
     output: str,
-    cell: Cell,
+    session: SandboxSession,
     withheld: Collection[str],
     may_be_granted: Callable[[Path], bool],
 ) -> list[str]:
@@ -38,15 +38,15 @@ def wanted_by(
     lines = [line for end in ends for line in every[max(0, end - _LINES_BEFORE) : end + 1][::-1]]
     lines = [line for line in lines if _MISSING.search(line) or re.search(r"(?i)error|fail", line)]
     named = (a or b.rstrip(".") for line in lines for a, b in _PATH.findall(line))
-    homes = re.escape(cell.variables({}).get("HOME", "~"))
+    homes = re.escape(session.variables({}).get("HOME", "~"))
     paths = (
-        re.sub(rf"^(~|{homes})(?=/)", lambda _: str(cell.visible.home), each) for each in named
+        re.sub(rf"^(~|{homes})(?=/)", lambda _: str(session.visible.home), each) for each in named
     )
     hidden = [
         f"{READ}{path}"
         for path in list(dict.fromkeys(paths))[:50]
         if path.isprintable() and Path(path).is_absolute()
-        if cell.bounds.access_to(real(path)) in UNSEEN and may_be_granted(Path(path))
+        if session.policy.access_to(real(path)) in UNSEEN and may_be_granted(Path(path))
     ]
     names = (*_NAME_IN_COMMAND.findall(command), *_NAME.findall(output[-_TAIL:]))
     unset = [f"{VARIABLE}{n}" for n in names if n in withheld and not _ORDINARY.fullmatch(n)]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.workspace.sandbox import landlock_launcher
-from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 
 NAME, MOUNTS = "Landlock", False
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx")
@@ -28,30 +28,30 @@ def gaps() -> list[str]:
     ]
 
 
-def arguments(bounds: Bounds, cwd: Path) -> list[str]:
+def arguments(policy: SandboxPolicy, cwd: Path) -> list[str]:
     listed: list[str] = []
     read, write = ["/proc"], [f"/dev/{name}" for name in _DEVICES]
-    for path, access in bounds.outermost_first():
+    for path, access in policy.outermost_first():
         if access is Access.WRITE:
             write.append(str(path))
         elif access not in UNSEEN:
-            read += map(str, _without_hidden(bounds, bounds.sources.get(path, path)))
-            listed += [str(path)] * (path not in bounds.sources and path.is_dir())
-    write.append(str(bounds.scratch))
-    plan = {"list": listed, "read": read, "write": write, "network": bounds.network}
+            read += map(str, _without_hidden(policy, policy.sources.get(path, path)))
+            listed += [str(path)] * (path not in policy.sources and path.is_dir())
+    write.append(str(policy.scratch))
+    plan = {"list": listed, "read": read, "write": write, "network": policy.network}
     return ["-I", "-S", landlock_launcher.__file__, json.dumps(plan), str(cwd)]
 
 
-def scratch_inside(bounds: Bounds) -> Path:
-    return bounds.scratch / "private"
+def scratch_inside(policy: SandboxPolicy) -> Path:
+    return policy.scratch / "private"
 
 
-def _without_hidden(bounds: Bounds, folder: Path) -> Iterator[Path]:
+def _without_hidden(policy: SandboxPolicy, folder: Path) -> Iterator[Path]:
     """Landlock cannot take back part of a folder, so one with a hidden part is given in pieces."""
     closed = {
         path
-        for path, access in bounds.rules.items()
-        if (access in UNSEEN or path in bounds.sources) and folder in path.parents
+        for path, access in policy.rules.items()
+        if (access in UNSEEN or path in policy.sources) and folder in path.parents
         if os.path.lexists(path)
     }
     if not closed:
@@ -60,4 +60,4 @@ def _without_hidden(bounds: Bounds, folder: Path) -> Iterator[Path]:
     with suppress(OSError):
         for child in folder.iterdir():
             if child not in closed and not child.is_symlink():
-                yield from _without_hidden(bounds, child)
+                yield from _without_hidden(policy, child)

@@ -11,7 +11,7 @@ from council_tui.core.store.files import make_folder
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import visible_paths
 from council_tui.core.workspace.sandbox.git_view import make_view, settings_of
-from council_tui.core.workspace.sandbox.policy import Access, Bounds, Rules
+from council_tui.core.workspace.sandbox.policy import Access, Rules, SandboxPolicy
 from council_tui.core.workspace.sandbox.scratch import Scratch
 from council_tui.core.workspace.sandbox.tool_settings import harmless_settings, has_no_secret
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
@@ -90,10 +90,10 @@ class Layout:
             if next(each for each in (folder, *folder.parents) if each in self._rules) == shown:
                 self._rules[folder] = Access.WRITE
 
-    def bounds(self, folders: Sequence[Path]) -> Bounds:
+    def policy(self, folders: Sequence[Path]) -> SandboxPolicy:
         scratch, visible = self.scratch, self.visible
         shown = self.sources, self.layers, visible.links, folders
-        return Bounds(self._rules, scratch.folder, scratch.stand_in, False, *shown)
+        return SandboxPolicy(self._rules, scratch.folder, scratch.stand_in, False, *shown)
 
     def _add_git(self, git: Git, shown: Path, is_checkout: bool) -> None:
         if not git.is_repository:

@@ -21,7 +21,7 @@ UNSEEN = (Access.HIDDEN, Access.BLANK)
 
 
 @dataclass(frozen=True)
-class Bounds:
+class SandboxPolicy:
     # By real path. The nearest rule holds, and without one a path is hidden.
     rules: Mapping[Path, Access]
     # Holds "private", for $TMPDIR, and "shared", to take the place of /tmp.

@@ -1,4 +1,4 @@
-"""Which sandbox works on this machine, and opening a cell in it."""
+"""Which sandbox works on this machine, and opening a session in it."""
 
 import asyncio
 import os
@@ -21,9 +21,9 @@ from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import bubblewrap, landlock, seatbelt, visible_paths
 from council_tui.core.workspace.sandbox.consent_file import ConsentFile
 from council_tui.core.workspace.sandbox.layout import Layout
-from council_tui.core.workspace.sandbox.policy import Access, Bounds
+from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.scratch import Scratch, clear_abandoned
-from council_tui.core.workspace.sandbox.session import Backend, Cell
+from council_tui.core.workspace.sandbox.session import Backend, SandboxSession
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.worktrees import Worktrees, replace_git_file
@@ -114,7 +114,7 @@ class Sandbox:
         return is_apart and (os.path.isfile(path) or os.path.isdir(path))  # noqa: PTH112, PTH113
 
     @asynccontextmanager
-    async def cell(
+    async def session(
         self,
         root: Path,
         security: Security,
@@ -122,7 +122,7 @@ class Sandbox:
         *,
         command: str = "",
         installer: str | None = None,
-    ) -> AsyncIterator[Cell | None]:
+    ) -> AsyncIterator[SandboxSession | None]:
         """For commands that may change `root`. None if they are to run unconfined.
 
         What `command` names is shown too. `installer` is the package manager whose downloads are
@@ -139,10 +139,10 @@ class Sandbox:
         scratch, root = Scratch(parent), real(root)
         try:
             await asyncio.to_thread(clear_abandoned, parent)
-            cell = await to_completion(
+            session = await to_completion(
                 self._open, backend, root, scratch, security, command, installer
             )
-            yield await asyncio.to_thread(cell.granting, grants or Grants())
+            yield await asyncio.to_thread(session.granting, grants or Grants())
         finally:
             await to_completion(self._close, backend, root, scratch)
 
@@ -154,7 +154,7 @@ class Sandbox:
         security: Security,
         command: str,
         installer: str | None,
-    ) -> Cell:
+    ) -> SandboxSession:
         top, visible = self._paths.top, self._visible().copy()
         borrowing = Borrowing() if root == top else SideFolder(root).borrowing()
         borrowed = (top / each.path for each in borrowing.items if each.kind != "included")
@@ -171,12 +171,14 @@ class Sandbox:
             layout.add_installer(installer)
         layout.hide(self.own_files())
         layout.add_root(self._git, root, borrowing)
-        cell = Cell(backend, self._found.program, layout.bounds([visible.home, top]), visible)
+        session = SandboxSession(
+            backend, self._found.program, layout.policy([visible.home, top]), visible
+        )
         if not backend.MOUNTS:
-            cell.furnish_home()
+            session.furnish_home()
             for folder, content in layout.git_files.items():
                 replace_git_file(folder, content)
-        return cell
+        return session
 
     def _close(self, backend: Backend, root: Path, scratch: Scratch) -> None:
         try:
@@ -230,12 +232,12 @@ class Sandbox:
         visible, nowhere = Visible(self._environ, self._git), Path(os.devnull)
         for path in (*visible_paths.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
-        bounds = Bounds(
+        policy = SandboxPolicy(
             visible.rules | dict(rules), nowhere, nowhere, False, {}, layers, visible.links
         )
         try:
-            cell = Cell(found.backend, found.program, bounds, visible)
-            argv = cell.around(["/bin/sh", "-c", ":"], Path("/"))
+            session = SandboxSession(found.backend, found.program, policy, visible)
+            argv = session.around(["/bin/sh", "-c", ":"], Path("/"))
             ended = subprocess.run(argv, capture_output=True, env={}, timeout=20)
         except OSError as error:
             return error.strerror or str(error)

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from council_tui.core.workspace.sandbox.policy import Access, Bounds
+from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 
 NAME, MOUNTS = "sandbox-exec", False
 
@@ -44,15 +44,15 @@ def gaps() -> list[str]:
     return []
 
 
-def arguments(bounds: Bounds, cwd: Path) -> list[str]:
+def arguments(policy: SandboxPolicy, cwd: Path) -> list[str]:
     """Paths go in as parameters, so that none is ever read as part of the profile."""
-    profile, parameters = [_START, *[_NETWORK] * bounds.network], []
-    rules = [(bounds.sources.get(path, path), access) for path, access in bounds.outermost_first()]
-    for number, (path, access) in enumerate([*rules, (bounds.scratch, Access.WRITE)]):
+    profile, parameters = [_START, *[_NETWORK] * policy.network], []
+    rules = [(policy.sources.get(path, path), access) for path, access in policy.outermost_first()]
+    for number, (path, access) in enumerate([*rules, (policy.scratch, Access.WRITE)]):
         profile.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
         parameters += ["-D", f"P{number}={path}"]
     return ["-p", "\n".join(profile), *parameters, "--"]
 
 
-def scratch_inside(bounds: Bounds) -> Path:
-    return bounds.scratch / "private"
+def scratch_inside(policy: SandboxPolicy) -> Path:
+    return policy.scratch / "private"

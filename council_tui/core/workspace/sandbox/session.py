@@ -7,7 +7,7 @@ from typing import Protocol
 
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.workspace.sandbox import visible_paths
-from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, Bounds
+from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.toolchains import Visible
 
 
@@ -21,47 +21,47 @@ class Backend(Protocol):
     def gaps(self) -> list[str]:
         """What commands can still do here, each to follow "can"."""
 
-    def arguments(self, bounds: Bounds, cwd: Path) -> list[str]: ...
+    def arguments(self, policy: SandboxPolicy, cwd: Path) -> list[str]: ...
 
-    def scratch_inside(self, bounds: Bounds) -> Path: ...
+    def scratch_inside(self, policy: SandboxPolicy) -> Path: ...
 
 
 @dataclass(frozen=True)
-class Cell:
+class SandboxSession:
     backend: Backend
     # Found once, on Council's own PATH.
     program: str
-    bounds: Bounds
+    policy: SandboxPolicy
     visible: Visible
 
-    def granting(self, grants: Grants) -> "Cell":
+    def granting(self, grants: Grants) -> "SandboxSession":
         more = self.visible.copy()
-        more.rules = dict(self.bounds.rules)
+        more.rules = dict(self.policy.rules)
         for path in grants.paths:
             more.show(Path(path))
-        bounds = replace(self.bounds, rules=more.rules, links=more.links, network=grants.network)
-        return replace(self, bounds=bounds)
+        policy = replace(self.policy, rules=more.rules, links=more.links, network=grants.network)
+        return replace(self, policy=policy)
 
     def around(self, argv: Sequence[str], cwd: Path) -> list[str]:
-        return [self.program, *self.backend.arguments(self.bounds, self.shown(cwd)), *argv]
+        return [self.program, *self.backend.arguments(self.policy, self.shown(cwd)), *argv]
 
-    def as_init(self) -> "Cell":
-        return replace(self, bounds=replace(self.bounds, as_init=True))
+    def as_init(self) -> "SandboxSession":
+        return replace(self, policy=replace(self.policy, as_init=True))
 
     def shown(self, folder: Path) -> Path:
         """Where commands see a folder of the worktree."""
-        for at, source in self.bounds.sources.items():
+        for at, source in self.policy.sources.items():
             if folder.is_relative_to(source):
                 return at / folder.relative_to(source)
         return folder
 
-    def showing(self, folder: Path) -> "Cell":
+    def showing(self, folder: Path) -> "SandboxSession":
         """Commands can also read this folder of Council's own."""
-        rules = {**self.bounds.rules, folder: Access.READ}
-        return replace(self, bounds=replace(self.bounds, rules=rules))
+        rules = {**self.policy.rules, folder: Access.READ}
+        return replace(self, policy=replace(self.policy, rules=rules))
 
     def variables(self, given: Mapping[str, str]) -> Mapping[str, str]:
-        scratch = self.backend.scratch_inside(self.bounds)
+        scratch = self.backend.scratch_inside(self.policy)
         found = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
         if not self.backend.MOUNTS:
             found |= {"HOME": str(self._own_home), "GIT_CONFIG_NOSYSTEM": "1"}
@@ -69,7 +69,7 @@ class Cell:
                 if Path(given[name]).is_relative_to(self.visible.home):
                     found[name] = str(self._in_own_home(Path(given[name])))
         for name, cache in visible_paths.CACHE_VARIABLES.items():
-            access = self.bounds.access_to(self.visible.place(cache))
+            access = self.policy.access_to(self.visible.place(cache))
             if access is Access.READ or (access is Access.HIDDEN and name in given):
                 found[name] = str(scratch / cache)
         return found
@@ -81,11 +81,11 @@ class Cell:
         """
         linked: list[Path] = []
         self._own_home.mkdir()
-        for path, access in self.bounds.outermost_first():
+        for path, access in self.policy.outermost_first():
             is_inside = self.visible.home in path.parents
             if is_inside and access not in UNSEEN and not any(map(path.is_relative_to, linked)):
                 (link := self._in_own_home(path)).parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(self.bounds.source_of(path))
+                link.symlink_to(self.policy.source_of(path))
                 linked.append(path)
 
     def failure_in(self, output: str) -> str | None:
@@ -102,7 +102,7 @@ class Cell:
 
     @property
     def _own_home(self) -> Path:
-        return self.bounds.scratch / "home"
+        return self.policy.scratch / "home"
 
     def _in_own_home(self, path: Path) -> Path:
         return self._own_home / path.relative_to(self.visible.home)

@@ -29,7 +29,7 @@ from council_tui.core.workspace.commands.resource_limits import Watch, apply_in_
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.sandbox.scratch import Scratch
-from council_tui.core.workspace.sandbox.session import Cell
+from council_tui.core.workspace.sandbox.session import SandboxSession
 
 _HOST = (
     os.path.realpath(sys.executable),
@@ -67,7 +67,7 @@ class _Host:
     line: socket.socket
     # What its sandbox was opened with.
     grants: Grants
-    cell: Cell | None
+    session: SandboxSession | None
     listener: "asyncio.Task[None]"
 
 
@@ -79,9 +79,14 @@ class Shell:
     """One command at a time, all in one sandbox, so that they see each other's servers."""
 
     def __init__(
-        self, repository: Repository, root: Path, cwd: Path, cell: Cell | None, security: Security
+        self,
+        repository: Repository,
+        root: Path,
+        cwd: Path,
+        session: SandboxSession | None,
+        security: Security,
     ) -> None:
-        self._repository, self._root, self._cwd, self._cell = repository, root, cwd, cell
+        self._repository, self._root, self._cwd, self._session = repository, root, cwd, session
         self._security = security
         self._scratch = Scratch(repository.worktrees.scratch_parent())
         # Holds long output. Commands can read it and cannot change it.
@@ -96,7 +101,7 @@ class Shell:
 
     @property
     def is_confined(self) -> bool:
-        return self._cell is not None
+        return self._session is not None
 
     async def run(
         self, command: str, seconds: float, on_output: Callable[[str], None], grants: Grants
@@ -109,7 +114,7 @@ class Shell:
         if os.name != "posix":
             run = self._repository.launcher.run
             return await run(command, self._cwd, seconds, on_output, environment=variables)
-        opened = grants._replace(variables=()) if self._cell else Grants()
+        opened = grants._replace(variables=()) if self._session else Grants()
         notices = [await self._stop_if_unfit(opened)]
         for left in reversed(range(launcher.STARTS)):
             self._host = host = self._host or await self._start_host(opened)
@@ -121,9 +126,9 @@ class Shell:
                     raise
         notices.append(file_limit_in(ended.exit_code, ended.output, limits))
         wants = []
-        if host.cell:
+        if host.session:
             wanted_by = self._repository.wanted_by
-            wants = await asyncio.to_thread(wanted_by, command, ended, host.cell, variables)
+            wants = await asyncio.to_thread(wanted_by, command, ended, host.session, variables)
         return replace(ended, notice=" ".join(filter(None, notices)) or None, wants=wants)
 
     async def _stop_if_unfit(self, grants: Grants) -> str | None:
@@ -150,8 +155,8 @@ class Shell:
         began, (running, pipe) = time.monotonic(), self._listen(on_output)
         request = {
             "argv": platform.shell_argv(command),
-            "cwd": str(host.cell.shown(self._cwd) if host.cell else self._cwd),
-            "env": self._repository.launcher.variables_for(self._cwd, variables, host.cell),
+            "cwd": str(host.session.shown(self._cwd) if host.session else self._cwd),
+            "env": self._repository.launcher.variables_for(self._cwd, variables, host.session),
         }
         await self._send(running.number, request, pipe)
         self._watch = watch = self._watch or Watch(host.process.pid, self._security.command_limits)
@@ -181,13 +186,15 @@ class Shell:
         is_scrubbed = self._security.sandbox != "off"
         given = repository.launcher.environment(scrubbed=is_scrubbed, passing=passing)
         toolchain = repository.toolchain(self._root, self._cwd)
-        return toolchain.variables(given, may_install=grants.network or not self._cell)
+        return toolchain.variables(given, may_install=grants.network or not self._session)
 
     async def _start_host(self, grants: Grants) -> _Host:
-        argv, cell = list(_HOST), self._cell
-        if cell:
-            cell = (await asyncio.to_thread(cell.granting, grants)).showing(self.logs).as_init()
-            argv = await asyncio.to_thread(cell.around, argv, self._cwd)
+        argv, session = list(_HOST), self._session
+        if session:
+            session = (
+                (await asyncio.to_thread(session.granting, grants)).showing(self.logs).as_init()
+            )
+            argv = await asyncio.to_thread(session.around, argv, self._cwd)
         ours, theirs = socket.socketpair()
         try:
             with theirs:
@@ -204,7 +211,7 @@ class Shell:
             ours.close()
             raise
         ours.setblocking(False)
-        return _Host(process, ours, grants, cell, asyncio.create_task(self._hear(ours)))
+        return _Host(process, ours, grants, session, asyncio.create_task(self._hear(ours)))
 
     async def _stop_host(self) -> None:
         host, self._host, self._has_background = self._host, None, False
@@ -316,7 +323,9 @@ class Shell:
         assert host.process.stderr
         await self._stop_host()
         said = one_line((await host.process.stderr.read(2000)).decode(errors="replace"), 300)
-        kind = _LostARaceError if host.cell and host.cell.lost_a_race(said) else WorkspaceError
+        kind = (
+            _LostARaceError if host.session and host.session.lost_a_race(said) else WorkspaceError
+        )
         return kind(
             f"The shell could not be started: {said}"
             if said

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from council_tui.core.agents.builtin.tools.base import Site
-from council_tui.core.agents.builtin.tools.file_access import Confinement
+from council_tui.core.agents.builtin.tools.base import ToolContext
+from council_tui.core.agents.builtin.tools.file_access import FileAccess
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.conversation import ToolCall
@@ -27,9 +27,9 @@ async def tools_at():
             Store(locate(os.environ, folder), os.environ), os.environ, KeyGuard([KEY])
         )
         shells.append(shell := Shell(repository, folder, folder, None, Security(sandbox="off")))
-        files = Confinement(repository.git, folder, logs=shell.logs)
-        site = Site(files, repository, None, lambda text: None, shell)
-        toolbox = Toolbox(ROLES["debugger"], site, ["git_history"])
+        files = FileAccess(repository.git, folder, logs=shell.logs)
+        context = ToolContext(files, repository, None, lambda text: None, shell)
+        toolbox = Toolbox(ROLES["debugger"], context, ["git_history"])
         return lambda name, **arguments: toolbox.run(ToolCall("call", name, arguments))
 
     yield at

@@ -6,7 +6,7 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import ApiCost
 from council_tui.core.providers.roster.parser import parse_roster
 from council_tui.core.providers.roster.prices import describe
-from council_tui.core.providers.roster.proxies import Route
+from council_tui.core.providers.roster.proxies import ProxySetting
 
 ADDRESS = {"base_url": "https://models.test/v1", "api_key": "sk-0123456789"}
 GOOD = {"id": "good", "model": "m", **ADDRESS}
@@ -64,7 +64,7 @@ def test_a_setting_comes_from_the_member_its_provider_the_top_and_then_a_variabl
     )
     own = roster.members[0].connections[0]
     assert (own.timeout, own.retries, own.retry_backoff, own.headers) == (1, 2, 3, {"b": "2"})
-    assert own.route == Route(from_environment=False)
+    assert own.route == ProxySetting(from_environment=False)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_backup_inherits_how_to_ask_and_never_where_or_with_what_key():
     roster = parse(seat | {"backups": backups}, providers={"p": provider})
     _, first, second, *rest = roster.members[0].connections
     assert (first.model, first.temperature, first.timeout, first.problem) == ("m", 0.5, 7, None)
-    assert (first.api_key, first.headers, first.route) == ("", {}, Route())
+    assert (first.api_key, first.headers, first.route) == ("", {}, ProxySetting())
     assert "no api_key" in second.problem and len(rest) == 2
     assert "at most 4" in roster.warnings[0] and '"label"' in roster.warnings[1]
 
@@ -136,12 +136,12 @@ def test_a_backup_inherits_how_to_ask_and_never_where_or_with_what_key():
 @pytest.mark.parametrize(
     ("value", "route"),
     [
-        (False, Route(from_environment=False)),
-        ("Direct", Route(from_environment=False)),
-        (None, Route()),
-        (True, Route()),
-        ("proxy.test:8080", Route("http://proxy.test:8080")),
-        ("SOCKS5H://Me:Pw@proxy.test", Route("socks5h://Me:Pw@proxy.test")),
+        (False, ProxySetting(from_environment=False)),
+        ("Direct", ProxySetting(from_environment=False)),
+        (None, ProxySetting()),
+        (True, ProxySetting()),
+        ("proxy.test:8080", ProxySetting("http://proxy.test:8080")),
+        ("SOCKS5H://Me:Pw@proxy.test", ProxySetting("socks5h://Me:Pw@proxy.test")),
     ],
 )
 def test_a_members_proxy_overrides_the_top_level(value, route):

@@ -4,7 +4,7 @@ import pytest
 
 from council_tui.core import Answer
 from council_tui.core.workspace.sandbox import seatbelt
-from council_tui.core.workspace.sandbox.policy import Access, Bounds
+from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 from council_tui.demo.stand_in.turns import Turn, call
 from tests.support.experts import bash, change_by, question_of, result_of, start
 from tests.support.scripts import FIX, finish
@@ -62,7 +62,9 @@ async def test_secret_files_take_a_grant_that_other_files_do_not_use_up(
 def test_on_macos_all_is_denied_but_paths_that_are_parameters_with_the_innermost_last():
     odd = Path('/work/a") (allow default) ("')
     rules = {odd / ".git": Access.READ, odd: Access.WRITE, odd / "data": Access.HIDDEN}
-    _, profile, *parameters, _ = seatbelt.arguments(Bounds(rules, Path("/s"), Path(), False), odd)
+    _, profile, *parameters, _ = seatbelt.arguments(
+        SandboxPolicy(rules, Path("/s"), Path(), False), odd
+    )
     assert parameters[1::2] == [f"P0={odd}", f"P1={odd}/.git", f"P2={odd}/data", "P3=/s"]
     assert profile.splitlines()[1] == "(deny default)" and "allow default" not in profile
     assert "/work" not in profile and "(remote ip" not in profile

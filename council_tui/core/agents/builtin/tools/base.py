@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import ConfigDict, ValidationError
 
 from council_tui.core.agents.builtin.tools.arguments import fitted
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.checks.check import Check
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
@@ -29,10 +29,10 @@ A = TypeVar("A", bound=Record)
 
 
 @dataclass(frozen=True)
-class Site:
+class ToolContext:
     """Where an expert works."""
 
-    files: Confinement
+    files: FileAccess
     repository: Repository
     check: Check | None
     on_output: Callable[[str], None]
@@ -76,7 +76,7 @@ class Signature(Generic[A]):
 
 @dataclass(frozen=True)
 class Tool(Signature[A]):
-    run: Callable[[Site, A], Awaitable[Outcome]]
+    run: Callable[[ToolContext, A], Awaitable[Outcome]]
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Site, Tool
+from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
 from council_tui.core.domain.sandbox import advice_to_expert, withheld_things
 
 _DEFAULT_SECONDS = 120
@@ -17,10 +17,10 @@ class _Bash(Arguments):
     timeout: float = Field(default=_DEFAULT_SECONDS, gt=0, description="seconds")
 
 
-async def _bash(site: Site, args: _Bash) -> Outcome:
-    assert site.shell
+async def _bash(context: ToolContext, args: _Bash) -> Outcome:
+    assert context.shell
     limit = min(args.timeout, _LONGEST_SECONDS)
-    ended = await site.shell.run(args.command, limit, site.on_output, site.grants)
+    ended = await context.shell.run(args.command, limit, context.on_output, context.grants)
     notes = [f"The command {ended.stopped}." if ended.stopped else f"exit code {ended.exit_code}"]
     if ended.lingers:
         goes_on = f" To see what it prints, read {ended.log}" if ended.log else ""
@@ -28,7 +28,9 @@ async def _bash(site: Site, args: _Bash) -> Outcome:
     elif ended.log:
         notes.append(f"To see the rest, read or grep {ended.log}")
     # Whatever the exit code, which a pipe to `tail` hides.
-    advice = site.shell.is_confined and advice_to_expert(ended.output, online=site.grants.network)
+    advice = context.shell.is_confined and advice_to_expert(
+        ended.output, online=context.grants.network
+    )
     if ended.wants:
         asks = " or ".join(f'"{each}"' for each in ended.wants)
         lacking = f"The sandbox withholds {withheld_things(ended.wants)}."

@@ -44,7 +44,7 @@ class Decision(Record):
         )
 
 
-class ToolWish(Record):
+class GrantRequest(Record):
     tool: str
     reason: str = ""
 
@@ -83,7 +83,7 @@ class _JudgeFinish(_Finish):
 REQUEST_DECISION = Signature(
     "request_decision", "Ask the user to choose among 2 to 4 options.", Decision
 )
-REQUEST_TOOL = Signature("request_tool", f"Ask for one of: {', '.join(GRANTS)}.", ToolWish)
+REQUEST_TOOL = Signature("request_tool", f"Ask for one of: {', '.join(GRANTS)}.", GrantRequest)
 REPORT_AND_STOP = Signature(
     "report_and_stop", "Give up on a task that cannot be done, saying what you learned.", Stop
 )

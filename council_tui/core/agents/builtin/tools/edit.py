@@ -10,8 +10,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from council_tui.core.agents.builtin.tools import line_numbers
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Site, Tool
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES, is_cut_from, load
 from council_tui.core.agents.builtin.tools.replacing import line_ending, replace_text
 from council_tui.core.agents.builtin.tools.text_files import BOM, TextFile
@@ -53,7 +53,7 @@ class _Write(Arguments):
     content: str = Field(max_length=MAX_FILE_BYTES)
 
 
-def _edit(files: Confinement, args: _Edit) -> Outcome:
+def _edit(files: FileAccess, args: _Edit) -> Outcome:
     path = files.existing(args.path)
     name, file = files.name(path), load(files, path)
     text, count, notes = file.text, 0, ""
@@ -79,7 +79,7 @@ def _edit(files: Confinement, args: _Edit) -> Outcome:
     return _outcome(f"Edited {name}{places}{_unsaved(files, path)}.{notes}", file.text, text)
 
 
-def _write(files: Confinement, args: _Write) -> Outcome:
+def _write(files: FileAccess, args: _Write) -> Outcome:
     path, file = files.resolve(args.path), TextFile()
     name = files.name(path)
     if path.exists() and not path.is_file():
@@ -106,7 +106,7 @@ def _write(files: Confinement, args: _Write) -> Outcome:
     return _outcome(f"Wrote {name}{_unsaved(files, path)}.{note}", file.text, content)
 
 
-def _unsaved(files: Confinement, path: Path) -> str:
+def _unsaved(files: FileAccess, path: Path) -> str:
     return ", but git ignores it, so it will not be kept" if files.is_ignored(path) else ""
 
 
@@ -123,12 +123,12 @@ def _outcome(done: str, old: str, new: str) -> Outcome:
     return Outcome(done, added=added, removed=removed)
 
 
-async def _run_edit(site: Site, args: _Edit) -> Outcome:
-    return await to_completion(_edit, site.files, args)
+async def _run_edit(context: ToolContext, args: _Edit) -> Outcome:
+    return await to_completion(_edit, context.files, args)
 
 
-async def _run_write(site: Site, args: _Write) -> Outcome:
-    return await to_completion(_write, site.files, args)
+async def _run_write(context: ToolContext, args: _Write) -> Outcome:
+    return await to_completion(_write, context.files, args)
 
 
 EDIT = Tool(

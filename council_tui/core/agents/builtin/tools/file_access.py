@@ -30,7 +30,7 @@ class SecretFileError(ToolError):
 
 
 @dataclass(frozen=True)
-class Confinement:
+class FileAccess:
     # Runs git at the top of the worktree or checkout. Nothing above that can be reached.
     git: Git
     # Where relative paths start.
@@ -55,7 +55,7 @@ class Confinement:
         subfolder: str,
         security: Security,
         logs: Path | None = None,
-    ) -> "Confinement":
+    ) -> "FileAccess":
         top, side, borrowing = repository.top, SideFolder(root), repository.borrowing(root)
         overlays = {root / n: (side.layer(n) / "upper", top / n) for n in borrowing.overlaid}
         git, hidden = repository.git.at(root), repository.sandbox.own_files()

@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Site, Tool
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 
 MATCHES = 200
 MORE = "[More match. Narrow the search.]"
@@ -18,7 +18,7 @@ class _Find(Arguments):
     path: str = "."
 
 
-def _find(files: Confinement, args: _Find) -> Outcome:
+def _find(files: FileAccess, args: _Find) -> Outcome:
     folder = files.readable(args.path)
     if not folder.is_dir():
         raise ToolError(f"{files.name(folder)} is not a folder.")
@@ -42,8 +42,8 @@ def alternatives(glob: str) -> list[str]:
     return [glob]
 
 
-async def _run_find(site: Site, args: _Find) -> Outcome:
-    return await asyncio.to_thread(_find, site.files, args)
+async def _run_find(context: ToolContext, args: _Find) -> Outcome:
+    return await asyncio.to_thread(_find, context.files, args)
 
 
 FIND = Tool("find", "Find files by a name pattern such as *.py.", _Find, _run_find)

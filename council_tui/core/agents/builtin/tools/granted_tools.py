@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Site, Tool
+from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
 from council_tui.core.agents.builtin.tools.file_access import ToolError
 from council_tui.core.changes.checkpoints import tree_while_working
 from council_tui.core.changes.snapshots import capture
@@ -28,8 +28,8 @@ class _Nothing(Arguments):
     pass
 
 
-async def _history(site: Site, args: _History) -> Outcome:
-    files = site.files
+async def _history(context: ToolContext, args: _History) -> Outcome:
+    files = context.files
     if args.action == "blame" and not args.path:
         raise ToolError("blame needs a path.")
     paths = [files.name(await asyncio.to_thread(files.resolve, args.path))] if args.path else []
@@ -40,22 +40,24 @@ async def _history(site: Site, args: _History) -> Outcome:
     }[args.action]
     revision = [args.revision] if args.revision else []
     command = ("git", "--literal-pathspecs", args.action, *options, *revision, "--", *paths)
-    launcher, git = site.repository.launcher, await asyncio.to_thread(files.git_in, files.cwd)
+    launcher, git = context.repository.launcher, await asyncio.to_thread(files.git_in, files.cwd)
     variables = {**launcher.environment(), **git.variables}
     ended = await launcher.run(command, files.cwd, 60, environment=variables)
     return Outcome(ended.output.rstrip() or "(no history)", ok=ended.exit_code == 0)
 
 
-async def _run_check(site: Site, _: _Nothing) -> Outcome:
-    if site.check is None:
+async def _run_check(context: ToolContext, _: _Nothing) -> Outcome:
+    if context.check is None:
         raise WorkspaceError("This task has no check to run.")
-    git = site.files.git
+    git = context.files.git
     if git.cwd.parent == git.worktrees:
         tree = await asyncio.to_thread(tree_while_working, git, "HEAD")
     else:
         tree = (await asyncio.to_thread(capture, git, "HEAD")).tree
-    subfolder = Path(site.files.cwd).relative_to(site.files.root)
-    check = overall(await run_check_on_tree(site.repository, site.check, tree, str(subfolder)))
+    subfolder = Path(context.files.cwd).relative_to(context.files.root)
+    check = overall(
+        await run_check_on_tree(context.repository, context.check, tree, str(subfolder))
+    )
     text = f"$ {check.command}\n{check.output_tail or ''}\n[{check.summary}]"
     return Outcome(text, ok=check.status == "passed")
 

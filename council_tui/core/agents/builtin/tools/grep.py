@@ -14,8 +14,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Site, Tool
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.find import MATCHES, MORE, alternatives
 from council_tui.core.agents.builtin.tools.line_numbers import LINE_CUT
 from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES
@@ -64,18 +64,18 @@ class _Search:
     large: list[str]
 
 
-async def _grep(site: Site, args: _Grep) -> Outcome:
-    files = site.files
+async def _grep(context: ToolContext, args: _Grep) -> Outcome:
+    files = context.files
     search = await asyncio.to_thread(_plan, files, args)
-    lines, is_cut = await _run(site, args, search)
-    if site.shell:
+    lines, is_cut = await _run(context, args, search)
+    if context.shell:
         lines = await asyncio.to_thread(_confirmed, search.folder, lines)
     # Git knows only UTF-8, so any other text is searched in a converted copy.
     with tempfile.TemporaryDirectory(prefix="council-grep-") as scratch:
         if copied := await to_completion(_convert, files, search, Path(scratch)):
             alone = {"GIT_CEILING_DIRECTORIES": str(Path(scratch).resolve().parent)}
             copies = replace(search, folder=Path(scratch), source="--no-index", variables=alone)
-            more, is_also_cut = await _run(site, args, copies)
+            more, is_also_cut = await _run(context, args, copies)
             lines = [line for line in lines if line.name not in copied] + more
             lines, is_cut = sorted(lines, key=lambda line: line.name), is_cut or is_also_cut
     prefix = "" if search.folder == files.cwd else f"{files.name(search.folder)}/"
@@ -86,7 +86,7 @@ async def _grep(site: Site, args: _Grep) -> Outcome:
     return Outcome("\n".join(rows))
 
 
-def _plan(files: Confinement, args: _Grep) -> _Search:
+def _plan(files: FileAccess, args: _Grep) -> _Search:
     target, globs = files.readable(args.path), alternatives(args.glob or "*")
     if any(".." in glob.split("/") for glob in globs):
         raise ToolError("glob only matches names under path. Give the folder as path.")
@@ -112,9 +112,9 @@ def _plan(files: Confinement, args: _Grep) -> _Search:
     return _Search(folder, source, scopes, variables, names, large)
 
 
-async def _run(site: Site, args: _Grep, search: _Search) -> tuple[list[_Line], bool]:
+async def _run(context: ToolContext, args: _Grep, search: _Search) -> tuple[list[_Line], bool]:
     """What git finds, and whether its output was cut."""
-    launcher = site.repository.launcher
+    launcher = context.repository.launcher
     variables = {**launcher.environment(), **search.variables}
     options = [search.source, "-I", "-z", "--no-color", "--no-full-name"]
     options += ["--count"] if args.files_only else ["-n", "--column", f"-C{args.context}"]
@@ -155,7 +155,7 @@ def _confirmed(folder: Path, lines: list[_Line]) -> list[_Line]:
     return list(filter(is_there, lines))
 
 
-def _convert(files: Confinement, search: _Search, scratch: Path) -> set[str]:
+def _convert(files: FileAccess, search: _Search, scratch: Path) -> set[str]:
     """Copies, as UTF-8, the files in which git would miss a match or show one wrongly."""
     copied = set()
     for name in search.names:

@@ -11,10 +11,10 @@ from council_tui.core.agents.builtin.tools.base import (
     MAX_RESULT_CHARACTERS,
     Arguments,
     Outcome,
-    Site,
     Tool,
+    ToolContext,
 )
-from council_tui.core.agents.builtin.tools.file_access import Confinement, ToolError
+from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.line_numbers import LINE_CUT, numbered
 from council_tui.core.agents.builtin.tools.text_files import BOM, TextFile, decode
 from council_tui.core.workspace.exact_paths import read_exactly
@@ -38,7 +38,7 @@ class _List(Arguments):
     path: str = "."
 
 
-def load(files: Confinement, path: Path) -> TextFile:
+def load(files: FileAccess, path: Path) -> TextFile:
     if not path.is_file():
         kind = "a folder. Use ls" if path.is_dir() else "not a regular file"
         raise ToolError(f"{files.name(path)} is {kind}.")
@@ -64,7 +64,7 @@ def is_cut_from(text: str, content: str) -> bool:
     return False
 
 
-def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
+def _read(files: FileAccess, args: _Read, path: Path | None = None) -> Outcome:
     file = load(files, path or files.readable(args.path))
     if not (text := file.text.removeprefix(BOM).replace("\r\n", "\n")):
         return Outcome("(empty file)")
@@ -97,7 +97,7 @@ def _read(files: Confinement, args: _Read, path: Path | None = None) -> Outcome:
     return Outcome("\n".join(shown))
 
 
-def _list(files: Confinement, args: _List) -> Outcome:
+def _list(files: FileAccess, args: _List) -> Outcome:
     folder = files.readable(args.path)
     if not folder.is_dir():
         return Outcome(files.name(folder))
@@ -112,15 +112,15 @@ def _is_utf_8(path: Path) -> bool:
     return path.is_file() and "\ufffd" not in read_exactly(path).decode(errors="replace")
 
 
-async def _run_read(site: Site, args: _Read) -> Outcome:
+async def _run_read(context: ToolContext, args: _Read) -> Outcome:
     # Handing a small file to a thread costs several times as much as reading it.
-    if (path := site.files.small_file(args.path)) and _is_utf_8(path):
-        return _read(site.files, args, path)
-    return await asyncio.to_thread(_read, site.files, args)
+    if (path := context.files.small_file(args.path)) and _is_utf_8(path):
+        return _read(context.files, args, path)
+    return await asyncio.to_thread(_read, context.files, args)
 
 
-async def _run_list(site: Site, args: _List) -> Outcome:
-    return await asyncio.to_thread(_list, site.files, args)
+async def _run_list(context: ToolContext, args: _List) -> Outcome:
+    return await asyncio.to_thread(_list, context.files, args)
 
 
 READ = Tool("read", "Read a text file. The line numbers shown are not in it.", _Read, _run_read)

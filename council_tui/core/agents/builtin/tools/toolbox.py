@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from council_tui.core.agents.builtin.tools import control
-from council_tui.core.agents.builtin.tools.base import Outcome, Site, Tool
+from council_tui.core.agents.builtin.tools.base import Outcome, Tool, ToolContext
 from council_tui.core.agents.builtin.tools.bash import BASH
 from council_tui.core.agents.builtin.tools.edit import EDIT, WRITE
 from council_tui.core.agents.builtin.tools.file_access import SecretFileError, ToolError
@@ -26,8 +26,8 @@ _TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _EVERY}
 
 
 class Toolbox:
-    def __init__(self, role: Role, site: Site, grants: Iterable[str] = ()) -> None:
-        self._role, self._site = role, site
+    def __init__(self, role: Role, context: ToolContext, grants: Iterable[str] = ()) -> None:
+        self._role, self._context = role, context
         self._held = list(role.tools)
         # A spent grant stays on offer, or the request would no longer begin as the last one did.
         self._offered = dict.fromkeys(role.tools)
@@ -63,16 +63,16 @@ class Toolbox:
             return self._objection_to_more(Grants.named([name]))
         if name not in GRANTS:
             return f"No tool is called {clip(name, 60)}. You may ask for: {', '.join(GRANTS)}."
-        if name == "network" and not (self._site.shell and self._site.shell.is_confined):
+        if name == "network" and not (self._context.shell and self._context.shell.is_confined):
             return "Your commands can already use the network."
-        if name in _TOOLS and not self._site.files.in_git:
+        if name in _TOOLS and not self._context.files.in_git:
             return f"{name} needs a git repository, and this folder is not one."
-        if name == RUN_CHECK.name and self._site.check is None:
+        if name == RUN_CHECK.name and self._context.check is None:
             return "This task has no check to run."
         return None
 
     def _objection_to_more(self, wanted: Grants) -> str | None:
-        repository = self._site.repository
+        repository = self._context.repository
         if not all(
             Path(p).is_absolute() and repository.sandbox.may_be_granted(Path(p))
             for p in wanted.paths
@@ -87,9 +87,9 @@ class Toolbox:
         self._offered[name] = None
         if once:
             self._once.add(name)
-        elif check := self._site.check:
+        elif check := self._context.check:
             check = replace(check, grants=Grants.named(self.lasting_grants))
-            self._site = replace(self._site, check=check)
+            self._context = replace(self._context, check=check)
 
     async def run(self, call: ToolCall) -> Outcome:
         try:
@@ -106,21 +106,21 @@ class Toolbox:
                 raise
             if isinstance(error, ToolError | CouncilError):
                 return Outcome(str(error), ok=False)
-            return Outcome(self._site.files.relative(f"{call.name} failed: {error}"), ok=False)
+            return Outcome(self._context.files.relative(f"{call.name} failed: {error}"), ok=False)
 
     async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
-        site = self._site
+        context = self._context
         if tool is BASH:
             held = [name for name in [*self._held] if widens_the_sandbox(name) and self._use(name)]
-            site = replace(site, grants=Grants.named(held))
+            context = replace(context, grants=Grants.named(held))
         try:
-            return await tool.run(site, arguments)
+            return await tool.run(context, arguments)
         except SecretFileError:
             # Only now is it known that the call needs the grant. It has done nothing yet.
             if not self._use("secret_files"):
                 raise
-        opened = replace(site.files, opens_secrets=True)
-        return await tool.run(replace(site, files=opened), arguments)
+        opened = replace(context.files, opens_secrets=True)
+        return await tool.run(replace(context, files=opened), arguments)
 
     def _use(self, name: str) -> bool:
         """Whether it is held. One that was granted once is then gone."""
