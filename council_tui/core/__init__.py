@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from council_tui.core.agents.builtin.instruction_files import InstructionFile
     from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
     from council_tui.core.calibration.calibrator import CalibrationQuote, CalibrationResult
     from council_tui.core.calibration.trials import Grade
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.sandbox import SandboxState
     from council_tui.core.domain.standing import Standing
     from council_tui.core.jobs.dispatch import Handle
-    from council_tui.core.jobs.inspection import Inspection, InstructionFile
+    from council_tui.core.jobs.inspection import Inspection
     from council_tui.core.jobs.status import (
         AbortReply,
         CleanupReply,

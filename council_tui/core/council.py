@@ -100,14 +100,13 @@ class Council:
     def runs(self) -> Runs:
         from council_tui.core.jobs.supervision import Runs
 
-        return Runs(self._home.store, self.redact, self._host)
+        return Runs(self._home)
 
     @cached_property
     def setup(self) -> Setup:
         from council_tui.core.api.setup import Setup
 
-        guard, source = self._keys
-        return Setup(self._home.store, source, guard, self._variables)
+        return Setup(self._home)
 
     @cached_property
     def overview(self) -> Overview:
@@ -131,15 +130,15 @@ class Council:
     def panel(self) -> Panel:
         from council_tui.core.panel.panel import Panel
 
-        guard, source = self._keys
-        return Panel(self._home.store, source, guard, self._session_key)
+        home, (guard, source) = self._home, self._keys
+        return Panel(home.store.paths, home.limits, source, guard, home.file_warnings)
 
     @cached_property
     def router(self) -> Router:
         from council_tui.core.router.router import Router
 
-        guard, source = self._keys
-        return Router(self._home.store, source, guard, self._session_key)
+        home, (guard, source) = self._home, self._keys
+        return Router(home.store, home.router_files, home.limits, source, guard)
 
     @cached_property
     def spending(self) -> Spending:
@@ -233,7 +232,9 @@ class Council:
 
     async def build(self, request: JobRequest) -> Plan:
         """Who could sit now. The plan is recorded, and the session keeps its composition."""
-        return await self._home.staffing.build(request)
+        from council_tui.core.jobs.build import build_plan
+
+        return await build_plan(self._home, request)
 
     async def run(self, request: JobRequest) -> Handle[JobResult]:
         """Start a job. Raises CouncilError if nobody can do its main work."""

@@ -8,14 +8,13 @@ from council_tui.core.domain.config import BillingEntry, CostPolicy
 from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.roles import RoleId, TaskClass
 from council_tui.core.jobs import inspection
 from council_tui.core.jobs.inspection import BillingOrigin, Inspection
 from council_tui.core.limits.assessment import AssessmentStatus
 from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.staffing.candidates import BillingSource
 from council_tui.core.staffing.compositions import CompositionSummary
-from council_tui.core.staffing.task_class import TaskClass
 from council_tui.core.staffing.team import Plan
 
 

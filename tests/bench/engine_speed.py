@@ -111,7 +111,7 @@ def _add_past_runs(here, count):
     staging = Staging(here.repo)
     for number in range(count):
         staging.end(run := staging.run(f"exec_{number}", started_at=now() - timedelta(days=1)))
-        staging.store.telemetry.add(row_for(run))
+        staging.telemetry.add(row_for(run))
     staging.close()
 
 

@@ -44,7 +44,7 @@ def test_flags_choices_and_the_roster_complete(offered, roster):
 def test_borrowed_paths_complete_by_whether_they_are_on(offered, repo, staging):
     repo.commit("Ignore", {".gitignore": "*.so\n"})
     repo.write({"fast.so": "", "slow.so": "", "$(date).so": ""})
-    staging.store.borrowing.switch("slow.so", False)
+    staging.borrowing.switch("slow.so", False)
     assert offered("works") == "workspace"
     assert offered("workspace --no-borrow ") == "fast.so"
     assert offered("workspace --borrow ") == "slow.so"

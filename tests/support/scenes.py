@@ -16,9 +16,9 @@ from council_tui.core import (
 )
 from council_tui.core.domain import events
 from council_tui.core.domain.runs import Seat
+from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.token_caps import day_key
-from council_tui.core.staffing.history import TelemetryRow
 from tests.support.settings import save
 
 NOW = datetime(2026, 3, 2, 9, 30, tzinfo=UTC)
@@ -157,12 +157,12 @@ def spending(staging, until=NOW):
         names = {"execution_id": f"exec_old{number}", "role": role}
         request = SpendRow(kind="settled", model=f"{provider}/{model}", usage=usage, **names)
         request.usd = usage.tokens * price / 1e6
-        staging.store.spending.add(day_key(at), request)
+        staging.limits.spending.add(day_key(at), request)
         run = TelemetryRow(
             timestamp=at, provider=provider, model=model, success=number % 5 > 0, **names
         )
         run.merged = run.success and role in (roles[0], roles[3])
-        staging.store.telemetry.add(run)
+        staging.telemetry.add(run)
 
 
 def _fixing():

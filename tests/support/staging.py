@@ -11,9 +11,12 @@ from council_tui.core.changes.snapshots import save_work
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.reports import Report
+from council_tui.core.limits.files import LimitFiles
+from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store
 from council_tui.core.store.streams import StreamWriter
+from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
 from council_tui.core.workspace.git.command import Git
 from tests.support.repos import Repo
 
@@ -21,7 +24,10 @@ from tests.support.repos import Repo
 class Staging:
     def __init__(self, repo):
         self.repo = repo
-        self.store = Store(locate(os.environ, repo.path), os.environ)
+        paths = locate(os.environ, repo.path)
+        self.store = Store(paths, os.environ)
+        self.limits, self.telemetry = LimitFiles(self.store, ""), TelemetryFile(paths.telemetry)
+        self.borrowing = BorrowingFile(paths.home / "borrowing.json")
         # The locks of live work, which would read as interrupted without them.
         self.held = []
 

@@ -150,7 +150,7 @@ def test_workspace(name, matches, staging, repo, monkeypatch):
     repo.git("commit", "--amend", "--reset-author", "--no-edit", "--quiet")
     repo.commit("Rules", {".gitignore": "node_modules\n*.so\n", "AGENTS.md": "@docs/style.md\n"})
     repo.write({"node_modules/a/index.js": "", "加速.so": "", "fast.so": ""})
-    staging.store.borrowing.switch("fast.so", False)
+    staging.borrowing.switch("fast.so", False)
     Council(repo.path).setup.confirm_check(
         scenes.CHECK if name == "workspace" else "no-such-runner"
     )
@@ -168,7 +168,7 @@ def test_workspace(name, matches, staging, repo, monkeypatch):
 def test_usage(matches, staging):
     configure(budget={"dailyUsd": 5}, billing={"providers": {"open": {"billingType": "quota"}}})
     scenes.spending(staging)
-    staging.store.ledger.add({"open": 6_200_000})
+    staging.limits.ledger.add({"open": 6_200_000})
     assert matches([["quota 31%"], "U", ["By model"]])
 
 

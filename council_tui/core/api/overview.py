@@ -114,7 +114,7 @@ class Overview:
 
         def save(paths: Mapping[str, bool]) -> None:
             for path, on in paths.items():
-                self._store.borrowing.switch(path, on)
+                self._repository.borrowing_file.switch(path, on)
 
         async with self._order:
             if changed := await asyncio.to_thread(self._changes_in, choices):
@@ -188,7 +188,7 @@ class Overview:
             return found, None
         # A fault in that file is reported with the result.
         with suppress(CouncilError, OSError):
-            found.switched_off = sorted(self._store.borrowing.switched_off())
+            found.switched_off = sorted(self._repository.borrowing_file.switched_off())
         return found, _Target(check, git.tree_of(fresh_origin(git, include_uncommitted).base))
 
     def _known(self, include_uncommitted: bool, role: RoleId) -> BaseCheck:
@@ -228,7 +228,7 @@ class Overview:
             self._started = None
 
     def _changes_in(self, choices: Mapping[str, bool]) -> dict[str, bool]:
-        items, off = self.borrowed(), self._store.borrowing.switched_off()
+        items, off = self.borrowed(), self._repository.borrowing_file.switched_off()
         wanted: dict[str, bool] = {}
         for given, on in choices.items():
             path = self._listed_as(given, items, off)

@@ -47,7 +47,7 @@ class RoutingApi:
         if not 0 < len(scope.strip()) <= 200:
             raise CouncilError("The scope is *, a provider or a provider/model.")
         return ResetReply(
-            cleared=await asyncio.to_thread(self._services.store.assessment.clear, scope)
+            cleared=await asyncio.to_thread(self._services.limits.assessment.clear, scope)
         )
 
     async def escalate(self, request: EscalationRequest) -> Escalation:
@@ -88,7 +88,7 @@ class RoutingApi:
         saved = snapshot.assessment_status
         offered = assessment_status(assessment, saved.required_models, snapshot.conditions.at)
         if offered.status == "current":
-            await asyncio.to_thread(self._services.store.assessment.replace, assessment)
+            await asyncio.to_thread(self._services.limits.assessment.replace, assessment)
             return AssessmentReply(status="saved", assessment_status=offered)
         warning = f"The submitted assessment was not saved: it is {offered.reason}."
         if saved.status == "current":

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +10,15 @@ from council_tui.core.checks.detection.propose import propose_check
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import ConfigError, CouncilError
-from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import ApiCost, BillingType
 from council_tui.core.domain.record import Record
+from council_tui.core.jobs.services import Services
 from council_tui.core.providers.roster.endpoints import LONGEST_ID, Endpoint, ModelChoice
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.providers.roster.parser import Fields, parse_roster
 from council_tui.core.providers.roster.presets import Preset
-from council_tui.core.providers.roster.source import FREE, RosterSource
+from council_tui.core.providers.roster.source import FREE
 from council_tui.core.staffing.compositions import Composition
-from council_tui.core.store.store import Store
 
 
 class CheckChoice(Record):
@@ -30,10 +29,13 @@ class CheckChoice(Record):
 
 
 class Setup:
-    def __init__(
-        self, store: Store, source: RosterSource, guard: KeyGuard, environ: Mapping[str, str]
-    ) -> None:
-        self._store, self._source, self._guard, self._environ = store, source, guard, environ
+    def __init__(self, services: Services) -> None:
+        self._services, self._store, self._environ = (
+            services,
+            services.store,
+            services.session.environ,
+        )
+        self._guard, self._source = services.session.keys()
 
     def config(self) -> Config:
         return self._store.config.load()
@@ -42,7 +44,7 @@ class Setup:
         """What was ignored or taken another way, in the roster, the settings and the variables."""
         roster = self._source.load()
         named = (f"{roster.path}: {each}" if roster.path else each for each in roster.warnings)
-        warnings = (*named, *filter(None, [self._source.problem]), *self._store.warnings())
+        warnings = (*named, *filter(None, [self._source.problem]), *self._services.file_warnings())
         return [self._guard.redact(warning) for warning in warnings]
 
     def roster_variables(self) -> list[str]:
@@ -55,7 +57,7 @@ class Setup:
     def check(self) -> CheckChoice:
         """The test command that was confirmed for this folder, or else a guess at it."""
         paths = self._store.paths
-        confirmed = self._store.checks.confirmed(paths.subfolder)
+        confirmed = self._services.check_file.confirmed(paths.subfolder)
         if confirmed is not None or self.config().security.workspace_provisioning.verify_command:
             return CheckChoice(command=confirmed or "")
         guess = propose_check(paths.cwd, self._environ)
@@ -63,15 +65,17 @@ class Setup:
 
     def confirm_check(self, command: str) -> None:
         """Work that names no check uses this one from now on. Empty means none."""
-        self._store.checks.confirm(self._store.paths.subfolder, self._guard.redact(command.strip()))
+        self._services.check_file.confirm(
+            self._store.paths.subfolder, self._guard.redact(command.strip())
+        )
 
     def compositions(self) -> list[Composition]:
-        return self._store.compositions.load().compositions
+        return self._services.compositions.load().compositions
 
     def save_composition(self, composition: Composition) -> None:
         if composition.name.casefold() == "auto":
             raise CouncilError('"auto" means no composition. Choose another name.')
-        self._store.compositions.save(composition)
+        self._services.compositions.save(composition)
 
     def key_variable(self, preset: Preset) -> str | None:
         """The variable that already holds this provider's key, if one does."""

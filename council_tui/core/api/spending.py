@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
+from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.spending import Today, UsageReport, usage_report
 from council_tui.core.limits.token_caps import ProviderLimits, day_key
-from council_tui.core.staffing.history import TelemetryRow
 from council_tui.core.workspace.git.checkout import Checkout
 
 MAX_DAYS = 366
@@ -16,17 +16,17 @@ MAX_DAYS = 366
 
 class Spending:
     def __init__(self, services: Services) -> None:
-        self._store, self._staffing = services.store, services.staffing
+        self._services, self._limits = services, services.limits
 
     async def today(self) -> Today:
-        budget = self._store.config.load().budget.daily_usd
-        return await asyncio.to_thread(self._store.spending.today, budget)
+        budget = self._limits.config.load().budget.daily_usd
+        return await asyncio.to_thread(self._limits.spending.today, budget)
 
     async def report(self, days: int = 30) -> UsageReport:
         """Over that many UTC days, today included."""
         if not 1 <= days <= MAX_DAYS:
             raise CouncilError(f"A usage report covers 1 to {MAX_DAYS} days.")
-        candidates = (await self._staffing.snapshot(Checkout())).candidates
+        candidates = (await self._services.staffing.snapshot(Checkout())).candidates
         planned = (c for c in candidates if c.billing.billing_type in ("subscription", "quota"))
         plans = list({each.model.provider: each.limits for each in planned}.values())
         return await asyncio.to_thread(self._report, days, await self.today(), plans)
@@ -34,9 +34,9 @@ class Spending:
     def _report(self, count: int, today: Today, plans: list[ProviderLimits]) -> UsageReport:
         at = now()
         days = [day_key(at - timedelta(days=back)) for back in reversed(range(count))]
-        requests = ((day, row) for day in days for row in self._store.spending.rows(day))
+        requests = ((day, row) for day in days for row in self._limits.spending.rows(day))
         latest: dict[object, tuple[str, TelemetryRow]] = {}
-        for number, row in enumerate(self._store.telemetry.rows()):
+        for number, row in enumerate(self._services.telemetry.rows()):
             is_near = row.timestamp and abs(at - row.timestamp) <= timedelta(days=count)
             if is_near and row.timestamp and days[0] <= (day := day_key(row.timestamp)) <= days[-1]:
                 latest[row.execution_id or number] = day, row

@@ -19,7 +19,7 @@ from council_tui.core.limits.assessment import Calibration
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank
-from council_tui.core.staffing.staffing import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
 
 TRIAL_MS = 120_000
@@ -51,7 +51,7 @@ class Calibrator:
     async def quote(self, model: str) -> CalibrationQuote:
         """What it would cost. Calls no model."""
         snapshot, criteria = await self._snapshot(model)
-        if fault := self._home.store.assessment.problem():
+        if fault := self._home.limits.assessment.problem():
             raise CouncilError(f"The result could not be saved. {fault}")
         ranking = rank(snapshot.candidates, criteria)
         if not (order := ranking.in_order()):
@@ -73,12 +73,12 @@ class Calibrator:
                 usage = usage.plus(run.metered)
                 on_grade(grade)
         ratings = ratings_from(grades)
-        await asyncio.to_thread(self._home.store.assessment.calibrate, quote.model, ratings)
+        await asyncio.to_thread(self._home.limits.assessment.calibrate, quote.model, ratings)
         cost = usage.estimated_cost if usage.tokens else 0
         return CalibrationResult(model=quote.model, ratings=ratings, grades=grades, cost_usd=cost)
 
     async def forget(self, model: str) -> None:
-        file = self._home.store.assessment
+        file = self._home.limits.assessment
         if (key := spelling_in(file.load().calibration, model)) not in file.load().calibration:
             raise CouncilError(f"{model} has no calibration. `council models` lists the keys.")
         await asyncio.to_thread(file.calibrate, key, None)

@@ -9,8 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.changes.authorship import is_a_tools_folder, is_source, may_be_source
-from council_tui.core.workspace.exact_paths import head_of
-from council_tui.core.workspace.git.byproducts import DRAFT_PREFIX, byproducts, with_its_folders
+from council_tui.core.workspace.exact_paths import DRAFT_PREFIX, head_of
+from council_tui.core.workspace.git.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.encrypted_files import stored_in_the_clear
 from council_tui.core.workspace.git.objects import (

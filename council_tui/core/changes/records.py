@@ -11,6 +11,7 @@ from council_tui.core.changes.snapshots import save_checkpoint, save_work
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
 from council_tui.core.domain.runs import Run
+from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.files import make_folder, using, write_atomically
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.git.byproducts import set_aside
@@ -23,7 +24,8 @@ from council_tui.core.workspace.side_folder import SideFolder
 class ChangeRecords:
     """Every call blocks."""
 
-    def __init__(self, store: Store, repository: Repository) -> None:
+    def __init__(self, store: Store, repository: Repository, telemetry: TelemetryFile) -> None:
+        self._telemetry = telemetry
         self._store, self._repository, self._git = store, repository, repository.git
 
     def candidates(self, id: str) -> list[Run]:
@@ -150,7 +152,7 @@ class ChangeRecords:
         """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
         verdicts = {"merged": True, "discarded": False, "ready": None}
         with suppress(CouncilError):
-            self._store.telemetry.judge(run.id, run, verdicts[parts_of(run)[1].fate])
+            self._telemetry.judge(run.id, run, verdicts[parts_of(run)[1].fate])
 
 
 def parts_of(run: Run) -> tuple[Origin, Change]:

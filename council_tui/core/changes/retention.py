@@ -24,8 +24,8 @@ class Reclaimed:
 
 
 class Retention:
-    def __init__(self, store: Store, repository: Repository) -> None:
-        self._store, self._repository = store, repository
+    def __init__(self, store: Store, repository: Repository, records: ChangeRecords) -> None:
+        self._store, self._repository, self._records = store, repository, records
 
     def reclaim(self, retention_ms: int) -> Reclaimed:
         worktrees, done = self._repository.worktrees, Reclaimed()
@@ -60,7 +60,7 @@ class Retention:
             records.free_worktree(run)
 
         records, run = (
-            ChangeRecords(self._store, self._repository),
+            self._records,
             self._store.runs.find(tree.owner_id),
         )
         job = self._store.jobs.find(run.job_id or "") if run else None

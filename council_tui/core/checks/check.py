@@ -103,7 +103,7 @@ async def run_check(
     subfolder: str,
     catch_up: CatchUp | None = None,
 ) -> list[Evidence]:
-    """In a sandbox session of its own, so that nothing a writer left in its temporary folder counts."""
+    """In a session of its own, so that nothing a writer left in its temporary folder counts."""
     launcher, worktree = repository.launcher, repository.git.at(root)
     security, limits = check.security, check.security.command_limits
     passing = *security.pass_env, *check.grants.variables

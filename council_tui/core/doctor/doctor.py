@@ -10,10 +10,11 @@ from council_tui.core.api.setup import Setup
 from council_tui.core.doctor import files, machine, models, workspace
 from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding
 from council_tui.core.doctor.findings import Findings
-from council_tui.core.doctor.read_only_store import UntouchedStore
+from council_tui.core.doctor.read_only_limits import ReadOnlyLimits
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.sandbox import SandboxState
+from council_tui.core.jobs.services import Services, Session
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.source import RosterSource
@@ -21,11 +22,10 @@ from council_tui.core.router.models import RouterModels
 from council_tui.core.router.router import Router
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.staffing.candidates import candidates_for
-from council_tui.core.staffing.staffing import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.moved_projects import moved_from
-from council_tui.core.workspace.repository import Repository
 
 _FILES = ("settings", "roster", "compositions", "route policy", "assessment", "router")
 _FOLDERS = ("usage ledger", "data directory", "worktrees")
@@ -39,11 +39,12 @@ class Doctor:
     def __init__(
         self, paths: Paths, environ: Mapping[str, str], guard: KeyGuard, session_key: str
     ) -> None:
-        self._guard, self._session_key = guard, session_key
-        self._store, self._source = UntouchedStore(paths, environ), RosterSource(environ, guard)
-        self._repository = Repository(self._store, environ, guard, self._source.files)
-        setup = Setup(self._store, self._source, guard, environ)
-        self._overview = Overview(self._store, self._repository, setup, environ)
+        self._guard, self._source = guard, RosterSource(environ, guard)
+        session = Session(environ, lambda: (guard, self._source), "doctor", session_key)
+        self._services = services = Services(paths, session)
+        self._limits = services.limits = ReadOnlyLimits(services.store, session_key)
+        self._store, self._repository = services.store, services.repository
+        self._overview = Overview(self._store, self._repository, Setup(services), environ)
         self._findings = {area: Findings(area, guard) for area in get_args(Area)}
 
     async def run(self, *, endpoints: bool) -> Diagnosis:
@@ -90,21 +91,23 @@ class Doctor:
             workspace.examine_workspace(findings, await self._overview.report())
 
     def _machine(self) -> None:
-        security, findings = self._store.settings.security, self._findings["sandbox"]
+        security, findings = self._limits.settings.security, self._findings["sandbox"]
         machine.examine_git(self._findings["git"], self._repository.git, security)
         with findings.examining("commands", "Install the sandbox's program again."):
             state = self._repository.sandbox.state(security.sandbox)
             machine.examine_sandbox(findings, state, self._store.config.path)
 
     async def _configuration(self, roster: Roster | None) -> None:
-        findings, store = self._findings["configuration"], self._store
-        await asyncio.to_thread(files.examine_files, findings, store)
-        await asyncio.to_thread(machine.examine_folders, findings, store.paths)
+        findings, services = self._findings["configuration"], self._services
+        await asyncio.to_thread(files.examine_files, findings, services)
+        await asyncio.to_thread(machine.examine_folders, findings, self._store.paths)
         with findings.examining("router", _MEND_ROUTER):
             if roster:
-                router = Router(store, self._source, self._guard, self._session_key)
+                router = Router(
+                    self._store, services.router_files, self._limits, self._source, self._guard
+                )
                 files.examine_router(findings, await router.status())
-            elif (await asyncio.to_thread(store.router.load)).files:
+            elif (await asyncio.to_thread(services.router_files.load)).files:
                 findings.note(
                     "skipped", "router", "Its models were not checked.", "Mend the roster."
                 )
@@ -113,17 +116,17 @@ class Doctor:
         if roster:
             with findings.examining("roster", _MEND_ROSTER):
                 models.examine_snapshot(
-                    findings, await asyncio.to_thread(self._snapshot, roster), store
+                    findings, await asyncio.to_thread(self._snapshot, roster), services
                 )
 
     def _snapshot(self, roster: Roster) -> StaffingSnapshot:
         """As staffing would gather it, but with defaults in place of whatever is broken."""
         router_models, conditions = (
             RouterModels(RouterSettings(), roster),
-            self._store.conditions(self._session_key),
+            self._limits.conditions(),
         )
         with suppress(ConfigError):
-            router_models = RouterModels(self._store.router.load().settings, roster)
+            router_models = RouterModels(self._services.router_files.load().settings, roster)
         candidates = candidates_for(describe(roster), conditions)
         if router_models.is_on_roster:
             candidates += [

@@ -4,31 +4,32 @@ from pathlib import Path
 
 from council_tui.core.doctor.diagnosis import Health
 from council_tui.core.doctor.findings import Findings
-from council_tui.core.doctor.read_only_store import UntouchedStore
+from council_tui.core.doctor.read_only_limits import read_ledger
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.text import plural
+from council_tui.core.jobs.services import Services
 from council_tui.core.router.records import RouterStatus
 from council_tui.core.store.files import fingerprint
 
 _RESPELL = "Correct its spelling, or remove it."
 
 
-def examine_files(findings: Findings, store: UntouchedStore) -> None:
-    is_shut = _is_shut(data := store.paths.data)
+def examine_files(findings: Findings, services: Services) -> None:
+    is_shut = _is_shut(data := services.store.paths.data)
     for subject, path, examine in (
-        ("settings", store.config.path, _settings),
-        ("compositions", store.compositions.path, _compositions),
-        ("route policy", store.policy.path, _policy),
-        ("assessment", store.assessment.path, _assessment),
+        ("settings", services.store.config.path, _settings),
+        ("compositions", services.compositions.path, _compositions),
+        ("route policy", services.limits.policy.path, _policy),
+        ("assessment", services.limits.assessment.path, _assessment),
     ):
         if is_shut and path.is_relative_to(data):
             findings.note("skipped", subject, "Not checked.", "Mend the data directory first.")
             continue
         with findings.examining(subject, _mend(path)):
-            examine(findings, store)
+            examine(findings, services)
     try:
         if not is_shut:
-            store.read_ledger()
+            read_ledger(services.limits)
     except ConfigError as error:
         fix = "Correct it, or leave it: the next run moves it aside, and counts tokens afresh."
         findings.note("advice", "usage ledger", str(error), fix)
@@ -49,16 +50,16 @@ def examine_router(findings: Findings, status: RouterStatus) -> None:
         findings.ok("router", ", ".join([status.model, *status.files]))
 
 
-def _settings(findings: Findings, store: UntouchedStore) -> None:
-    path = store.config.path
-    for warning in store.config.warnings():
-        health: Health = "broken" if warning == store.config.obstacle() else "advice"
+def _settings(findings: Findings, services: Services) -> None:
+    path = services.store.config.path
+    for warning in services.store.config.warnings():
+        health: Health = "broken" if warning == services.store.config.obstacle() else "advice"
         findings.note(health, "settings", warning, "Correct that setting, or remove it.")
     findings.ok("settings", str(path) if fingerprint(path) else "The defaults")
 
 
-def _compositions(findings: Findings, store: UntouchedStore) -> None:
-    file = store.compositions
+def _compositions(findings: Findings, services: Services) -> None:
+    file = services.compositions
     if faults := file.warnings():
         _note_faults(findings, "compositions", file.path, faults, bool(file.problem()))
     elif saved := file.load().compositions:
@@ -67,16 +68,16 @@ def _compositions(findings: Findings, store: UntouchedStore) -> None:
         findings.ok("compositions", "None")
 
 
-def _policy(findings: Findings, store: UntouchedStore) -> None:
-    file = store.policy
+def _policy(findings: Findings, services: Services) -> None:
+    file = services.limits.policy
     if not (faults := file.warnings()):
         findings.ok("route policy", str(file.path) if fingerprint(file.path) else "None")
     else:
         _note_faults(findings, "route policy", file.path, faults, file.is_broken)
 
 
-def _assessment(findings: Findings, store: UntouchedStore) -> None:
-    file = store.assessment
+def _assessment(findings: Findings, services: Services) -> None:
+    file = services.limits.assessment
     if faults := file.warnings():
         _note_faults(findings, "assessment", file.path, faults, bool(file.problem()))
     elif rated := file.load().models:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from council_tui.core.doctor.findings import Findings, sentence
-from council_tui.core.doctor.read_only_store import UntouchedStore
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.jobs.inspect import config_warnings
+from council_tui.core.jobs.services import Services
 from council_tui.core.providers.roster.members import Connection, Member, Roster
-from council_tui.core.staffing.staffing import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 
 _TURNED_OFF = "it is disabled in the roster"
 _OLLAMA_PORT = ":11434"
@@ -49,7 +49,7 @@ def examine_roster(findings: Findings, roster: Roster) -> None:
             findings.note("advice", "roster", warning, f"Correct that in {source}.")
 
 
-def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, store: UntouchedStore) -> None:
+def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, services: Services) -> None:
     """What only shows when the roster and the other files are read together."""
     real = [each for each in snapshot.candidates if not each.model.virtual]
     held: dict[str, list[str]] = defaultdict(list)
@@ -57,7 +57,7 @@ def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, store: Unto
         if each.problem and each.model.available:
             held[each.problem].append(each.key)
         if each.state == "limited" and each.limits.cap_reached:
-            fix = f"Wait, or raise the cap in {store.policy.path}."
+            fix = f"Wait, or raise the cap in {services.limits.policy.path}."
             findings.note("advice", each.key, sentence(each.limits.cap_reached), fix)
     if real and not any(each.state in ("ready", "limited") for each in real):
         why = "".join(f" {listing(keys, 3)}: {problem}." for problem, keys in held.items())
@@ -66,13 +66,13 @@ def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, store: Unto
     for doubt in config_warnings(snapshot):
         findings.note("advice", *doubt)
     for advice in snapshot.advice:
-        fix = f"Submit a new assessment, or correct {store.assessment.path}."
+        fix = f"Submit a new assessment, or correct {services.limits.assessment.path}."
         if not snapshot.conditions.assessment.models:
             fix = 'Add "tier": "strong", "standard" or "fast", or run `council calibrate KEY`.'
         findings.note("advice", "assessment", advice, fix)
-    for composition in store.compositions.load().compositions:
+    for composition in services.compositions.load().compositions:
         named = {entry.model for pool in composition.roles.values() for entry in pool}
         if absent := sorted(k for k in named if spelling_in(snapshot.keys, k) not in snapshot.keys):
             said = f'"{composition.name}" names what is not on the roster: {listing(absent)}.'
-            fix = f"Spell them as `council models` does in {store.compositions.path}."
+            fix = f"Spell them as `council models` does in {services.compositions.path}."
             findings.note("advice", "compositions", said, fix)

@@ -6,7 +6,14 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic.alias_generators import to_snake
 
 from council_tui.core.domain.models import BillingType
@@ -262,3 +269,10 @@ class Config(HandEdited):
         if isinstance(data, dict) and spelling_in(data, "dailyUsd") in data:
             raise ValueError('dailyUsd belongs under "budget"')
         return data
+
+
+def dollars_in(text: str, kind: Any = Dollars) -> float | None:
+    try:
+        return TypeAdapter[float](kind).validate_python(text)
+    except ValidationError:
+        return None

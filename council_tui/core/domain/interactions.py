@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from council_tui.core.domain.config import AnyCase
+from council_tui.core.domain.config import AnyCase, dollars_in
 from council_tui.core.domain.record import Record, Stored
 from council_tui.core.domain.sandbox import widens_the_sandbox
 from council_tui.core.domain.text import one_line
-from council_tui.core.limits.budget import dollars_in
 
 MAX_ROUNDS = 3
 ROUND_TIMEOUT_MS = 900_000

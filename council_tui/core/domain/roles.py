@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+TaskClass = Literal["tiny", "normal", "architecture", "complex-debugging", "complex-feature"]
+
+
 # A grant of one more path, or one more variable, is named by these and then the thing.
 READ, VARIABLE = "read:", "env:"
 

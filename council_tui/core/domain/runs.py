@@ -26,10 +26,9 @@ from council_tui.core.domain.results import (
     Result,
     Verdict,
 )
-from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.domain.standing import Standing
 from council_tui.core.domain.text import clean, clip, one_line, plural
-from council_tui.core.staffing.task_class import TaskClass
 
 Status = Literal["running", Outcome]
 UNASSIGNED = "unassigned"

@@ -13,17 +13,19 @@ from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import PersistenceError, Result
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip, listing, one_line
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import RunContext
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach
-from council_tui.core.staffing.telemetry_file import row_for
-from council_tui.core.store.store import Store
+from council_tui.core.staffing.telemetry_file import TelemetryFile, row_for
 
 
 class RunAccounts:
     """A save that fails costs the run nothing, and is named in the result."""
 
-    def __init__(self, store: Store, run: Run, context: RunContext) -> None:
-        self._store, self._run, self._context = store, run, context
+    def __init__(
+        self, limits: LimitFiles, telemetry: TelemetryFile, run: Run, context: RunContext
+    ) -> None:
+        self._limits, self._telemetry, self._run, self._context = limits, telemetry, run, context
         # Input and output tokens by route, and the weighted tokens that the ledger has of them.
         self._used, self._booked = Counter[str](), Counter[str]()
         self._capped: set[str] = set()
@@ -47,9 +49,9 @@ class RunAccounts:
         for key, tokens in self.unbooked.items():
             provider, at = self._context.routes[key].model.provider, now()
             with self._saving():
-                ledger = self._store.ledger.add({provider: tokens})
+                ledger = self._limits.ledger.add({provider: tokens})
                 self._booked[key] += tokens
-                limits = ledger.limits(provider, self._store.policy.load().caps(provider), at)
+                limits = ledger.limits(provider, self._limits.policy.load().caps(provider), at)
                 if (reached := limits.cap_reached) and key not in self._capped:
                     self._capped.add(key)
                     until = limits.renewal(at)
@@ -73,10 +75,10 @@ class RunAccounts:
             if report.outage:
                 self.note_outage(model, report.outage, report.summary)
             elif result.status == "success" and model not in self._marked:
-                self._store.assessment.note_success(model)
+                self._limits.assessment.note_success(model)
         with self._saving():
             if not self._context.is_trial and (row := row_for(self._run)):
-                self._store.telemetry.add(row)
+                self._telemetry.add(row)
         risks = [f"Council could not save its records: {each}" for each in self._unsaved]
         marked = self._marked
         for how in dict.fromkeys(marker.describe(now()) for marker in marked.values()):
@@ -91,7 +93,7 @@ class RunAccounts:
 
     def _mark(self, key: str, marker: Marker) -> None:
         keys = reach(marker.kind, key, self._context.roster.by_key)
-        self._store.assessment.mark(keys, marker)
+        self._limits.assessment.mark(keys, marker)
         self._marked |= dict.fromkeys(keys, marker)
 
     @contextmanager

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from council_tui.core.calls.meter import Till
+from council_tui.core.domain.config import dollars_in
 from council_tui.core.domain.interactions import DecisionRequest, Option
 from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
@@ -11,9 +12,8 @@ from council_tui.core.domain.results import ModelCost
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
 from council_tui.core.experts.accounts import RunAccounts
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.questions import Asker
-from council_tui.core.limits import budget
 from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
@@ -129,7 +129,7 @@ class Meter(Till):
         )
         with shared_budget.paused():
             answer = await self._asker.ask_for_council(question, is_moot)
-            limit = budget.dollars_in(answer.other_text or "") if answer else None
+            limit = dollars_in(answer.other_text or "") if answer else None
             if answer and not limit and question.label_for(answer.choice or "") != _STOP:
                 limit = offer
             if limit and short.scope == "job":

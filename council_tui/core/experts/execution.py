@@ -34,8 +34,9 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.budget_question import Meter
+from council_tui.core.experts.context import ExecutionServices, RunContext
 from council_tui.core.experts.guardrails import GuardrailMonitor
-from council_tui.core.experts.prompt import RunContext, system_prompt, without_check_report
+from council_tui.core.experts.prompt import system_prompt, without_check_report
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.terminal_window import open_window
@@ -45,8 +46,6 @@ from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.shield import to_completion
-from council_tui.core.store.store import Store
-from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.shell.shell import Shell
 
 _ABORT_POLL_SECONDS = 0.1
@@ -56,12 +55,12 @@ _TRACK_SECONDS = 2.0
 class Execution:
     def __init__(
         self,
-        store: Store,
-        repository: Repository,
+        services: ExecutionServices,
         run: Run,
         context: RunContext,
         throttle: TurnThrottle | None,
     ) -> None:
+        store, repository, self._services = services.store, services.repository, services
         observability = context.config.security.observability
         run.recorded = observability.recording
         self.run, self._context, self._repository = run, context, repository
@@ -69,7 +68,7 @@ class Execution:
         # Registered before any slow step, so that an abort can always find it.
         self.owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
-        self._accounts = RunAccounts(store, run, context)
+        self._accounts = RunAccounts(services.limits, services.telemetry, run, context)
         self._guardrails = GuardrailMonitor(context.config.security.guardrails, run)
         self._caveats = list(context.caveats)
         self._model_caveats: list[str] = []
@@ -77,7 +76,9 @@ class Execution:
         if run.in_place:
             self._work_area = CheckoutArea(repository, run)
         elif ROLES[run.role].writes:
-            self._work_area = WorktreeArea(repository, run, Retention(store, repository))
+            self._work_area = WorktreeArea(
+                repository, run, Retention(store, repository, services.records)
+            )
         self._asker = Asker(self.owned, self._recorder, self._waiting)
         self._checking = self._work_area and WriterCheck(
             repository, context.config, self.owned, self._work_area, self._recorder, self._asker
@@ -231,7 +232,7 @@ class Execution:
             system, [UserMessage(task)], reasoning_level=run.reasoning_level
         )
         meter = self._meter = Meter(
-            self.owned, context, self._store.spending, asker, self._accounts
+            self.owned, context, self._services.limits.spending, asker, self._accounts
         )
         async with (
             aclosing(self._model_source(meter)) as model_source,
@@ -262,7 +263,7 @@ class Execution:
         lines = ConnectionPool(self._guard, self._repository.launcher.environment())
         shared = self._context, meter, lines, self._guard
         if self._context.router_models:
-            return RoutedModel(self.owned, *shared, self._store, self._accounts, self._recorder)
+            return RoutedModel(self.owned, *shared, self._services, self._accounts, self._recorder)
         return FixedModel(self.run, *shared)
 
     def _open_window(self) -> None:

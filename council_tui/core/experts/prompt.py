@@ -1,51 +1,18 @@
 """What an expert is told: its system prompt, and the earlier work that it is handed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from council_tui.core.domain.changes import Change
-from council_tui.core.domain.config import Config
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import BRIEFING
 from council_tui.core.domain.text import clip, keep_ends, listing
-from council_tui.core.limits.shared_budget import SharedBudget
-from council_tui.core.providers.roster.members import Roster
-from council_tui.core.router.models import RouterModels
-from council_tui.core.staffing.candidates import Candidate
-from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES
 
 _CHECK_HEADING = "## The check, run by Council"
-
-
-@dataclass(frozen=True)
-class RunContext:
-    """What an execution needs beyond its `Run`."""
-
-    roster: Roster
-    # By key: the seated model, and the backups that it may use.
-    routes: Mapping[str, Candidate]
-    config: Config
-    # Its place at the provider, which the execution gives up when it ends.
-    slot: Slot
-    shared_budget: SharedBudget
-    # The text of the role's skills, by name.
-    skills: Mapping[str, str]
-    # Added to the task: earlier findings, a diff to judge, review comments.
-    handover: str = ""
-    # For a reader that looks at a writer's worktree instead of the checkout.
-    root: Path | None = None
-    # What the caller should know about how it started. They join the result's risks.
-    caveats: Sequence[str] = ()
-    # A calibration: nobody answers its questions, and it teaches nothing about a role.
-    is_trial: bool = False
-    # For the router, which checks the session's route policy before each request.
-    router_models: RouterModels | None = None
-    session_key: str = "default"
 
 
 def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str:

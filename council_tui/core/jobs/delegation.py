@@ -48,7 +48,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
         role, home.staffing.bound(), assignment.model, assignment.budget_usd
     )
     if plan_id := assignment.council_id:
-        criteria = replace(criteria, planned=home.store.state.planned_model(plan_id, role))
+        criteria = replace(criteria, planned=home.state.planned_model(plan_id, role))
         caveats += [] if criteria.planned else [f"The plan {plan_id} has no seat for {role}."]
     await place(services.repository.git, snapshot, run, include_uncommitted=False)
     shared_budget, level = SharedBudget(assignment.budget_usd), assignment.reasoning_level
@@ -102,7 +102,11 @@ async def follow_up(services: Services, earlier_id: str, request: FollowUp) -> H
     budget = request.budget_usd or earlier.budget_usd
     criteria, level = snapshot.criteria(run.role, None, pin, budget), earlier.reasoning_level
     spent = (
-        0 if request.budget_usd else await asyncio.to_thread(spent_before, services.store, earlier)
+        0
+        if request.budget_usd
+        else await asyncio.to_thread(
+            spent_before, services.store, services.limits.spending, earlier
+        )
     )
     shared_budget = SharedBudget(budget, spent=spent)
     context = await take_seat(services.store.slots, snapshot, run, criteria, shared_budget, level)

@@ -7,18 +7,17 @@ from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
+from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import ExecutionServices, RunContext
 from council_tui.core.store.identity import note_identity
 from council_tui.core.store.registry import Owned
-from council_tui.core.store.store import Store
 from council_tui.core.store.streams import prune_streams
-from council_tui.core.workspace.repository import Repository
 
 _T = TypeVar("_T")
 
@@ -38,8 +37,9 @@ class Handle(Generic[_T]):
 
 
 class Dispatcher:
-    def __init__(self, store: Store, repository: Repository, host: str) -> None:
-        self.store, self.repository, self.host = store, repository, host
+    def __init__(self, services: ExecutionServices, checks: CheckFile, host: str) -> None:
+        self.store, self.repository, self.host = services.store, services.repository, host
+        self._services, self._checks = services, checks
         self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
         self._throttle = TurnThrottle() if host == "app" else None
@@ -70,7 +70,7 @@ class Dispatcher:
         """With none given and no `verifyCommand`, the one that was confirmed for this folder."""
         if given or self.store.config.load().security.workspace_provisioning.verify_command:
             return self.redacted(given)
-        return self.store.checks.confirmed(subfolder) or None
+        return self._checks.confirmed(subfolder) or None
 
     def new_run(self, role: RoleId, task: str, timeout_ms: int) -> Run:
         paths = self.store.paths
@@ -90,7 +90,7 @@ class Dispatcher:
         from council_tui.core.experts.execution import Execution
 
         with context.slot.released_on_failure():
-            execution = Execution(self.store, self.repository, run, context, self._throttle)
+            execution = Execution(self._services, run, context, self._throttle)
         return self.adopt(execution.owned, execution.carry_out())
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:

@@ -13,7 +13,7 @@ from council_tui.core.jobs.inspection import CompositionsView, Inspection
 from council_tui.core.jobs.services import Services
 from council_tui.core.staffing.candidates import BILLING_REASONS, Candidate
 from council_tui.core.staffing.scoring import weights_for
-from council_tui.core.staffing.staffing import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 
 _MANY_MODELS = 5
 
@@ -28,7 +28,7 @@ class ConfigWarning(NamedTuple):
 
 
 def compositions_view(services: Services) -> CompositionsView:
-    file, bound = services.store.compositions, services.staffing.bound()
+    file, bound = services.compositions, services.staffing.bound()
     return CompositionsView(
         compositions_path=str(file.path),
         compositions=[each.summary for each in file.load().compositions],
@@ -77,7 +77,7 @@ def inspect(
             effective=policy.effective(*session),
             system=policy.system,
             session=policy.session(*session),
-            source_path=str(store.policy.path),
+            source_path=str(services.limits.policy.path),
         ),
         compositions=compositions_view(services),
         operator_config=inspection.OperatorConfig(
@@ -87,7 +87,7 @@ def inspect(
             guardrails=security.guardrails,
         ),
         provider_limits=list(limits.values()),
-        today=store.spending.today(snapshot.config.budget.daily_usd),
+        today=services.limits.spending.today(snapshot.config.budget.daily_usd),
         runtime_capabilities=_capabilities(services, snapshot),
         warnings=list(
             dict.fromkeys([*roster_warnings, *(each.text for each in config_warnings(snapshot))])

@@ -1,7 +1,5 @@
 """The reply of `inspect`: everything that decides what Council would do."""
 
-from typing import Literal
-
 from council_tui.core.domain.config import BillingEntry, Guardrails, Observability
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record
@@ -13,28 +11,8 @@ from council_tui.core.limits.spending import Today
 from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.staffing.candidates import BillingSource
 from council_tui.core.staffing.compositions import CompositionSummary
-
-Isolation = Literal["git-worktree", "bounded-workspace", "none"]
-InstructionScope = Literal["user", "project", "folder"]
-
-
-class Skill(Record):
-    name: str
-    path: str
-    # A project's skill needs its name in `security.trustedSkills`.
-    enabled: bool
-
-
-class InstructionFile(Record):
-    # From the repository's top level, if it is inside.
-    path: str
-    # The user's global file, the top one, or a folder's own. An import has its importer's.
-    scope: InstructionScope
-    imported_by: str | None = None
-    # In bytes. 0 if it was not opened.
-    size: int = 0
-    # Starts with "left out" or "cut".
-    problem: str | None = None
+from council_tui.core.store.skills import Skill
+from council_tui.core.workspace.placement import Isolation
 
 
 class RoleView(Record):

@@ -9,10 +9,10 @@ from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import RunContext
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank, reasoning_level
-from council_tui.core.staffing.staffing import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.store.skills import skill_text
 from council_tui.core.store.slots import Slots
 from council_tui.core.workspace.git.command import Git

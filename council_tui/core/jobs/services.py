@@ -7,14 +7,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from council_tui.core.checks.check_file import CheckFile
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.jobs.state_file import StateFile
+from council_tui.core.limits.files import LimitFiles
+from council_tui.core.staffing.compositions_file import CompositionsFile
+from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.moved_projects import follow_the_project
 
 if TYPE_CHECKING:
+    from council_tui.core.changes.records import ChangeRecords
     from council_tui.core.jobs.dispatch import Dispatcher
     from council_tui.core.providers.roster.source import RosterSource
+    from council_tui.core.router.files import RouterFiles
     from council_tui.core.shipping.changes import Changes
     from council_tui.core.staffing.staffing import Staffing
     from council_tui.core.workspace.repository import Repository
@@ -32,38 +40,85 @@ class Session:
 
 class Services:
     def __init__(self, paths: Paths, session: Session) -> None:
-        follow_the_project(paths)
-        self.store, self._session = Store(paths, session.environ), session
+        self.session, self.store = session, Store(paths, session.environ)
+        self.limits = LimitFiles(self.store, session.key)
+        self.compositions = CompositionsFile(paths.compositions)
+        self.telemetry = TelemetryFile(paths.telemetry)
+        self.state = StateFile(paths.state)
+        self.check_file = CheckFile(paths.home / "check.json")
+
+    @cached_property
+    def router_files(self) -> RouterFiles:
+        from council_tui.core.router.files import RouterFiles
+
+        return RouterFiles(self.store.paths, self.session.environ)
 
     @cached_property
     def repository(self) -> Repository:
         from council_tui.core.workspace.repository import Repository
 
-        guard, source = self._session.keys()
-        return Repository(self.store, self._session.environ, guard, source.files)
+        guard, source = self.session.keys()
+        return Repository(self.store, self.session.environ, guard, source.files)
 
     @cached_property
     def staffing(self) -> Staffing:
+        from council_tui.core.staffing.snapshot import SnapshotReader
         from council_tui.core.staffing.staffing import Staffing
 
-        return Staffing(self.store, self._session.keys()[1], self.repository, self._session.key)
+        reader = SnapshotReader(
+            self.session.keys()[1],
+            self.limits,
+            self.telemetry,
+            self.router_files,
+            self.repository,
+            self.file_warnings,
+        )
+        return Staffing(reader, self.compositions, self.check_file, self.store.paths.subfolder)
+
+    @cached_property
+    def records(self) -> ChangeRecords:
+        from council_tui.core.changes.records import ChangeRecords
+
+        return ChangeRecords(self.store, self.repository, self.telemetry)
 
     @cached_property
     def dispatcher(self) -> Dispatcher:
+        from council_tui.core.experts.context import ExecutionServices
         from council_tui.core.jobs.dispatch import Dispatcher
 
-        return Dispatcher(self.store, self.repository, self._session.host)
+        return Dispatcher(
+            ExecutionServices(
+                self.store,
+                self.repository,
+                self.limits,
+                self.telemetry,
+                self.records,
+                self.router_files,
+            ),
+            self.check_file,
+            self.session.host,
+        )
 
     @cached_property
     def changes(self) -> Changes:
         from council_tui.core.shipping.changes import Changes
 
-        return Changes(self.store, self.repository)
+        return Changes(self.store, self.repository, self.records)
 
     @property
     def may_have_merged(self) -> bool:
         """Whether any merge or undo could be left to settle, or to tell of."""
         return "changes" in vars(self) or any(self.store.paths.home.glob("merge-*.json"))
+
+    def file_warnings(self) -> list[str]:
+        """What is wrong with the files that people edit. It blocks."""
+        limits = self.limits
+        files = limits.config, self.compositions, limits.policy, limits.assessment, limits.ledger
+        found = [warning for file in files for warning in file.warnings()]
+        try:
+            return [*found, *self.router_files.load().warnings]
+        except ConfigError as error:
+            return [*found, f"{error}\nUntil then, the router is off."]
 
 
 class ServiceCache:
@@ -76,6 +131,7 @@ class ServiceCache:
 
     def at(self, paths: Paths) -> Services:
         if paths not in self._opened:
+            follow_the_project(paths)
             self._opened[paths] = Services(paths, self._session)
         return self._opened[paths]
 

@@ -83,7 +83,7 @@ class ExecutionView(Record):
     change: Fate | None = None
 
     @property
-    def context(self) -> "ExecutionView":
+    def brief(self) -> "ExecutionView":
         """As the summary view lists it."""
         kept = {"id", "role", "status", "model", "finished_at", "job_id", "title", "change"}
         return ExecutionView.model_validate(self.model_dump(include=kept | {"interrupted"}))

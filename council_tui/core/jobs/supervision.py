@@ -11,6 +11,7 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.jobs import wait
+from council_tui.core.jobs.services import Services
 from council_tui.core.jobs.status import (
     AbortReply,
     FeedbackReply,
@@ -25,10 +26,9 @@ from council_tui.core.jobs.status import (
     running_view,
 )
 from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
-from council_tui.core.limits.token_caps import slot_group
 from council_tui.core.staffing.history import track_records
 from council_tui.core.store.feed import Update, follow
-from council_tui.core.store.store import Store
+from council_tui.core.store.slots import slot_group
 
 if TYPE_CHECKING:
     from council_tui.core.store.streams import StreamReader
@@ -38,8 +38,8 @@ MAX_STEERING_CHARACTERS = 100_000
 
 
 class Runs:
-    def __init__(self, store: Store, redact: Callable[[str], str], host: str) -> None:
-        self._store, self._redact, self._host = store, redact, host
+    def __init__(self, services: Services) -> None:
+        self._services, self._store, self._host = services, services.store, services.session.host
 
     def get(self, execution_id: str) -> Run:
         return self._store.runs_holding(execution_id).get(execution_id)
@@ -47,7 +47,7 @@ class Runs:
     def result(self, execution_id: str) -> Result | None:
         """None while it is live."""
         is_recorded = self._store.runs_holding(execution_id).find(execution_id)
-        old = None if is_recorded else self._store.state.result(execution_id)
+        old = None if is_recorded else self._services.state.result(execution_id)
         return old or self.get(execution_id).result
 
     def progress(self, execution_id: str) -> Progress | None:
@@ -70,7 +70,7 @@ class Runs:
         self, request: WaitRequest, is_news: Callable[[Run], bool] = lambda _: True
     ) -> WaitReply:
         """Until they have ended, the time is up, or one has an open request that `is_news`."""
-        return await wait.wait(self._store, request, is_news)
+        return await wait.wait(self._store, self._services.state, request, is_news)
 
     def notices(self, execution_ids: Sequence[str]) -> AsyncGenerator[Notice, None]:
         """As each asks, is answered, struggles or ends. Raises NotFoundError at an unknown id."""
@@ -138,7 +138,7 @@ class Runs:
                 return AbortReply(
                     execution_id=id, status="abort-requested", reason=reason, progress=progress
                 )
-        is_history = self._store.state.lists(id)
+        is_history = self._services.state.lists(id)
         return AbortReply(execution_id=id, status="already-finished" if is_history else "not-found")
 
     async def steer(self, execution_id: str, text: str) -> SteerReply:
@@ -153,11 +153,14 @@ class Runs:
         runs.inbox(run.id).steer(self._redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")
 
+    def _redact(self, text: str) -> str:
+        return self._services.session.keys()[0].redact(text)
+
     def _feedback(self, id: str, passed: bool) -> FeedbackReply:
         run = self._store.runs_holding(id).find(id)
         if run and run.live:
             return FeedbackReply(execution_id=id, status="running", message="Wait for it to end.")
-        if self._store.telemetry.judge(id, run, passed):
+        if self._services.telemetry.judge(id, run, passed):
             return FeedbackReply(execution_id=id, status="recorded", verification_passed=passed)
         message = "It ended before any model was called." if run else None
         return FeedbackReply(execution_id=id, status="not-found", message=message)
@@ -172,19 +175,19 @@ class Runs:
         running = [running_view(run, observability) for run in runs if run.live]
         if view == "running":
             return StatusReport(running=running)
-        executions = [*store.state.executions(), *map(execution_view, runs)]
+        executions = [*self._services.state.executions(), *map(execution_view, runs)]
         if view == "full":
             return StatusReport(
-                plans=store.state.plans(),
+                plans=self._services.state.plans(),
                 executions=executions,
-                telemetry=track_records(store.telemetry.histories()),
-                model_assessment=store.assessment.load().if_any(),
+                telemetry=track_records(self._services.telemetry.histories()),
+                model_assessment=self._services.limits.assessment.load().if_any(),
             )
         ended = {each.id: each.finished_at for each in executions if each.finished_at}
         recent = [each for each in executions if each.id in ended]
         recent.sort(key=lambda each: ended[each.id].timestamp(), reverse=True)
         slots = []
-        for provider, caps in sorted(store.policy.load().providers.items()):
+        for provider, caps in sorted(self._services.limits.policy.load().providers.items()):
             busy, most = list(holders.values()).count(slot_group(provider)), caps.max_concurrency
             left = max(0, most - busy) if most else None
             slots.append(
@@ -193,5 +196,5 @@ class Runs:
                 )
             )
         return StatusReport(
-            running=running, recent_completed=[e.context for e in recent[:20]], provider_slots=slots
+            running=running, recent_completed=[e.brief for e in recent[:20]], provider_slots=slots
         )

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from council_tui.core.changes.records import ChangeRecords, is_worktree
+from council_tui.core.changes.records import is_worktree
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.requests import VerifyRequest
 from council_tui.core.domain.runs import Run
@@ -91,7 +91,7 @@ async def _place_for(
 async def clean_up(services: Services, id: str) -> CleanupReply:
     """The change outlives its worktree, and can still be shown and merged."""
     if (run := services.store.runs.find(id)) is None:
-        is_history = services.store.state.lists(id)
+        is_history = services.state.lists(id)
         return CleanupReply(execution_id=id, status="not-required" if is_history else "not-found")
     held = run.worktree
 
@@ -102,7 +102,7 @@ async def clean_up(services: Services, id: str) -> CleanupReply:
             raise CouncilError(why or "Its job is still at work there, or git could not save it.")
 
     records, deadline = (
-        ChangeRecords(services.store, services.repository),
+        services.records,
         time.monotonic() + _ENDS_WITHIN_SECONDS,
     )
     try:

@@ -6,16 +6,19 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 
 from council_tui.core.domain.runs import Run
+from council_tui.core.jobs.state_file import StateFile
 from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest, notices_of, standing
 from council_tui.core.store.feed import follow
 from council_tui.core.store.registry import Registry
 from council_tui.core.store.store import Store
 
 
-async def wait(store: Store, request: WaitRequest, is_news: Callable[[Run], bool]) -> WaitReply:
+async def wait(
+    store: Store, state: StateFile, request: WaitRequest, is_news: Callable[[Run], bool]
+) -> WaitReply:
     """An open request ends the wait at once only if it `is_news`."""
     began, ids = time.monotonic(), request.execution_ids
-    history = [id for id in ids if not store.runs_holding(id).find(id) and store.state.lists(id)]
+    history = [id for id in ids if not store.runs_holding(id).find(id) and state.lists(id)]
     runs: list[Run] = []
     with suppress(TimeoutError):
         async with (

@@ -3,11 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
-
-from council_tui.core.domain.config import Dollars, Rate
+from council_tui.core.domain.config import Rate, dollars_in
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.models import ApiCost, Usage
 from council_tui.core.domain.text import money
@@ -38,13 +36,6 @@ def worst_case(cost: ApiCost, input_tokens: int, output_tokens: int) -> float:
     rates = cost.input_per_million, cost.cache_read_per_million, cost.cache_write_per_million
     dearest = max(rate or 0 for rate in rates)
     return (input_tokens * dearest + output_tokens * (cost.output_per_million or 0)) / 1e6
-
-
-def dollars_in(text: str, kind: Any = Dollars) -> float | None:
-    try:
-        return TypeAdapter[float](kind).validate_python(text)
-    except ValidationError:
-        return None
 
 
 def price_in(text: str) -> ApiCost | None:

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.record import Record, now
+from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.limits.token_caps import ProviderLimits
-from council_tui.core.staffing.history import TelemetryRow
 
 
 class SpendRow(Record):

@@ -1,11 +1,10 @@
 """The shape of `usage-ledger.json`: weighted tokens per provider, against its caps."""
 
-import hashlib
 from datetime import UTC, datetime, time, timedelta
 
 from pydantic import Field
 
-from council_tui.core.domain.record import Moment, Record, Stored, folded
+from council_tui.core.domain.record import Moment, Record, Stored
 from council_tui.core.limits.route_policy import ProviderCaps
 
 
@@ -16,11 +15,6 @@ def day_key(at: datetime) -> str:
 def week_key(at: datetime) -> str:
     year, week, _ = at.astimezone(UTC).isocalendar()
     return f"{year}-W{week:02}"
-
-
-def slot_group(name: str) -> str:
-    """A provider's name, however it is spelt, in a form that any file name can hold."""
-    return hashlib.sha256(folded(name).encode(errors="replace")).hexdigest()[:16]
 
 
 class Bucket(Stored):

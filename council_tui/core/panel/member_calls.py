@@ -14,6 +14,8 @@ from council_tui.core.domain.models import Model, Usage
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
 from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.limits.conditions import Conditions
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.panel.debate import Statement
 from council_tui.core.panel.prompts import CUT_OFF
@@ -21,26 +23,25 @@ from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.prices import describe, route_of
-from council_tui.core.staffing.candidates import Candidate, Conditions, RatingCache
-from council_tui.core.store.store import Store
+from council_tui.core.staffing.candidates import Candidate, RatingCache
 
 
 class Hall:
     """What outlasts a call: open connections, and what is known of the roster."""
 
-    def __init__(self, store: Store, guard: KeyGuard, session_key: str) -> None:
-        self.store, self.guard, self._session_key = store, guard, session_key
+    def __init__(self, limits: LimitFiles, guard: KeyGuard) -> None:
+        self.limits, self.guard = limits, guard
         self.lines = ConnectionPool(guard)
-        self.queue = SlotQueue(store.slots)
+        self.queue = SlotQueue(limits.slots)
         self._ratings = RatingCache()
         self._described: tuple[Roster, list[Model]] | None = None
 
     def standing(self, roster: Roster) -> tuple[Conditions, list[Candidate]]:
         """Blocks."""
-        conditions = self.store.conditions(self._session_key, for_routing=False)
+        conditions = self.limits.conditions()
         if (described := self._described) is None or described[0] is not roster:
             self._described = described = roster, describe(roster)
-        return conditions, self._ratings.candidates(described[1], conditions)
+        return conditions, self._ratings.candidates(described[1], conditions, {})
 
 
 class Floor:
@@ -68,7 +69,7 @@ class Floor:
         used, self._unbooked = self._unbooked, Counter()
         try:
             if used:
-                self._hall.store.ledger.add(used)
+                self._hall.limits.ledger.add(used)
         except CouncilError as error:
             self._note_unsaved(error)
 
@@ -141,7 +142,7 @@ class Floor:
         if not routes:
             raise CouncilError(f"It cannot be asked: {member.problem}.")
         id, daily = new_id("panel"), self._conditions.config.budget.daily_usd
-        log, noted = hall.store.spending, self._note_unsaved
+        log, noted = hall.limits.spending, self._note_unsaved
         till = Till(id, "panel", routes, self._shared_budget, daily, log, count, noted)
         is_budgeted = bool(daily or self._shared_budget.account)
         gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=is_budgeted)

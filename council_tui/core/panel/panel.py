@@ -12,6 +12,7 @@ from council_tui.core.domain.interactions import DecisionRequest
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.panel import materials, participants, prompts, roster_table
 from council_tui.core.panel.ballots import Poll
 from council_tui.core.panel.debate import Debate, Round
@@ -32,8 +33,8 @@ from council_tui.core.panel.vote import take_vote
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.providers.transport import load_networking
+from council_tui.core.store.paths import Paths
 from council_tui.core.store.shield import to_completion
-from council_tui.core.store.store import Store
 
 _USUAL_SIZE = 3
 
@@ -42,12 +43,17 @@ class Panel:
     """A call is cancelled as any task is. The answers that had finished are kept."""
 
     def __init__(
-        self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
+        self,
+        paths: Paths,
+        limits: LimitFiles,
+        source: RosterSource,
+        guard: KeyGuard,
+        file_warnings: Callable[[], list[str]],
     ) -> None:
-        self._store, self._source, self._guard = store, source, guard
-        self._hall = Hall(store, guard, session_key)
-        self._debates: Debates = DebateFiles(store.paths.data / "debates")
-        self._access = materials.MaterialAccess(store.paths.cwd)
+        self._file_warnings, self._source, self._guard = file_warnings, source, guard
+        self._hall = Hall(limits, guard)
+        self._debates: Debates = DebateFiles(paths.data / "debates")
+        self._access = materials.MaterialAccess(paths.cwd)
 
     def restrict(self, *, materials_root: Path | None = None, shared: bool = False) -> None:
         """A `shared` panel keeps debates in memory, and reads no file unless it has a root."""
@@ -191,7 +197,7 @@ class Panel:
         """The roster as a table. It contacts nobody."""
         roster, source = self._source.load(), self._source
         members = await self._admitted(roster)
-        warnings = [*roster.warnings, *filter(None, [source.problem]), *self._store.warnings()]
+        warnings = [*roster.warnings, *filter(None, [source.problem]), *self._file_warnings()]
         text = roster_table.describe_roster(
             roster, members, source.variables(), str(self._access), warnings
         )

@@ -38,7 +38,7 @@ class ClassifierRunner:
             await self._classifier.aclose()
 
     async def read(
-        self, sample: Sample, availability: Availability, hooks: RequestHooks, log: str
+        self, sample: Sample, availability: Availability, hooks: RequestHooks, branch: str
     ) -> tuple[Classification, Usage | None]:
         settings, member = self._models.settings, self._models.classifier
         if settings.classifier is None:
@@ -48,7 +48,7 @@ class ClassifierRunner:
         if member is None or member.connections[0].problem or availability.problem_with(member.key):
             return Classification("missing-classifier"), None
         row = CallRow(
-            branch=log,
+            branch=branch,
             call_id=secrets.token_hex(8),
             api=self.api or "",
             model=member.key,

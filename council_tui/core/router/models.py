@@ -7,11 +7,12 @@ from functools import cached_property
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.limits.conditions import Conditions
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.prices import describe_member, route_of
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.router.state import RouterTargets
-from council_tui.core.staffing.candidates import Candidate, Conditions, candidates_for
+from council_tui.core.staffing.candidates import Candidate, candidates_for
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from council_tui.core.calls.gate import Gate, SlotQueue
 from council_tui.core.calls.meter import Till, weighted
@@ -14,6 +15,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.text import one_line
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.providers.client import ConnectionPool, ModelClient
@@ -21,15 +23,15 @@ from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.classifier_runner import ClassifierRunner
+from council_tui.core.router.classifier_runner import ClassifierRunner, logger
 from council_tui.core.router.conversation_matcher import ConversationMatcher
+from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import RouterModels
 from council_tui.core.router.relay_states import RelayStates
 from council_tui.core.router.request_router import RequestRouter, Routed
 from council_tui.core.router.state import RouterState
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.shield import to_completion
-from council_tui.core.store.store import Store
 
 # A client's output limit is for the virtual model. Above this, a real one might refuse it.
 _SAFE_OUTPUT = 8192
@@ -38,15 +40,19 @@ _REMEMBERED_FAILURES = 200
 
 class Relay:
     def __init__(
-        self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
+        self,
+        data: Path,
+        files: RouterFiles,
+        limits: LimitFiles,
+        source: RosterSource,
+        guard: KeyGuard,
     ) -> None:
-        self._store, self._source = store, source
-        self._guard, self._session_key = guard, session_key
+        self._files, self._limits, self._source, self._guard = files, limits, source, guard
         self._matcher, self._lines = (
-            ConversationMatcher(RelayStates(store.paths.data)),
+            ConversationMatcher(RelayStates(data)),
             ConnectionPool(guard),
         )
-        self._queue = SlotQueue(store.slots)
+        self._queue = SlotQueue(self._limits.slots)
         self._models: list[tuple[RouterModels, ClassifierRunner]] = []
         # By the entry that was being answered.
         self._failed = OrderedDict[str | None, Routed]()
@@ -58,9 +64,9 @@ class Relay:
 
     def models(self) -> RouterModels:
         """As the files are now."""
-        models = RouterModels(self._store.router.load().settings, self._source.load())
+        models = RouterModels(self._files.load().settings, self._source.load())
         if not self._models or self._models[-1][0] != models:
-            self._models.append((models, ClassifierRunner(models, self._store.router, self._guard)))
+            self._models.append((models, ClassifierRunner(models, self._files, self._guard)))
         return self._models[-1][0]
 
     async def complete(
@@ -73,13 +79,12 @@ class Relay:
         temperature: float | None = None,
     ) -> Reply:
         """`on_routed` is given the key of the real model, before anything is sent to it."""
-        store, models, classifier = (
-            self._store,
+        models, classifier = (
             self.models(),
             self._models[-1][1],
         )
         found, id, unbooked = self._matcher.recognise(sent), new_id("relay"), Counter[str]()
-        conditions = await asyncio.to_thread(store.conditions, self._session_key, for_routing=False)
+        conditions = await asyncio.to_thread(self._limits.conditions)
         conditions.require_known_rules()
         daily, saved = (
             conditions.config.budget.daily_usd,
@@ -102,7 +107,7 @@ class Relay:
                 availability.routes,
                 SharedBudget(None),
                 daily,
-                store.spending,
+                self._limits.spending,
                 count,
                 _warn,
             )
@@ -123,7 +128,7 @@ class Relay:
         request_router = RequestRouter(
             models,
             classifier,
-            store.router,
+            self._files,
             hooks,
             found.id,
             log,
@@ -150,7 +155,7 @@ class Relay:
             return self._matcher.remember(tip, replies[0], routed.route.key, request_router.state)
         finally:
             try:
-                await to_completion(lambda: unbooked and store.ledger.add(unbooked))
+                await to_completion(lambda: unbooked and self._limits.ledger.add(unbooked))
             except CouncilError as error:
                 _warn(error)
 
@@ -165,7 +170,7 @@ class Relay:
         if error.outage and models.targets.standard not in keys:
             marker = Marker(kind=error.outage, observed_at=now(), reason=one_line(str(error), 500))
             with suppress(CouncilError):
-                self._store.assessment.mark(keys, marker)
+                self._limits.assessment.mark(keys, marker)
 
 
 def _limited(member: Member, max_tokens: int | None, temperature: float | None) -> Member:

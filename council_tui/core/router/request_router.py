@@ -14,7 +14,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.router import rules
-from council_tui.core.router.classifier_runner import ClassifierRunner, RequestHooks, log
+from council_tui.core.router.classifier_runner import ClassifierRunner, RequestHooks, logger
 from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import Availability, RouterModels
@@ -145,7 +145,7 @@ class RequestRouter:
             self._note(row)
         if step.proposed:
             said = {"proposedModel": step.proposed, "available": step.proposed in catalog}
-            log.warning("router: %s", json.dumps(said | {"applied": False}))
+            logger.warning("router: %s", json.dumps(said | {"applied": False}))
         chosen = failed.level if failed and failed_key == step.model else chosen
         return Routed(
             models.member(step.model, availability),
@@ -181,12 +181,12 @@ class RequestRouter:
 
     def _note(self, row: DecisionRow | OutcomeRow) -> None:
         if self.models.settings.debug:
-            log.warning("router: %s", row.to_json())
+            logger.warning("router: %s", row.to_json())
         try:
             if self.models.settings.diagnostics.record:
                 self.files.log(row)
         except CouncilError:
-            log.warning("router: diagnostics-unavailable")
+            logger.warning("router: diagnostics-unavailable")
 
 
 def _category(error: ProviderError) -> FailureCategory:

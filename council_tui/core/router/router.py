@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.providers.roster.source import RosterSource
+from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import RouterModels
 from council_tui.core.router.records import (
     ClassifierUsage,
@@ -25,10 +27,15 @@ class Router:
     """Only the relay calls a model."""
 
     def __init__(
-        self, store: Store, source: RosterSource, guard: KeyGuard, session_key: str
+        self,
+        store: Store,
+        files: RouterFiles,
+        limits: LimitFiles,
+        source: RosterSource,
+        guard: KeyGuard,
     ) -> None:
         self._store, self._source = store, source
-        self._guard, self._session_key = guard, session_key
+        self._files, self._limits, self._guard = files, limits, guard
 
     async def status(self) -> RouterStatus:
         return await asyncio.to_thread(self._status)
@@ -37,7 +44,7 @@ class Router:
         """Of the classifier's calls, for one execution or the whole workspace."""
         if execution_id and not execution_id.startswith("served_"):
             self._store.runs.get(execution_id)
-        return await asyncio.to_thread(classifier_usage, self._store.router.calls(), execution_id)
+        return await asyncio.to_thread(classifier_usage, self._files.calls(), execution_id)
 
     def classifiers(self) -> list[str]:
         """The keys of the roster's models that could classify, those that do nothing else first."""
@@ -58,12 +65,12 @@ class Router:
             raise CouncilError(f"{classifier} cannot classify. Choose a model on the roster.")
         provider, _, id = (classifier or "").partition("/")
         named = {"provider": provider, "id": id} if classifier else None
-        had_none = self._store.router.load().settings.classifier is None
+        had_none = self._files.load().settings.classifier is None
         policy = "first-write" if named is None else "guarded" if had_none else None
-        return self._store.router.save(models, named, policy)
+        return self._files.save(models, named, policy)
 
     def accept_project_file(self) -> Path:
-        return self._store.router.accept_project()
+        return self._files.accept_project()
 
     def key_file(self) -> Path:
         """Holds the key of `router serve`. It is made if there is none."""
@@ -72,15 +79,15 @@ class Router:
     def relay(self) -> "Relay":
         from council_tui.core.router.relay import Relay
 
-        return Relay(self._store, self._source, self._guard, self._session_key)
+        return Relay(self._store.paths.data, self._files, self._limits, self._source, self._guard)
 
     def _status(self) -> RouterStatus:
-        loaded = self._store.router.load()
+        loaded = self._files.load()
         models, settings = (
             RouterModels(loaded.settings, self._source.load()),
             loaded.settings,
         )
-        conditions = self._store.conditions(self._session_key, for_routing=False)
+        conditions = self._limits.conditions()
         availability = models.availability(
             conditions, budgeted=bool(conditions.config.budget.daily_usd)
         )

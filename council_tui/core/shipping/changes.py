@@ -46,9 +46,9 @@ _T = TypeVar("_T")
 class Changes:
     """Every `id` is a writer's execution id, or a job's id for that job's latest change."""
 
-    def __init__(self, store: Store, repository: Repository) -> None:
+    def __init__(self, store: Store, repository: Repository, records: ChangeRecords) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
-        self._records = ChangeRecords(store, repository)
+        self._records = records
         self._merger = Merger(store, repository.git, self._records)
         # Rehearsing and then merging checks the same tree once.
         self._checked: dict[tuple[str, str], Evidence] = {}

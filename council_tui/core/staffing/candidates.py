@@ -3,29 +3,30 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from council_tui.core.domain.config import BillingEntry, Config, ModelProfile
-from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.config import BillingEntry, ModelProfile
 from council_tui.core.domain.models import BY_THE_TOKEN, BillingType, Model, Tier
-from council_tui.core.domain.record import Record, Spellings, now
+from council_tui.core.domain.record import Record, Spellings
 from council_tui.core.domain.roles import DIMENSIONS, Factor
-from council_tui.core.limits.assessment import AssessmentFile, Calibration
+from council_tui.core.limits.assessment import Calibration
 from council_tui.core.limits.budget import output_limit, worst_case
+from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.markers import Marker
-from council_tui.core.limits.route_policy import PolicyEntry, RoutePolicy
-from council_tui.core.limits.token_caps import Ledger, ProviderLimits, slot_group
+from council_tui.core.limits.route_policy import PolicyEntry
+from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.staffing.history import ModelHistory, TrackRecord, track_records
 
 BillingSource = Literal[
     "user-config", "model-assessment", "pi-provider-catalog", "pi-model-catalog", "unverified"
 ]
 State = Literal["ready", "limited", "denied", "disabled", "misconfigured"]
+
+Histories = Mapping[str, ModelHistory]
 
 _BASELINE: Mapping[Factor, float] = {**dict.fromkeys(DIMENSIONS, 5.0), "autonomousExecution": 4.0}
 # Speed, then every other dimension.
@@ -50,31 +51,6 @@ BILLING_REASONS: Mapping[BillingSource, str] = {
     "pi-model-catalog": "the model has a listed price",
     "unverified": "nothing says how it is billed",
 }
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """Everything but the roster that routing reads, at one moment."""
-
-    config: Config
-    assessment: AssessmentFile = field(default_factory=AssessmentFile)
-    policy: RoutePolicy = field(default_factory=RoutePolicy)
-    session_key: str = "default"
-    ledger: Ledger = field(default_factory=Ledger)
-    # Live executions by `slot_group`, in every process.
-    in_flight: Mapping[str, int] = field(default_factory=dict)
-    histories: Mapping[str, ModelHistory] = field(default_factory=dict)
-    at: datetime = field(default_factory=now)
-    # A fault in the policy or the settings that leaves it unknown what is forbidden.
-    obstacle: str | None = None
-
-    def require_known_rules(self) -> None:
-        if self.obstacle:
-            raise ConfigError(self.obstacle)
-
-    def limits(self, provider: str) -> ProviderLimits:
-        busy = self.in_flight.get(slot_group(provider), 0)
-        return self.ledger.limits(provider, self.policy.caps(provider), self.at, busy)
 
 
 class RosterEntry(Record):
@@ -177,8 +153,10 @@ class Candidate(RatedModel):
         )
 
 
-def candidates_for(models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
-    return RatingCache().candidates(models, conditions)
+def candidates_for(
+    models: Sequence[Model], conditions: Conditions, histories: Histories | None = None
+) -> list[Candidate]:
+    return RatingCache().candidates(models, conditions, histories or {})
 
 
 class RatingCache:
@@ -187,7 +165,9 @@ class RatingCache:
     def __init__(self) -> None:
         self._made: tuple[tuple[object, ...], list[RatedModel]] | None = None
 
-    def candidates(self, models: Sequence[Model], conditions: Conditions) -> list[Candidate]:
+    def candidates(
+        self, models: Sequence[Model], conditions: Conditions, histories: Histories
+    ) -> list[Candidate]:
         policy, at = conditions.policy, conditions.at
         session = policy.session(conditions.session_key, at)
         sources = models, conditions.config, conditions.assessment, policy.system, session
@@ -198,7 +178,7 @@ class RatingCache:
         for a in made[1]:
             limits, history = (
                 limits_of(a.model.provider),
-                conditions.histories.get(a.key, _NO_HISTORY),
+                histories.get(a.key, _NO_HISTORY),
             )
             each = Candidate(
                 a.model,

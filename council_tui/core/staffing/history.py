@@ -4,51 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from council_tui.core.domain.models import Usage
-from council_tui.core.domain.record import Count, Moment, Record, Stored
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.telemetry import TelemetryRow
 
 _FEWEST_SAMPLES = 3
 _FULL_CONFIDENCE = 20
-
-
-class TelemetryRow(Stored):
-    """One finished execution. It holds no text from a task, a file or a model."""
-
-    execution_id: str | None = None
-    timestamp: Moment | None = None
-    # The bare id, without its provider.
-    model: str
-    provider: str
-    role: str
-    task_category: str | None = None
-    success: bool
-    first_pass: bool = False
-    tool_errors: Count = 0
-    retry_count: Count = 0
-    timed_out: bool = False
-    escalation_count: int = 0
-    attempts: Count = 1
-    host_type: str | None = None
-    aborted: bool | None = None
-    verification_passed: bool | None = None
-    merged: bool | None = None
-    check_cannot_run: bool | None = None
-    failure_type: str | None = None
-    tool_calls: int | None = None
-    tool_errors_observed: int | None = None
-    interaction_rounds: int | None = None
-    attention_codes: list[str] | None = None
-    approximate_usage: Usage | None = None
-
-    @property
-    def key(self) -> str:
-        return f"{self.provider}/{self.model}"
-
-    @property
-    def counts(self) -> bool:
-        """Outages, aborts and tests that cannot run say nothing about a model."""
-        is_excused = self.aborted or self.check_cannot_run
-        return not is_excused and self.failure_type not in ("provider_error", "aborted")
 
 
 class Tally(NamedTuple):
@@ -75,11 +35,11 @@ class Tally(NamedTuple):
         if (n := self.samples) < _FEWEST_SAMPLES:
             return 0.0
         success, first, tools = self.successes / n, self.first_passes / n, self.tool_errors / n
-        base_score = 0.55 * success + 0.3 * first
+        quality = 0.55 * success + 0.3 * first
         if self.judged:
-            base_score = 0.45 * success + 0.25 * first + 0.15 * self.judged_good / self.judged
-        base_score += 0.15 * (1 - min(1, tools))
-        return (base_score - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE)
+            quality = 0.45 * success + 0.25 * first + 0.15 * self.judged_good / self.judged
+        quality += 0.15 * (1 - min(1, tools))
+        return (quality - 0.5) * 2 * min(1, n / _FULL_CONFIDENCE)
 
 
 class TrackRecord(Record):

@@ -3,12 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Literal
 
 from council_tui.core.domain.config import TaskClassification
-from council_tui.core.domain.roles import RoleId
-
-TaskClass = Literal["tiny", "normal", "architecture", "complex-debugging", "complex-feature"]
+from council_tui.core.domain.roles import RoleId, TaskClass
 
 
 def _terms(words: str, substrings: str) -> str:

@@ -10,14 +10,14 @@ from council_tui.core.domain.config import CostPolicy
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record, new_id, now
 from council_tui.core.domain.requests import Contest, JobRequest
-from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.domain.standing import Standing
 from council_tui.core.limits.assessment import inventory_fingerprint
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.staffing.contest_lineups import Lineup, racers, rungs
 from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank, reasoning_level
-from council_tui.core.staffing.task_class import TaskClass, classify_task, team_for
+from council_tui.core.staffing.task_class import classify_task, team_for
 
 
 class Alternative(Record):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
-from council_tui.core.staffing.history import HistoryIndex, ModelHistory, TelemetryRow
+from council_tui.core.domain.telemetry import TelemetryRow
+from council_tui.core.staffing.history import HistoryIndex, ModelHistory
 from council_tui.core.store.files import using
 from council_tui.core.store.json_lines import LineReader, append_line
 
@@ -14,7 +15,7 @@ from council_tui.core.store.json_lines import LineReader, append_line
 class TelemetryFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._experience = HistoryIndex()
+        self._index = HistoryIndex()
         self._reader = LineReader(path, TelemetryRow.model_validate_json, self._forget)
         self._turn = threading.Lock()
 
@@ -24,8 +25,8 @@ class TelemetryFile:
             if not self.path.exists():
                 return {}
             for row in self._reader:
-                self._experience.add(row)
-            return self._experience.histories()
+                self._index.add(row)
+            return self._index.histories()
 
     def rows(self) -> Iterator[TelemetryRow]:
         return iter(LineReader(self.path, TelemetryRow.model_validate_json))
@@ -55,7 +56,7 @@ class TelemetryFile:
         return True
 
     def _forget(self) -> None:
-        self._experience = HistoryIndex()
+        self._index = HistoryIndex()
 
 
 def row_for(run: Run) -> TelemetryRow | None:

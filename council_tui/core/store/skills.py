@@ -5,9 +5,17 @@ from collections.abc import Collection
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.record import Record
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import clean
-from council_tui.core.jobs.inspection import Skill
+
+
+class Skill(Record):
+    name: str
+    path: str
+    # A project's skill needs its name in `security.trustedSkills`.
+    enabled: bool
+
 
 _MAX_BYTES = 32_768
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(\n|\Z)", re.DOTALL)

@@ -1,13 +1,13 @@
 """`slots/`: who is at work, in every process. A slot is a lock, so a crash frees it."""
 
 import asyncio
+import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from council_tui.core.domain.record import new_id
-from council_tui.core.limits.token_caps import slot_group
+from council_tui.core.domain.record import folded, new_id
 from council_tui.core.store.files import lock_at, using
 
 
@@ -54,8 +54,10 @@ class Slots:
             with lock_at(self._folder / "lock", timeout=30):
                 return self._held()
 
-    def counts(self) -> Counter[str]:
-        return Counter(self.holders().values())
+    def counts(self) -> Callable[[str], int]:
+        """How many slots each group has taken now."""
+        taken = Counter(self.holders().values())
+        return lambda group: taken[slot_group(group)]
 
     def _held(self) -> dict[str, str]:
         held = {}
@@ -69,3 +71,8 @@ class Slots:
                 with suppress(OSError):
                     path.unlink()
         return held
+
+
+def slot_group(name: str) -> str:
+    """A provider's name, however it is spelt, in a form that any file name can hold."""
+    return hashlib.sha256(folded(name).encode(errors="replace")).hexdigest()[:16]

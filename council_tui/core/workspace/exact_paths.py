@@ -6,12 +6,15 @@ An expert's commands go on in the background, and could swap a folder for a link
 import os
 import secrets
 import stat
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from council_tui.core.workspace.git.byproducts import DRAFT_PREFIX
+# An edit is written under such a name and then renamed. A crash may leave one behind.
+DRAFT_PREFIX = ".council-draft-"
+
 
 _PLAINLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
@@ -74,3 +77,14 @@ def in_folder_of(path: Path, *, make: bool = False) -> Iterator[tuple[int | None
         yield folder, Path(path.name)
     finally:
         os.close(folder)
+
+
+def entries_in(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """Nearest the top first, without following links."""
+    waiting = deque([str(folder)])
+    while waiting:
+        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
+            for entry in entries:
+                yield entry
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)

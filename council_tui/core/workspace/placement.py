@@ -3,13 +3,15 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.text import listing
-from council_tui.core.jobs.inspection import Isolation
 from council_tui.core.store.paths import Paths, expand_home
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.worktrees import Worktrees
+
+Isolation = Literal["git-worktree", "bounded-workspace", "none"]
 
 
 @dataclass(frozen=True)

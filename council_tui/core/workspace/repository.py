@@ -8,6 +8,7 @@ from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.commands.launcher import Finished, Launcher
+from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
 from council_tui.core.workspace.dependencies.dependencies import Dependencies
 from council_tui.core.workspace.dependencies.provisioning import Provisioner
 from council_tui.core.workspace.git.checkout import Checkout, inspect_checkout
@@ -39,9 +40,10 @@ class Repository:
         self.turns = Slots(store.paths.home / "turns")
         self.launcher = Launcher(environ, guard, store.paths)
         self.sandbox = Sandbox(self.git, store.paths, self.worktrees, environ, roster_files)
+        self.borrowing_file = BorrowingFile(store.paths.home / "borrowing.json")
         provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
         self.dependencies = Dependencies(
-            self.git, environ, store.borrowing, self.sandbox, provisioner
+            self.git, environ, self.borrowing_file, self.sandbox, provisioner
         )
 
     def toolchain(self, root: Path, cwd: Path) -> Toolchain:

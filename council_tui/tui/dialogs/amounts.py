@@ -1,7 +1,7 @@
 """Reading a budget from a field."""
 
 from council_tui.core import CouncilError
-from council_tui.core.limits.budget import dollars_in
+from council_tui.core.domain.config import dollars_in
 
 
 def budget_in(text: str) -> float | None:

@@ -3,9 +3,11 @@ from hypothesis import strategies as st
 
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.models import ApiCost, Model, Usage
-from council_tui.core.staffing.candidates import Conditions, candidates_for
+from council_tui.core.domain.telemetry import TelemetryRow
+from council_tui.core.limits.conditions import Conditions
+from council_tui.core.staffing.candidates import candidates_for
 from council_tui.core.staffing.contest_lineups import racers, rungs
-from council_tui.core.staffing.history import HistoryIndex, TelemetryRow
+from council_tui.core.staffing.history import HistoryIndex
 from council_tui.core.staffing.scoring import Criteria, rank
 
 WORKER = "implementation-worker"
@@ -27,14 +29,14 @@ MODELS = [
 
 
 def ranking(models=MODELS, records=(), pin=None):
-    experience = HistoryIndex()
+    index = HistoryIndex()
     for key, won, lost, tokens in records:
         provider, id = key.split("/")
         names = {"provider": provider, "model": id, "role": WORKER}
         for success in [True] * won + [False] * lost:
             usage = Usage(input_tokens=tokens)
-            experience.add(TelemetryRow(**names, success=success, approximate_usage=usage))
-    candidates = candidates_for(models, Conditions(Config(), histories=experience.histories()))
+            index.add(TelemetryRow(**names, success=success, approximate_usage=usage))
+    candidates = candidates_for(models, Conditions(Config()), index.histories())
     return rank(candidates, Criteria(WORKER, Config().routing, pin=pin))
 
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core import EscalationRequest, JobRequest
-from council_tui.core.staffing.history import HistoryIndex, TelemetryRow, track_records
+from council_tui.core.domain.telemetry import TelemetryRow
+from council_tui.core.staffing.history import HistoryIndex, track_records
 from tests.support.experts import WORKER, Gate, change_by, result_of, start
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, data_file, rows, save, set_policy
@@ -19,10 +20,10 @@ def row(id, success=True, provider="claude", model="large", **fields):
 
 
 def folded(*given):
-    experience = HistoryIndex()
+    index = HistoryIndex()
     for each in given:
-        experience.add(TelemetryRow(**each))
-    return experience.histories()
+        index.add(TelemetryRow(**each))
+    return index.histories()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.staffing.candidates import Conditions, candidates_for
+from council_tui.core.limits.conditions import Conditions
+from council_tui.core.staffing.candidates import candidates_for
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.staffing.team import plan_team

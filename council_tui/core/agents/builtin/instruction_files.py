@@ -10,16 +10,32 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.text_files import BOM, decode
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import looks_secret
+from council_tui.core.domain.record import Record
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable
-from council_tui.core.jobs.inspection import InstructionFile, InstructionScope
 from council_tui.core.store.paths import Paths, expand_home, pi_folder
 from council_tui.core.workspace.repository import Repository
+
+InstructionScope = Literal["user", "project", "folder"]
+
+
+class InstructionFile(Record):
+    # From the repository's top level, if it is inside.
+    path: str
+    # The user's global file, the top one, or a folder's own. An import has its importer's.
+    scope: InstructionScope
+    imported_by: str | None = None
+    # In bytes. 0 if it was not opened.
+    size: int = 0
+    # Starts with "left out" or "cut".
+    problem: str | None = None
+
 
 # For the files that an expert starts with, and again for all that arrive later.
 MAX_BYTES = 32 * 1024

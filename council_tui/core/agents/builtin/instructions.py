@@ -21,7 +21,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository

@@ -14,7 +14,7 @@ from council_tui.core.domain.results import Estimate
 from council_tui.core.domain.runs import Run
 from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.budget_question import Meter
-from council_tui.core.experts.prompt import RunContext
+from council_tui.core.experts.context import ExecutionServices, RunContext
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
@@ -26,7 +26,6 @@ from council_tui.core.router.request_router import RequestRouter, Routed
 from council_tui.core.router.state import Reason, RouterState, SlotError, state_from
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.registry import Owned
-from council_tui.core.store.store import Store
 
 OnDelta = Callable[[Delta], None]
 
@@ -91,15 +90,20 @@ class RoutedModel(FixedModel):
         meter: Meter,
         lines: ConnectionPool,
         guard: KeyGuard,
-        store: Store,
+        services: ExecutionServices,
         accounts: RunAccounts,
         recorder: Recorder,
     ) -> None:
         super().__init__(run := owned.work, context, meter, lines, guard)
         assert context.router_models
-        self._owned, self._store, self._accounts, self._recorder = owned, store, accounts, recorder
+        self._owned, self._limits, self._accounts, self._recorder = (
+            owned,
+            services.limits,
+            accounts,
+            recorder,
+        )
         self._models, self._routed = context.router_models, list[Routed]()
-        self._classifier = ClassifierRunner(context.router_models, store.router, guard)
+        self._classifier = ClassifierRunner(context.router_models, services.router_files, guard)
         state, hooks = (
             state_from(run.router_state, context.router_models.settings.strategy),
             meter.for_classifier,
@@ -107,7 +111,7 @@ class RoutedModel(FixedModel):
         self._request_router = RequestRouter(
             context.router_models,
             self._classifier,
-            store.router,
+            services.router_files,
             hooks,
             run.id,
             self.log,
@@ -202,13 +206,13 @@ class RoutedModel(FixedModel):
         provider, most = route.limits.provider, route.limits.max_concurrency
         if provider != self._seated_at:
             self._slot.release()
-            while (slot := self._store.slots.claim(provider, self._run.id, most)) is None:
+            while (slot := self._limits.slots.claim(provider, self._run.id, most)) is None:
                 await asyncio.sleep(0.1)
             self._slot, self._seated_at = slot, provider
 
     async def _availability(self) -> Availability:
         def read() -> Availability:
-            conditions = self._store.conditions(self._context.session_key, for_routing=False)
+            conditions = self._limits.conditions()
             budgeted = bool(
                 self._context.shared_budget.account or self._context.config.budget.daily_usd
             )

@@ -7,8 +7,9 @@ from typing import Any
 
 from council_tui.core.domain.models import ApiCost, Model, family_of
 from council_tui.core.domain.record import now
+from council_tui.core.limits.conditions import Conditions
 from council_tui.core.providers.roster.members import Connection, Member, Roster, is_loopback
-from council_tui.core.staffing.candidates import Candidate, Conditions, candidates_for
+from council_tui.core.staffing.candidates import Candidate, candidates_for
 
 REASONING_LEVELS = ["low", "medium", "high"]
 _CACHE_RATES = ("cache_read_per_million", "cache_write_per_million")

@@ -3,8 +3,7 @@
 import filecmp
 import os
 import shutil
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from council_tui.core.store import platform
 from council_tui.core.store.bounded_read import MIB
 from council_tui.core.workspace.borrowing_rules import Borrowed, is_private
+from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
 
 # A build folder is searched this far for files that stay out, nearest the top first.
@@ -20,17 +20,6 @@ _SEARCHED_ENTRIES = 20_000
 _SMALL = {"build": (5000, 128 * MIB), "generated": (5000, 128 * MIB)}
 _SMALL_OTHERWISE = 200, 16 * MIB
 _SCRIPT_BYTES = 256 * 1024
-
-
-def entries_in(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Nearest the top first, without following links."""
-    waiting = deque([str(folder)])
-    while waiting:
-        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
-            for entry in entries:
-                yield entry
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append(entry.path)
 
 
 def fits(folder: Path, most_entries: float, most_bytes: int) -> bool:

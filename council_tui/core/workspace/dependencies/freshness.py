@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from council_tui.core.workspace.dependencies.copying import entries_in
+from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.side_folder import SideFolder
 

@@ -13,7 +13,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store.bounded_read import MIB, TYPED_MIB, read_bounded
 from council_tui.core.workspace import borrowing_rules
 from council_tui.core.workspace.borrowing_rules import ENVIRONMENT_MARKS, Borrowed, Kind
-from council_tui.core.workspace.dependencies.copying import entries_in
+from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
 
 _LIST = ".worktreeinclude"

@@ -4,14 +4,13 @@ from pathlib import Path
 
 from council_tui.core.domain.diffs import FileDiff, parse_raw
 from council_tui.core.store.files import fingerprint
+from council_tui.core.workspace.exact_paths import DRAFT_PREFIX
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.oversized_files import stage_the_rest
 
 # Path, mode and content.
 Byproduct = tuple[str, str, str]
 _ANY = "*"
-# An edit is written under such a name and then renamed. A crash may leave one behind.
-DRAFT_PREFIX = ".council-draft-"
 
 
 def with_its_folders(path: str) -> list[str]:

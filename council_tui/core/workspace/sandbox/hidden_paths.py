@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from council_tui.core.workspace import borrowing_rules
-from council_tui.core.workspace.dependencies.copying import entries_in
+from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import visible_paths
 

@@ -253,7 +253,7 @@ async def test_listed_links_stay_links_and_a_listed_dependency_folder_has_no_lim
 
 async def test_an_item_can_be_switched_off(council, server, repo):
     repo.commit("Ignore", {".gitignore": "vendor\ndist\n", "vendor/a": "", "dist/b": ""})
-    council._home.store.borrowing.switch("vendor", False)
+    council._home.repository.borrowing_file.switch("vendor", False)
     result = await result_of(council, server, FIX, finish(), check="test -e dist -a ! -e vendor")
     assert (result.status, result.execution_metadata.provisioning.borrowed) == ("success", ["dist"])
 

@@ -1,26 +1,25 @@
-"""The store as the doctor sees it: read afresh, and never written to."""
+"""The limits as the doctor sees them: read afresh, and never written to."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import ConfigError
+from council_tui.core.limits.conditions import Conditions
+from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.route_policy_file import PolicyFile
 from council_tui.core.limits.token_caps import Ledger
-from council_tui.core.staffing.candidates import Conditions
 from council_tui.core.store.files import read_object
 from council_tui.core.store.last_good import parsed
-from council_tui.core.store.paths import Paths
 from council_tui.core.store.store import Store
 
 
-class UntouchedStore(Store):
+class ReadOnlyLimits(LimitFiles):
     """An ordinary one copies a good policy, moves a damaged ledger aside and sweeps its slots."""
 
-    def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
-        super().__init__(paths, environ)
-        self.policy = PolicyFile(paths.policy, paths.data, saves_copy=False)
+    def __init__(self, store: Store, session_key: str) -> None:
+        super().__init__(store, session_key)
+        self.policy = PolicyFile(store.paths.policy, store.paths.data, saves_copy=False)
 
     @cached_property
     def settings(self) -> Config:
@@ -29,13 +28,14 @@ class UntouchedStore(Store):
             return self.config.load()
         return Config()
 
-    def read_ledger(self) -> Ledger:
-        return parsed(Ledger, read_object(self.ledger.path), self.ledger.path)
-
-    def conditions(self, session_key: str, *, for_routing: bool = True) -> Conditions:
+    def conditions(self, *, counting_slots: bool = False) -> Conditions:
         ledger = Ledger()
         with suppress(ConfigError):
-            ledger = self.read_ledger()
+            ledger = read_ledger(self)
         return Conditions(
-            self.settings, self.assessment.load(), self.policy.load(), session_key, ledger
+            self.settings, self.assessment.load(), self.policy.load(), self.session_key, ledger
         )
+
+
+def read_ledger(limits: LimitFiles) -> Ledger:
+    return parsed(Ledger, read_object(limits.ledger.path), limits.ledger.path)

@@ -2,17 +2,18 @@ import json
 
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.requests import JobRequest
+from council_tui.core.jobs.state_file import StateFile
 from council_tui.core.staffing.scoring import Criteria
-from council_tui.core.staffing.state_file import StateFile
 from council_tui.core.staffing.team import plan_team
 
 PLAN = plan_team(JobRequest(task="A private task"), [], lambda role: Criteria(role, Routing()))
 
 
-def test_a_plan_is_recorded_without_its_task(store):
-    store.state.add_plan(PLAN)
-    assert [(plan.id, plan.task_class) for plan in store.state.plans()] == [(PLAN.id, "tiny")]
-    assert "private" not in store.state.path.read_text()
+def test_a_plan_is_recorded_without_its_task(tmp_path):
+    state = StateFile(tmp_path / "state.json")
+    state.add_plan(PLAN)
+    assert [(plan.id, plan.task_class) for plan in state.plans()] == [(PLAN.id, "tiny")]
+    assert "private" not in state.path.read_text()
 
 
 def test_a_large_history_is_read_and_kept_and_bad_entries_are_skipped(tmp_path):

@@ -1,0 +1,44 @@
+"""A row of `telemetry.jsonl`, which staffing learns from and the usage report counts."""
+
+from council_tui.core.domain.models import Usage
+from council_tui.core.domain.record import Count, Moment, Stored
+
+
+class TelemetryRow(Stored):
+    """One finished execution. It holds no text from a task, a file or a model."""
+
+    execution_id: str | None = None
+    timestamp: Moment | None = None
+    # The bare id, without its provider.
+    model: str
+    provider: str
+    role: str
+    task_category: str | None = None
+    success: bool
+    first_pass: bool = False
+    tool_errors: Count = 0
+    retry_count: Count = 0
+    timed_out: bool = False
+    escalation_count: int = 0
+    attempts: Count = 1
+    host_type: str | None = None
+    aborted: bool | None = None
+    verification_passed: bool | None = None
+    merged: bool | None = None
+    check_cannot_run: bool | None = None
+    failure_type: str | None = None
+    tool_calls: int | None = None
+    tool_errors_observed: int | None = None
+    interaction_rounds: int | None = None
+    attention_codes: list[str] | None = None
+    approximate_usage: Usage | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+    @property
+    def counts(self) -> bool:
+        """Outages, aborts and tests that cannot run say nothing about a model."""
+        is_excused = self.aborted or self.check_cannot_run
+        return not is_excused and self.failure_type not in ("provider_error", "aborted")

@@ -1,0 +1,51 @@
+"""`build`: a plan for a host to delegate from, which is put on record."""
+
+import asyncio
+from contextlib import suppress
+
+from council_tui.core.checks.baseline import Baseline
+from council_tui.core.checks.check import Check
+from council_tui.core.domain.errors import ConfigError, CouncilError
+from council_tui.core.domain.requests import JobRequest
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.jobs.services import Services
+from council_tui.core.staffing.snapshot import StaffingSnapshot
+from council_tui.core.staffing.team import Plan
+
+
+async def build_plan(services: Services, request: JobRequest) -> Plan:
+    snapshot = await services.staffing.snapshot()
+    snapshot.conditions.require_known_rules()
+    plan = services.staffing.plan(request, snapshot, may_wait=False)
+    states = {each.state for each in snapshot.candidates if each.model.available}
+    if states == {"denied"}:
+        raise CouncilError(f"The route policy admits no model. Edit {services.limits.policy.path}.")
+    if plan.composition and not plan.experts:
+        raise CouncilError(f'The composition "{plan.composition}" seats nobody. {plan.obstacle}')
+    if hindrance := await asyncio.to_thread(_known_hindrance, services, request, plan, snapshot):
+        plan.warnings.append(hindrance)
+    if request.composition or request.cost_policy:
+        await asyncio.to_thread(services.compositions.bind, services.session.key, plan.composition)
+    try:
+        await asyncio.to_thread(services.state.add_plan, plan)
+    except ConfigError as error:
+        plan.warnings.append(f"This plan was not recorded. {error}")
+    return plan
+
+
+def _known_hindrance(
+    services: Services, request: JobRequest, plan: Plan, snapshot: StaffingSnapshot
+) -> str | None:
+    """Why the tests could not run on the base when that was last tried. It blocks."""
+    role = next((seat.role for seat in plan.experts if ROLES[seat.role].writes), None)
+    head, folder, command = snapshot.checkout.head, services.store.paths.subfolder, request.check
+    if not (role and head) or (request.include_uncommitted and snapshot.checkout.uncommitted):
+        return None
+    with suppress(CouncilError, OSError):
+        if not (command or snapshot.config.security.workspace_provisioning.verify_command):
+            command = services.check_file.confirmed(folder)
+        if check := Check.before_work(command, snapshot.config, role):
+            known = Baseline(services.repository, check, head, folder).last_known()
+            if known and known.cannot_run:
+                return f"{known.summary} `council workspace --run-check` tries them again."
+    return None
