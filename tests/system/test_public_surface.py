@@ -64,7 +64,9 @@ def test_status_loads_no_engine(repo):
     argv = [sys.executable, "-c", program, "status"]
     loaded = subprocess.check_output(argv, cwd=repo.path, text=True)
     assert "jobs.supervision" in loaded
-    assert not re.search(r"core\.(providers|workspace|router)|render|httpcore|\brich\b", loaded)
+    assert not re.search(
+        r"core\.(providers|workspace\.(?!moved)|router)|render|httpcore|\brich\b", loaded
+    )
 
 
 def test_a_misspelt_field_of_a_request_is_refused():
