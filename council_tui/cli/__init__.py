@@ -53,6 +53,6 @@ def _dispatch(arguments: list[str], program: str) -> None:
         run(arguments, program)
     else:
         from council_tui.cli.invocation import Invocation
-        from council_tui.cli.launch import open_app
+        from council_tui.cli.app import open_app
 
         open_app(Invocation())

@@ -78,7 +78,7 @@ def start(
     if context.invoked_subcommand is None and context.info_name != "council":
         output.say(context.get_help())
     elif context.invoked_subcommand is None:
-        from council_tui.cli.launch import open_app
+        from council_tui.cli.app import open_app
 
         open_app(context.obj)
 
@@ -86,7 +86,7 @@ def start(
 @_general.command()
 def demo() -> None:
     """Open the app on a sample project, with scripted models."""
-    from council_tui.cli.launch import open_demo
+    from council_tui.cli.app import open_demo
 
     open_demo()
 

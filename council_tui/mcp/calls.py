@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from council_tui.core import Council, CouncilError, SecretMaterialError
 from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import encodable, one_line
-from council_tui.mcp.progress import Heartbeat
+from council_tui.mcp.heartbeat import Heartbeat
 from council_tui.mcp.tool import Tool, ToolSet, tools_in
 from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 

@@ -17,7 +17,7 @@ from council_tui.core import (
 from council_tui.core.domain.text import listing
 from council_tui.core.panel import transcript
 from council_tui.mcp.calls import Call
-from council_tui.mcp.progress import Heartbeat
+from council_tui.mcp.heartbeat import Heartbeat
 from council_tui.mcp.tool import MEMBER_ID, Arguments, Tool
 
 

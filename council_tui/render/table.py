@@ -10,7 +10,7 @@ from rich.style import Style
 
 from council_tui.render.blocks import Block
 from council_tui.render.cells import Line, Row, cut, displayable, fit, text_of, width_of, wrap
-from council_tui.render.narration import inline
+from council_tui.render.markdown import inline
 from council_tui.render.palette import Palette
 
 _BAR = re.compile(r"(?<!\\)\|")

@@ -21,13 +21,13 @@ from council_tui.core.domain.text import plural
 from council_tui.core.store.preferences import Preferences
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
-from council_tui.tui.attention import Attention
+from council_tui.tui.questions.alerts import Attention
 from council_tui.tui.background import restart
-from council_tui.tui.context import Context
-from council_tui.tui.drafts import TaskDraft
-from council_tui.tui.keyboard import Keyboard
-from council_tui.tui.screens.home import HomeScreen
-from council_tui.tui.screens.page import Page
+from council_tui.tui.state.context import Context
+from council_tui.tui.state.drafts import TaskDraft
+from council_tui.tui.terminal.keyboard import Keyboard
+from council_tui.tui.home.screen import HomeScreen
+from council_tui.tui.pages.page import Page
 from council_tui.tui.themes import THEMES, sheet
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     def get_driver_class(self) -> type[Driver]:
         if sys.platform == "win32":
             return super().get_driver_class()
-        from council_tui.tui.driver import OutlivingDriver
+        from council_tui.tui.terminal.driver import OutlivingDriver
 
         return OutlivingDriver
 
@@ -125,7 +125,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.attention.ask(self.attention.unanswered[0])
 
     def action_debates(self) -> None:
-        from council_tui.tui.flows.consulting import choose_earlier
+        from council_tui.tui.panel.calls import choose_earlier
 
         self.context.attempt("The debate cannot be opened", choose_earlier(self.context))
 
@@ -135,7 +135,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.push_screen(Help(self.screen.PLACE if isinstance(self.screen, Page) else ""))
 
     def action_palette(self) -> None:
-        from council_tui.tui.dialogs.palette import PaletteDialog
+        from council_tui.tui.help import PaletteDialog
 
         nodes = {each: node for each, node in available(self.screen) if each.name != "palette"}
 
@@ -152,7 +152,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
                 self._preferences.set_theme("dark" if self.current_theme.dark else "light")
 
     async def action_quit(self) -> None:
-        from council_tui.tui.flows.quitting import quit_or_ask
+        from council_tui.tui.quit import quit_or_ask
 
         quit_or_ask(self.context)
 
@@ -163,7 +163,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         super().notify(displayable(message), title=title, severity=severity, markup=False)
 
     def copy_to_clipboard(self, text: str) -> None:
-        from council_tui.tui.clipboard import copy_natively
+        from council_tui.tui.terminal.clipboard import copy_natively
 
         async def copy() -> None:
             environ = self.context.council.changes.shell_environment()
@@ -201,7 +201,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             # What is loaded by now lives for good, so collections need not visit it.
             gc.freeze()
         if found.roster == [] or not found.recording_chosen:
-            from council_tui.tui.flows import first_run
+            from council_tui.tui.setup import first_run
 
             if found.roster == [] and not await first_run.offer_models(self.context):
                 self.exit("demo")
@@ -254,7 +254,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             self._driver.write(sequence)
 
     def _fatal_error(self) -> None:
-        from council_tui.tui.crash import report_crash
+        from council_tui.tui.terminal.crash import report_crash
 
         if self._exception is not None and not self._exit_renderables:
             # The report's path has to stay in one piece, to be copied.

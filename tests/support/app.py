@@ -9,7 +9,7 @@ from textual import events
 from textual._context import visible_screen_stack
 
 from council_tui.tui.app import CouncilApp
-from council_tui.tui.dialogs.question import Question
+from council_tui.tui.questions.dialog import Question
 from tests.support.waiting import until
 
 SMALL, LARGE = (80, 24), (200, 50)

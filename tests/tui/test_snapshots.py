@@ -12,7 +12,7 @@ from council_tui.core import Council
 from council_tui.core.domain import record
 from council_tui.render import workspace
 from council_tui.tui.app import CouncilApp
-from council_tui.tui.dialogs import question
+from council_tui.tui.questions import dialog
 from tests.conftest import KEY
 from tests.support import scenes
 from tests.support.app import LARGE, SMALL, User
@@ -103,7 +103,7 @@ def matches(request, snap_compare, repo, monkeypatch, confined):
         return is_same
 
     monkeypatch.setattr(record, "datetime", _Frozen)
-    monkeypatch.setattr(question, "DEAF_SECONDS", 0)
+    monkeypatch.setattr(dialog, "DEAF_SECONDS", 0)
     with monkeypatch.context() as zone:
         zone.setenv("TZ", "UTC")
         time.tzset()

@@ -1,1 +1,1 @@
-"""The modals."""
+"""The dialogs that any feature can use."""

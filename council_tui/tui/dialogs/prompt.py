@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from council_tui.render.blocks import Block
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.dialog import Dialog
-from council_tui.tui.widgets.editor import Editor
+from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.pane import Pane
 
 

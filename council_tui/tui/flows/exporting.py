@@ -4,7 +4,7 @@ from council_tui.core import CouncilError, Debate
 from council_tui.core.panel.transcript import as_markdown
 from council_tui.core.store.paths import expand_home
 from council_tui.render.blocks import Paragraph
-from council_tui.tui.context import Context
+from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.prompt import Prompt
 
 

@@ -4,7 +4,7 @@ from council_tui.core import Run
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import revealed
-from council_tui.tui.context import Context
+from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 
 # No file has this name.

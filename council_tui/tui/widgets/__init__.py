@@ -1,1 +1,1 @@
-"""Panes, bars and fields."""
+"""The panes, bars and fields that any feature can use."""

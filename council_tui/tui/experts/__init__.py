@@ -1,0 +1,1 @@
+"""One expert: its transcript, and steering or aborting it."""

@@ -1,0 +1,44 @@
+"""Steering and aborting a live expert."""
+
+from council_tui.core import Job, Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.figures import model_of
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.prompt import Prompt
+
+
+async def steer(context: Context, run: Run) -> None:
+    about = [_who(context, run), Paragraph("It reads your message before its next step.", "muted")]
+    heading, keep = f"Steer the {ROLES[run.role].short}", (context.unsent, run.id)
+    if text := await context.app.push_screen_wait(Prompt(heading, about, "Message", keep=keep)):
+        await send_message(context, run, text)
+
+
+async def send_message(context: Context, run: Run, text: str) -> None:
+    if (await context.council.runs.steer(run.id, text)).status == "queued":
+        context.app.notify("Sent. It reads this before its next step.")
+    else:
+        draft = context.draft_of(run)
+        draft.instructions = f"{draft.instructions}\n\n{text}".strip()
+        context.app.notify("It has finished. Your message is kept for a follow-up.")
+
+
+async def abort(context: Context, run: Run) -> None:
+    work, role = context.board.work_of(run), ROLES[run.role].short
+    options = [option(run.id, f"Abort the {role}"), option("", "Let it work")]
+    if isinstance(work, Job):
+        options[0] = option(work.id, f"Abort the {role} and the rest of its job")
+        if work.contest == "race" and run.origin:
+            options.insert(0, option(run.id, f"Take this {role} out of the race"))
+    text = [_who(context, run), Paragraph("What it has done so far is kept.")]
+    if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
+        await context.council.runs.abort(id, "Stopped from the app.")
+
+
+def _who(context: Context, run: Run) -> Block:
+    """Racers share a role and a task, and the dialog hides which pane has the focus."""
+    number = context.board.numbers.get(run.id)
+    pane = f"pane {number} · " if number else ""
+    return Entry([(run.title, "strong")], [(pane + model_of(run), "muted")])

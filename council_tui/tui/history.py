@@ -1,0 +1,112 @@
+"""Every job and execution of the workspace, with its transcript and its change."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from council_tui.core import Job, Run
+from council_tui.core.domain.text import plural
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
+from council_tui.render.figures import cost, look_of
+from council_tui.tui.actions import bindings
+from council_tui.tui.state.context import Context
+from council_tui.tui.pages.page import Page
+from council_tui.tui.themes import sheet
+from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.home.sidebar import seat_entry
+from council_tui.tui.experts.transcript_pane import TranscriptPane
+
+
+class HistoryScreen(Page):
+    PLACE = "History"
+    BINDINGS = bindings(PLACE)
+    CSS_PATH = sheet("history")
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._list = Menu("Jobs", id="jobs")
+        self._body = Horizontal(self._list, id="body")
+        self._pane: TranscriptPane | None = None
+
+    def compose(self) -> ComposeResult:
+        yield from (self.top_bar, self._body, KeyBar())
+
+    def board_changed(self) -> None:
+        works = self.board.history()
+        self.top_bar.show([(plural(len(works), "job"), "muted")], self.tally())
+        blocks = [block for work in works for block in self._blocks(work)]
+        self._list.show(blocks or [Paragraph("Nothing has run here yet.", "muted")])
+        self._list.select(self._list.value or next(iter(self._list.values), None))
+        self._open()
+
+    def streams_grew(self) -> None:
+        if self._pane and self._pane.caught_up:
+            self._pane.read()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        run = self._pane.run if self._pane else None
+        if action == "review":
+            return (
+                run is not None
+                and (writer := self.board.writer_of(run)) is not None
+                and not writer.live
+            )
+        if action == "compare":
+            return run is not None and self.board.contest_of(run) is not None
+        if action == "why":
+            return run is not None and bool(run.standings)
+        if action == "send_back":
+            return run is not None and not self.board.work_of(run).live
+        return action != "zoom" or run is not None
+
+    def on_menu_highlighted(self) -> None:
+        self._open()
+
+    def on_menu_chosen(self) -> None:
+        if self._pane:
+            self._pane.focus()
+
+    def action_review(self) -> None:
+        if self._pane and (writer := self.board.writer_of(self._pane.run)):
+            self.open_review(writer)
+
+    def action_send_back(self) -> None:
+        if self._pane:
+            self.follow_up(self.board.writer_of(self._pane.run) or self._pane.run)
+
+    def action_compare(self) -> None:
+        if self._pane:
+            self.compare(self._pane.run)
+
+    def action_why(self) -> None:
+        if self._pane:
+            self.explain_seat(self._pane.run)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+        self.on_menu_chosen()
+
+    def _open(self) -> None:
+        if (run := self.board.runs.get(self._list.value or "")) is None:
+            return
+        if self._pane is None or self._pane.run.id != run.id:
+            if self._pane:
+                self._pane.remove()
+            self._pane = TranscriptPane(self.context.council, run)
+            self._body.mount(self._pane)
+            self.refresh_bindings()
+        self._pane.update(run)
+
+    def _blocks(self, work: Run | Job) -> list[Block]:
+        runs, look = self.board.runs_of(work), look_of(work)
+        chosen = work.change if isinstance(work, Job) else None
+        changed = next((run for run in runs if run.change and chosen in (None, run.id)), None)
+        fate = changed.change.fate if changed and changed.change else look.word
+        fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
+        when = work.started_at.astimezone().strftime("%b %d %H:%M")
+        spent: Phrase = [(cost(runs), "muted")]
+        return [
+            Entry([(f"{look.sign} ", look.tone), (work.title, "strong")], spent),
+            Entry([(f"  {when} ", "muted"), (fate, look.tone)]),
+            *(seat_entry(run, "  ", run.id) for run in runs),
+        ]

@@ -1,0 +1,84 @@
+"""What needs the user's attention, under the panes, and what is said while there are none."""
+
+from collections.abc import Sequence
+
+from council_tui.core import Overlap, Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.text import listing, plural
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
+from council_tui.render.figures import change_facts
+from council_tui.tui.actions import PLACES
+from council_tui.tui.state.run_list import Board
+from council_tui.tui.home.readiness import Surroundings
+
+
+def notice_blocks(
+    board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], found: Surroundings
+) -> list[Block]:
+    """One entry for each kind, valued "answer:", "warnings:", "workspace:" or "review:ID"."""
+    blocks: list[Block] = []
+    if waiting := board.waiting:
+        who = listing(_names(waiting, board), 2)
+        asked = waiting[0].pending_interaction
+        question = asked.request.headline if asked else ""
+        left: Phrase = [(f"◆ Waiting on you: {who}  ", "warning"), (question, "plain")]
+        blocks.append(Entry(left, [("a answers", "accent")], "answer:"))
+    if overlaps:
+        first, runs = overlaps[0], board.runs
+        names = _names([runs[id] for id in first.execution_ids if id in runs], board)
+        *others, last = ["you"] * first.with_user + names or ["an expert"]
+        both = f"{', '.join(others)} and {last}" if others else last
+        blocks.append(
+            Entry([(f"! {first.path} is being changed by {both}", "warning")], _more(overlaps))
+        )
+    if ready:
+        run = ready[0]
+        facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
+        state: Phrase = [
+            ("Interrupted: ", "warning")
+            if board.work_of(run).interrupted
+            else ("Ready for review: ", "accent")
+        ]
+        title: Phrase = [*state, (run.title, "plain")]
+        blocks.append(Entry(title, facts, f"review:{run.id}"))
+    if untestable := list(board.untestable.values()):
+        headline, _, remedy = untestable[0].partition(". ")
+        left = [(f"! {headline}", "warning")]
+        blocks.append(Entry(left, [("i shows the workspace", "accent")], "workspace:", remedy))
+    if found.problem and board.experts:
+        blocks.append(Entry([(f"✗ {found.problem}", "bad")], value="warnings:"))
+    elif found.warnings and board.experts:
+        left = [(f"! {' '.join(found.warnings[0].split())}", "warning")]
+        blocks.append(Entry(left, [*_more(found.warnings), (" W shows", "accent")], "warnings:"))
+    return blocks
+
+
+def idle_blocks(found: Surroundings) -> list[Block]:
+    blocks: list[Block] = [Paragraph(), Paragraph("No expert is at work.", "strong"), Paragraph()]
+    if found.problem:
+        mend = "Council carries on as soon as this is mended."
+        blocks += [Paragraph(found.problem, "plain", "✗", "bad"), Paragraph(mend, "muted", " ")]
+        blocks.append(Paragraph())
+    cannot_write = [f"Experts can only read: {found.write_obstacle}"] * bool(found.write_obstacle)
+    for warning in (*cannot_write, *found.warnings):
+        blocks += [Paragraph(warning, "plain", "!", "warning"), Paragraph()]
+    wanted = ("new_task", "history", "usage", "workspace", "add_models", "help")
+    hints = (each for each in (*PLACES["Council"], *PLACES["Anywhere"]) if each.name in wanted)
+    return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
+
+
+def _names(runs: Sequence[Run], board: Board) -> list[str]:
+    """Each role once, with its panes' numbers. Work that has left the panes is only counted."""
+    numbers, by_role = board.numbers, dict[str, list[int]]()
+    for run in (run for run in runs if run.id in numbers):
+        by_role.setdefault(ROLES[run.role].short, []).append(numbers[run.id])
+    names = [
+        f"{role}{'s' * (len(each) > 1)} {listing([str(number) for number in sorted(each)])}"
+        for role, each in by_role.items()
+    ]
+    earlier = sum(run.id not in numbers for run in runs)
+    return names + [plural(earlier, "unmerged change")] * bool(earlier)
+
+
+def _more(items: Sequence[object]) -> Phrase:
+    return [(f"  +{len(items) - 1} more", "muted")] if len(items) > 1 else []

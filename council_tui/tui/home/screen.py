@@ -1,0 +1,277 @@
+"""The main screen: the roster, the council, and the experts at work."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from council_tui.core import Checkout, CouncilError, Overlap, Run
+from council_tui.render.blocks import Paragraph
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.state.context import Context
+from council_tui.tui.pages.page import Page
+from council_tui.tui.home.readiness import Surroundings
+from council_tui.tui.home.readiness import survey
+from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.home.notices import idle_blocks
+from council_tui.tui.home.notices import notice_blocks
+from council_tui.tui.home.sidebar import council_blocks
+from council_tui.tui.home.sidebar import roster_blocks
+from council_tui.tui.home.pane_grid import Stage
+
+_RECHECK_SECONDS = 2
+
+
+class HomeScreen(Page):
+    PLACE = "Council"
+    BINDINGS = bindings(PLACE)
+    AUTO_FOCUS = ""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.found = Surroundings()
+        self._overlaps: list[Overlap] = []
+        self._roster, self._seats = Menu("Roster", id="roster"), Menu("Council", id="council")
+        self._stage, self._notices = Stage(context), Menu(id="notices")
+        self._notices.can_focus = False
+        self._can: dict[str, bool] = {}
+        self._undoing = False
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Horizontal(id="body"):
+            yield Vertical(self._roster, self._seats, id="sidebar")
+            yield self._stage
+        yield self._notices
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self.set_interval(_RECHECK_SECONDS, self._schedule_recheck)
+
+    async def look_around(self, checkout: Checkout | None = None) -> Surroundings:
+        found = await survey(self.context.council, checkout)
+        if checkout:
+            # A newer one may have been read meanwhile.
+            found = replace(found, checkout=self.found.checkout)
+        self.found, context = found, self.context
+        self._stage.empty.show(idle_blocks(found))
+        if found.today != context.today and not context.away:
+            context.today = found.today
+            context.announce()
+        self.board_changed()
+        return found
+
+    def board_changed(self) -> None:
+        found, folder = self.found, self.context.council.workspace
+        home = Path.home()
+        place = f"~/{folder.relative_to(home)}" if home in folder.parents else folder.name
+        branch = found.checkout.branch or (found.checkout.head or "")[:8]
+        exposed = "! no sandbox  " if found.is_unconfined else ""
+        self.top_bar.show(
+            [(f"{place}  ", "muted"), (branch, "accent")], [(exposed, "warning"), *self.tally()]
+        )
+        if found.roster is not None:
+            self._roster.show(roster_blocks(found.roster, self.board, self.context.calibrating))
+        self._seats.show(council_blocks(self.board))
+        self._stage.seat()
+        self._offer_actions()
+
+    def streams_grew(self) -> None:
+        self._stage.read()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self._can.get(action, True)
+
+    def on_screen_resume(self) -> None:
+        if self.found.roster is not None:
+            # The branch may have changed meanwhile, and not every terminal reports focus.
+            restart(self, self.look_around)
+        self._offer_actions()
+
+    def on_descendant_focus(self) -> None:
+        for menu in (self._roster, self._seats):
+            if menu is not self.focused:
+                menu.select(None)
+        self._offer_actions()
+
+    def on_menu_chosen(self, event: Menu.Chosen) -> None:
+        from council_tui.tui.setup.model_actions import open_model
+
+        kind, _, id = event.value.partition(":")
+        if event.menu is self._roster:
+            entry = next(e for e in self.found.roster or () if e.model.key == event.value)
+            if entry.model.virtual:
+                self.action_router()
+            else:
+                self.context.attempt(entry.model.key, open_model(self.context, entry))
+        elif kind == "warnings":
+            self.action_warnings()
+        elif kind == "workspace":
+            self.action_workspace()
+        elif kind == "expert":
+            self._stage.go_to(id)
+        elif kind == "review":
+            self.open_review(self.board.runs[id])
+        else:
+            self.call_next(self.app.run_action, "answer")
+
+    def action_new_task(self) -> None:
+        from council_tui.tui.new_task.dialog import Composer
+
+        # Opened before the next key is read, so that typing ahead is never taken for commands.
+        with self.context.refusals("No task can start"):
+            if self.found.problem:
+                raise CouncilError(self.found.problem)
+            router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
+            exposure = self.found.to_agree_to
+
+            def write() -> None:
+                self.app.push_screen(Composer(self.context, router, was_asked=bool(exposure)))
+
+            if exposure:
+                from council_tui.tui.new_task.sandbox_consent import ask_for_consent
+
+                ask_for_consent(self.context, exposure, write)
+            else:
+                write()
+
+    def action_ask_panel(self) -> None:
+        from council_tui.tui.panel.ask_dialog import AskDialog
+        from council_tui.tui.panel.calls import show
+
+        self.app.push_screen(AskDialog(self.context), lambda opened: show(self.context, opened))
+
+    def action_review(self) -> None:
+        if ready := self._ready():
+            self.open_review(ready[0])
+
+    def action_compare(self) -> None:
+        if run := self._in_a_contest():
+            self.compare(run)
+
+    def action_steer(self) -> None:
+        from council_tui.tui.experts.control import steer
+
+        if expert := self._stage.expert:
+            self.context.attempt("The message was not sent", steer(self.context, expert))
+
+    def action_abort(self) -> None:
+        from council_tui.tui.experts.control import abort
+
+        if expert := self._stage.expert:
+            self.context.attempt("It was not aborted", abort(self.context, expert))
+
+    def action_send_back(self) -> None:
+        if expert := self._stage.expert:
+            self.follow_up(self.board.writer_of(expert) or expert)
+
+    def action_why(self) -> None:
+        if expert := self._stage.expert:
+            self.explain_seat(expert)
+
+    def action_usage(self) -> None:
+        from council_tui.tui.usage import UsageScreen
+
+        self.app.push_screen(UsageScreen(self.context))
+
+    def action_workspace(self) -> None:
+        from council_tui.tui.workspace import WorkspaceScreen
+
+        self.app.push_screen(WorkspaceScreen(self.context))
+
+    def action_warnings(self) -> None:
+        from council_tui.tui.dialogs.choice import Choice
+
+        texts = filter(None, [self.found.problem, *self.found.warnings])
+        self.app.push_screen(
+            Choice("Warnings", [Paragraph(t, "plain", "!", "warning") for t in texts])
+        )
+
+    def action_turn(self, step: int) -> None:
+        self._stage.turn(step)
+
+    def action_jump(self, number: int) -> None:
+        if id := next((id for id, each in self.board.numbers.items() if each == number), None):
+            self._stage.go_to(id)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+        self._stage.zoom(self.has_class("-zoomed"))
+
+    def action_history(self) -> None:
+        from council_tui.tui.history import HistoryScreen
+
+        self.app.push_screen(HistoryScreen(self.context))
+
+    def action_undo(self) -> None:
+        from council_tui.tui.review.change_actions import undo
+
+        async def take_back(id: str) -> None:
+            try:
+                await undo(self.context, id)
+            finally:
+                self._undoing = False
+                self._offer_actions()
+
+        if (id := self.context.last_decided) and not self._undoing:
+            self._undoing = True
+            self.context.attempt("Nothing was taken back", take_back(id))
+
+    def action_add_models(self) -> None:
+        async def add() -> None:
+            from council_tui.tui.setup.first_run import add_provider
+
+            await add_provider(self.context)
+            await self.look_around()
+
+        self.context.attempt("No model was added", add())
+
+    def action_router(self) -> None:
+        from council_tui.tui.setup.router import set_up_router
+
+        self.context.attempt("The router was not set up", set_up_router(self.context))
+
+    def action_recording(self) -> None:
+        from council_tui.tui.setup.first_run import ask_about_recording
+
+        self.context.attempt("The choice was not saved", ask_about_recording(self.context))
+
+    def _ready(self) -> list[Run]:
+        """The changes to review, the focused expert's first."""
+        own = self.board.writer_of(expert) if (expert := self._stage.expert) else None
+        return sorted(self.board.ready, key=lambda run: run is not own)
+
+    def _in_a_contest(self) -> Run | None:
+        runs = filter(None, [self._stage.expert, *self._ready()[:1]])
+        return next((run for run in runs if self.board.contest_of(run)), None)
+
+    def _offer_actions(self) -> None:
+        expert, board, ready = self._stage.expert, self.board, self._ready()
+        self._notices.show(notice_blocks(board, ready, self._overlaps, self.found))
+        can = {"abort": expert is not None and expert.live, "review": bool(ready)}
+        can["steer"] = expert is not None and expert.live and expert.phase != "checking"
+        can["send_back"] = expert is not None and not board.work_of(expert).live
+        can["why"] = expert is not None and bool(expert.standings)
+        can["warnings"] = bool(self.found.problem or self.found.warnings)
+        can["compare"] = self._in_a_contest() is not None
+        can["turn"] = len(board.experts) > 1
+        can["zoom"] = expert is not None or self.has_class("-zoomed")
+        can["undo"] = self.context.last_decided is not None
+        if can != self._can:
+            self._can = can
+            self.refresh_bindings()
+
+    def _schedule_recheck(self) -> None:
+        is_surveyed = self.found.roster is not None or self.found.problem
+        if is_surveyed and not any(worker.name == "_recheck" for worker in self.workers):
+            restart(self, self._recheck)
+
+    async def _recheck(self) -> None:
+        """Edited files, other workspaces' spending and lapsed markers send Council no event."""
+        if self._overlaps or any(run.files_changed_so_far for run in self.board.live):
+            runs = [*self.board.live, *self.board.ready]
+            self._overlaps = await self.context.council.changes.overlaps(runs)
+        await self.look_around(self.found.checkout)

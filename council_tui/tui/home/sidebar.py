@@ -1,0 +1,97 @@
+"""The roster pane and the council pane."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from council_tui.core import Job, Run
+from council_tui.core.domain.record import now
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.text import span_of
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
+from council_tui.render.figures import check_look, cost_within, look_of, model_name, model_of, price
+from council_tui.tui.state.run_list import Board
+
+if TYPE_CHECKING:
+    from council_tui.core import RosterEntry
+
+_READY_LISTED = 50
+
+
+def roster_blocks(
+    roster: Sequence[RosterEntry], board: Board, calibrating: Mapping[str, str]
+) -> list[Block]:
+    busy = {key for run in board.live for key in (run.model, run.routed_model)}
+    names = [model_name(entry.model.key) for entry in roster]
+    counts = Counter(names)
+    blocks: list[Block] = []
+    for entry, name in zip(roster, names, strict=True):
+        key = entry.model.key
+        sign: Phrase = [("▶ ", "accent") if key in busy else ("● ", "good")]
+        left: Phrase = [(key if counts[name] > 1 else name, "plain")]
+        if entry.state == "limited":
+            left_over = entry.marker and span_of(entry.marker.left(now()))
+            state: Phrase = [(f"limited {left_over}" if left_over else "at its cap", "warning")]
+            blocks.append(Entry([("◌ ", "warning"), *left], state, key))
+        elif entry.state in ("denied", "disabled"):
+            blocks.append(Entry([("⊘ ", "muted"), *left], [(entry.state, "muted")], key))
+        elif entry.problem:
+            problem = entry.problem.removeprefix("not callable: ")
+            blocks.append(Entry([("✗ ", "bad"), *left], [], key, problem))
+        else:
+            blocks.append(
+                Entry([*sign, *left], [(price(entry), "muted")], key, calibrating.get(key, ""))
+            )
+    return blocks or [Paragraph("No models. A adds one.", "muted")]
+
+
+def council_blocks(board: Board) -> list[Block]:
+    """Items are valued "expert:ID" or "review:ID"."""
+    numbers = board.numbers
+    blocks: list[Block] = []
+    for work in board.current:
+        host: Phrase = [] if work.host == "app" else [(f" {work.host}", "accent")]
+        blocks += [Entry([(work.title, "strong")], host), *_seats(work, board, numbers)]
+        if (isinstance(work, Job) or work.budget_usd) and (
+            spent := cost_within(board.runs_of(work), work.budget_usd)
+        ):
+            is_paused = isinstance(work, Job) and work.live and work.paused
+            blocks.append(Entry([("  paused" if is_paused else "", "warning")], [(spent, "muted")]))
+        blocks.append(Paragraph())
+    if ready := board.ready:
+        blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
+    for run in ready[:_READY_LISTED]:
+        look = check_look(run.change.current_check if run.change else None)
+        title: Phrase = [(f"{look.sign} ", look.tone), (run.title, "plain")]
+        blocks.append(Entry(title, value=f"review:{run.id}"))
+    return blocks or [Paragraph("Nobody is seated.", "muted")]
+
+
+def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
+    look, role = look_of(run), f"{ROLES[run.role].short:<9}"
+    left: Phrase = [(number, "muted"), (f"{look.sign} ", look.tone), (role, "plain")]
+    if run.pending_interaction:
+        return Entry([*left, ("waiting", "warning")], value=value)
+    subject: Phrase = [(f"on {judging}", "muted")] if judging else []
+    return Entry([*left, (model_of(run), "muted")], subject, value)
+
+
+def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Block]:
+    rivals = numbers if isinstance(work, Job) and work.contest else {}
+    blocks: list[Block] = [
+        seat_entry(run, f"{numbers[run.id]} ", f"expert:{run.id}", rivals.get(run.judged or ""))
+        for run in board.runs_of(work)
+    ]
+    if isinstance(work, Job):
+        blocks += [
+            Entry(
+                [(f"  · {ROLES[seat.role].short:<9}{model_name(seat.model)}", "muted")],
+                note="waiting for a slot" if seat.waiting and work.live else "",
+            )
+            for seat in work.seats
+            if seat.execution_id not in board.runs
+        ]
+        blocks += [Paragraph(warning, "muted", "!", "warning") for warning in work.warnings]
+    return blocks

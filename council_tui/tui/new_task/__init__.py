@@ -1,0 +1,1 @@
+"""Writing a task and starting its job."""

@@ -1,0 +1,270 @@
+"""The composition menu: a task, its check, and who would sit."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from council_tui.core import Checkout, Composition, JobRequest, Plan
+from council_tui.core.domain.roles import ROLES, RoleId
+from council_tui.core.domain.text import listing, plural
+from council_tui.core.staffing.scoring import BY_NAME_ONLY
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.figures import model_name
+from council_tui.render.routing import standing_entry
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.state.context import REFUSALS
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.amounts import budget_in
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.new_task.sandbox_consent import ask_for_consent
+from council_tui.tui.new_task.base_result import BaseResult
+from council_tui.tui.widgets.fields import Editor
+from council_tui.tui.widgets.fields import Field
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.pane import Pane
+
+_POLICIES = ("economy", "balanced", "speed")
+_MOST_ATTEMPTS = 4
+_FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
+
+
+class Composer(Dialog[str]):
+    """Closes with the id of the job that it started."""
+
+    BINDINGS = bindings("New task")
+
+    def __init__(self, context: Context, router: str | None, *, was_asked: bool = False) -> None:
+        """`router` is the virtual model's key, if it is on the roster.
+
+        `was_asked` is whether the user has just been asked about what the sandbox leaves open.
+        """
+        super().__init__("New task")
+        self._router, self._was_asked = router, was_asked
+        self.context, self._checkout, draft = context, Checkout(), context.task_draft
+        self._editor = Editor("Task", draft.task, placeholder="What should be done?")
+        self._offered = offered = context.council.setup.check()
+        self._base = BaseResult(context)
+        self._writer: RoleId = "implementation-worker"
+        check = offered.command if draft.check is None else draft.check
+        self._check = Field("Check", check, "Your test command, such as: pytest -q")
+        self._budget = Field("Budget", draft.budget, "$, if any")
+        self._budget.id = "budget"
+        self._bound = context.council.routing.compositions().session_binding
+        self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
+        wanted = draft.team or f"composition:{self._bound}"
+        self._teams.select(wanted if wanted in self._teams.values else "policy:balanced")
+        self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
+        self._pins: dict[RoleId, str] = {}
+        self._plan: Plan | None = None
+        self._starting = False
+
+    def body(self) -> ComposeResult:
+        yield self._editor
+        yield Horizontal(self._check, self._budget, id="fields")
+        yield self._base
+        yield Horizontal(self._teams, self._seats)
+        yield self._notes
+
+    def on_mount(self) -> None:
+        self._changed()
+        restart(self, self._inspect_checkout)
+
+    def on_text_area_changed(self) -> None:
+        self._changed()
+
+    def on_input_changed(self) -> None:
+        self._changed()
+
+    def on_menu_highlighted(self, event: Menu.Highlighted) -> None:
+        if event.menu is self._teams:
+            self._pins.clear()
+            self._changed()
+
+    def on_menu_chosen(self, event: Menu.Chosen) -> None:
+        if event.menu is self._seats:
+            self.context.attempt("Cannot swap the seat", self._swap(int(event.value)))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "run_check":
+            return self._base.can_run
+        return action != "uncommitted" or bool(self._checkout.uncommitted)
+
+    def action_run_check(self) -> None:
+        self._offered.is_proposal = False
+        self._changed()
+        self._base.confirm_and_run()
+
+    def action_uncommitted(self) -> None:
+        self.context.task_draft.uncommitted ^= True
+        self._changed()
+
+    def action_contest(self, kind: str) -> None:
+        """Each press adds an attempt, and one past the most goes back to a plain job."""
+        draft = self.context.task_draft
+        size = draft.contest[1] + 1 if draft.contest and draft.contest[0] == kind else 2
+        draft.contest = (kind, size) if size <= _MOST_ATTEMPTS else None
+        self._changed()
+
+    def action_start(self) -> None:
+        if self._editor.text.strip() and not self._starting:
+            self._starting = True
+            self.context.attempt("The job did not start", self._start())
+
+    def action_save(self) -> None:
+        if self._plan and self._plan.experts:
+            self.context.attempt("The composition was not saved", self._save(self._plan))
+
+    def _request(self) -> JobRequest:
+        draft = self.context.task_draft
+        kind, _, name = (draft.team or "").partition(":")
+        pins: dict[RoleId, str] = {}
+        if kind == "router":
+            kind, name, pins = (
+                "policy",
+                "balanced",
+                {r.id: name for r in ROLES.values() if r.writes},
+            )
+        return JobRequest.model_validate(
+            {
+                "task": draft.task,
+                "check": (draft.check or "").strip() or None,
+                "pins": pins | self._pins,
+            }
+            | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
+            | {"composition": "auto", _FIELDS[kind]: name}
+            | dict([draft.contest] if draft.contest else [])
+        )
+
+    def _changed(self) -> None:
+        draft = self.context.task_draft
+        draft.task, draft.check = self._editor.text, self._check.value
+        is_guess = self._offered.is_proposal and draft.check == self._offered.command
+        self._check.border_title = "Check · proposed; starting confirms it" if is_guess else "Check"
+        draft.budget = self._budget.value.strip()
+        draft.team = self._teams.value or draft.team
+        self._follow_base()
+        restart(self, self._preview)
+
+    def _follow_base(self) -> None:
+        self._base.follow(self._check.value, self.context.task_draft.uncommitted, self._writer)
+
+    async def _preview(self) -> None:
+        self._plan = None
+        blocks: list[Block] = [Paragraph("Type a task. Previewing calls no model.", "muted")]
+        try:
+            if self._editor.text.strip():
+                self._plan = await self.context.council.preview(request := self._request())
+                blocks = _plan_blocks(self._plan, request.pins)
+        except REFUSALS as error:
+            blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
+        roles = [seat.role for seat in self._plan.experts] if self._plan else []
+        self._writer = next((role for role in roles if ROLES[role].writes), self._writer)
+        self._follow_base()
+        kind = f" · {self._plan.task_class} task" if self._plan else ""
+        contest = self.context.task_draft.contest
+        several = f" · {contest[0]} of {contest[1]}" if contest else ""
+        self._seats.label(
+            [("Who would sit", "strong"), (several, "accent"), (kind, "muted")],
+            [("enter: why, and swap", "muted")],
+        )
+        self._seats.show(blocks)
+        self._notes.show(self._note_blocks())
+
+    async def _inspect_checkout(self) -> None:
+        self._checkout = await self.context.council.checkout()
+        self.context.task_draft.uncommitted &= bool(self._checkout.uncommitted)
+        self._notes.show(self._note_blocks())
+        self.refresh_bindings()
+
+    def _note_blocks(self) -> list[Block]:
+        plan, dirty = self._plan, self._checkout.uncommitted
+        warnings = [each for each in plan.warnings if each != plan.obstacle] if plan else []
+        blocks: list[Block] = [Paragraph(warning, "warning", "!") for warning in warnings]
+        if self.context.task_draft.uncommitted and dirty:
+            files = f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}"
+            blocks.append(Paragraph(f"The writer starts from your {files}.", "good", "✓"))
+        return blocks
+
+    def _team_blocks(self) -> list[Block]:
+        saved = self.context.council.setup.compositions()
+        blocks: list[Block] = [option(f"policy:{name}", f"auto: {name}") for name in _POLICIES]
+        blocks += [option(f"router:{self._router}", "auto: routed")] if self._router else []
+        blocks += [Entry([("Saved", "muted")])] if saved else []
+        blocks += [
+            option(f"composition:{e.name}", e.name + " (bound)" * (e.name == self._bound))
+            for e in saved
+        ]
+        blocks.append(Entry([("One expert", "muted")]))
+        return blocks + [option(f"role:{role.id}", role.short) for role in ROLES.values()]
+
+    async def _start(self) -> None:
+        try:
+            self._changed()
+            request = self._request()
+            sandbox = await self.context.council.sandbox()
+            if sandbox.needs_consent and sandbox.exposure and not self._was_asked:
+                self._was_asked = True
+                ask_for_consent(self.context, sandbox.exposure, self.action_start)
+                return
+            await self.context.council.overview.confirm_check(request.check or "")
+            handle = await self.context.council.run(request)
+        finally:
+            self._starting = False
+        self._editor.clear()
+        draft = self.context.task_draft
+        draft.task, draft.uncommitted, draft.contest = "", False, None
+        self.context.started(handle.id)
+        self.close(handle.id)
+
+    async def _swap(self, number: int) -> None:
+        if self._plan is None or number >= len(self._plan.experts):
+            return
+        seat = self._plan.experts[number]
+        models = [
+            standing_entry(each, is_seated=each.model == seat.model, value=each.model)
+            for each in seat.standings()
+        ]
+        choice = Choice(f"Who sits as {ROLES[seat.role].short}?", [], models, seat.model)
+        # Those that cannot sit are listed, and can be scrolled to, for their reasons.
+        chosen = await self.app.push_screen_wait(choice)
+        if chosen and seat.excluded.get(chosen) in (None, BY_NAME_ONLY):
+            self._pins[seat.role] = chosen
+            self._changed()
+
+    async def _save(self, plan: Plan) -> None:
+        seats = [Paragraph(f"{ROLES[s.role].short}: {s.model}", "muted") for s in plan.experts]
+        if name := await self.app.push_screen_wait(Prompt("Save as a composition", seats, "Name")):
+            roles = {
+                a.role: [b.model for b in plan.experts if b.role == a.role] for a in plan.experts
+            }
+            composition = Composition.model_validate({"name": name, "roles": roles})
+            self.context.council.setup.save_composition(composition)
+            self._teams.show(self._team_blocks())
+            self._teams.select(f"composition:{name}")
+            self._pins.clear()
+            self._changed()
+
+
+def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
+    blocks: list[Block] = [Paragraph(plan.obstacle, "bad", "✗")] if plan.obstacle else []
+    for number, seat in enumerate(plan.experts):
+        why = (
+            "your choice"
+            if pins.get(seat.role) == seat.model
+            else ", ".join(seat.reason[:2]).replace(" contributed ", " +")
+        )
+        others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
+        why += f"; next: {others}" if others else ""
+        why += f"; {len(seat.excluded)} cannot sit" if seat.excluded else ""
+        blocks.append(
+            Entry(
+                [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
+                [(f"{seat.score:.1f}", "muted")],
+                str(number),
+                # A contest has more seats, which should all be in view.
+                "" if plan.contest else why,
+            )
+        )
+    return blocks

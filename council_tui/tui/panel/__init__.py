@@ -1,0 +1,1 @@
+"""Asking the panel, and reading its debates."""

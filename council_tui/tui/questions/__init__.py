@@ -1,0 +1,1 @@
+"""An expert's questions, and alerting the user to them."""

@@ -1,0 +1,204 @@
+"""An expert's decision or tool request."""
+
+import time
+from typing import cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+
+from council_tui.core import Answer, CouncilError, DecisionRequest, Interaction, Run
+from council_tui.core.domain.interactions import Option, Scope, mismatch
+from council_tui.core.domain.record import now
+from council_tui.core.domain.roles import ROLES, what_it_gives
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.render.cells import revealed, width_of
+from council_tui.render.figures import clock, model_of
+from council_tui.render.poll import with_tally
+from council_tui.tui.actions import bindings
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.choice import numbered, option
+from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.widgets.fields import Editor
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.reader import Reader
+
+# A key pressed this soon was meant for whatever was on screen before.
+DEAF_SECONDS = 0.3
+_OTHER = "other"
+_OVER = "That question was answered elsewhere, or its expert moved on."
+# From the style sheet: the text's width, and the rows of the frame and of the field.
+_WIDTH, _FRAME_ROWS, _EDITOR_ROWS = 72, 6, 5
+_SCOPES = (
+    option("once", "Allow once", "For one call."),
+    option("persistent", "Allow for this run", "Until this expert finishes."),
+    option("reject", "Reject", "The expert goes on without it."),
+)
+
+
+class Question(Dialog[Answer | str]):
+    """Nothing is selected at first, so a stray Enter answers nothing.
+
+    Closes with an answer or, if the question ended while one was being typed, with that text.
+    """
+
+    BINDINGS = bindings("Question")
+    AUTO_FOCUS = "Menu"
+
+    def __init__(self, context: Context, run: Run, asked: Interaction) -> None:
+        request = asked.request
+        what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
+        about_budget = isinstance(request, DecisionRequest) and request.least_budget_usd
+        what = "is paused" if about_budget else what
+        super().__init__(f"◆ {ROLES[run.role].short} · {model_of(run)} {what}")
+        self.context, self.execution_id, self.asked = context, run.id, asked
+        self._opened = time.monotonic()
+        host = "" if run.host == "app" else f" from {run.host}"
+        text: list[Block] = [Entry([(run.title, "muted")], [(host, "accent")]), Paragraph()]
+        if isinstance(request, DecisionRequest):
+            text.append(Paragraph(revealed(request.question), "strong"))
+            text += [Paragraph(revealed(request.context))] if request.context else []
+            options = [_option(str(index), each) for index, each in enumerate(request.options)]
+            other = "Another amount…" if about_budget else "Something else…"
+            options += [option(_OTHER, other)] if request.allow_other else []
+        else:
+            gives = what_it_gives(request.tool)
+            text.append(Paragraph(f"{revealed(request.tool)}: {gives}", "strong"))
+            text.append(Paragraph(f"Its reason: {revealed(request.reason)}"))
+            options = list(_SCOPES)
+        self._text = Reader(None, text, id="text")
+        self._run, self._options = run, numbered(options)
+        self._menu = Menu(None, self._options, opens=False)
+        self._key, self._is_over = (run.id, asked.round), False
+        self._other = Editor(
+            "The whole new budget, in dollars" if about_budget else "Your answer",
+            context.unsent.get(self._key, ""),
+        )
+        self._other.display = False
+
+    @property
+    def listening(self) -> bool:
+        return time.monotonic() - self._opened >= DEAF_SECONDS
+
+    def body(self) -> ComposeResult:
+        yield self._text
+        yield self._menu
+        yield self._other
+
+    def on_mount(self) -> None:
+        self._opened = time.monotonic()
+        self.context.changed.subscribe(self, self._follow)
+        self._follow(None)
+        self._share_height()
+
+    def on_resize(self) -> None:
+        self._share_height()
+
+    def on_text_area_changed(self) -> None:
+        self.context.unsent[self._key] = self._other.text
+
+    def on_unmount(self) -> None:
+        if self._is_over:
+            self.context.unsent.pop(self._key, None)
+            if (vote := self.context.panel.votes.pop(self._key, None)) and vote.call:
+                vote.call.cancel()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        request, has_voted = self.asked.request, self._key in self.context.panel.votes
+        is_a_choice = isinstance(request, DecisionRequest) and not request.least_budget_usd
+        return action != "vote" or (is_a_choice and not has_voted)
+
+    def action_vote(self) -> None:
+        from council_tui.tui.panel.calls import start_vote
+
+        if self.listening and isinstance(self.asked.request, DecisionRequest):
+            start_vote(self.context, self._key, self._run, self.asked.request)
+            self._follow(None)
+            self.refresh_bindings()
+
+    def on_key(self, event: events.Key) -> None:
+        if not self.listening:
+            event.stop()
+            event.prevent_default()
+
+    def action_pick(self, number: int) -> None:
+        self._menu.select(next(iter(self._menu.values[number - 1 :]), self._menu.value))
+        self._offer_text()
+
+    def on_menu_highlighted(self) -> None:
+        self._offer_text()
+
+    def on_menu_chosen(self) -> None:
+        self.action_confirm()
+
+    def action_cancel(self) -> None:
+        if self._other.has_focus and not self._is_over:
+            self._menu.focus()
+        else:
+            self.close()
+
+    def action_confirm(self) -> None:
+        request, value = self.asked.request, self._menu.value
+        if value is None or not self.listening:
+            return
+        if self._is_over:
+            self.close(self._other.text.strip())
+        elif not isinstance(request, DecisionRequest):
+            self._answer(Answer(kind="tool_approval", scope=cast(Scope, value)))
+        elif value != _OTHER:
+            self._answer(Answer(kind="decision", choice=request.options[int(value)].label))
+        elif not (text := self._other.text.strip()):
+            self._other.focus()
+        else:
+            with self.context.refusals("That answer cannot be sent"):
+                answer = Answer(kind="decision", other_text=text)
+                if fault := mismatch(request, answer):
+                    raise CouncilError(fault)
+                self._answer(answer)
+
+    def _answer(self, answer: Answer) -> None:
+        self._is_over = True
+        self.close(answer)
+
+    def _share_height(self) -> None:
+        """The question and its options scroll, so that neither pushes the other off screen."""
+        size = self.app.size
+        room = max(2, size.height - _FRAME_ROWS - _EDITOR_ROWS * self._other.display)
+        width = min(_WIDTH, size.width - 4)
+        text, menu = (p.get_content_height(size, size, width) for p in (self._text, self._menu))
+        self._menu.styles.max_height = menu = min(menu, max(room // 2, room - text))
+        self._text.styles.max_height = room - menu
+
+    def _offer_text(self) -> None:
+        self._other.display = self._menu.value == _OTHER
+        if self._other.display:
+            self.set_focus(self._other)
+        self._share_height()
+
+    def _follow(self, _: None) -> None:
+        board = self.context.board
+        if board.runs[self.execution_id].pending_interaction != self.asked:
+            self._is_over = True
+            if self._menu.value == _OTHER:
+                # Closing now would lose the text, and turn the rest of it into commands.
+                late = f"{_OVER} Enter sends your text as a message instead."
+                self._text.show([Paragraph(late, "warning")])
+                self._menu.display, self.box.border_subtitle = False, ""
+                self.set_focus(self._other)
+            elif self.is_active:
+                self.notify(_OVER)
+                self.close()
+            return
+        if vote := self.context.panel.votes.get(self._key):
+            self._menu.show(with_tally(self._options, vote.poll, is_open=vote.is_open))
+            self._share_height()
+        left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
+        others = len(board.waiting) - 1
+        queue = f" · {others} more waiting" if others > 0 else ""
+        self.box.border_subtitle = Content(f"{left} left{queue}")
+
+
+def _option(value: str, offered: Option) -> Entry:
+    """A label that one row would cut short is given again in full."""
+    label, note = revealed(offered.label), revealed(offered.description or "")
+    return option(value, label, f"{label} {note}" if width_of(label) > _WIDTH - 4 else note)

@@ -1,0 +1,48 @@
+"""Leaving the app, with a question first if anything would be lost."""
+
+from council_tui.core.domain.text import one_line, plural
+from council_tui.render.blocks import Paragraph
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.dialogs.dialog import Dialog
+
+
+class _Quit(Choice):
+    pass
+
+
+def quit_or_ask(context: Context) -> None:
+    app, losses = context.app, [Paragraph(loss) for loss in _losses(context)]
+    if context.landing:
+        context.landing.cancel()
+    elif not losses:
+        app.exit()
+    elif not isinstance(app.screen, _Quit):
+        choice = _Quit("Quit Council?", losses, [option("", "Stay"), option("quit", "Quit")])
+        app.push_screen(choice, lambda answer: app.exit() if answer else None)
+
+
+def _losses(context: Context) -> list[str]:
+    board, owned, losses = context.board, context.council.owned_ids, []
+    if context.calibrating:
+        losses.append("Quitting stops a calibration, and saves nothing of it.")
+    if any(id in board.runs or id in board.jobs for id in owned) or (owned and not losses):
+        experts = plural(max(1, sum(run.id in owned for run in board.live)), "live expert")
+        losses.append(f"Quitting aborts {experts}. Work so far is kept.")
+    if context.panel.live:
+        losses.append("Quitting stops the panel's round. Finished answers are kept.")
+    dialogs = (each for each in context.app.screen_stack if isinstance(each, Dialog))
+    losses += [f"Quitting drops {each.unsaved}." for each in dialogs if each.unsaved]
+    settled = {id for id, run in board.runs.items() if run.change and run.change.fate != "ready"}
+    drafts = [draft for id, draft in context.review_drafts.items() if id not in settled]
+    if comments := sum(len(draft.comments) for draft in drafts):
+        losses.append(f"Quitting drops {plural(comments, 'review comment')} not yet sent back.")
+    typed = [context.task_draft.task, context.panel.draft.question]
+    typed += [
+        *context.unsent.values(),
+        *(d.instructions for d in drafts),
+        *(d.message or "" for d in drafts),
+    ]
+    if texts := [text for text in typed if text.strip()]:
+        losses.append(f"Quitting drops what you typed and did not send: {one_line(texts[0], 60)}")
+    return losses

@@ -1,0 +1,1 @@
+"""Reviewing a change, and merging, discarding or sending it back."""

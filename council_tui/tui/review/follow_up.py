@@ -1,0 +1,93 @@
+"""Sending work back: new instructions, the review's comments, and who should do it."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from council_tui.core import FollowUp, Run
+from council_tui.core.domain.text import money
+from council_tui.render.blocks import Entry, Paragraph
+from council_tui.render.figures import price
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.amounts import budget_in
+from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.widgets.fields import Editor
+from council_tui.tui.widgets.fields import Field
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.pane import Pane
+
+
+class FollowUpDialog(Dialog[str]):
+    """Closes with the id of the execution that it started."""
+
+    BINDINGS = bindings("Follow-up")
+
+    def __init__(self, context: Context, run: Run, *, resolve: bool) -> None:
+        super().__init__("Resolve the conflict" if resolve else "Follow up")
+        self.context, self._run, self._resolve = context, run, resolve
+        self._draft, self._sending = context.draft_of(run), False
+        comments = [
+            Paragraph(f"{each.path}:{each.line}  {each.text}", "plain", "✎", "warning")
+            for each in self._draft.comments
+        ]
+        again = "This work already has a follow-up. Another starts from here, without that one's."
+        fork = [Paragraph(again, "warning", "!")] if run.followed_by else []
+        self._about = Pane(None, [Entry([(run.title, "muted")]), *fork, *comments], id="text")
+        hint = "Anything to add?" if resolve or comments else "What should be done next?"
+        # A follow-up that failed has yet to do what it was told.
+        undone = run.instructions if run.status == "failed" and not (resolve or comments) else ""
+        carry_on = "Carry on from where the work stopped." if run.interrupted else ""
+        text = self._draft.instructions or undone or ("" if resolve or comments else carry_on)
+        self._editor = Editor("Instructions", text, placeholder=hint)
+        same = f"{money(run.budget_usd)} again" if run.budget_usd else "$, if any"
+        self._budget = Field("Budget", "", same)
+        self._models = Menu("Model", opens=False)
+
+    def body(self) -> ComposeResult:
+        yield self._about
+        yield self._editor
+        yield Horizontal(self._models, self._budget)
+
+    def on_mount(self) -> None:
+        restart(self, self._list_models)
+
+    def on_text_area_changed(self) -> None:
+        self._draft.instructions = self._editor.text
+
+    def action_confirm(self) -> None:
+        if not self._sending:
+            self._sending = True
+            self.context.attempt("The follow-up did not start", self._send())
+
+    async def _list_models(self) -> None:
+        with self.context.refusals("No follow-up can start"):
+            usable = (each for each in await self.context.council.roster() if not each.problem)
+            self._models.show(
+                [
+                    Entry([(e.model.key, "plain")], [(price(e), "muted")], e.model.key)
+                    for e in usable
+                ]
+            )
+            self._models.select(self._run.model)
+            if advice := await self.context.council.routing.advice_on(self._run.id):
+                self._about.show(
+                    [*self._about.viewport.blocks, Paragraph(advice.reason, "plain", "→", "accent")]
+                )
+
+    async def _send(self) -> None:
+        draft = self._draft
+        try:
+            request = FollowUp(
+                instructions=self._editor.text.strip() or None,
+                comments=draft.comments,
+                model=self._models.value,
+                budget_usd=budget_in(self._budget.value),
+                resolve_conflicts=self._resolve,
+            )
+            handle = await self.context.council.follow_up(self._run.id, request)
+        finally:
+            self._sending = False
+        draft.comments, draft.instructions = [], ""
+        self.context.started(handle.id)
+        self.close(handle.id)

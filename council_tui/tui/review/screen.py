@@ -1,0 +1,298 @@
+"""The review screen: a change, what is known about it, and what to do with it."""
+
+from collections.abc import Awaitable
+
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from council_tui.core import Diff, LeftOut, Run
+from council_tui.core.changes.ranking import colleagues_of
+from council_tui.core.domain.omissions import omissions
+from council_tui.core.domain.text import listing, plural
+from council_tui.render.blocks import Entry, Paragraph
+from council_tui.render.cells import revealed
+from council_tui.render.diff import (
+    Code,
+    FileHeading,
+    HunkHeading,
+    Remark,
+    diff_blocks,
+    file_box,
+    file_counts,
+)
+from council_tui.render.figures import change_facts, model_name
+from council_tui.render.reports import review_blocks
+from council_tui.tui.actions import bindings
+from council_tui.tui.background import restart
+from council_tui.tui.state.context import Context
+from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.review import change_actions
+from council_tui.tui.flows import including
+from council_tui.tui.review import shell
+from council_tui.tui.pages.page import Page
+from council_tui.tui.themes import sheet
+from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.review.diff_pane import DiffPane
+from council_tui.tui.widgets.menu import Menu
+from council_tui.tui.widgets.reader import Reader
+
+_LETTERS = {"added": "A", "deleted": "D", "modified": "M", "renamed": "R", "retyped": "T"}
+_NEED_AN_OPEN_CHANGE = {"merge", "discard", "comment", "editor", "shell"}
+_SPLIT_FROM_COLUMNS = 170
+
+
+class ReviewScreen(Page):
+    PLACE = "Review"
+    BINDINGS = bindings(PLACE)
+    CSS_PATH = sheet("review")
+    AUTO_FOCUS = "DiffPane"
+
+    def __init__(self, context: Context, run: Run) -> None:
+        super().__init__(context)
+        self.run, self._draft = run, context.draft_of(run)
+        # The whole change, and the part of it on show.
+        self.diff: Diff | None = None
+        self._shown: Diff | None = None
+        # Whether it is side by side, and whether the user said so or the width did.
+        self._split, self._split_chosen = context.app.size.width >= _SPLIT_FROM_COLUMNS, False
+        self._since = False
+        self._deciding, self._standing = False, _standing(run)
+        self._files, self._report = Menu("Files", id="files"), Reader("Report", id="report")
+        self._side, self._pane = Container(self._files, self._report, id="side"), DiffPane()
+
+    def compose(self) -> ComposeResult:
+        yield self.top_bar
+        with Container(id="body"):
+            yield self._side
+            yield self._pane
+        yield KeyBar()
+
+    def on_mount(self) -> None:
+        self._reload()
+
+    def on_resize(self) -> None:
+        if not self._split_chosen and self._split != (self.size.width >= _SPLIT_FROM_COLUMNS):
+            self._split = not self._split
+            self._draw_diff()
+
+    def board_changed(self) -> None:
+        facts = change_facts(self.run.change, rejected=self.board.is_rejected(self.run))
+        waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
+        whose = f"{model_name(self.run.model)} · " if self.board.contest_of(self.run) else ""
+        self.top_bar.show([(whose + self.run.title, "plain")], [*facts, (waiting, "warning")])
+        # Another process may merge or edit the change while it is on show.
+        latest = _standing(self.board.runs[self.run.id])
+        earlier, self._standing = self._standing, latest
+        if latest not in (earlier, _standing(self.run)) and not self._deciding:
+            self._reload()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "leave":
+            return True
+        if self._shown is None or self._deciding:
+            return False
+        fate = self.run.change.fate if self.run.change else None
+        if action in ("toggle_hunk", "toggle_file"):
+            return fate == "ready" and self._shown is self.diff
+        if action in _NEED_AN_OPEN_CHANGE:
+            return fate == "ready"
+        if action == "include":
+            return fate == "ready" and bool(omissions(self.run.id, self.run.change))
+        if action == "compare":
+            return self.board.contest_of(self.run) is not None
+        if action == "since":
+            return self.run.previous_snapshot is not None
+        return action != "undo" or fate != "ready"
+
+    def on_diff_pane_moved(self, event: DiffPane.Moved) -> None:
+        self._files.select(event.path)
+
+    def on_diff_pane_box_clicked(self) -> None:
+        if self.check_action("toggle_hunk", ()):
+            self.action_toggle_hunk()
+
+    def on_menu_highlighted(self, event: Menu.Highlighted) -> None:
+        self._pane.go_to_file(event.value)
+
+    def on_menu_chosen(self) -> None:
+        self._pane.focus()
+
+    def action_hunk(self, direction: int) -> None:
+        self._pane.skip(HunkHeading, direction)
+
+    def action_file(self, direction: int) -> None:
+        self._pane.skip(FileHeading, direction)
+
+    def action_toggle_hunk(self) -> None:
+        self._toggle(whole=self._files.has_focus)
+
+    def action_toggle_file(self) -> None:
+        self._toggle(whole=True)
+
+    def action_split(self) -> None:
+        self._split, self._split_chosen = not self._split, True
+        self._draw_diff()
+
+    def action_since(self) -> None:
+        self._since = not self._since
+        self._reload()
+
+    def action_zoom(self) -> None:
+        in_side = self._files.has_focus or self._report.has_focus
+        self._side.set_class(not in_side, "-aside")
+        for pane in (self._files, self._report, self._pane):
+            pane.set_class(not pane.has_focus, "-aside")
+        self.toggle_class("-zoomed")
+
+    def action_comment(self) -> None:
+        part = self._pane.part
+        if isinstance(part, Code):
+            place = part.file.path, part.number, part.quote
+        elif isinstance(part, Remark):
+            place = part.comment.path, part.comment.line, part.comment.quote
+        else:
+            self.notify("Move to a line of the diff to comment on it.")
+            return
+        said = (c.text for c in self._draft.comments if (c.path, c.line, c.quote) == place)
+        about = [Paragraph(revealed(place[2].rstrip()[:300]), "muted")]
+
+        def keep(text: str | None) -> None:
+            if text is not None:
+                with self.context.refusals("The comment was not kept"):
+                    self._draft.comment(*place, text)
+                self._draw_diff()
+
+        heading, unsent = f"{place[0]}:{place[1]}", (self.context.unsent, (self.run.id, place))
+        self.app.push_screen(Prompt(heading, about, "Comment", next(said, ""), unsent), keep)
+
+    def action_merge(self) -> None:
+        if self.diff:
+            self._decide("Nothing was merged", change_actions.merge(self.context, self.run, self.diff))
+
+    def action_include(self) -> None:
+        self._decide("Nothing was included", including.include(self.context, self.run))
+
+    def action_send_back(self) -> None:
+        self.follow_up(self.run)
+
+    def action_compare(self) -> None:
+        self.app.pop_screen()
+        self.compare(self.run)
+
+    def action_ask_panel(self) -> None:
+        from council_tui.tui.panel.calls import review
+
+        if self.diff:
+            self._decide("The panel was not asked", review(self.context, self.run, self.diff))
+
+    def action_discard(self) -> None:
+        self._decide("Nothing was discarded", change_actions.discard(self.context, self.run))
+
+    def action_undo(self) -> None:
+        self._decide("Nothing was taken back", change_actions.undo(self.context, self.run.id))
+
+    def action_editor(self) -> None:
+        path = part.file.path if (part := self._pane.part) else "."
+        self._decide("No editor opened", shell.open_editor(self.context, self.run, path))
+
+    def action_shell(self) -> None:
+        self._decide("No shell opened", shell.open_shell(self.context, self.run))
+
+    @property
+    def _left_out(self) -> LeftOut | None:
+        """What is being left out, or what a merge did leave out. None where that means nothing."""
+        if (change := self.run.change) is None or self._shown is not self.diff:
+            return None
+        if change.fate == "ready":
+            return self._draft.left_out
+        return change.merge.left_out if change.merge else None
+
+    def _decide(self, title: str, step: Awaitable[bool | None]) -> None:
+        """Keys are off until `step` ends. If it settles the change, the review is over."""
+
+        async def decide() -> None:
+            settled = False
+            try:
+                settled = bool(await step)
+            finally:
+                self._deciding = False
+                if settled and self.is_active:
+                    self.go_home()
+                else:
+                    self._reload()
+
+        self._deciding = True
+        self.refresh_bindings()
+        self.context.attempt(title, decide())
+
+    def _reload(self) -> None:
+        if self.is_attached:
+            restart(self, self._load)
+
+    async def _load(self) -> None:
+        changes = self.context.council.changes
+        with self.context.refusals("This change cannot be shown"):
+            diff = await changes.diff(self.run.id)
+            run = self.context.council.runs.get(self.run.id)
+            since = run.previous_snapshot if self._since else None
+            self._shown = await changes.diff(run.id, since) if since else diff
+            self.run, self.diff = run, diff
+            if files := self._draft.move_to(diff):
+                said = f"What you left out of {listing(files, 3)} has changed. Look at it again."
+                self.notify(said, severity="warning")
+            team = self.board.runs_of(self.board.work_of(run))
+            self._report.show(review_blocks(run, colleagues_of(run, team)))
+            self._draw_diff()
+            self.board_changed()
+            self.refresh_bindings()
+
+    def _toggle(self, *, whole: bool) -> None:
+        if part := self._pane.part:
+            self._draft.toggle(part.file, None if whole else part.hunk)
+            self._pane.viewport.forget()
+            self._pane.redraw()
+            self._draw_files()
+
+    def _draw_diff(self) -> None:
+        if self._shown:
+            comments = self._draft.comments
+            self._draw_files()
+            self._pane.show_parts(
+                diff_blocks(self._shown, self._left_out, comments, split=self._split)
+            )
+            scope = "Since the last review" if self._since else "Diff"
+            notes = f"{plural(len(comments), 'comment')} · b sends back" if comments else ""
+            self._pane.label(
+                [(scope, "strong"), (_fate(self.run), "warning")], [(notes, "warning")]
+            )
+
+    def _draw_files(self) -> None:
+        entries = [
+            Entry(
+                [
+                    *file_box(file, self._left_out),
+                    (f"{_LETTERS[file.status]} ", "muted"),
+                    # The name comes first, since a narrow list cuts the end off.
+                    (file.path.rpartition("/")[2], "plain"),
+                    (f" {file.path.rpartition('/')[0]}", "muted"),
+                ],
+                file_counts(file) or [("binary" if file.binary else "", "muted")],
+                file.path,
+            )
+            for file in (self._shown.files if self._shown else ())
+        ]
+        ignored = (self.run.change.ignored or []) if self.run.change else []
+        left_out = [Paragraph(f"ignored: {revealed(name)}", "warning", "!") for name in ignored]
+        nothing = [Paragraph("No differences.", "muted")] * (not entries)
+        self._files.show([*entries, *nothing, *left_out])
+
+
+def _standing(run: Run) -> object:
+    return run.change and (run.change.snapshot, run.change.fate), run.followed_by
+
+
+def _fate(run: Run) -> str:
+    if run.change and run.change.fate != "ready":
+        in_part = " in part" if run.change.merge and run.change.merge.left_out else ""
+        return f" · {run.change.fate}{in_part}"
+    return " · a follow-up continues this" if run.followed_by else ""

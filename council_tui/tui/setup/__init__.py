@@ -1,0 +1,1 @@
+"""Adding providers and models, calibrating them, and setting up the router."""

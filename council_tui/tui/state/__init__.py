@@ -1,0 +1,1 @@
+"""What the app knows and what the user has typed, shared by every screen."""

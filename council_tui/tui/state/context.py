@@ -1,0 +1,96 @@
+"""What every screen is given."""
+
+from __future__ import annotations
+
+from asyncio import Task
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+from textual.app import App
+from textual.signal import Signal
+from textual.worker import Worker
+
+from council_tui.core import Council, CouncilError, Run
+from council_tui.core.domain.record import problems
+from council_tui.render.blocks import Paragraph
+from council_tui.tui.state.run_list import Board
+from council_tui.tui.state.panel_state import PanelWork
+from council_tui.tui.state.drafts import ReviewDraft
+from council_tui.tui.state.drafts import TaskDraft
+
+if TYPE_CHECKING:
+    from council_tui.core import Today
+
+# What bad input or a full disk can raise. Anything else is a fault in Council.
+REFUSALS = (CouncilError, ValidationError, OSError)
+
+
+class Context:
+    def __init__(self, app: App[Any], council: Council, label: str) -> None:
+        self.app, self.council = app, council
+        # Shown at the top of every screen, to mark a demo as one.
+        self.label = label
+        self.board = Board()
+        # Published at most ten times a second, and only if the board or a stream has changed.
+        self.changed: Signal[None] = Signal(app, "changed")
+        self.today: Today | None = None
+        # How far each model's calibration has come, in words.
+        self.calibrating: dict[str, str] = {}
+        self.task_draft = TaskDraft()
+        self.panel = PanelWork()
+        self.review_drafts: dict[str, ReviewDraft] = {}
+        # What was typed in a prompt that then closed, by what the prompt was for.
+        self.unsent: dict[object, str] = {}
+        # The job or follow-up that was last started here.
+        self.last_started: str | None = None
+        # The execution whose change was last merged or discarded here, until that is taken back.
+        self.last_decided: str | None = None
+        # An editor or a shell has the terminal, so nothing may be written to it.
+        self.away = False
+        # The merge or undo under way, which Ctrl+C stops.
+        self.landing: Task[object] | None = None
+
+    def draft_of(self, run: Run) -> ReviewDraft:
+        """A follow-up takes over the draft of what it continues, whichever process started it."""
+        drafts, earlier = self.review_drafts, self.board.runs.get(run.follows or "")
+        while earlier and earlier.id not in drafts:
+            earlier = self.board.runs.get(earlier.follows or "")
+        if run.id not in drafts and earlier and run.previous_snapshot:
+            drafts[run.id] = replace(drafts.pop(earlier.id), message=None)
+        return drafts.setdefault(run.id, ReviewDraft())
+
+    @contextmanager
+    def refusals(self, title: str) -> Iterator[None]:
+        """A refusal raised inside is shown under `title`."""
+        try:
+            yield
+        except REFUSALS as error:
+            from council_tui.tui.dialogs.choice import Choice
+
+            self.app.push_screen(Choice(title, [Paragraph(self.explain(error))]))
+
+    def attempt(self, title: str, work: Awaitable[object]) -> Worker[None]:
+        """Carry out `work`, whatever screens close meanwhile, and show any refusal."""
+
+        async def guarded() -> None:
+            with self.refusals(title):
+                await work
+
+        return self.app.run_worker(guarded())
+
+    def started(self, id: str) -> None:
+        self.last_started = id
+        self.announce()
+
+    def announce(self) -> None:
+        """Something that the screens show has changed, with no event from the core's feed."""
+        self.board.revision += 1
+        if not self.away:
+            self.changed.publish(None)
+
+    def explain(self, error: Exception) -> str:
+        text = "\n".join(problems(error)) if isinstance(error, ValidationError) else str(error)
+        return self.council.redact(text)

@@ -1,0 +1,1 @@
+"""The app's dealings with the terminal: keys, the clipboard, hang-ups and crashes."""

@@ -1,0 +1,122 @@
+"""What only a real terminal shows: the bell, the title, lending it out, and giving it back."""
+
+import asyncio
+import re
+import sys
+
+from tests.conftest import KEY
+from tests.support.awkward import is_running
+from tests.support.experts import HANG, bash, hanging_pid
+from tests.support.scripts import ASK, FIX, by_role, finish, in_order
+from tests.support.terminal import COUNCIL, Terminal
+
+LEAVE_THE_SCREEN = b"\x1b[?1049l"
+
+
+def start_task(terminal):
+    terminal.wait_for("● small")
+    terminal.press("n")
+    terminal.wait_for("Previewing")
+    terminal.type("Tidy calc")
+    terminal.wait_for("tiny task")
+    terminal.press("enter")
+
+
+def calls(terminal):
+    """How often the bell has rung, and the window's title."""
+    bells = re.sub(rb"\x1b\][^\a]*\a", b"", terminal.raw).count(b"\a")
+    return bells, re.findall(rb"\x1b\]2;([^\a]*)\a", terminal.raw)[-1].decode()
+
+
+def test_the_bell_and_the_title_call_for_an_answer_and_for_a_review(staging, server, repo):
+    server.script = by_role(in_order(ASK, FIX, finish()))
+    with Terminal(COUNCIL, cwd=repo.path, env={"NO_COLOR": "1"}) as terminal:
+        start_task(terminal)
+        terminal.wait_for("esc later")
+        assert calls(terminal) == (1, "◆ 1 waiting · Council · project")
+        terminal.press_until("1", "›1 Tabs")
+        terminal.press("enter")
+        terminal.wait_for("r review")
+        terminal.press("r")
+        terminal.wait_for("return a + b")
+        assert calls(terminal) == (2, "1 to review · Council · project")
+        terminal.press("escape", "q")
+        assert terminal.wait_for_exit() == 0
+        assert LEAVE_THE_SCREEN in terminal.raw
+        # With NO_COLOR, no colour was ever asked for.
+        codes = set(b";".join(re.findall(rb"\x1b\[([\d;]*)m", terminal.raw)).split(b";"))
+        assert codes <= {b"", b"0", b"1", b"2", b"3", b"4", b"7", b"9", b"39", b"49"}
+
+
+def test_edits_in_the_editor_and_the_shell_join_the_change(staging, repo):
+    run = staging.run("exec_1", "debugger", task="Fix add")
+    staging.change(run, {"calc.py": "fixed\n"})
+    staging.end(run)
+    editor = """sh -c 'printf "Line? "; read line; echo "$line" >> "$0"'"""
+    with Terminal(COUNCIL, cwd=repo.path, env={"EDITOR": editor, "SHELL": "sh"}) as terminal:
+        terminal.wait_for("r review")
+        terminal.press("r")
+        terminal.wait_for("e edit")
+        terminal.press("e")
+        terminal.wait_for("Line?")
+        terminal.type("from the editor\r")
+        terminal.wait_for("2 + from the editor")
+        terminal.press_until("!", "Type exit")
+        terminal.type('echo "key=$STAND_IN_KEY" > shell.txt; exit\r')
+        terminal.wait_for("A shell.txt")
+        terminal.press("m")
+        terminal.wait_for("Commit to main")
+        terminal.press("enter")
+        terminal.wait_for("Merged 2 files")
+    assert repo.git("show", "HEAD:calc.py", "HEAD:shell.txt") == "fixed\nfrom the editor\nkey="
+
+
+def test_closing_the_terminal_stops_the_experts_and_keeps_their_work(staging, server, repo, home):
+    server.script = by_role(in_order(FIX, bash(f"echo begun; {HANG}")))
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        start_task(terminal)
+        terminal.wait_for("▌begun")
+        pid = asyncio.run(hanging_pid())
+        terminal.hang_up()
+        terminal.wait_for_exit()
+    [run] = staging.store.runs.all()
+    assert (run.status, run.interrupted, run.change.files) == ("failed", True, ["calc.py"])
+    assert staging.store.jobs.get(run.job_id).interrupted
+    assert not is_running(pid)
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        terminal.wait_for("Interrupted: ")
+        terminal.wait_for("b follows up")
+        terminal.press("b")
+        terminal.wait_for("Carry on from where")
+
+
+def test_a_crash_gives_the_terminal_back_and_leaves_a_report_with_no_key(staging, repo, tmp_path):
+    faulty = (
+        "import os, council_tui.cli, council_tui.tui.home.screen as home\n"
+        "def fail(self): raise RuntimeError('holding ' + os.environ['STAND_IN_KEY'])\n"
+        "home.HomeScreen.action_history = fail\n"
+        "council_tui.cli.main()"
+    )
+    with Terminal([sys.executable, "-c", faulty], cwd=repo.path) as terminal:
+        terminal.wait_for("● small")
+        terminal.press("h")
+        assert terminal.wait_for_exit() == 1
+        farewell = terminal.raw.rpartition(LEAVE_THE_SCREEN)[2]
+    [report] = (tmp_path / "data").glob("crash-*.txt")
+    assert report.name.encode() in farewell
+    assert b"Traceback" not in farewell
+    assert "RuntimeError: holding " in report.read_text()
+    assert KEY not in report.read_text() + terminal.raw.decode()
+
+
+def test_keys_that_arrive_in_one_burst_go_where_they_would_have_gone(staging, server, repo):
+    server.script = by_role(in_order(FIX, finish()))
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        terminal.wait_for("● small")
+        terminal.type("nTidy calc\tgrep 'a + b' calc.py\r")
+        terminal.wait_for("b follow up")
+        terminal.type("bbut quietly, thanks\r")
+        terminal.wait_for("follow-up but quietly, thanks")
+    first, second = sorted(staging.store.runs.all(), key=lambda run: run.started_at)
+    assert (first.task, first.check) == ("Tidy calc", "grep 'a + b' calc.py")
+    assert second.instructions == "but quietly, thanks"
