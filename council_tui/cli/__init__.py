@@ -52,7 +52,7 @@ def _dispatch(arguments: list[str], program: str) -> None:
 
         run(arguments, program)
     else:
-        from council_tui.cli.invocation import Invocation
         from council_tui.cli.app import open_app
+        from council_tui.cli.invocation import Invocation
 
         open_app(Invocation())

@@ -1,14 +1,59 @@
 """Serving one host over stdio, for as long as that host lives."""
 
 import asyncio
+import json
+import logging
 import os
+import re
 import signal
-from collections.abc import Sequence
+import sys
+from collections.abc import Awaitable, Callable, Sequence
 
+import anyio
+from mcp import types
 from mcp.server.stdio import stdio_server
+from mcp.shared.message import SessionMessage
 
-from council_tui.mcp.lines import RequestLines
-from council_tui.mcp.server import CouncilServer
+from council_tui.core.domain.record import excess_in
+from council_tui.mcp.server import MOST_REQUEST_BYTES, CouncilServer
+
+_ID = rb'"id"\s*:\s*(-?[1-9]\d{0,17}|0|"[\w.:/-]{1,100}")\s*'
+
+
+# Hosts put the id before the parameters or after them, so one of the line's ends has it.
+_FIRST = re.compile(rb"\A\s*\{[^{\[]*?" + _ID + rb"[,}]")
+
+
+_LAST = re.compile(_ID + rb"(?:,[^{}\]]*)?\}\s*\Z")
+
+
+_END_BYTES = 500
+
+
+class RequestLines(anyio.AsyncFile[str]):
+    """One that is too large is answered through `reply`, and never parsed."""
+
+    reply: Callable[[SessionMessage], Awaitable[None]]
+
+    def __init__(self) -> None:
+        super().__init__(sys.stdin)
+
+    async def readline(self, *_: object) -> str:
+        while True:
+            line = await self._take(MOST_REQUEST_BYTES + 1)
+            if (excess := excess_in(line, MOST_REQUEST_BYTES)) is None:
+                return line.decode(errors="replace")
+            logging.getLogger("council").warning("Refused a request. %s", excess)
+            head, tail = line[:_END_BYTES], line[-_END_BYTES:]
+            while not tail.endswith(b"\n") and (line := await self._take(1 << 20)):
+                tail = (tail + line)[-_END_BYTES:]
+            found = _FIRST.search(head) or _LAST.search(tail)
+            error = types.ErrorData(code=types.INVALID_REQUEST, message=f"{excess} Send less.")
+            id = json.loads(found[1]) if found else None
+            await self.reply(SessionMessage(types.JSONRPCError(jsonrpc="2.0", id=id, error=error)))
+
+    async def _take(self, most: int) -> bytes:
+        return await anyio.to_thread.run_sync(sys.stdin.buffer.readline, most)
 
 
 async def serve_stdio(server: CouncilServer, stop_signals: Sequence[int]) -> None:

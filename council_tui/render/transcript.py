@@ -11,8 +11,7 @@ from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph, Shaded
 from council_tui.render.cells import Row, fit
 from council_tui.render.figures import CHECKS, line_counts
-from council_tui.render.markdown import FENCE
-from council_tui.render.markdown import Narration
+from council_tui.render.markdown import FENCE, Narration
 from council_tui.render.palette import Palette, Tone
 from council_tui.render.table import Table, may_be_row
 

@@ -21,13 +21,12 @@ from council_tui.core.domain.text import plural
 from council_tui.core.store.preferences import Preferences
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
-from council_tui.tui.questions.alerts import Attention
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
-from council_tui.tui.state.drafts import TaskDraft
-from council_tui.tui.terminal.keyboard import Keyboard
 from council_tui.tui.home.screen import HomeScreen
 from council_tui.tui.pages.page import Page
+from council_tui.tui.questions.alerts import Attention
+from council_tui.tui.state.context import Context, restart
+from council_tui.tui.state.drafts import TaskDraft
+from council_tui.tui.terminal.keyboard import Keyboard
 from council_tui.tui.themes import THEMES, sheet
 
 if TYPE_CHECKING:
@@ -130,7 +129,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.context.attempt("The debate cannot be opened", choose_earlier(self.context))
 
     def action_help(self) -> None:
-        from council_tui.tui.dialogs.help import Help
+        from council_tui.tui.help import Help
 
         self.push_screen(Help(self.screen.PLACE if isinstance(self.screen, Page) else ""))
 

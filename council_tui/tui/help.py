@@ -1,14 +1,34 @@
-"""The command palette: whatever the action table allows where the user is."""
+"""Help and the command palette, which both list the action table."""
 
 from collections.abc import Sequence
 
 from textual.app import ComposeResult
 
-from council_tui.render.blocks import Entry, Paragraph
-from council_tui.tui.actions import Action, bindings
+from council_tui.render.blocks import Block, Entry, Paragraph
+from council_tui.tui.actions import PLACES, Action, bindings
+from council_tui.tui.dialogs.choice import Choice
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.widgets.fields import Field
 from council_tui.tui.widgets.menu import Menu
+
+# A dialog's own keys are all in its key bar.
+_SCREENS = ("Council", "Review", "Compare", "Panel", "History", "Usage")
+
+
+_TOPICS = (*_SCREENS, "Transcripts and diffs", "Lists", "Anywhere")
+
+
+class Help(Choice):
+    def __init__(self, place: str) -> None:
+        blocks: list[Block] = []
+        for topic in sorted(_TOPICS, key=lambda topic: topic != place):
+            blocks += [Paragraph(), Entry([(topic, "strong")])]
+            blocks += [
+                Paragraph(action.help, "plain", action.key.rjust(6) + " ", "accent")
+                for action in PLACES[topic]
+            ]
+        mouse = "Click to focus, choose or fold. Drag to select and copy. The wheel scrolls."
+        super().__init__("Keys", [*blocks[1:], Paragraph(), Paragraph(mouse, "muted")])
 
 
 class PaletteDialog(Dialog[Action]):

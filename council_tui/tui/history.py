@@ -8,13 +8,13 @@ from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import cost, look_of
 from council_tui.tui.actions import bindings
-from council_tui.tui.state.context import Context
+from council_tui.tui.experts.transcript_pane import TranscriptPane
+from council_tui.tui.home.sidebar import seat_entry
 from council_tui.tui.pages.page import Page
+from council_tui.tui.state.context import Context
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.menu import Menu
-from council_tui.tui.home.sidebar import seat_entry
-from council_tui.tui.experts.transcript_pane import TranscriptPane
 
 
 class HistoryScreen(Page):

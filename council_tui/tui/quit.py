@@ -2,9 +2,9 @@
 
 from council_tui.core.domain.text import one_line, plural
 from council_tui.render.blocks import Paragraph
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.state.context import Context
 
 
 class _Quit(Choice):

@@ -4,9 +4,8 @@ from textual.app import ComposeResult
 
 from council_tui.render.usage import usage_blocks
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
 from council_tui.tui.pages.page import Page
+from council_tui.tui.state.context import Context, restart
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
 

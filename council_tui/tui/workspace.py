@@ -7,11 +7,9 @@ from council_tui.core import BaseCheck, Borrowed
 from council_tui.render import workspace as parts
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.pages.page import Page
+from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.menu import Menu

@@ -4,9 +4,9 @@ from council_tui.core import Job, Run
 from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import model_of
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.state.context import Context
 
 
 async def steer(context: Context, run: Run) -> None:

@@ -8,8 +8,8 @@ from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import change_facts
 from council_tui.tui.actions import PLACES
-from council_tui.tui.state.run_list import Board
 from council_tui.tui.home.readiness import Surroundings
+from council_tui.tui.state.run_list import Board
 
 
 def notice_blocks(

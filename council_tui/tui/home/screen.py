@@ -9,18 +9,14 @@ from textual.containers import Horizontal, Vertical
 from council_tui.core import Checkout, CouncilError, Overlap, Run
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
+from council_tui.tui.home.notices import idle_blocks, notice_blocks
+from council_tui.tui.home.pane_grid import Stage
+from council_tui.tui.home.readiness import Surroundings, survey
+from council_tui.tui.home.sidebar import council_blocks, roster_blocks
 from council_tui.tui.pages.page import Page
-from council_tui.tui.home.readiness import Surroundings
-from council_tui.tui.home.readiness import survey
+from council_tui.tui.state.context import Context, restart
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.menu import Menu
-from council_tui.tui.home.notices import idle_blocks
-from council_tui.tui.home.notices import notice_blocks
-from council_tui.tui.home.sidebar import council_blocks
-from council_tui.tui.home.sidebar import roster_blocks
-from council_tui.tui.home.pane_grid import Stage
 
 _RECHECK_SECONDS = 2
 

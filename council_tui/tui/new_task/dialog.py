@@ -11,17 +11,13 @@ from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import model_name
 from council_tui.render.routing import standing_entry
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
-from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
-from council_tui.tui.new_task.sandbox_consent import ask_for_consent
 from council_tui.tui.new_task.base_result import BaseResult
-from council_tui.tui.widgets.fields import Editor
-from council_tui.tui.widgets.fields import Field
+from council_tui.tui.new_task.sandbox_consent import ask_for_consent
+from council_tui.tui.state.context import REFUSALS, Context, restart
+from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from council_tui.render.blocks import Paragraph
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.state.context import Context
 
 
 def ask_for_consent(context: Context, exposure: str, then: Callable[[], object]) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from textual import events
 
 from council_tui.render.blocks import Phrase
-from council_tui.tui.state.context import Context
 from council_tui.tui.pages.page import Page
+from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.reader import Reader
 
 

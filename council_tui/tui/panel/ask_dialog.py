@@ -11,14 +11,11 @@ from council_tui.core import CouncilError, DebateRequest, Material, PanelMember
 from council_tui.render.blocks import Entry, Phrase
 from council_tui.render.figures import price
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
-from council_tui.tui.state.panel_state import OpenDebate
-from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.panel import calls
-from council_tui.tui.widgets.fields import Editor
-from council_tui.tui.widgets.fields import Field
+from council_tui.tui.state.context import Context, restart
+from council_tui.tui.state.panel_state import OpenDebate
+from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
 
 

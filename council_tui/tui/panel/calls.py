@@ -15,10 +15,9 @@ from council_tui.core import (
 )
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Entry, Paragraph
-from council_tui.tui.state.context import Context
-from council_tui.tui.state.panel_state import OpenDebate
-from council_tui.tui.state.panel_state import Vote
 from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.state.context import Context
+from council_tui.tui.state.panel_state import OpenDebate, Vote
 
 Call = Callable[[Callable[[PanelProgress], None]], Awaitable[Debate]]
 

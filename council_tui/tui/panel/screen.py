@@ -3,21 +3,64 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from council_tui.core import Debate, Guest, ReviseRequest, Statement, Steelman, Voice
+from council_tui.core import (
+    CouncilError,
+    Debate,
+    Guest,
+    PanelProgress,
+    ReviseRequest,
+    Statement,
+    Steelman,
+    Voice,
+)
 from council_tui.core.domain.text import money
-from council_tui.render.blocks import Paragraph, Phrase
-from council_tui.render.debate import about_blocks
+from council_tui.core.panel.transcript import as_markdown
+from council_tui.core.store.paths import expand_home
+from council_tui.render.blocks import Block, Paragraph, Phrase
+from council_tui.render.debate import about_blocks, heading_of, statement_blocks
+from council_tui.render.transcript import prose
 from council_tui.tui.actions import bindings
-from council_tui.tui.state.context import Context
-from council_tui.tui.state.panel_state import OpenDebate
 from council_tui.tui.dialogs.choice import Choice
 from council_tui.tui.dialogs.prompt import Prompt
-from council_tui.tui.panel import calls
-from council_tui.tui.flows import exporting
 from council_tui.tui.pages.columns import ColumnsPage
+from council_tui.tui.panel import calls
+from council_tui.tui.state.context import Context
+from council_tui.tui.state.panel_state import OpenDebate
 from council_tui.tui.themes import sheet
-from council_tui.tui.widgets.answer import AnswerPane
 from council_tui.tui.widgets.bars import KeyBar
+from council_tui.tui.widgets.reader import Reader
+from council_tui.tui.widgets.viewport import Spot
+
+
+class AnswerPane(Reader):
+    """It follows an answer as that is written, and then goes to its start, to be read."""
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__("", id=id)
+        self._said: Statement | None = None
+        self._shown: object = None
+
+    def update(
+        self, debate: Debate, voice: Voice, said: Statement, progress: PanelProgress | None
+    ) -> None:
+        is_writing = not (said.text or said.failure)
+        if said is not self._said:
+            self._said, self.cursor, self.viewport.top = said, None, None
+        self.FOLLOWS = is_writing
+        if not is_writing:
+            self.viewport.top = self.viewport.top or Spot(0, 0)
+        draft = progress.draft(voice.letter) if progress and is_writing else ""
+        remark = progress.remarks.get(voice.letter) if progress and is_writing else ""
+        if (shown := (said.text, said.failure, draft, remark)) != self._shown:
+            self._shown = shown
+            waiting: list[Block] = [Paragraph(f"{remark or 'waiting'}…", "muted")]
+            self.show((prose(draft) or waiting) if is_writing else statement_blocks(said))
+        name, facts = heading_of(debate, voice, said)
+        if said is debate.verdict:
+            name = [("Verdict", "strong"), (f" · by {voice.label}", "muted")]
+        state: Phrase = [("● writing", "accent")] if is_writing else facts
+        self.label(name, state, "bad" if said.failure else None)
+
 
 _PAINT_SECONDS = 0.1
 
@@ -165,7 +208,7 @@ class DebateScreen(ColumnsPage):
         self.context.attempt("Your answer was not added", add())
 
     def action_export(self) -> None:
-        self.context.attempt("Nothing was exported", exporting.export(self.context, self.debate))
+        self.context.attempt("Nothing was exported", export(self.context, self.debate))
 
     def action_about(self) -> None:
         self.app.clear_notifications()
@@ -181,3 +224,20 @@ class DebateScreen(ColumnsPage):
             "The panel was not asked", calls.carry_on(self.context, self.opened, call)
         )
         self.board_changed()
+
+
+async def export(context: Context, debate: Debate) -> None:
+    about = [Paragraph("With no name, it is copied to the clipboard instead.", "muted")]
+    offered = f"debate-{debate.started_at.astimezone():%Y-%m-%d-%H%M}.md"
+    name = await context.app.push_screen_wait(Prompt("Export as Markdown", about, "File", offered))
+    if name == "":
+        context.app.copy_to_clipboard(as_markdown(debate))
+    elif name:
+        path = context.council.workspace / expand_home(name)
+        try:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(as_markdown(debate))
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise CouncilError(f"{path}: {cause}. Give another name.") from None
+        context.app.notify(f"Saved {path}.")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from council_tui.core import Answer, Run
 from council_tui.core.domain.text import one_line
-from council_tui.tui.state.context import Context
 from council_tui.tui.pages.page import Page
+from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.pane import Pane
 
 # How long the keyboard must have been still before a question opens by itself.
@@ -55,8 +55,8 @@ class Attention:
             self.ask(run)
 
     def ask(self, run: Run) -> None:
-        from council_tui.tui.questions.dialog import Question
         from council_tui.tui.experts.control import send_message
+        from council_tui.tui.questions.dialog import Question
 
         if (asked := run.pending_interaction) is None:
             return

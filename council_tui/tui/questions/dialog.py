@@ -16,9 +16,9 @@ from council_tui.render.cells import revealed, width_of
 from council_tui.render.figures import clock, model_of
 from council_tui.render.poll import with_tally
 from council_tui.tui.actions import bindings
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import numbered, option
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.reader import Reader

@@ -5,15 +5,15 @@ from collections.abc import Awaitable
 from functools import partial
 
 from council_tui.core import Diff, LeftOut, MergeRefusedError, MergeReply, MergeRequest, Run
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.text import listing, plural
 from council_tui.core.experts.prompt import check_report
 from council_tui.render.blocks import Paragraph
-from council_tui.render.cells import displayable
-from council_tui.tui.state.context import Context
+from council_tui.render.cells import displayable, revealed
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.review.follow_up import FollowUpDialog
 from council_tui.tui.review.merge_dialog import MergeDialog
 from council_tui.tui.review.shell import lent_to_git
+from council_tui.tui.state.context import Context
 
 
 async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
@@ -139,3 +139,19 @@ def _left_out_of(diff: Diff, left_out: LeftOut) -> str:
         for number in sorted(file.skipped_hunks(left_out))
     ]
     return f"\nIt ran without what the user left out: {listing(parts, 20)}." if parts else ""
+
+
+# No file has this name.
+_ALL_IGNORED = "/"
+
+
+async def include(context: Context, run: Run) -> None:
+    assert run.change
+    ignored, missing = run.change.ignored or [], run.change.missing or []
+    options = [option(_ALL_IGNORED, f"Add all {plural(len(ignored), 'ignored file')}")]
+    options *= len(ignored) > 1
+    options += [option(name, f"Add {revealed(name)}") for name in ignored]
+    options += [option(name, f"Delete {revealed(name)}") for name in missing]
+    text = [Paragraph("It joins the diff, and merging runs the check again.")]
+    if chosen := await context.app.push_screen_wait(Choice("Include in the change", text, options)):
+        await context.council.changes.include(run.id, [] if chosen == _ALL_IGNORED else [chosen])

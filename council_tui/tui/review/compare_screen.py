@@ -10,11 +10,9 @@ from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import contender_facts, cost, model_name
 from council_tui.render.reports import attempt_blocks
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
-from council_tui.tui.review import change_actions
 from council_tui.tui.pages.columns import ColumnsPage
+from council_tui.tui.review import change_actions
+from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
 

@@ -8,12 +8,9 @@ from council_tui.core.domain.text import money
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.figures import price
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
-from council_tui.tui.dialogs.amounts import budget_in
 from council_tui.tui.dialogs.dialog import Dialog
-from council_tui.tui.widgets.fields import Editor
-from council_tui.tui.widgets.fields import Field
+from council_tui.tui.state.context import Context, restart
+from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 

@@ -8,11 +8,9 @@ from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.reports import check_block
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import option
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.reader import Reader

@@ -23,16 +23,13 @@ from council_tui.render.diff import (
 from council_tui.render.figures import change_facts, model_name
 from council_tui.render.reports import review_blocks
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.prompt import Prompt
-from council_tui.tui.review import change_actions
-from council_tui.tui.flows import including
-from council_tui.tui.review import shell
 from council_tui.tui.pages.page import Page
+from council_tui.tui.review import change_actions, shell
+from council_tui.tui.review.diff_pane import DiffPane
+from council_tui.tui.state.context import Context, restart
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
-from council_tui.tui.review.diff_pane import DiffPane
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.reader import Reader
 
@@ -167,10 +164,12 @@ class ReviewScreen(Page):
 
     def action_merge(self) -> None:
         if self.diff:
-            self._decide("Nothing was merged", change_actions.merge(self.context, self.run, self.diff))
+            self._decide(
+                "Nothing was merged", change_actions.merge(self.context, self.run, self.diff)
+            )
 
     def action_include(self) -> None:
-        self._decide("Nothing was included", including.include(self.context, self.run))
+        self._decide("Nothing was included", change_actions.include(self.context, self.run))
 
     def action_send_back(self) -> None:
         self.follow_up(self.run)

@@ -5,10 +5,10 @@ from itertools import chain, count
 
 from council_tui.core.providers.roster.presets import PRESETS, Preset
 from council_tui.render.blocks import Entry, Paragraph, Phrase
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
-from council_tui.tui.setup.provider_dialog import ProviderDialog
 from council_tui.tui.setup.pi_import import import_from_pi
+from council_tui.tui.setup.provider_dialog import ProviderDialog
+from council_tui.tui.state.context import Context
 
 _BY_URL = (
     Preset("custom", "Another URL, with OpenAI's Chat Completions", ""),

@@ -2,8 +2,8 @@
 
 from council_tui.core import Grade, RosterEntry
 from council_tui.render.routing import grade_line, measured, model_details, quote_blocks
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.state.context import Context
 
 
 async def open_model(context: Context, entry: RosterEntry) -> None:

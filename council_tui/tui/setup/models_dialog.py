@@ -12,11 +12,9 @@ from council_tui.core.limits.budget import price_in
 from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.render.palette import Tone
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
+from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.fields import Field
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane

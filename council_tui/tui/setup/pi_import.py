@@ -4,10 +4,9 @@ from council_tui.core import PiProvider
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.cells import revealed
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.setup.models_dialog import ModelsDialog
+from council_tui.tui.state.context import REFUSALS, Context
 
 
 async def import_from_pi(context: Context) -> bool:

@@ -7,11 +7,9 @@ from council_tui.core.domain.models import BillingType
 from council_tui.core.providers.roster.presets import Preset
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings
-from council_tui.tui.background import restart
-from council_tui.tui.state.context import REFUSALS
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.setup.models_dialog import ModelsDialog
+from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.fields import Field
 from council_tui.tui.widgets.pane import Pane
 

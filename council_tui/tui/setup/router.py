@@ -4,8 +4,8 @@ from council_tui.core import CouncilError
 from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.figures import price
 from council_tui.render.router import router_blocks
-from council_tui.tui.state.context import Context
 from council_tui.tui.dialogs.choice import Choice, option
+from council_tui.tui.state.context import Context
 
 # Each slot, what it is for, and the tier that is selected at first.
 _SLOTS = (

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from asyncio import Task
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 from textual.app import App
+from textual.dom import DOMNode
 from textual.signal import Signal
 from textual.worker import Worker
 
 from council_tui.core import Council, CouncilError, Run
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
-from council_tui.tui.state.run_list import Board
+from council_tui.tui.state.drafts import ReviewDraft, TaskDraft
 from council_tui.tui.state.panel_state import PanelWork
-from council_tui.tui.state.drafts import ReviewDraft
-from council_tui.tui.state.drafts import TaskDraft
+from council_tui.tui.state.run_list import Board
 
 if TYPE_CHECKING:
     from council_tui.core import Today
@@ -94,3 +95,10 @@ class Context:
     def explain(self, error: Exception) -> str:
         text = "\n".join(problems(error)) if isinstance(error, ValidationError) else str(error)
         return self.council.redact(text)
+
+
+def restart(node: DOMNode, work: Callable[..., Coroutine[Any, Any, object]], *args: object) -> None:
+    """Run `work`, in place of any earlier call of it that is still going."""
+    # Not called yet: a coroutine that is replaced before it starts would warn on the screen.
+    start: Any = partial(work, *args)
+    node.run_worker(start, work.__name__, work.__name__, exclusive=True)

@@ -1,9 +1,11 @@
-"""Fields to type in."""
+"""Fields to type in, and reading a budget from one."""
 
 from textual import events
 from textual.actions import SkipAction
 from textual.widgets import Input, TextArea
 
+from council_tui.core import CouncilError
+from council_tui.core.domain.config import dollars_in
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import bindings
 
@@ -50,3 +52,10 @@ class Field(Input):
             raise SkipAction
         super().action_copy()
         self.action_end()
+
+
+def budget_in(text: str) -> float | None:
+    dollars = dollars_in(text)
+    if text.strip() and dollars is None:
+        raise CouncilError("The budget is an amount in dollars, such as 2.50, or empty.")
+    return dollars

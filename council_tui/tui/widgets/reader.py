@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from textual import events
+from textual.widgets import Input
 
 from council_tui.render.blocks import Block, Shaded
 from council_tui.render.cells import Line, Row, index_at, restyle, text_of
@@ -133,7 +134,6 @@ class Reader(Pane, can_focus=True):
         self.redraw()
 
     async def action_search(self) -> None:
-        from council_tui.tui.widgets.finder import Finder
 
         finder = Finder(self)
         await self.screen.mount(finder, before="KeyBar")
@@ -218,3 +218,31 @@ class Reader(Pane, can_focus=True):
 def _cells_selected(spot: Spot, row: Row, first: Point, last: Point) -> tuple[int, int]:
     start = max(row.start, first[1] if spot == first[0] else 0)
     return start, max(start, last[1] + 1 if spot == last[0] else _FAR)
+
+
+class Finder(Input):
+    BINDINGS = bindings("Search")
+
+    def __init__(self, reader: Reader) -> None:
+        super().__init__(placeholder="Search", compact=True)
+        self._reader, self.cursor_blink = reader, False
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        # In a transcript, the latest match is the likeliest to be wanted.
+        self._look(-1 if self._reader.FOLLOWS else 1, onward=False)
+
+    def action_find(self, direction: int) -> None:
+        self._look(direction, onward=True)
+
+    def action_close(self) -> None:
+        self._reader.focus()
+
+    def on_blur(self) -> None:
+        if self.app.app_focus:
+            self.remove()
+
+    def _look(self, direction: int, *, onward: bool) -> None:
+        found = self._reader.find(self.value, direction, onward=onward)
+        self.set_class(not found, "-no-match")
+        self.border_subtitle = "" if found else "no match"

@@ -3,8 +3,7 @@ import json
 
 from council_tui.core import Answer, Assignment
 from council_tui.demo.stand_in.turns import call
-from council_tui.tui.questions import alerts
-from council_tui.tui.questions import dialog
+from council_tui.tui.questions import alerts, dialog
 from tests.support.app import using
 from tests.support.experts import Gate, question_of, start
 from tests.support.scripts import ASK, finish, in_order

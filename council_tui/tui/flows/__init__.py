@@ -1,1 +1,0 @@
-"""Tasks that take the user through several steps."""
