@@ -28,7 +28,7 @@ from council_tui.core.domain.text import listing
 from council_tui.core.store.shield import to_completion
 from council_tui.core.store.slots import Slot
 from council_tui.core.workspace.borrowing_rules import Borrowed
-from council_tui.core.workspace.dependencies.dependencies import edited_since_borrowed
+from council_tui.core.workspace.dependencies.borrowing import edited_since_borrowed
 from council_tui.core.workspace.dependencies.manifests import new_dependencies
 from council_tui.core.workspace.dependencies.provisioning import risks_of
 from council_tui.core.workspace.git.byproducts import set_aside

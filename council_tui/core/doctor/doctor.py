@@ -8,8 +8,7 @@ from typing import get_args
 from council_tui.core.api.overview import Overview
 from council_tui.core.api.setup import Setup
 from council_tui.core.doctor import files, machine, models, workspace
-from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding
-from council_tui.core.doctor.findings import Findings
+from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding, Findings
 from council_tui.core.doctor.read_only_limits import ReadOnlyLimits
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.keys import KeyGuard

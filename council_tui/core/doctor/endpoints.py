@@ -3,7 +3,7 @@
 import asyncio
 from difflib import get_close_matches
 
-from council_tui.core.doctor.findings import Findings
+from council_tui.core.doctor.diagnosis import Findings
 from council_tui.core.doctor.models import connections_of
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from council_tui.core.doctor.diagnosis import Health
-from council_tui.core.doctor.findings import Findings
+from council_tui.core.doctor.diagnosis import Findings, Health
 from council_tui.core.doctor.read_only_limits import read_ledger
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.text import plural

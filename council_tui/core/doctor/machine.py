@@ -5,8 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from council_tui.core.doctor.diagnosis import Health
-from council_tui.core.doctor.findings import Findings, sentence
+from council_tui.core.doctor.diagnosis import Findings, Health, sentence
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.domain.text import one_line

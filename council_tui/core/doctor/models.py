@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from council_tui.core.doctor.findings import Findings, sentence
+from council_tui.core.doctor.diagnosis import Findings, sentence
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.jobs.inspect import config_warnings

@@ -3,7 +3,7 @@
 import shlex
 
 from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport, outcome_of
-from council_tui.core.doctor.findings import Findings, sentence
+from council_tui.core.doctor.diagnosis import Findings, sentence
 from council_tui.core.domain.text import listing
 from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 

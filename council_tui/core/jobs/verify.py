@@ -15,11 +15,11 @@ from council_tui.core.domain.text import clean
 from council_tui.core.jobs.services import ServiceCache, Services
 from council_tui.core.jobs.status import CleanupReply, VerifyReply
 from council_tui.core.store.shield import to_completion
+from council_tui.core.workspace.command_variables import Toolchain
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.git.byproducts import set_aside
 from council_tui.core.workspace.placement import real_folder, trespass
 from council_tui.core.workspace.sandbox.session import SandboxSession
-from council_tui.core.workspace.toolchain import Toolchain
 
 _ENDS_WITHIN_SECONDS = 25
 

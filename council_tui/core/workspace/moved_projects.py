@@ -20,6 +20,7 @@ from council_tui.core.store.paths import Paths
 
 # How many of the latest runs are looked at, in records that name no repository.
 _SAMPLE = 20
+_SHARED_OBJECTS = "objects/info/alternates"
 
 
 def follow_the_project(paths: Paths) -> None:
@@ -101,13 +102,11 @@ def _read(document: Path) -> dict[str, Any]:
 
 def _readdress(document: Path, old: Path, paths: Paths) -> None:
     """As JSON, so that a record which this version cannot read keeps all that it has."""
-    from council_tui.core.workspace.relinking import relink
-
     run = _read(document)
     if old == paths.top or run.get("repository") != str(old):
         return
     if isinstance(worktree := run.get("worktree"), str):
-        relink(Path(worktree), old, paths.top)
+        _relink(Path(worktree), old, paths.top)
     with suppress(LookupError, TypeError):
         for part in (run, (run.get("result") or {}).get("executionMetadata") or {}):
             if Path(part["workspace"]).is_relative_to(old):
@@ -128,3 +127,25 @@ def _move_contents(source: Path, target: Path) -> None:
             _move_contents(each, target / each.name)
             with suppress(OSError):
                 each.rmdir()
+
+
+def _relink(worktree: Path, old_top: Path, new_top: Path) -> None:
+    """Not with `git worktree repair`, which would obey a `.git` that a command has rewritten."""
+    # Every command loads this module, and few need the schema that this import brings.
+    from council_tui.core.workspace.side_folder import SideFolder
+
+    side, (old, new) = SideFolder(worktree).path, map(os.fsencode, (f"{old_top}/", f"{new_top}/"))
+    links = [worktree / ".git", *side.glob("git-*"), *side.glob(f"git-*/{_SHARED_OBJECTS}")]
+    if (worktree / ".gitmodules").exists() and not side.exists():
+        # It was made when a submodule's git folder was kept in the worktree.
+        links += worktree.glob(f"**/.git/{_SHARED_OBJECTS}")
+    for link in links:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if link.is_file() and link.resolve() == link:
+                text = link.read_bytes()
+                prefix = b"gitdir: " if text.startswith(b"gitdir: ") else b""
+                target = text.removeprefix(prefix)
+                # The new folder may be inside the old one, and the link mended already.
+                is_mended = new.startswith(old) and target.startswith(new)
+                if target.startswith(old) and not is_mended:
+                    write_atomically(link, prefix + new + target.removeprefix(old), sync=True)

@@ -7,17 +7,17 @@ from pathlib import Path
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
+from council_tui.core.workspace.command_variables import SHARED_BUILD_VARIABLES, Toolchain
 from council_tui.core.workspace.commands.launcher import Finished, Launcher
-from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
-from council_tui.core.workspace.dependencies.dependencies import Dependencies
+from council_tui.core.workspace.dependencies.borrowing import Dependencies
 from council_tui.core.workspace.dependencies.provisioning import Provisioner
+from council_tui.core.workspace.dependencies.selection import BorrowingFile
 from council_tui.core.workspace.git.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.denials import wanted_by
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.core.workspace.sandbox.session import SandboxSession
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
-from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES, Toolchain
 from council_tui.core.workspace.worktrees import Worktrees
 
 

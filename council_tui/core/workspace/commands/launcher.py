@@ -15,11 +15,11 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
+from council_tui.core.workspace.command_variables import is_toolchain_variable
 from council_tui.core.workspace.commands import resource_limits
 from council_tui.core.workspace.commands.output import Output
 from council_tui.core.workspace.git.command import LOCATION_VARIABLES
 from council_tui.core.workspace.sandbox.session import SandboxSession
-from council_tui.core.workspace.toolchain import is_toolchain_variable
 from council_tui.core.workspace.worktrees import CHECK
 
 GRACE_SECONDS = 1.0

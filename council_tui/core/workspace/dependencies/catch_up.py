@@ -11,9 +11,10 @@ from pathlib import Path
 from council_tui.core.domain.results import Evidence, Hindrance
 from council_tui.core.domain.text import clean, listing, one_line
 from council_tui.core.store.shield import to_completion
+from council_tui.core.workspace.command_variables import Toolchain
 from council_tui.core.workspace.commands.launcher import Finished
+from council_tui.core.workspace.dependencies.borrowing import withhold
 from council_tui.core.workspace.dependencies.copying import copy_item
-from council_tui.core.workspace.dependencies.dependencies import withhold
 from council_tui.core.workspace.dependencies.installed_copies import refresh_installed_copies
 from council_tui.core.workspace.dependencies.manifests import (
     Command,
@@ -24,7 +25,6 @@ from council_tui.core.workspace.dependencies.rebuilds import Stale, builds_first
 from council_tui.core.workspace.git.checkout import paths_changed_since
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.side_folder import SideFolder
-from council_tui.core.workspace.toolchain import Toolchain
 
 # Takes new Python packages where the user's environment is outside the project, and not borrowed.
 _PACKAGES = ".council-packages"

@@ -10,11 +10,11 @@ from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import clean
 from council_tui.core.store.slots import Slots
+from council_tui.core.workspace.command_variables import SHARED_BUILD_VARIABLES
 from council_tui.core.workspace.commands.launcher import Launcher
 from council_tui.core.workspace.dependencies import installers
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
-from council_tui.core.workspace.toolchain import SHARED_BUILD_VARIABLES
 
 # Download caches may be shared between worktrees. What these name may not.
 _BUILD_FOLDERS = (*SHARED_BUILD_VARIABLES, "VIRTUAL_ENV")

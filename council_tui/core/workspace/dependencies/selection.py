@@ -8,13 +8,39 @@ from itertools import islice
 from pathlib import Path
 from posixpath import basename, dirname
 
+from pydantic import Field
+
 from council_tui.core.domain.diffs import SUBMODULE_MODE
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.record import Stored
 from council_tui.core.store.bounded_read import MIB, TYPED_MIB, read_bounded
+from council_tui.core.store.files import editing, read_object
+from council_tui.core.store.last_good import parsed
 from council_tui.core.workspace import borrowing_rules
 from council_tui.core.workspace.borrowing_rules import ENVIRONMENT_MARKS, Borrowed, Kind
 from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
+
+
+class _Choices(Stored):
+    off: list[str] = Field(default_factory=list)
+
+
+class BorrowingFile:
+    """`borrowing.json`: what the user does not want a worktree to borrow from this checkout."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def switched_off(self) -> set[str]:
+        return set(parsed(_Choices, read_object(self.path), self.path).off)
+
+    def switch(self, path: str, on: bool) -> None:
+        with editing(self.path) as data:
+            off = set(parsed(_Choices, data, self.path).off) - {path}
+            data.setdefault("version", 1)
+            data["off"] = sorted(off if on else off | {path})
+
 
 _LIST = ".worktreeinclude"
 _MAX_FILES, _MAX_BYTES = 10_000, 512 * MIB

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -17,7 +18,6 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
-from council_tui.core.workspace.git.filters import DRIVER_KEYS, settings_for_worktree
 from council_tui.core.workspace.git.process import StoppedError, Terminal, attend, communicate
 from council_tui.core.workspace.side_folder import SideFolder
 
@@ -28,6 +28,9 @@ _NO_SPACE = re.compile(r"(?i)no space left on device|disk quota exceeded|out of 
 MAX_TEXT_MIB = 16
 # These never read or write a working file, so they call no filter.
 _OBJECT_COMMANDS = ("config", "rev-parse", "ls-tree", "commit-tree", "update-ref", "symbolic-ref")
+_DRIVER_KEYS = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.textconv)$"
+# Git LFS runs nothing from its folder, and looks there for the size of the file that it is given.
+_LFS = re.compile(r"git[- ]lfs (clean|smudge|filter-process)( --skip)?( -- %f)?")
 _IDENTITY = {
     f"GIT_{who}_{part}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -167,7 +170,7 @@ class Git:
         is_one = is_elsewhere or self.worktrees in self.cwd.parents
         if args[0] in _OBJECT_COMMANDS or not (fills_one or is_one):
             return {}
-        settings = settings_for_worktree(self.settings(DRIVER_KEYS), self.checkout or self.cwd)
+        settings = _settings_for_worktree(self.settings(_DRIVER_KEYS), self.checkout or self.cwd)
         count = os.environ.get("GIT_CONFIG_COUNT", "")
         first = int(count) if count.isdecimal() else 0
         variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
@@ -272,3 +275,20 @@ class Git:
         ordered = sorted(entries, key=lambda entry: entry[0] != "000000")
         lines = "".join(f"{mode} {blob}\t{path}\0" for mode, blob, path in ordered)
         self("update-index", "--replace", "-z", "--index-info", stdin=lines)
+
+
+def _settings_for_worktree(drivers: dict[str, str], checkout: Path) -> dict[str, str]:
+    """These keep git from running a worktree's files, which an expert wrote.
+
+    Every filter starts in the checkout, so any script or module that it finds is the user's.
+    """
+    settings = {"core.fsmonitor": "false"}
+    # Git expands % in a filter's command, unless it is a process.
+    start = f"unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; cd {shlex.quote(str(checkout))} || exit; "
+    for key, command in drivers.items():
+        if not key.startswith("filter."):
+            settings[key] = "cat" if key.endswith(".textconv") else "false"
+        elif command and not _LFS.fullmatch(command):
+            prefix = start if key.endswith(".process") else start.replace("%", "%%")
+            settings[key] = prefix + command
+    return settings

@@ -8,7 +8,7 @@ from pathlib import Path
 from council_tui.core.workspace import borrowing_rules
 from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
-from council_tui.core.workspace.sandbox import visible_paths
+from council_tui.core.workspace.sandbox import path_lists
 
 _SEARCHED_ENTRIES = 2000
 
@@ -16,17 +16,15 @@ _SEARCHED_ENTRIES = 2000
 def not_programs(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         is_program = path.is_file() and os.access(path, os.X_OK)
-        if not (is_program or path.name in visible_paths.BESIDE_PROGRAMS):
+        if not (is_program or path.name in path_lists.BESIDE_PROGRAMS):
             yield path
 
 
 def private_in_toolchain(folder: Path) -> Iterator[Path]:
     yield from (each for each in folder.iterdir() if borrowing_rules.is_private(each.name))
-    for pattern in visible_paths.INNER_TOOLCHAINS:
+    for pattern in path_lists.INNER_TOOLCHAINS:
         for inner in [folder] if pattern == "." else folder.glob(pattern):
-            yield from filter(
-                os.path.exists, (inner / name for name in visible_paths.NOT_TOOLCHAIN)
-            )
+            yield from filter(os.path.exists, (inner / name for name in path_lists.NOT_TOOLCHAIN))
 
 
 def private_in_project(git: Git, home: Path) -> Iterator[Path]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from council_tui.core.store.files import make_folder
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.command import Git
-from council_tui.core.workspace.sandbox import visible_paths
+from council_tui.core.workspace.sandbox import path_lists
 from council_tui.core.workspace.sandbox.git_view import make_view, settings_of
 from council_tui.core.workspace.sandbox.policy import Access, Rules, SandboxPolicy
-from council_tui.core.workspace.sandbox.scratch import Scratch
 from council_tui.core.workspace.sandbox.tool_settings import harmless_settings, has_no_secret
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
@@ -44,13 +44,13 @@ class Layout:
         files = dict(harmless_settings(place)) | {home / ".gitconfig": settings_of(git)[0]}
         for path, text in files.items():
             self._show(path, self.scratch.file_with(text))
-        for file in () if self.mounts else map(place, visible_paths.FOUND_BY_WALKING_UP):
+        for file in () if self.mounts else map(place, path_lists.FOUND_BY_WALKING_UP):
             if has_no_secret(file) and (found := self.visible.show(file)):
                 self.sources.pop(found, None)
 
     def add_installer(self, installer: str) -> None:
         """A known package manager's caches are made if need be. Any other gets those there are."""
-        known, place = visible_paths.DOWNLOAD_CACHES, self.visible.place
+        known, place = path_lists.DOWNLOAD_CACHES, self.visible.place
         for name in known.get(installer, ()):
             if sys.platform == "darwin" or not name.startswith("Library/"):
                 with suppress(OSError):
@@ -58,7 +58,7 @@ class Layout:
         for name in known.get(installer) or [name for each in known.values() for name in each]:
             if folder := self.visible.show(place(name), Access.WRITE):
                 self._forget_inside(folder)
-        for login in map(place, visible_paths.REGISTRY_LOGINS):
+        for login in map(place, path_lists.REGISTRY_LOGINS):
             if found := self.visible.show(login):
                 self._forget_inside(found)
                 self.sources.pop(found, None)

@@ -16,13 +16,13 @@ from council_tui.core.domain.sandbox import UNCONFINED, Grants, SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store.files import fingerprint
 from council_tui.core.store.paths import Paths, expand_home, pi_folder
+from council_tui.core.store.scratch import Scratch, clear_abandoned
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.git.command import Git
-from council_tui.core.workspace.sandbox import bubblewrap, landlock, seatbelt, visible_paths
+from council_tui.core.workspace.sandbox import bubblewrap, landlock, path_lists, seatbelt
 from council_tui.core.workspace.sandbox.consent_file import ConsentFile
 from council_tui.core.workspace.sandbox.layout import Layout
 from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
-from council_tui.core.workspace.sandbox.scratch import Scratch, clear_abandoned
 from council_tui.core.workspace.sandbox.session import Backend, SandboxSession
 from council_tui.core.workspace.sandbox.toolchains import Visible, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
@@ -103,7 +103,7 @@ class Sandbox:
         visible, paths = Visible(self._environ, self._git), self._paths
         closed = [
             *self.own_files(),
-            *map(visible.place, visible_paths.CREDENTIALS),
+            *map(visible.place, path_lists.CREDENTIALS),
             paths.worktrees,
         ]
         closed += [paths.top, Path("/proc"), Path("/dev")]
@@ -165,7 +165,7 @@ class Sandbox:
         layout = Layout(visible, scratch, backend.MOUNTS)
         layout.add_settings(self._git)
         allowed = [visible.show(top / expand_home(each)) for each in security.read_paths]
-        closed = [*map(visible.place, visible_paths.CREDENTIALS), top, self._paths.worktrees]
+        closed = [*map(visible.place, path_lists.CREDENTIALS), top, self._paths.worktrees]
         layout.hide(closed, unless=filter(None, allowed))
         if installer is not None:
             layout.add_installer(installer)
@@ -230,7 +230,7 @@ class Sandbox:
         # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
         assert found.backend
         visible, nowhere = Visible(self._environ, self._git), Path(os.devnull)
-        for path in (*visible_paths.SYSTEM, "/bin/sh"):
+        for path in (*path_lists.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
         policy = SandboxPolicy(
             visible.rules | dict(rules), nowhere, nowhere, False, {}, layers, visible.links

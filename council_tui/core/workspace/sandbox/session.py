@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from council_tui.core.domain.sandbox import Grants
-from council_tui.core.workspace.sandbox import visible_paths
+from council_tui.core.workspace.sandbox import path_lists
 from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.toolchains import Visible
 
@@ -65,10 +65,10 @@ class SandboxSession:
         found = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
         if not self.backend.MOUNTS:
             found |= {"HOME": str(self._own_home), "GIT_CONFIG_NOSYSTEM": "1"}
-            for name in (each for each in visible_paths.MOVED_BY.values() if each in given):
+            for name in (each for each in path_lists.MOVED_BY.values() if each in given):
                 if Path(given[name]).is_relative_to(self.visible.home):
                     found[name] = str(self._in_own_home(Path(given[name])))
-        for name, cache in visible_paths.CACHE_VARIABLES.items():
+        for name, cache in path_lists.CACHE_VARIABLES.items():
             access = self.policy.access_to(self.visible.place(cache))
             if access is Access.READ or (access is Access.HIDDEN and name in given):
                 found[name] = str(scratch / cache)

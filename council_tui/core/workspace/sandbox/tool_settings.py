@@ -9,7 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.store.bounded_read import read_bounded
-from council_tui.core.workspace.toolchain import has_login, is_toolchain_variable, without_login
+from council_tui.core.workspace.command_variables import (
+    has_login,
+    is_toolchain_variable,
+    without_login,
+)
 
 
 def _lines(kept: str, sections: str = "") -> Callable[[str], str]:

@@ -13,10 +13,10 @@ from pathlib import Path
 import council_tui
 from council_tui.core.store.bounded_read import read_bounded
 from council_tui.core.workspace.borrowing_rules import VERSION_PINS
+from council_tui.core.workspace.command_variables import is_toolchain_variable
 from council_tui.core.workspace.git.command import Git
-from council_tui.core.workspace.sandbox import hidden_paths, visible_paths
+from council_tui.core.workspace.sandbox import hidden_paths, path_lists
 from council_tui.core.workspace.sandbox.policy import Access, Rules, access_to
-from council_tui.core.workspace.toolchain import is_toolchain_variable
 
 _MAX_LINKS = 40
 # These hold a toolchain among much else, or are dealt with by name.
@@ -49,7 +49,7 @@ class Visible:
 
     def place(self, name: str) -> Path:
         """One of the usual names under home, wherever the user's variables have moved it."""
-        for usual, variable in visible_paths.MOVED_BY.items():
+        for usual, variable in path_lists.MOVED_BY.items():
             given = self._environ.get(variable) or self._environ.get(variable.upper(), "")
             moved = Path(given.partition(os.pathsep)[0])
             if Path(name).is_relative_to(usual) and moved.is_absolute():
@@ -64,14 +64,12 @@ class Visible:
 
     def add_machine(self) -> None:
         self._follow(Path(self._environ.get("HOME") or self.home))
-        for path in map(Path, visible_paths.SYSTEM):
+        for path in map(Path, path_lists.SYSTEM):
             self.show(path)
-        for path in map(Path, (*visible_paths.NOT_SYSTEM, *visible_paths.SETTINGS_FOLDERS)):
+        for path in map(Path, (*path_lists.NOT_SYSTEM, *path_lists.SETTINGS_FOLDERS)):
             self.show(path, Access.HIDDEN)
-        for folder in filter(Path.is_dir, map(Path, visible_paths.SETTINGS_FOLDERS)):
-            for path in (
-                each for name in visible_paths.SYSTEM_SETTINGS for each in folder.glob(name)
-            ):
+        for folder in filter(Path.is_dir, map(Path, path_lists.SETTINGS_FOLDERS)):
+            for path in (each for name in path_lists.SYSTEM_SETTINGS for each in folder.glob(name)):
                 self.show(path)
         for own in (sys.prefix, sys.base_prefix, Path(council_tui.__file__).parent):
             self._add_folder(Path(own))
@@ -85,11 +83,11 @@ class Visible:
                 self.show(folder / pin)
 
     def add_caches(self, *, can_discard: bool) -> None:
-        for folder in map(self.place, visible_paths.TOOL_FOLDERS):
+        for folder in map(self.place, path_lists.TOOL_FOLDERS):
             if not self._is_too_wide(real(folder)) and not self._is_shown(real(folder)):
                 self.rules[self._follow(folder) or real(folder)] = Access.BLANK
         cache = Access.THROWAWAY if can_discard else Access.READ
-        for table, access in ((visible_paths.CACHES, cache), (visible_paths.HOMES, Access.READ)):
+        for table, access in ((path_lists.CACHES, cache), (path_lists.HOMES, Access.READ)):
             for program, names in table.items():
                 if shutil.which(program, path=self._environ.get("PATH")):
                     found = (e for at in map(self.place, names) for e in at.parent.glob(at.name))
@@ -120,7 +118,7 @@ class Visible:
                 self._add_project(target)
 
     def _add_variable(self, name: str, value: str) -> None:
-        is_moving = name.upper() in {each.upper() for each in visible_paths.MOVED_BY.values()}
+        is_moving = name.upper() in {each.upper() for each in path_lists.MOVED_BY.values()}
         is_narrow = name == "RUSTUP_HOME" or not (is_moving or _NOT_ONE_TOOLCHAIN.fullmatch(name))
         if is_narrow and is_toolchain_variable(name, value):
             for path in (Path(each) for each in value.split(os.pathsep) if os.path.isabs(each)):  # noqa: PTH117
@@ -168,7 +166,7 @@ class Visible:
         """With `alone`, the folder itself is shown even if it is no part of a toolchain."""
         above = programs.parent
         is_marked = programs.name == "bin" and any(
-            next(above.glob(mark), None) for mark in visible_paths.TOOLCHAIN_MARKS
+            next(above.glob(mark), None) for mark in path_lists.TOOLCHAIN_MARKS
         )
         if (is_marked or programs.name == "shims") and not self._is_too_wide(above):
             self._add_folder(above)

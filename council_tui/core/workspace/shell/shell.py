@@ -21,6 +21,7 @@ from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
 from council_tui.core.store.bounded_read import MIB
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.commands import launcher
 from council_tui.core.workspace.commands.launcher import Finished
@@ -28,7 +29,6 @@ from council_tui.core.workspace.commands.output import Output
 from council_tui.core.workspace.commands.resource_limits import Watch, apply_in_child, file_limit_in
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.repository import Repository
-from council_tui.core.workspace.sandbox.scratch import Scratch
 from council_tui.core.workspace.sandbox.session import SandboxSession
 
 _HOST = (

@@ -15,10 +15,9 @@ from council_tui.core.store.bounded_read import MIB
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.borrowing_rules import VERSION_PINS, Borrowed
 from council_tui.core.workspace.dependencies import copying
-from council_tui.core.workspace.dependencies.borrowing_file import BorrowingFile
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.dependencies.provisioning import Provisioner, will_install
-from council_tui.core.workspace.dependencies.selection import borrowable
+from council_tui.core.workspace.dependencies.selection import BorrowingFile, borrowable
 from council_tui.core.workspace.git.byproducts import keep_out
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
