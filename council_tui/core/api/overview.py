@@ -24,7 +24,7 @@ from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.borrowing_rules import Borrowed
 from council_tui.core.workspace.git.checkout import inspect_checkout
-from council_tui.core.workspace.placement import trespass
+from council_tui.core.workspace.placement import folder_obstacle
 from council_tui.core.workspace.repository import Repository
 
 _T = TypeVar("_T")
@@ -180,7 +180,7 @@ class Overview:
             or ('security.workspaceStrategy is "read-only".' if is_read_only else None)
             or self._repository.sandbox.state(config.security.sandbox).obstacle
         )
-        found.problem = trespass(config.security, paths, paths.cwd) or (
+        found.problem = folder_obstacle(config.security, paths, paths.cwd) or (
             obstacle and f"The check cannot start: {obstacle}"
         )
         given = None if found.source == "settings" else found.command

@@ -92,7 +92,7 @@ class ChangeRecords:
     def _clear_wreckage(self, run: Run, origin: Origin) -> None:
         """What Council itself was doing when the run was cut off is not the expert's work."""
         worktrees = self._repository.worktrees
-        worktrees.remove_abandoned_checks()
+        worktrees.remove_abandoned()
         if run.worktree is None:
             for unused in (each for each in worktrees.on_disk() if each.owner_id == run.id):
                 worktrees.remove(unused.path)

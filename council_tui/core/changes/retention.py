@@ -29,7 +29,7 @@ class Retention:
 
     def reclaim(self, retention_ms: int) -> Reclaimed:
         worktrees, done = self._repository.worktrees, Reclaimed()
-        worktrees.remove_abandoned_checks()
+        worktrees.remove_abandoned()
         old = [
             tree for tree in worktrees.on_disk() if tree.age_ms > max(retention_ms, _YOUNGEST_MS)
         ]

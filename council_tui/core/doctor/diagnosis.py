@@ -37,15 +37,20 @@ class Diagnosis(Record):
 
 
 class Findings:
+    """Collects one area's findings, so that no fault hides another and none holds a key."""
+
     def __init__(self, area: Area, guard: KeyGuard) -> None:
         self._area, self._guard = area, guard
-        self.findings: list[Finding] = []
+        self._noted: list[Finding] = []
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self._noted)
 
     def ok(self, subject: str, message: str) -> None:
         self.note("ok", subject, message, None)
 
     def note(self, status: Health, subject: str, message: str, fix: str | None) -> None:
-        self.findings.append(
+        self._noted.append(
             Finding(
                 area=self._area,
                 subject=self._safe(subject),
@@ -57,7 +62,7 @@ class Findings:
 
     @contextmanager
     def examining(self, subject: str, fix: str) -> Iterator[None]:
-        """Whatever the block raises is a finding, and the examination goes on after it."""
+        """Whatever the block raises is a finding, and the doctor goes on after it."""
         try:
             yield
         except Exception as error:

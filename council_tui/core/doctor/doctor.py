@@ -54,12 +54,15 @@ class Doctor:
             self._configuration(roster),
             *([self._endpoints(roster)] if endpoints else []),
         )
-        self._findings["configuration"].findings.sort(key=_place)
-        found = [each for findings in self._findings.values() for each in findings.findings]
-        # A file that was read well, and then found wanting, is not also "ok".
-        wanting = {(each.area, each.subject) for each in found if each.status != "ok"}
+        found = [
+            each
+            for area, findings in self._findings.items()
+            for each in (sorted(findings, key=_place) if area == "configuration" else findings)
+        ]
+        # A file that was read well, but has a fault in it, is not also "ok".
+        faulty = {(each.area, each.subject) for each in found if each.status != "ok"}
         return Diagnosis.of(
-            [f for f in found if f.status != "ok" or (f.area, f.subject) not in wanting]
+            [f for f in found if f.status != "ok" or (f.area, f.subject) not in faulty]
         )
 
     def _roster(self) -> Roster | None:
@@ -71,7 +74,7 @@ class Doctor:
 
     async def _machine_and_workspace(self) -> None:
         await asyncio.to_thread(self._machine)
-        findings, git = self._findings["workspace"], self._findings["git"].findings
+        findings, git = self._findings["workspace"], self._findings["git"]
         if any(each.subject == "version" and each.status != "ok" for each in git):
             findings.note("skipped", "workspace", "Not checked.", "Mend git first.")
             return

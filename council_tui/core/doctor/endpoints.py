@@ -41,7 +41,7 @@ async def examine_endpoints(findings: Findings, roster: Roster, guard: KeyGuard)
 
 
 def _address(each: Connection) -> object:
-    return each.base_url, each.format, each.api_key, tuple(each.headers.items()), each.route
+    return each.base_url, each.format, each.api_key, tuple(each.headers.items()), each.proxy
 
 
 def _answered(findings: Findings, name: str, connection: Connection, ids: list[str]) -> None:

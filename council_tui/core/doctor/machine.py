@@ -131,11 +131,11 @@ def examine_folders(findings: Findings, paths: Paths) -> None:
     fix = "Correct that, or set EXPERT_COUNCIL_DATA_DIR to another folder."
     with findings.examining("data directory", fix):
         inside = paths.home / "runs", paths.home / "jobs", paths.streams, paths.data / "slots"
-        fault = next(filter(None, map(_bar_to_writing, (paths.data, *inside))), None)
+        fault = next(filter(None, map(_write_problem, (paths.data, *inside))), None)
         _folder(findings, "data directory", paths.data, fault, fix)
     fix = "Correct that, or set EXPERT_COUNCIL_WORKTREES to another folder."
     with findings.examining("worktrees", fix):
-        fault = _bar_to_writing(base := paths.worktrees)
+        fault = _write_problem(base := paths.worktrees)
         if not fault and base.exists() and not platform.is_ours(base):
             fault = f"{base} is a link or belongs to another user"
         _folder(findings, "worktrees", base, fault, fix)
@@ -154,7 +154,7 @@ def _folder(findings: Findings, subject: str, folder: Path, fault: str | None, f
         findings.ok(subject, f"{folder}{'' if nearest == folder else ', made on first use'}")
 
 
-def _bar_to_writing(folder: Path) -> str | None:
+def _write_problem(folder: Path) -> str | None:
     """Asks the system rather than try, so that nothing is made."""
     nearest = _nearest(folder)
     which = str(folder) if nearest == folder else f"{folder} cannot be made, since {nearest}"

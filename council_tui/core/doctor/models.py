@@ -63,8 +63,8 @@ def examine_snapshot(findings: Findings, snapshot: StaffingSnapshot, services: S
         why = "".join(f" {listing(keys, 3)}: {problem}." for problem, keys in held.items())
         fix = "Mend, enable or allow one. `council models` says what stops each."
         findings.note("broken", "roster", f"No model can take a seat.{why}", fix)
-    for doubt in config_warnings(snapshot):
-        findings.note("advice", *doubt)
+    for warning in config_warnings(snapshot):
+        findings.note("advice", *warning)
     for advice in snapshot.advice:
         fix = f"Submit a new assessment, or correct {services.limits.assessment.path}."
         if not snapshot.conditions.assessment.models:

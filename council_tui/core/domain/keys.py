@@ -1,4 +1,4 @@
-"""Keeping provider keys out of text and out of child processes."""
+"""Redacting provider keys in text, and keeping them from child processes."""
 
 import re
 from collections.abc import Iterable, Mapping

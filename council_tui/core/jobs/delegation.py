@@ -20,14 +20,14 @@ from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.scoring import Ranking
 from council_tui.core.staffing.task_class import classify_task
 from council_tui.core.workspace.git.checkout import Checkout
-from council_tui.core.workspace.placement import real_folder, trespass
+from council_tui.core.workspace.placement import folder_obstacle, real_folder
 
 
 async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handle[Result]:
     home, role = service_cache.home, assignment.role
     start = home.store.paths
     folder = real_folder(start, assignment.workspace)
-    barred = trespass(home.store.config.load().security, start, folder)
+    barred = folder_obstacle(home.store.config.load().security, start, folder)
     elsewhere = start if barred else start.moved_to(folder)
     services = home if elsewhere.top == start.top else service_cache.at(elsewhere)
     await services.dispatcher.warm_up()
@@ -74,7 +74,9 @@ async def follow_up(services: Services, earlier_id: str, request: FollowUp) -> H
     run.task_class = classify_task(run.task, snapshot.config.routing.task_classification)
     run.instructions = git.guard.redact(request.text) or "Resolve the conflicts."
     paths = services.store.paths
-    if barred := trespass(snapshot.config.security, paths, paths.top / run.subfolder, exists=False):
+    if barred := folder_obstacle(
+        snapshot.config.security, paths, paths.top / run.subfolder, exists=False
+    ):
         raise CouncilError(barred)
     change, conflicts = earlier.change, list[str]()
     # Merged work is in the branch already, so going on from it means starting from the branch.

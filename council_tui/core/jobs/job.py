@@ -18,14 +18,14 @@ from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.hand_off import hand_off
 from council_tui.core.jobs.job_runner import JobRunner, results_of
 from council_tui.core.jobs.services import Services
-from council_tui.core.workspace.placement import trespass
+from council_tui.core.workspace.placement import folder_obstacle
 
 
 async def start_job(services: Services, request: JobRequest) -> Handle[JobResult]:
     await services.dispatcher.warm_up()
     snapshot, paths = await services.staffing.snapshot(), services.store.paths
     plan = services.staffing.plan(request, snapshot, may_wait=True)
-    if obstacle := trespass(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
+    if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
     job = Job(
         id=new_id("job"),

@@ -18,7 +18,7 @@ from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.command_variables import Toolchain
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.git.byproducts import set_aside
-from council_tui.core.workspace.placement import real_folder, trespass
+from council_tui.core.workspace.placement import folder_obstacle, real_folder
 from council_tui.core.workspace.sandbox.session import SandboxSession
 
 _ENDS_WITHIN_SECONDS = 25
@@ -81,7 +81,7 @@ async def _place_for(
     if not request.workspace:
         raise NotFoundError("Name an execution that still has its worktree, or a workspace.")
     folder = real_folder(store.paths, request.workspace)
-    if barred := trespass(security, store.paths, folder):
+    if barred := folder_obstacle(security, store.paths, folder):
         raise CouncilError(barred)
     there = service_cache.at(store.paths.moved_to(folder)).repository
     async with there.sandbox.session(there.top, security) as session:

@@ -45,7 +45,7 @@ def describe_roster(
             "network: " + ", ".join(f"{n}={masked(v)}" for n, v in sorted(proxies.items()))
         )
     rows = [_row(member, place) for member in members for place in range(len(member.connections))]
-    is_routed = proxies or any(c.route != ProxySetting() for m in members for c in m.connections)
+    is_routed = proxies or any(c.proxy != ProxySetting() for m in members for c in m.connections)
     kept = [n for n, name in enumerate(_COLUMNS) if name != "route" or is_routed]
     table = [[row[n] for n in kept] for row in (_COLUMNS, *rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -59,7 +59,7 @@ def describe_roster(
 
 def _row(member: Member, place: int) -> Sequence[str]:
     each = member.connections[place]
-    route = masked(each.route.proxy or "") or ("env" if each.route.from_environment else "direct")
+    route = masked(each.proxy.url or "") or ("env" if each.proxy.from_environment else "direct")
     status = "standing by" if place else "ready"
     if each.problem:
         status = (

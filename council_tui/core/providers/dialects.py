@@ -1,4 +1,4 @@
-"""How providers differ within a wire format: what is known, and what their refusals teach."""
+"""How providers differ within a wire format: what is known, and what to change if refused."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -88,7 +88,7 @@ _COUNT = re.compile(r"(?<![\w-])(?:\d{1,3}(?:,\d{3}){1,2}|\d{4,7})(?![\w-])", re
 # A limit that depends on one request's size is not the model's.
 _RELATIVE = re.compile("(input|prompt) (tokens|length)")
 # What a refusal names, how it complains, the field that was sent to draw it, and the remedy.
-_LESSONS: tuple[tuple[str, str, str, Mapping[str, Any]], ...] = (
+_REMEDIES: tuple[tuple[str, str, str, Mapping[str, Any]], ...] = (
     ("/v1/responses", "", "messages", {"needs_responses": True}),
     ("max_completion_tokens", _UNKNOWN, "max_tokens", {"limit_field": "max_completion_tokens"}),
     ("max_completion_tokens", _UNKNOWN, "max_completion_tokens", {"limit_field": "max_tokens"}),
@@ -112,7 +112,7 @@ def dialect_of(host: str, model: str, own: Dialect | None = None) -> Dialect:
     return dialect
 
 
-def lessons_in(refusal: str, sent: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+def remedies_in(refusal: str, sent: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """Changes that may get a refused request through, likeliest first. None lowers reasoning."""
     refusal, fields = _BOILERPLATE.sub("", refusal.lower()), set(_names_in(sent))
     for name in sent.keys() & LIMIT_FIELDS:
@@ -120,7 +120,7 @@ def lessons_in(refusal: str, sent: Mapping[str, Any]) -> Iterator[Mapping[str, A
         lower = [each for each in stated if 1024 <= each < sent[name]]
         if name in refusal and lower and not _RELATIVE.search(refusal):
             yield {"highest_limit": max(lower)}
-    for named, complaint, field, changes in _LESSONS:
+    for named, complaint, field, changes in _REMEDIES:
         is_named = re.search(rf"(?<![a-z_])({named})(?![a-z_])", refusal)
         if is_named and re.search(complaint, refusal) and field in fields:
             yield changes

@@ -1,4 +1,7 @@
-"""Sending a failed request again."""
+"""Sending a request again after a rate limit, an overload or a lost connection.
+
+`errors.py` decides which failures are worth that, and reads how long the provider asks to wait.
+"""
 
 import random
 from collections.abc import Awaitable, Callable

@@ -20,7 +20,7 @@ from council_tui.core.domain.conversation import Conversation, Image, Reply, Tex
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
-from council_tui.core.providers.dialects import LIMIT_FIELDS, lessons_in
+from council_tui.core.providers.dialects import LIMIT_FIELDS, remedies_in
 from council_tui.core.providers.errors import (
     MALFORMED,
     ProviderError,
@@ -89,15 +89,15 @@ class Transport:
         headers = httpx.Headers({"user-agent": f"council/{__version__}"})
         headers.update(_wire(connection).headers(connection.api_key))
         headers.update(dict(connection.headers))
-        route = connection.route
+        proxy = connection.proxy
         # A proxy elsewhere could not reach this machine's loopback.
-        self._trust_env = route.from_environment and not is_loopback(connection.base_url)
+        self._trust_env = proxy.from_environment and not is_loopback(connection.base_url)
         try:
             self._client = httpx.AsyncClient(
                 headers=headers,
                 verify=ssl_context(),
                 timeout=httpx.Timeout(connection.timeout, connect=min(connection.timeout, 15)),
-                proxy=route.proxy,
+                proxy=proxy.url,
                 trust_env=self._trust_env,
                 event_hooks={"response": [limit_size]},
             )
@@ -129,15 +129,15 @@ class Transport:
                     raise
                 if drop_stale_reasoning(conversation, connection.origin, error.body):
                     continue
-                lessons = (each for each in lessons_in(error.body, body) if each not in tried)
-                remedy = _first_to_change(body, lessons, conversation, connection)
-                if remedy is None or len(tried) == _MOST_REMEDIES:
+                remedies = (each for each in remedies_in(error.body, body) if each not in tried)
+                change = _first_to_change(body, remedies, conversation, connection)
+                if change is None or len(tried) == _MOST_REMEDIES:
                     raise
-                lesson, connection = remedy
-                tried.append(lesson)
+                remedy, connection = change
+                tried.append(remedy)
         # Only now, since a wrong guess would spoil every later request.
-        for lesson in tried:
-            self._connection.dialect.learn(lesson)
+        for remedy in tried:
+            self._connection.dialect.learn(remedy)
         return reply
 
     async def _exchange(
@@ -253,9 +253,9 @@ class Transport:
     @property
     def _place(self) -> str:
         """The host, and the route to it."""
-        route = self._connection.route
-        proxied = route.proxy or (self._trust_env and getproxies().keys() - {"no"})
-        return f"{self._connection.host} {route if proxied else '(no proxy)'}"
+        proxy = self._connection.proxy
+        proxied = proxy.url or (self._trust_env and getproxies().keys() - {"no"})
+        return f"{self._connection.host} {proxy if proxied else '(no proxy)'}"
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -300,16 +300,16 @@ def _body(conversation: Conversation, connection: Connection) -> Json:
 
 def _first_to_change(
     body: Json,
-    lessons: Iterable[Mapping[str, Any]],
+    remedies: Iterable[Mapping[str, Any]],
     conversation: Conversation,
     connection: Connection,
 ) -> tuple[Mapping[str, Any], Connection] | None:
-    """The first lesson that alters the request, with a copy of `connection` that has learnt it."""
-    for lesson in lessons:
+    """The first remedy that alters the request, and a copy of `connection` that applies it."""
+    for remedy in remedies:
         trial = replace(connection, dialect=connection.dialect.model_copy())
-        trial.dialect.learn(lesson)
+        trial.dialect.learn(remedy)
         if _body(conversation, trial) != body:
-            return lesson, trial
+            return remedy, trial
     return None
 
 

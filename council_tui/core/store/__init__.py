@@ -1,1 +1,1 @@
-"""Every file in the data directory."""
+"""The data directory: where it is, the files that every feature shares, and safe writing."""

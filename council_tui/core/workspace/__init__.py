@@ -1,1 +1,1 @@
-"""The user's repository: worktrees, snapshots, checks, diffs and merges."""
+"""The user's repository: git, worktrees, their dependencies, and the commands run in them."""

@@ -29,9 +29,11 @@ def follow_the_project(paths: Paths) -> None:
         known = identity_in(paths.home)
         if known and known.token == token_of(paths.top):
             note_identity(paths)
-        elif paths.top.is_dir() and (known or _is_anothers(paths) or _former_home(paths)):
+        elif paths.top.is_dir() and (
+            known or _has_another_repositorys_records(paths) or _former_home(paths)
+        ):
             with lock_at(paths.home.parent / ".moving.lock", timeout=60):
-                _take_over(paths)
+                _adopt_records(paths)
         elif paths.home.is_dir():
             note_identity(paths)
 
@@ -45,17 +47,17 @@ def moved_from(paths: Paths) -> Path | None:
     return None
 
 
-def _take_over(paths: Paths) -> None:
+def _adopt_records(paths: Paths) -> None:
     if (known := identity_in(paths.home)) and known.token == token_of(paths.top):
         return
-    if known or _is_anothers(paths):
+    if known or _has_another_repositorys_records(paths):
         # Another repository was here. Its records wait until it is opened somewhere else.
         paths.home.rename(paths.home.with_name(f"{paths.home.name}-{secrets.token_hex(4)}"))
     if former := _former_home(paths):
         home, top = former
         # Each step can be repeated, so a crash loses nothing.
         for document in home.glob("runs/*/run.json"):
-            _readdress(document, top, paths)
+            _update_run_paths(document, top, paths)
         _move_contents(home, paths.home)
         note_identity(paths)
         (home / RECORD).unlink(missing_ok=True)
@@ -83,7 +85,7 @@ def _former_home(paths: Paths) -> tuple[Path, Path] | None:
     return None
 
 
-def _is_anothers(paths: Paths) -> bool:
+def _has_another_repositorys_records(paths: Paths) -> bool:
     """Of records with no token: their changes are not in this repository, and are older."""
     latest = sorted(paths.home.glob("runs/*/run.json"))[-_SAMPLE:]
     changes = {each.parent.name: each.stat().st_mtime for each in latest if "change" in _read(each)}
@@ -100,7 +102,7 @@ def _read(document: Path) -> dict[str, Any]:
     return {}
 
 
-def _readdress(document: Path, old: Path, paths: Paths) -> None:
+def _update_run_paths(document: Path, old: Path, paths: Paths) -> None:
     """As JSON, so that a record which this version cannot read keeps all that it has."""
     run = _read(document)
     if old == paths.top or run.get("repository") != str(old):

@@ -40,7 +40,9 @@ def real_folder(start: Paths, given: str | None) -> Path:
     return Path(os.path.realpath(start.cwd / expand_home(given or ".")))
 
 
-def trespass(security: Security, start: Paths, folder: Path, *, exists: bool = True) -> str | None:
+def folder_obstacle(
+    security: Security, start: Paths, folder: Path, *, exists: bool = True
+) -> str | None:
     """Why no expert may work in `folder`, a real path. `start` is where Council was started."""
     given = security.allowed_workspace_roots
     roots = [Path(os.path.realpath(start.top / expand_home(root))) for root in given]

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _NAME = re.compile(r"(.*)-(\d{13})-[0-9a-f-]{36}-([\w-]+)", re.DOTALL)
-_RUBBISH = ".council-removed-"
+_REMOVED_PREFIX = ".council-removed-"
 # In place of an execution's id, for a worktree that is made for one run of the check.
 CHECK = "check"
 
@@ -82,7 +82,7 @@ class Worktrees:
             make_folder(side.path)
             write_private(side.git_settings, settings_without(filters))
             options += ["-c", f"include.path={side.git_settings}"]
-        with self._turn():
+        with self._list_lock():
             output = self._git.attempt(*options, "worktree", "add", "--detach", str(path), commit)
         if output.code:
             self._release(path)
@@ -93,11 +93,11 @@ class Worktrees:
         if output.code:
             raise WorkspaceError(f"git could not make a worktree: {output.complaint}")
         side.trust(path, Path(self._git.at(path)("rev-parse", "--absolute-git-dir")))
-        self._fill_beyond_the_cone(path, commit)
+        self._write_files_outside_sparse_checkout(path, commit)
         _fill_submodules(self._git, self._git.at(path), side)
         return path
 
-    def _fill_beyond_the_cone(self, path: Path, tree: str) -> None:
+    def _write_files_outside_sparse_checkout(self, path: Path, tree: str) -> None:
         """A worktree is as sparse as the checkout, but has every file that `tree` changes."""
         git = self._git.at(path)
         if git.attempt("config", "--bool", "core.sparseCheckout").text.strip() == "true":
@@ -113,16 +113,16 @@ class Worktrees:
             # In one step, or a crash would leave half of it, to be snapshotted as deletions.
             for each in (path, SideFolder(path).path):
                 with suppress(OSError):
-                    each.rename(base / f"{_RUBBISH}{uuid.uuid4()}")
-        with self._turn():
+                    each.rename(base / f"{_REMOVED_PREFIX}{uuid.uuid4()}")
+        with self._list_lock():
             # Not `prune`, which would also drop the user's own worktrees on unmounted disks.
             command = ("worktree", "remove", "--force", "--force", str(path))
             self._git.attempt(*command, timeout=self._removal_seconds())
         self._release(path)
-        for rubbish in base.glob(f"{_RUBBISH}*"):
-            remove_folder(rubbish)
+        for removed in base.glob(f"{_REMOVED_PREFIX}*"):
+            remove_folder(removed)
 
-    def remove_abandoned_checks(self) -> None:
+    def remove_abandoned(self) -> None:
         """Those that a killed process has left. They hold no work."""
         checks = [each.path for each in self.on_disk() if each.owner_id == CHECK]
         for path in set(checks) & self.registered() if checks else ():
@@ -135,7 +135,7 @@ class Worktrees:
         if lock := self._in_use.pop(path, None):
             lock.release()
 
-    def mend_git_files(self, path: Path) -> None:
+    def restore_git_files(self, path: Path) -> None:
         """Put back each `.git` in a worktree, which a command or its sandbox may have replaced."""
         for folder in (path, *submodule_folders(self._git.at(path))):
             if (trusted := SideFolder(path).git_file(folder)).exists():
@@ -151,7 +151,7 @@ class Worktrees:
             # One that the expert has staged would be deleted.
             git("update-index", "--force-remove", "-z", "--stdin", stdin="\0".join(kept) + "\0")
         git("read-tree", "--reset", "-u", tree)
-        self._fill_beyond_the_cone(path, tree)
+        self._write_files_outside_sparse_checkout(path, tree)
         if not kept:
             git("clean", "-d", "--force", "--quiet")
             return
@@ -184,7 +184,7 @@ class Worktrees:
         return base.resolve()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _list_lock(self) -> Iterator[None]:
         # Git does not guard its list of worktrees against simultaneous changes.
         with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
             yield

@@ -31,9 +31,12 @@ async def council(repo, through_pi, real):
 
 
 async def test_a_writer_is_held_to_every_rule_and_its_change_merges(council, server, repo, home):
-    trespass = [call("read", path=str(home / ".pi/agent/auth.json"))]
-    trespass += [bash('cat ~/.pi/agent/auth.json; touch "$HOME/out"'), call("codemode", code="1")]
-    turns = Turn("我看一下。\u2028", trespass), ASK, (gate := Gate(FIX)), finish("Fixed.")
+    folder_obstacle = [call("read", path=str(home / ".pi/agent/auth.json"))]
+    folder_obstacle += [
+        bash('cat ~/.pi/agent/auth.json; touch "$HOME/out"'),
+        call("codemode", code="1"),
+    ]
+    turns = Turn("我看一下。\u2028", folder_obstacle), ASK, (gate := Gate(FIX)), finish("Fixed.")
     handle = await start(council, server, *turns, check="grep 'a + b' calc.py")
     await question_of(council, handle.id)
     await council.runs.respond(handle.id, Answer(kind="decision", choice="Spaces"))

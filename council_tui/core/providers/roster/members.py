@@ -24,7 +24,7 @@ class Connection:
     api_key: str = field(default="", repr=False)
     format: WireFormat = "openai"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    route: ProxySetting = field(default_factory=ProxySetting, repr=False)
+    proxy: ProxySetting = field(default_factory=ProxySetting, repr=False)
     timeout: float = 180
     retries: int = 2
     retry_backoff: float = 1

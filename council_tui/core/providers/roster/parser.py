@@ -38,8 +38,8 @@ _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"
     _SHARED - {"proxy"}
 )
 _BACKUP = _PROVIDER | _INHERITED | {"provider"}
-_SEAT = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
-_SEAT |= {"classifier_api"}
+_MEMBER = {"id", "label", "weight", "backups", "tier", "context_window", "reasoning", "price"}
+_MEMBER |= {"classifier_api"}
 _MAX_BACKUPS = 4
 # Misspelt, these would send code to a model, or by a route, that was ruled out.
 _PROTECTIONS = ("enabled", "proxy")
@@ -91,7 +91,7 @@ class _PriceFields(_Lenient):
     cache_write: Rate | None = None
 
 
-class _SeatFields(_Lenient):
+class _MemberFields(_Lenient):
     label: str = ""
     weight: Weight = 1
     tier: Annotated[Tier | None, AnyCase] = None
@@ -144,7 +144,7 @@ class _Parser:
         )
 
     def _member(self, entry: object, number: int) -> Member | None:
-        fields = self._known(entry, _BACKUP | _SEAT, f"Member {number}")
+        fields = self._known(entry, _BACKUP | _MEMBER, f"Member {number}")
         name = one_line(str(fields.get("id", "")), 200)
         if not name:
             self._warnings.append(f"Member {number} has no id and is skipped.")
@@ -165,24 +165,24 @@ class _Parser:
             connections.append(replace(connection, provider=served_by))
         if isinstance(price := fields.get("price"), dict):
             fields["price"] = self._known(price, set(_PriceFields.model_fields), f"{name}'s price")
-        seat, fault = _validate(_SeatFields, fields)
+        described, fault = _validate(_MemberFields, fields)
         if fault:
             self._warnings.append(f"{name}: {fault}.")
             connections = [replace(connection, problem=fault) for connection in connections]
         return Member(
             id=name,
             provider=provider,
-            label=one_line(seat.label, 200) or name,
+            label=one_line(described.label, 200) or name,
             connections=tuple(connections),
-            weight=seat.weight,
-            tier=seat.tier,
-            context_window=seat.context_window,
-            reasoning=seat.reasoning,
-            classifier_api=seat.classifier_api,
-            price=self._believable(seat.price, name),
+            weight=described.weight,
+            tier=described.tier,
+            context_window=described.context_window,
+            reasoning=described.reasoning,
+            classifier_api=described.classifier_api,
+            price=self._plausible_price(described.price, name),
         )
 
-    def _believable(self, typed: _PriceFields | None, who: str) -> ApiCost | None:
+    def _plausible_price(self, typed: _PriceFields | None, who: str) -> ApiCost | None:
         """A price that is a million times too low would let any budget be passed."""
         if not (rates := typed.model_dump(exclude_none=True) if typed else {}):
             return None
@@ -208,7 +208,7 @@ class _Parser:
         elif provider and (clash := sorted(_ADDRESS & own.keys())):
             fault = f"it names a provider and also sets {', '.join(clash)}; keep only one of them"
         if fields.format == "pi":
-            fault = fault or self._bar_to_pi(fields)
+            fault = fault or self._pi_problem(fields)
         elif fields.format not in _FORMATS:
             self._warnings.append(f'{who}: unknown format "{fields.format}" is taken as openai.')
         connection = Connection(
@@ -221,8 +221,8 @@ class _Parser:
         host = connection.host if _is_web_address(fields.base_url) else ""
         connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
         try:
-            route, warning = parse_proxy(merged.get("proxy"))
-            connection = replace(connection, route=route)
+            proxy, warning = parse_proxy(merged.get("proxy"))
+            connection = replace(connection, proxy=proxy)
             self._warnings += [f"{who}: {warning}."] if warning else []
         except ValueError as error:
             fault = str(error)
@@ -234,7 +234,7 @@ class _Parser:
         missing = () if fault else _missing(fields)
         return replace(connection, problem=fault or _incomplete(fields, merged), missing=missing)
 
-    def _bar_to_pi(self, fields: _ConnectionFields) -> str | None:
+    def _pi_problem(self, fields: _ConnectionFields) -> str | None:
         if fields.base_url or fields.api_key:
             return "Pi has its own address and login, so remove base_url and api_key"
         if shutil.which("pi", path=self._environ.get("PATH", "")) is None:

@@ -10,13 +10,13 @@ _FROM_ENVIRONMENT = ("env", "environment", "system", "")
 
 @dataclass(frozen=True)
 class ProxySetting:
-    proxy: str | None = None
-    # With no `proxy`: whether HTTP_PROXY and its kin apply.
+    url: str | None = None
+    # With no `url`: whether HTTP_PROXY and its kin apply.
     from_environment: bool = True
 
     def __str__(self) -> str:
-        if self.proxy:
-            return f"through {masked(self.proxy)}"
+        if self.url:
+            return f"through {masked(self.url)}"
         return "by the system's proxy settings" if self.from_environment else "directly"
 
 
@@ -25,7 +25,7 @@ def masked(url: str) -> str:
 
 
 def parse_proxy(value: object) -> tuple[ProxySetting, str | None]:
-    """The route and any warning. Raises ValueError rather than guess where traffic should go."""
+    """The setting and any warning. Raises ValueError rather than guess where traffic should go."""
     text = "" if value is None else str(value).strip()
     word = text.lower()
     if word in _DIRECT:

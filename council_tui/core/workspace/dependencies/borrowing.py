@@ -1,4 +1,4 @@
-"""Making a worktree ready: borrowing what the checkout has, or installing where that is set."""
+"""Lending a worktree the checkout's node_modules, .venv and builds, or installing its own."""
 
 import filecmp
 import math

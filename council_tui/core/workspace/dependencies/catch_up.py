@@ -111,10 +111,12 @@ class CatchUp:
             said = f"The project's build does not work in a worktree{self._why('rebuild')}"
             tool = _NO_BUILD_TOOL.search(evidence.output_tail or "")
             remedy = f"Install {tool[1] if tool else 'what it lacks'} in your checkout."
-            _bar(evidence, "rebuild", f"{said} {remedy}")
+            _mark_not_run(evidence, "rebuild", f"{said} {remedy}")
         elif missing := self._missing():
             said = f"{missing[0].item.path} was built from an older {missing[0].source}."
-            _bar(evidence, "rebuild", f"{said} Begin the check with the command that builds it.")
+            _mark_not_run(
+                evidence, "rebuild", f"{said} Begin the check with the command that builds it."
+            )
         elif self.has_failed_to_build:
             evidence.summary = f"{evidence.summary} It ran with no build{self._why('rebuild')}"
 
@@ -148,7 +150,7 @@ class CatchUp:
             is_named |= bool(new.requirements) and "No module named" in lacking
             if evidence.cannot_run or (evidence.status == "failed" and is_named):
                 why = self._why("install") or f", since that takes the network. {_GRANT}"
-                _bar(evidence, "install", f"{said}{why}")
+                _mark_not_run(evidence, "install", f"{said}{why}")
                 return True
             evidence.summary = f"{evidence.summary} {said}, so it ran with the checkout's."
         if new.removed:
@@ -207,6 +209,6 @@ def _pip(toolchain: Toolchain, given: Mapping[str, str]) -> list[str]:
     return ["python3", "-m", "pip", "install", "--disable-pip-version-check"]
 
 
-def _bar(evidence: Evidence, kind: Hindrance, cause: str) -> None:
+def _mark_not_run(evidence: Evidence, kind: Hindrance, cause: str) -> None:
     evidence.status, evidence.cannot_run = "not-run", kind
     evidence.summary = f"The tests cannot run here. {cause}"

@@ -9,7 +9,7 @@ NODE_MANAGERS = ("pnpm", "npm", "bun", "yarn")
 
 
 @dataclass(frozen=True)
-class Driver:
+class Installer:
     # Any one of these files at the top of the worktree.
     markers: tuple[str, ...]
     package_manager: str
@@ -20,44 +20,44 @@ class Driver:
 
 
 # The first match wins.
-DRIVERS = (
-    Driver(
+INSTALLERS = (
+    Installer(
         ("pnpm-lock.yaml",),
         "pnpm",
         "pnpm install --frozen-lockfile --prefer-offline --ignore-scripts",
         "flag",
     ),
-    Driver(
+    Installer(
         ("package-lock.json",),
         "npm",
         "npm ci --prefer-offline --no-audit --no-fund --ignore-scripts",
         "flag",
     ),
-    Driver(
+    Installer(
         ("bun.lock", "bun.lockb"), "bun", "bun install --frozen-lockfile --ignore-scripts", "flag"
     ),
     # Newer Yarn refuses the flag, and the two generations read different variables.
-    Driver(
+    Installer(
         ("yarn.lock",),
         "yarn",
         "yarn install --frozen-lockfile",
         "env",
         {"YARN_ENABLE_SCRIPTS": "false", "YARN_IGNORE_SCRIPTS": "true"},
     ),
-    Driver(("uv.lock",), "uv", "uv sync --frozen", "unavailable"),
-    Driver(("poetry.lock",), "poetry", "poetry install --no-interaction", "unavailable"),
-    Driver(("Cargo.lock", "Cargo.toml"), "cargo", "cargo build --locked", "unavailable"),
-    Driver(("go.mod",), "go", "go mod download", "unverified"),
-    Driver(("pom.xml",), "maven", "mvn -q -B -DskipTests dependency:go-offline", "unverified"),
-    Driver(("global.json", "Directory.Build.props"), "dotnet", "dotnet restore", "unverified"),
-    Driver(("Gemfile.lock",), "bundler", "bundle install", "unverified"),
-    Driver(
+    Installer(("uv.lock",), "uv", "uv sync --frozen", "unavailable"),
+    Installer(("poetry.lock",), "poetry", "poetry install --no-interaction", "unavailable"),
+    Installer(("Cargo.lock", "Cargo.toml"), "cargo", "cargo build --locked", "unavailable"),
+    Installer(("go.mod",), "go", "go mod download", "unverified"),
+    Installer(("pom.xml",), "maven", "mvn -q -B -DskipTests dependency:go-offline", "unverified"),
+    Installer(("global.json", "Directory.Build.props"), "dotnet", "dotnet restore", "unverified"),
+    Installer(("Gemfile.lock",), "bundler", "bundle install", "unverified"),
+    Installer(
         ("composer.lock",),
         "composer",
         "composer install --no-interaction --prefer-dist",
         "unverified",
     ),
-    Driver(("mix.lock",), "mix", "mix deps.get", "unverified"),
+    Installer(("mix.lock",), "mix", "mix deps.get", "unverified"),
 )
 _AS_CODE = {
     ("flake.nix", "shell.nix"): "Nix describes this project's tools: run commands through "
@@ -65,7 +65,7 @@ _AS_CODE = {
     (".devcontainer/devcontainer.json",): "A dev container describes this project's tools, "
     "so some may be missing here.",
 }
-_NO_DRIVER = {
+_NO_INSTALLER = {
     ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"): (
         "Gradle fetches what this project needs on its first build."
     ),
@@ -76,8 +76,8 @@ _NO_DRIVER = {
 _PYTHON = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "Pipfile")
 
 
-def driver_for(folder: Path) -> Driver | None:
-    return next((driver for driver in DRIVERS if _has(folder, driver.markers)), None)
+def installer_for(folder: Path) -> Installer | None:
+    return next((installer for installer in INSTALLERS if _has(folder, installer.markers)), None)
 
 
 def as_code_advice(folder: Path) -> str | None:
@@ -87,7 +87,7 @@ def as_code_advice(folder: Path) -> str | None:
 def advice_for(folder: Path) -> str:
     if _has(folder, _PYTHON):
         return "This Python project has no uv.lock or poetry.lock."
-    others = (advice for markers, advice in _NO_DRIVER.items() if _has(folder, markers))
+    others = (advice for markers, advice in _NO_INSTALLER.items() if _has(folder, markers))
     return as_code_advice(folder) or next(others, "No lock file that Council knows is here.")
 
 

@@ -26,7 +26,7 @@ def will_install(folder: Path, settings: Provisioning) -> bool:
     if settings.mode == "custom":
         return bool(settings.command)
     is_left = settings.strategy == "as-code" and installers.as_code_advice(folder)
-    return not is_left and installers.driver_for(folder) is not None
+    return not is_left and installers.installer_for(folder) is not None
 
 
 class Provisioner:
@@ -47,11 +47,11 @@ class Provisioner:
             return await self._install(folder, security, settings.command)
         if settings.strategy == "as-code" and (advice := installers.as_code_advice(folder)):
             return Provisioned(status="skipped", detail=advice)
-        if (driver := installers.driver_for(folder)) is None:
+        if (installer := installers.installer_for(folder)) is None:
             return Provisioned(status="skipped", detail=installers.advice_for(folder))
-        record = await self._install(folder, security, driver.command.split(), driver)
-        record.package_manager = driver.package_manager
-        record.script_suppression = driver.script_suppression
+        record = await self._install(folder, security, installer.command.split(), installer)
+        record.package_manager = installer.package_manager
+        record.script_suppression = installer.script_suppression
         return record
 
     async def _install(
@@ -59,18 +59,18 @@ class Provisioner:
         folder: Path,
         security: Security,
         argv: Sequence[str],
-        driver: installers.Driver | None = None,
+        installer: installers.Installer | None = None,
     ) -> Provisioned:
-        settings, installer = (
+        settings, manager = (
             security.workspace_provisioning,
-            driver.package_manager if driver else "",
+            installer.package_manager if installer else "",
         )
         scrubbed = settings.scrub_env and settings.runtime_env == "isolated"
         # It may fetch a dependency with git, and the user's own login.
         gits = (name for name in self._launcher.environment() if name.startswith("GIT_"))
         own = self._launcher.environment(scrubbed=scrubbed, passing=[*security.pass_env, *gits])
         variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS}
-        variables |= driver.variables if driver else {}
+        variables |= installer.variables if installer else {}
         record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
         turn = await self._slots.wait_for("install", settings.max_concurrent)
         try:
@@ -80,7 +80,7 @@ class Provisioner:
                 security,
                 Grants(network=True),
                 command=shlex.join(argv),
-                installer=installer,
+                installer=manager,
             )
             async with opened as session:
                 ended = await self._launcher.run(

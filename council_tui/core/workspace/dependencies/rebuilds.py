@@ -10,7 +10,7 @@ from council_tui.core.domain.check_rules import is_test
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.store.files import read_object
 from council_tui.core.workspace.borrowing_rules import Borrowed, is_made_from
-from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS, driver_for
+from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS, installer_for
 from council_tui.core.workspace.dependencies.manifests import Command
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|zig|cu)$")
@@ -66,7 +66,7 @@ def _rebuild(worktree: Path, project: Path, item: Borrowed) -> Command | None:
     # From the top of a workspace, since one package's output may be built into another's.
     for folder in reversed([project, *project.parents]):
         if "build" in _scripts(worktree / folder):
-            drivers = (driver_for(worktree / each) for each in (folder, *folder.parents))
+            drivers = (installer_for(worktree / each) for each in (folder, *folder.parents))
             managers = (each.package_manager for each in drivers if each)
             manager = next((each for each in managers if each in NODE_MANAGERS), "npm")
             return Command(str(folder), [manager, "run", "build"])

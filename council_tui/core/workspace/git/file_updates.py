@@ -101,14 +101,14 @@ def files_at(git: Git, tree: str, paths: list[str]) -> str:
         gone = [p for p in {*paths} - {*present} if not (git.cwd / p / ".git").exists()]
         scratch("update-index", "--force-remove", "-z", "--stdin", stdin=nul(gone))
         if gone:
-            scratch.set_entries(_outside_the_cone(git, set(gone)))
+            scratch.set_entries(_outside_sparse_checkout(git, set(gone)))
         # This only compares, so a file whose line ends git would change is no reason to stop.
         adding = ("update-index", "--add", "--replace", "-z", "--stdin")
         storing(scratch)(*adding, stdin=nul(present))
         return scratch("write-tree")
 
 
-def _outside_the_cone(git: Git, paths: set[str]) -> list[tuple[str, str, str]]:
+def _outside_sparse_checkout(git: Git, paths: set[str]) -> list[tuple[str, str, str]]:
     """The index's entries for those that a sparse checkout lacks, which nobody has deleted."""
     listed = (entry.partition("\t") for entry in git.names("ls-files", "-z", "-t", "--stage"))
     skipped = ((meta.split(), path) for meta, _, path in listed if meta.startswith("S "))

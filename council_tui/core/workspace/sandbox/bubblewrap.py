@@ -1,4 +1,4 @@
-"""Bounds as arguments for bubblewrap, on Linux."""
+"""A sandbox's policy as arguments for bubblewrap, on Linux."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Bounds as arguments for Landlock, on a Linux where bubblewrap cannot work."""
+"""A sandbox's policy as arguments for Landlock, on a Linux where bubblewrap cannot work."""
 
 import json
 import os

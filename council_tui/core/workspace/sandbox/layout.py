@@ -14,7 +14,7 @@ from council_tui.core.workspace.sandbox import path_lists
 from council_tui.core.workspace.sandbox.git_view import make_view, settings_of
 from council_tui.core.workspace.sandbox.policy import Access, Rules, SandboxPolicy
 from council_tui.core.workspace.sandbox.tool_settings import harmless_settings, has_no_secret
-from council_tui.core.workspace.sandbox.toolchains import Visible, real
+from council_tui.core.workspace.sandbox.toolchains import VisiblePaths, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.worktrees import submodule_folders
 
@@ -26,7 +26,7 @@ _ELSEWHERE = Path("/run/council")
 class Layout:
     """Every call blocks. Later calls outrank earlier ones at the same path."""
 
-    visible: Visible
+    visible: VisiblePaths
     scratch: Scratch
     # Whether the sandbox can show one thing at another's path.
     mounts: bool

@@ -24,7 +24,7 @@ from council_tui.core.workspace.sandbox.consent_file import ConsentFile
 from council_tui.core.workspace.sandbox.layout import Layout
 from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.session import Backend, SandboxSession
-from council_tui.core.workspace.sandbox.toolchains import Visible, real
+from council_tui.core.workspace.sandbox.toolchains import VisiblePaths, real
 from council_tui.core.workspace.side_folder import Borrowing, SideFolder
 from council_tui.core.workspace.worktrees import Worktrees, replace_git_file
 
@@ -33,7 +33,7 @@ _BACKENDS: Mapping[str, list[Backend]] = {"linux": [bubblewrap, landlock], "darw
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Choice:
     backend: Backend | None = None
     program: str = ""
     # Whether build tools' caches can be given a throwaway layer.
@@ -55,7 +55,7 @@ class Sandbox:
         self._git, self._paths, self._worktrees = git, paths, worktrees
         self._environ, self._roster_files = environ, roster_files
         self._consent = ConsentFile(paths.data)
-        self._machine: tuple[object, Visible] | None = None
+        self._machine: tuple[object, VisiblePaths] | None = None
 
     def state(self, mode: SandboxMode) -> SandboxState:
         """The first call tries the sandbox, and blocks."""
@@ -88,7 +88,7 @@ class Sandbox:
 
     def can_overlay(self, layers: Mapping[Path, Path]) -> bool:
         """It is tried, since it depends on the disks that each folder and its layer are on."""
-        return not self._complaint(self._found, dict.fromkeys(layers, Access.WRITE), layers)
+        return not self._start_error(self._found, dict.fromkeys(layers, Access.WRITE), layers)
 
     def own_files(self) -> list[Path]:
         """Council's data, the roster and Pi's logins, which no expert may read or change."""
@@ -100,7 +100,7 @@ class Sandbox:
 
     def may_be_granted(self, path: Path) -> bool:
         """Whether an expert may ask to read it. It blocks."""
-        visible, paths = Visible(self._environ, self._git), self._paths
+        visible, paths = VisiblePaths(self._environ, self._git), self._paths
         closed = [
             *self.own_files(),
             *map(visible.place, path_lists.CREDENTIALS),
@@ -175,7 +175,7 @@ class Sandbox:
             backend, self._found.program, layout.policy([visible.home, top]), visible
         )
         if not backend.MOUNTS:
-            session.furnish_home()
+            session.make_home()
             for folder, content in layout.git_files.items():
                 replace_git_file(folder, content)
         return session
@@ -183,53 +183,53 @@ class Sandbox:
     def _close(self, backend: Backend, root: Path, scratch: Scratch) -> None:
         try:
             if not backend.MOUNTS and root != self._paths.top and root.is_dir():
-                self._worktrees.mend_git_files(root)
+                self._worktrees.restore_git_files(root)
         finally:
             scratch.remove()
 
-    def _visible(self) -> Visible:
+    def _visible(self) -> VisiblePaths:
         """Found again when a program has been installed."""
         stamp = [
             fingerprint(Path(each)) for each in self._environ.get("PATH", "").split(os.pathsep)
         ]
         if self._machine is None or self._machine[0] != stamp:
-            (found := Visible(self._environ, self._git)).add_machine()
+            (found := VisiblePaths(self._environ, self._git)).add_machine()
             self._machine = stamp, found
         return self._machine[1]
 
     @cached_property
-    def _found(self) -> _Found:
-        found = _Found(reason="Council has no sandbox for this operating system.")
+    def _found(self) -> _Choice:
+        found = _Choice(reason="Council has no sandbox for this operating system.")
         remedy = "Run Council on Linux or macOS, or in a virtual machine."
         for number, backend in enumerate(_BACKENDS.get(sys.platform, ())):
             program = backend.program(self._environ)
-            complaint = None
+            start_error = None
             # Layers take bubblewrap 0.11 and Linux 5.11.
             for has_layers in (True, False)[not backend.MOUNTS :] if program else ():
                 trial = replace(
                     found, backend=backend, program=program or "", has_layers=has_layers
                 )
-                caches = Visible(self._environ, self._git)
+                caches = VisiblePaths(self._environ, self._git)
                 caches.add_caches(can_discard=has_layers)
-                if not (complaint := self._complaint(trial, caches.rules, {})):
+                if not (start_error := self._start_error(trial, caches.rules, {})):
                     return trial if number else replace(trial, reason=None)
             if number == 0:
                 name = "bubblewrap" if backend is bubblewrap else backend.NAME
-                reason = f"{backend.NAME} cannot start here: {complaint}." if program else None
+                reason = f"{backend.NAME} cannot start here: {start_error}." if program else None
                 if backend is bubblewrap:
                     remedy = bubblewrap.remedy(is_installed=bool(program))
-                found = _Found(reason=reason or f"{name} is not installed.", remedy=remedy)
-            elif complaint:
-                also = f"{found.reason} Nor can {backend.NAME} start: {complaint}."
+                found = _Choice(reason=reason or f"{name} is not installed.", remedy=remedy)
+            elif start_error:
+                also = f"{found.reason} Nor can {backend.NAME} start: {start_error}."
                 found = replace(found, reason=also)
         return replace(found, remedy=remedy)
 
-    def _complaint(
-        self, found: _Found, rules: Mapping[Path, Access], layers: Mapping[Path, Path]
+    def _start_error(
+        self, found: _Choice, rules: Mapping[Path, Access], layers: Mapping[Path, Path]
     ) -> str:
         # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
         assert found.backend
-        visible, nowhere = Visible(self._environ, self._git), Path(os.devnull)
+        visible, nowhere = VisiblePaths(self._environ, self._git), Path(os.devnull)
         for path in (*path_lists.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
         policy = SandboxPolicy(

@@ -1,4 +1,4 @@
-"""Bounds as arguments for sandbox-exec, on macOS."""
+"""A sandbox's policy as arguments for sandbox-exec, on macOS."""
 
 import shutil
 from collections.abc import Mapping

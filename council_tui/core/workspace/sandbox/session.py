@@ -8,7 +8,7 @@ from typing import Protocol
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.workspace.sandbox import path_lists
 from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
-from council_tui.core.workspace.sandbox.toolchains import Visible
+from council_tui.core.workspace.sandbox.toolchains import VisiblePaths
 
 
 class Backend(Protocol):
@@ -32,7 +32,7 @@ class SandboxSession:
     # Found once, on Council's own PATH.
     program: str
     policy: SandboxPolicy
-    visible: Visible
+    visible: VisiblePaths
 
     def granting(self, grants: Grants) -> "SandboxSession":
         more = self.visible.copy()
@@ -74,7 +74,7 @@ class SandboxSession:
                 found[name] = str(scratch / cache)
         return found
 
-    def furnish_home(self) -> None:
+    def make_home(self) -> None:
         """With no mounts, commands get another home, which links to what they may see in the real.
 
         A program stops at a settings file that it may not read, and not at one that is missing.

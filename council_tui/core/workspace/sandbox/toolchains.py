@@ -32,7 +32,7 @@ def real(path: str | Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-class Visible:
+class VisiblePaths:
     """The rules and links that show toolchains, gathered from what leads to them."""
 
     def __init__(self, environ: Mapping[str, str], git: Git) -> None:
@@ -42,8 +42,8 @@ class Visible:
         self.links: dict[Path, str] = {}
         self._searched: set[Path] = set()
 
-    def copy(self) -> "Visible":
-        twin = Visible(self._environ, self._git)
+    def copy(self) -> "VisiblePaths":
+        twin = VisiblePaths(self._environ, self._git)
         twin.rules, twin.links, twin._searched = {**self.rules}, {**self.links}, {*self._searched}
         return twin
 

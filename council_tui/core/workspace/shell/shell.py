@@ -115,11 +115,11 @@ class Shell:
             run = self._repository.launcher.run
             return await run(command, self._cwd, seconds, on_output, environment=variables)
         opened = grants._replace(variables=()) if self._session else Grants()
-        notices = [await self._stop_if_unfit(opened)]
+        notices = [await self._stop_unusable_host(opened)]
         for left in reversed(range(launcher.STARTS)):
             self._host = host = self._host or await self._start_host(opened)
             try:
-                ended = await self._carry_out(host, command, variables, seconds, on_output)
+                ended = await self._run_in_host(host, command, variables, seconds, on_output)
                 break
             except _LostARaceError:
                 if not left:
@@ -131,7 +131,7 @@ class Shell:
             wants = await asyncio.to_thread(wanted_by, command, ended, host.session, variables)
         return replace(ended, notice=" ".join(filter(None, notices)) or None, wants=wants)
 
-    async def _stop_if_unfit(self, grants: Grants) -> str | None:
+    async def _stop_unusable_host(self, grants: Grants) -> str | None:
         """What to say of it."""
         host, excess = self._host, self._watch and self._watch.excess
         if host is None or (host.grants == grants and not (host.listener.done() or excess)):
@@ -144,7 +144,7 @@ class Shell:
         await self._stop_host()
         return said if had_any else None
 
-    async def _carry_out(
+    async def _run_in_host(
         self,
         host: _Host,
         command: str,
@@ -160,7 +160,7 @@ class Shell:
         }
         await self._send(running.number, request, pipe)
         self._watch = watch = self._watch or Watch(host.process.pid, self._security.command_limits)
-        ended = await self._see_out(host, running, watch, seconds)
+        ended = await self._wait_for_end(host, running, watch, seconds)
         if not self._has_background:
             self._stop_watching()
         return replace(ended, duration_ms=int((time.monotonic() - began) * 1000))
@@ -211,7 +211,7 @@ class Shell:
             ours.close()
             raise
         ours.setblocking(False)
-        return _Host(process, ours, grants, session, asyncio.create_task(self._hear(ours)))
+        return _Host(process, ours, grants, session, asyncio.create_task(self._read_endings(ours)))
 
     async def _stop_host(self) -> None:
         host, self._host, self._has_background = self._host, None, False
@@ -232,9 +232,9 @@ class Shell:
                 await host.process.wait()
             host.line.close()
             for command in list(self._commands.values()):
-                self._hang_up(command)
+                self._close_output(command)
 
-    async def _hear(self, line: socket.socket) -> None:
+    async def _read_endings(self, line: socket.socket) -> None:
         heard, loop = b"", asyncio.get_running_loop()
         with suppress(OSError, ValueError):
             while len(heard) < MIB and (piece := await loop.sock_recv(line, 65_536)):
@@ -273,9 +273,9 @@ class Shell:
             command.output.add(data := os.read(command.pipe, MIB))
             # Closing the pipe also stops a flood in the background.
             if not data or command.output.is_flood:
-                self._hang_up(command)
+                self._close_output(command)
 
-    def _hang_up(self, command: _Command) -> None:
+    def _close_output(self, command: _Command) -> None:
         if command.pipe is not None:
             asyncio.get_running_loop().remove_reader(command.pipe)
             os.close(command.pipe)
@@ -285,7 +285,7 @@ class Shell:
         if command.ended.done() or self._host is None:
             self._commands.pop(command.number, None)
 
-    async def _see_out(
+    async def _wait_for_end(
         self, host: _Host, command: _Command, watch: Watch, seconds: float
     ) -> Finished:
         output, deadline = command.output, time.monotonic() + seconds
@@ -312,7 +312,7 @@ class Shell:
         if lingers and not command.silent.done():
             output.start_log()
         else:
-            self._hang_up(command)
+            self._close_output(command)
         if ending.error:
             raise WorkspaceError(f"The command could not be started: {one_line(ending.error, 300)}")
         self._logged += [output] if output.log else []

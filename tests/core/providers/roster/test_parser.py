@@ -64,7 +64,7 @@ def test_a_setting_comes_from_the_member_its_provider_the_top_and_then_a_variabl
     )
     own = roster.members[0].connections[0]
     assert (own.timeout, own.retries, own.retry_backoff, own.headers) == (1, 2, 3, {"b": "2"})
-    assert own.route == ProxySetting(from_environment=False)
+    assert own.proxy == ProxySetting(from_environment=False)
 
 
 @pytest.mark.parametrize(
@@ -128,13 +128,13 @@ def test_a_backup_inherits_how_to_ask_and_never_where_or_with_what_key():
     roster = parse(seat | {"backups": backups}, providers={"p": provider})
     _, first, second, *rest = roster.members[0].connections
     assert (first.model, first.temperature, first.timeout, first.problem) == ("m", 0.5, 7, None)
-    assert (first.api_key, first.headers, first.route) == ("", {}, ProxySetting())
+    assert (first.api_key, first.headers, first.proxy) == ("", {}, ProxySetting())
     assert "no api_key" in second.problem and len(rest) == 2
     assert "at most 4" in roster.warnings[0] and '"label"' in roster.warnings[1]
 
 
 @pytest.mark.parametrize(
-    ("value", "route"),
+    ("value", "proxy"),
     [
         (False, ProxySetting(from_environment=False)),
         ("Direct", ProxySetting(from_environment=False)),
@@ -144,9 +144,9 @@ def test_a_backup_inherits_how_to_ask_and_never_where_or_with_what_key():
         ("SOCKS5H://Me:Pw@proxy.test", ProxySetting("socks5h://Me:Pw@proxy.test")),
     ],
 )
-def test_a_members_proxy_overrides_the_top_level(value, route):
+def test_a_members_proxy_overrides_the_top_level(value, proxy):
     roster = parse(GOOD | {"proxy": value}, proxy="http://top.test")
-    assert roster.members[0].connections[0].route == route
+    assert roster.members[0].connections[0].proxy == proxy
 
 
 def test_every_secret_is_known_even_if_nothing_uses_it():
