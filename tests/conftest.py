@@ -19,6 +19,7 @@ from council_tui.core.workspace.sandbox import landlock
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.demo.stand_in.server import ModelServer
 from tests.support.command import KEY, Cli
+from tests.support.event_loop import watch_locks
 from tests.support.repos import CALC, Repo
 from tests.support.routers import Judge, set_router
 from tests.support.scripts import finish, in_order
@@ -215,3 +216,10 @@ def judge(roster, server):
     with Judge() as judge:
         set_router(roster, server, judge)
         yield judge
+
+
+@pytest.fixture(autouse=True)
+def no_lock_blocks_the_event_loop(monkeypatch):
+    found = watch_locks(monkeypatch)
+    yield
+    assert found == []

@@ -12,8 +12,8 @@ from council_tui.core.domain.roles import RoleId, TaskClass
 from council_tui.core.jobs import inspection
 from council_tui.core.jobs.inspection import BillingOrigin, Inspection
 from council_tui.core.limits.assessment import AssessmentStatus
+from council_tui.core.limits.routes import BillingSource
 from council_tui.core.limits.token_caps import ProviderLimits
-from council_tui.core.staffing.candidates import BillingSource
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.staffing.team import Plan
 

@@ -7,7 +7,7 @@ from council_tui.core import CalibrationQuote, Grade, RosterEntry, Standing
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing, money, plural
 from council_tui.core.limits.assessment import Calibration
-from council_tui.core.staffing.candidates import BILLING_REASONS
+from council_tui.core.limits.routes import BILLING_REASONS
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import count, role_name
 

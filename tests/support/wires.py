@@ -5,7 +5,7 @@ import socket
 
 from council_tui.core.domain.conversation import Conversation, ToolResult, ToolSpec, UserMessage
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.providers.client import ModelClient
+from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.roster.parser import parse_roster
 from council_tui.demo.stand_in.turns import Raw
 
@@ -70,7 +70,8 @@ class Caller:
     async def ask(self, conversation=None, **fields):
         member = {"id": "m", "retries": 0, "retry_backoff": 0} | self.fields | fields
         roster, self.deltas = parse_roster({"members": [member]}, {}), []
-        async with ModelClient(roster.members[0], KeyGuard(roster.secrets), self.hook) as client:
+        async with ConnectionPool(KeyGuard(roster.secrets)) as connections:
+            client = ModelClient(roster.members[0], connections, self.hook)
             conversation = conversation or Conversation(messages=[UserMessage("Hi")])
             return await client.complete(conversation, self.deltas.append)
 

@@ -85,12 +85,12 @@ class Setup:
         )
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:
-        from council_tui.core.providers.transport import Transport
+        from council_tui.core.providers.transport import HttpTransport
 
         if endpoint.format == "pi":
             raise CouncilError("Pi's models come from `Council.pi.providers()`.")
         connection = replace(self._trial(endpoint, "any").connections[0], timeout=20)
-        transport = await asyncio.to_thread(Transport, connection, self._guard)
+        transport = await asyncio.to_thread(HttpTransport, connection, self._guard)
         try:
             ids = await transport.list_models()
         except CouncilError as error:
@@ -107,11 +107,8 @@ class Setup:
         connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)
         # Or a model that spent it all on reasoning would be asked again, with more.
         connection.dialect.learn({"highest_limit": 32})
-        alone, lines = (
-            replace(member, connections=(connection,)),
-            ConnectionPool(self._guard, self._environ),
-        )
-        async with ModelClient(alone, self._guard, lines=lines) as client:
+        async with ConnectionPool(self._guard, self._environ) as connections:
+            client = ModelClient(replace(member, connections=(connection,)), connections)
             await client.complete(Conversation(messages=[UserMessage("Say OK.")]), lambda _: None)
 
     def add_models(

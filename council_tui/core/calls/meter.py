@@ -1,125 +1,137 @@
-"""Paying for one conversation's requests: reserve the worst case, send, then settle."""
+"""Paying for one request: take a slot, reserve the worst case, send, then settle."""
 
 import asyncio
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
 
+from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
 from council_tui.core.limits import budget
 from council_tui.core.limits.budget import Account, BudgetReachedError
+from council_tui.core.limits.routes import Route
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
 from council_tui.core.providers.request_hook import RequestHook
-from council_tui.core.providers.roster.members import Connection, Member
-from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.shield import to_completion
 
+# Gives None once every budget has made room, and otherwise the one that has none.
+Reserve = Callable[[], Awaitable[Account | None]]
+# Returns once it has reserved that many dollars, or raises BudgetReachedError.
+MakeRoom = Callable[[Reserve, float], Awaitable[None]]
 
-class Till(RequestHook):
-    """`holder` must hold a slot while it has a reservation, or it is taken to have been killed."""
+
+async def wait_for_room(reserve: Reserve, amount: float) -> None:
+    """Wait while other requests hold the room, and refuse if there is none."""
+    while short := await reserve():
+        if not short.may_have_room(amount):
+            raise BudgetReachedError(short, amount)
+        await asyncio.sleep(0.1)
+
+
+@dataclass(frozen=True)
+class Payer:
+    """Whose requests they are, and what they count against."""
+
+    # It holds a slot while it has a reservation, or it is taken to have been killed.
+    id: str
+    role: str
+    shared_budget: SharedBudget
+    daily_usd: float | None
+    tokens: TokenTally
+    on_unsaved: Callable[[CouncilError], None]
+    on_settled: Callable[[Route, Usage], None] = lambda *_: None
+    make_room: MakeRoom = wait_for_room
+    # By route: the size of the last request that the provider counted, and its count.
+    last_counted: dict[str, tuple[int, Usage]] = field(default_factory=dict, init=False)
+
+    @property
+    def is_budgeted(self) -> bool:
+        return bool(self.shared_budget.account or self.daily_usd)
+
+    def must_reserve_for(self, route: Route) -> bool:
+        return self.is_budgeted and route.billing.billing_type in BY_THE_TOKEN
+
+
+class Meter(RequestHook):
+    """Sees each attempt at one request, retries and backups included."""
 
     def __init__(
         self,
-        holder: str,
-        role: str,
-        routes: Mapping[str, Candidate],
-        shared_budget: SharedBudget,
-        daily_usd: float | None,
+        payer: Payer,
+        routes: Mapping[str, Route],
         log: SpendingLog,
-        on_settled: Callable[[Candidate, Usage], None],
-        on_unsaved: Callable[[CouncilError], None],
+        make_way: Callable[[Route, ExitStack], Awaitable[None]],
     ) -> None:
-        self._holder, self._role, self._routes = holder, role, routes
-        self._shared_budget, self._daily, self._log = shared_budget, daily_usd, log
-        self._on_settled, self._on_unsaved = on_settled, on_unsaved
-        # Of the request under way. It counts on the day that it was sent.
+        """What `make_way` puts on its stack is held until the attempt has been settled."""
+        self._payer, self._routes, self._log, self._make_way = payer, routes, log, make_way
+        # Of the attempt under way. It counts on the day that it was sent.
         self._route, self._day, self._bytes, self._reserved = "", "", 0, 0.0
-        # By route: the size of the last request that the provider counted, and its count.
-        self._last: dict[str, tuple[int, Usage]] = {}
-
-    def fitted(self, member: Member) -> Member:
-        """With the connections that may be used, each with the output limit that a budget needs."""
-
-        def fit(connection: Connection) -> Connection:
-            if connection.key not in self._routes:
-                return replace(connection, problem=connection.problem or "routing bars it")
-            if connection.max_tokens or not self._is_budgeted(connection.key):
-                return connection
-            return replace(connection, max_tokens=budget.output_limit(bool(member.reasoning)))
-
-        return replace(member, connections=tuple(map(fit, member.connections)))
+        self._held = ExitStack()
 
     async def admit(self, route: str, request_bytes: int, max_output_tokens: int | None) -> None:
         self._route, self._bytes, self._day, amount = route, request_bytes, day_key(now()), 0.0
-        if self._is_budgeted(route):
-            price = self._routes[route].model.api_cost
+        payer, going_to = self._payer, self._routes[route]
+        if payer.must_reserve_for(going_to):
+            price = going_to.model.api_cost
             assert price and max_output_tokens, "routing admits nothing that a budget cannot hold"
-            tokens = budget.input_bound(request_bytes, self._last.get(route))
+            tokens = budget.input_bound(request_bytes, payer.last_counted.get(route))
             amount = budget.worst_case(price, tokens, max_output_tokens)
         try:
-            await self._make_room(amount)
+            await self._make_way(going_to, self._held)
+            await payer.make_room(partial(self._reserve, amount), amount)
         except BaseException:
             # It may have been reserved for by now, and will not be sent.
             self.settle(Usage())
             raise
 
     def settle(self, usage: Usage) -> None:
-        route = self._routes[self._route]
-        usage, billing = usage.priced(route.model.api_cost), route.billing.billing_type
+        with self._held:
+            self._pay(self._routes[self._route], usage)
+
+    def _pay(self, route: Route, usage: Usage) -> None:
+        payer, billing = self._payer, route.billing.billing_type
+        usage = usage.priced(route.model.api_cost)
         reserved, self._reserved = self._reserved, 0
         if usage.approximate and reserved > (usage.estimated_cost or 0):
             # What the provider has not counted, such as unseen reasoning, may be the worst case.
             usage = usage.model_copy(update={"estimated_cost": round(reserved, 8)})
-        self._shared_budget.settle(reserved, (charge := usage.charge(billing)) or 0)
-        if self._shared_budget.job_limit:
-            self._shared_budget.job_limit.add(usage, charge)
+        payer.shared_budget.settle(reserved, (charge := usage.charge(billing)) or 0)
+        if payer.shared_budget.job_limit:
+            payer.shared_budget.job_limit.add(usage, charge)
         if usage.tokens:
-            self._on_settled(route, usage)
+            payer.tokens.add(route, usage)
+            payer.on_settled(route, usage)
             if not usage.approximate:
-                self._last[self._route] = self._bytes, usage
+                payer.last_counted[self._route] = self._bytes, usage
         elif not reserved:
             return
-        row = SpendRow(kind="settled", execution_id=self._holder, usd=charge, usage=usage)
-        row.model, row.billing, row.role = route.key, billing, self._role
+        row = SpendRow(kind="settled", execution_id=payer.id, usd=charge, usage=usage)
+        row.model, row.billing, row.role = route.key, billing, payer.role
         try:
             self._log.add(self._day, row)
         except CouncilError as error:
-            self._on_unsaved(error)
-
-    async def _make_room(self, amount: float) -> None:
-        """Wait while other requests hold the room, and refuse if there is none."""
-        while short := await self._reserve(amount):
-            if not short.may_have_room(amount):
-                raise BudgetReachedError(short, amount)
-            await asyncio.sleep(0.1)
-
-    def _is_budgeted(self, route: str) -> bool:
-        is_metered = self._routes[route].billing.billing_type in BY_THE_TOKEN
-        return is_metered and bool(self._shared_budget.account or self._daily)
+            payer.on_unsaved(error)
 
     async def _reserve(self, amount: float) -> Account | None:
-        """None once every budget has made room. Otherwise the one that has none."""
-        self._day, route, limit = (
-            day_key(now()),
-            self._routes[self._route],
-            self._shared_budget.job_limit,
-        )
+        self._day, payer, route = day_key(now()), self._payer, self._routes[self._route]
+        limit = payer.shared_budget.job_limit
         if limit and route.costs_money and not limit.has_room(amount):
             return limit
         if not amount:
             return None
-        if short := self._shared_budget.reserve(amount):
+        if short := payer.shared_budget.reserve(amount):
             return short
-        row = SpendRow(kind="reserved", execution_id=self._holder, usd=amount)
-        row.model, row.billing, row.role = route.key, route.billing.billing_type, self._role
+        row = SpendRow(kind="reserved", execution_id=payer.id, usd=amount)
+        row.model, row.billing, row.role = route.key, route.billing.billing_type, payer.role
 
         def record() -> Account | None:
-            short = self._log.reserve(self._day, row, self._daily)
+            short = self._log.reserve(self._day, row, payer.daily_usd)
             # On this thread, so that a cancellation cannot leave a row that nobody settles.
             self._reserved = 0 if short else amount
             return short
@@ -127,17 +139,11 @@ class Till(RequestHook):
         try:
             return await to_completion(record)
         except CouncilError as error:
-            if self._daily:
+            if payer.daily_usd:
                 raise
-            self._on_unsaved(error)
+            payer.on_unsaved(error)
             self._reserved = amount
             return None
         finally:
             if not self._reserved:
-                self._shared_budget.settle(amount, 0)
-
-
-def weighted(tokens: int, route: Candidate) -> int:
-    """As its provider's caps count them."""
-    # Rounded first, since 30 × 0.1 is a little over 3 in binary.
-    return math.ceil(round(tokens * route.billing.multiplier, 6))
+                payer.shared_budget.settle(amount, 0)

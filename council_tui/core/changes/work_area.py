@@ -21,7 +21,7 @@ from council_tui.core.checks.check import Check, overall, run_check, run_check_o
 from council_tui.core.domain.changes import Merge
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.record import now
+from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import listing
@@ -228,7 +228,7 @@ class CheckoutArea(WorkArea):
 
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         # Two at once could not tell their work apart, and undoing one would undo both.
-        self._turn = await self._repository.turns.wait_for("checkout", 1)
+        self._turn = await self._repository.turns.acquire("checkout", new_id("turn"), 1)
         if (await self._repository.checkout()).obstacle is None:
             await to_completion(self._keep_the_files_as_they_are)
         return self._path

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.domain.record import new_id
 from council_tui.core.domain.results import Evidence
 from council_tui.core.store.files import fingerprint, make_folder, write_atomically
 from council_tui.core.workspace.dependencies.freshness import last_written
@@ -33,7 +34,7 @@ class Baseline:
     async def result(self, *, afresh: bool = False) -> Evidence | None:
         """Whoever comes second waits for the first. None if it did not end in time."""
         path, asked = await asyncio.to_thread(self._path), time.time()
-        turn = await self._repository.turns.wait_for(path.stem, 1)
+        turn = await self._repository.turns.acquire(path.stem, new_id("turn"), 1)
         try:
             with suppress(OSError, ValueError):
                 known, age = Evidence.model_validate_json(path.read_bytes()), asked - _time(path)

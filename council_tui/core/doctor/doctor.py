@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import get_args
 
 from council_tui.core.api.overview import Overview
@@ -10,18 +9,16 @@ from council_tui.core.api.setup import Setup
 from council_tui.core.doctor import files, machine, models, workspace
 from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding, Findings
 from council_tui.core.doctor.read_only_limits import ReadOnlyLimits
-from council_tui.core.domain.errors import ConfigError, CouncilError
+from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.jobs.services import Services, Session
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.models import RouterModels
 from council_tui.core.router.router import Router
-from council_tui.core.router.settings import RouterSettings
 from council_tui.core.staffing.candidates import candidates_for
-from council_tui.core.staffing.snapshot import StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot, with_the_router
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.moved_projects import moved_from
@@ -123,19 +120,15 @@ class Doctor:
 
     def _snapshot(self, roster: Roster) -> StaffingSnapshot:
         """As staffing would gather it, but with defaults in place of whatever is broken."""
-        router_models, conditions = (
-            RouterModels(RouterSettings(), roster),
-            self._limits.conditions(),
+        conditions = self._limits.conditions()
+        candidates, router_models = with_the_router(
+            candidates_for(describe(roster), conditions),
+            roster,
+            conditions,
+            self._services.router_files,
         )
-        with suppress(ConfigError):
-            router_models = RouterModels(self._services.router_files.load().settings, roster)
-        candidates = candidates_for(describe(roster), conditions)
-        if router_models.is_on_roster:
-            candidates += [
-                router_models.virtual(c)
-                for c in candidates
-                if c.key == router_models.targets.standard
-            ]
+        # A router whose settings are broken is a finding of its own.
+        candidates = [each for each in candidates if each.model.available or not each.model.virtual]
         untried, worktrees = SandboxState(mode="off", active=False), self._repository.worktrees
         return StaffingSnapshot(
             roster, conditions, candidates, Checkout(), [], [], worktrees, untried, router_models

@@ -1,21 +1,22 @@
-"""What an execution leaves for later routing: tokens against caps, markers and telemetry."""
+"""An execution's usage, and what it leaves for routing: token counts, markers and telemetry."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from council_tui.core.calls.meter import weighted
+from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.failures import FAILURE_PREFIX, Outage
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report
-from council_tui.core.domain.results import PersistenceError, Result
+from council_tui.core.domain.results import ModelCost, PersistenceError, Result
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip, listing, one_line
 from council_tui.core.experts.context import RunContext
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach
+from council_tui.core.limits.routes import Route
+from council_tui.core.limits.token_caps import Ledger
 from council_tui.core.staffing.telemetry_file import TelemetryFile, row_for
 
 
@@ -26,41 +27,35 @@ class RunAccounts:
         self, limits: LimitFiles, telemetry: TelemetryFile, run: Run, context: RunContext
     ) -> None:
         self._limits, self._telemetry, self._run, self._context = limits, telemetry, run, context
-        # Input and output tokens by route, and the weighted tokens that the ledger has of them.
-        self._used, self._booked = Counter[str](), Counter[str]()
+        self.tokens = TokenTally(limits.ledger)
         self._capped: set[str] = set()
         self._marked: dict[str, Marker] = {}
         self._unsaved: list[str] = []
 
-    @property
-    def unbooked(self) -> Counter[str]:
-        used, routes = list(self._used.items()), self._context.routes
-        return Counter({key: weighted(tokens, routes[key]) for key, tokens in used}) - self._booked
-
-    def note_usage(self, route: str, usage: Usage) -> None:
-        """Cached tokens are free of the caps."""
-        self._used[route] += usage.input_tokens + usage.output_tokens
+    def note_usage(self, route: Route, usage: Usage) -> None:
+        run, billing = self._run, route.billing
+        run.usage = run.usage.plus(usage)
+        run.metered = (
+            run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
+        )
+        if self._context.router_models:
+            spent = {each.model: each for each in run.by_model or ()}
+            total = spent[route.key].usage.plus(usage) if route.key in spent else usage
+            cost = total.charge(billing.billing_type)
+            spent[route.key] = ModelCost(model=route.key, usage=total, cost_usd=cost)
+            run.by_model = list(spent.values())
+        weighted = (usage.input_tokens + usage.output_tokens) * billing.multiplier
+        run.cap_share += weighted / route.limits.daily_token_cap
 
     def note_unsaved(self, error: Exception) -> None:
         if (detail := clip(str(error), 500)) not in self._unsaved:
             self._unsaved.append(detail)
 
     def book_tokens(self) -> None:
-        for key, tokens in self.unbooked.items():
-            provider, at = self._context.routes[key].model.provider, now()
-            with self._saving():
-                ledger = self._limits.ledger.add({provider: tokens})
-                self._booked[key] += tokens
-                limits = ledger.limits(provider, self._limits.policy.load().caps(provider), at)
-                if (reached := limits.cap_reached) and key not in self._capped:
-                    self._capped.add(key)
-                    until = limits.renewal(at)
-                    self._mark(
-                        key,
-                        Marker(
-                            kind="quota-exhausted", observed_at=at, expires_at=until, reason=reached
-                        ),
-                    )
+        with self._saving():
+            if booked := self.tokens.book():
+                for route in booked[0]:
+                    self._mark_if_capped(route, booked[1])
 
     def note_outage(self, model: str, outage: Outage, said: str) -> None:
         reason = one_line(said.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500)
@@ -90,6 +85,19 @@ class RunAccounts:
         metadata.persistence_errors = [
             PersistenceError(model=self._run.model, detail=detail) for detail in self._unsaved
         ] or None
+
+    def _mark_if_capped(self, route: Route, ledger: Ledger) -> None:
+        provider, at = route.model.provider, now()
+        limits = ledger.limits(provider, self._limits.policy.load().caps(provider), at)
+        if (reached := limits.cap_reached) and route.key not in self._capped:
+            self._capped.add(route.key)
+            marker = Marker(
+                kind="quota-exhausted",
+                observed_at=at,
+                expires_at=limits.renewal(at),
+                reason=reached,
+            )
+            self._mark(route.key, marker)
 
     def _mark(self, key: str, marker: Marker) -> None:
         keys = reach(marker.kind, key, self._context.roster.by_key)

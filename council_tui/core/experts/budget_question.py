@@ -1,100 +1,54 @@
-"""Keeping an execution's usage up to date, and asking for more when its budget runs out."""
+"""Waiting for room in an execution's budgets, and asking for more when they run out."""
 
+import asyncio
 import math
-from collections.abc import Callable
 
-from council_tui.core.calls.meter import Till
+from council_tui.core.calls.meter import Reserve
 from council_tui.core.domain.config import dollars_in
 from council_tui.core.domain.interactions import DecisionRequest, Option
-from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
-from council_tui.core.domain.results import ModelCost
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
-from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.questions import Asker
 from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
-from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.store.registry import Owned
 
 _STOP = "Stop here"
 
 
-class Meter(Till):
+class BudgetQuestion:
     def __init__(
-        self,
-        owned: Owned[Run],
-        context: RunContext,
-        log: SpendingLog,
-        asker: Asker,
-        accounts: RunAccounts,
+        self, owned: Owned[Run], context: RunContext, log: SpendingLog, asker: Asker
     ) -> None:
-        run, daily = owned.work, context.config.budget.daily_usd
-        role = "calibration" if context.is_trial else run.role
-        super().__init__(
-            run.id,
-            role,
-            context.routes,
-            context.shared_budget,
-            daily,
-            log,
-            self._count,
-            accounts.note_unsaved,
-        )
-        self._owned, self._run, self._context = owned, run, context
-        self._asker, self._accounts = asker, accounts
+        self._owned, self._run, self._log, self._asker = owned, owned.work, log, asker
+        self._shared_budget, self._daily = context.shared_budget, context.config.budget.daily_usd
+        self._may_ask = owned.work.host == "app" and not context.is_trial
         self._short: Account | None = None
         # What to report if the time limit passes while other requests hold the room.
         self.held_up: BudgetReachedError | None = None
 
-    def for_classifier(self, also: Callable[[Candidate, Usage], None]) -> Till:
-        """On the same budgets, but it asks for no more: the router does without an answer."""
-
-        def count(route: Candidate, usage: Usage) -> None:
-            self._count(route, usage)
-            also(route, usage)
-
-        paying = self._routes, self._shared_budget, self._daily, self._log
-        return Till(self._run.id, "classifier", *paying, count, self._accounts.note_unsaved)
-
-    def _count(self, route: Candidate, usage: Usage) -> None:
-        run, billing = self._run, route.billing
-        run.usage = run.usage.plus(usage)
-        run.metered = (
-            run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
-        )
-        self._accounts.note_usage(route.key, usage)
-        if self._context.router_models:
-            spent = {each.model: each for each in run.by_model or ()}
-            total = spent[route.key].usage.plus(usage) if route.key in spent else usage
-            cost = total.charge(billing.billing_type)
-            spent[route.key] = ModelCost(model=route.key, usage=total, cost_usd=cost)
-            run.by_model = list(spent.values())
-        weighted = (usage.input_tokens + usage.output_tokens) * billing.multiplier
-        run.cap_share += weighted / route.limits.daily_token_cap
-
-    async def _make_room(self, amount: float) -> None:
+    async def make_room(self, reserve: Reserve, amount: float) -> None:
         while True:
-            await self._asker.wait_while(lambda: self._must_wait(amount))
+            await self._asker.wait_while(lambda: self._must_wait(reserve, amount))
             if self._shared_budget.refusal:
                 raise self._shared_budget.refusal
             if self._short is None:
                 return
             await self._ask_for_more(self._short, amount)
 
-    async def _must_wait(self, amount: float) -> bool:
+    async def _must_wait(self, reserve: Reserve, amount: float) -> bool:
         """While another seat asks for more, or other requests hold the room. Else it reserves."""
-        self._day, self._short, shared_budget = day_key(now()), None, self._shared_budget
-        if not (shared_budget.is_paused or shared_budget.refusal):
-            self._short = await self._reserve(amount)
-        short = self._short
+        shared_budget = self._shared_budget
+        may_reserve = not (shared_budget.is_paused or shared_budget.refusal)
+        self._short = short = await reserve() if may_reserve else None
+        has_reserved = may_reserve and short is None
         is_crowded = short is not None and short.may_have_room(amount)
         self.held_up = BudgetReachedError(short, amount) if short and is_crowded else None
-        is_waiting = is_crowded or (shared_budget.is_paused and not self._reserved)
+        is_waiting = is_crowded or (shared_budget.is_paused and not has_reserved)
         if is_waiting != bool(self._run.awaits_budget):
             self._run.awaits_budget = is_waiting or None
             self._owned.save_soon()
@@ -103,14 +57,16 @@ class Meter(Till):
     async def _ask_for_more(self, short: Account, amount: float) -> None:
         """In the app, one seat asks for the whole job."""
         shared_budget = self._shared_budget
-        if self._run.host != "app" or self._context.is_trial:
+        if not self._may_ask:
             shared_budget.refusal = BudgetReachedError(short, amount)
             return
 
-        def is_moot() -> bool:
+        async def is_moot() -> bool:
             """It was raised for another job, or a new day has begun."""
-            today = self._log.today(self._daily) if short.scope == "day" else None
-            return today is not None and today.spent_usd + amount <= (today.budget_usd or 0) - 1e-7
+            if short.scope != "day":
+                return False
+            today = await asyncio.to_thread(self._log.today, self._daily)
+            return today.spent_usd + amount <= (today.budget_usd or 0) - 1e-7
 
         if isinstance(short, JobLimit):
             what = "This task has reached its limit"
@@ -139,5 +95,5 @@ class Meter(Till):
                 row = SpendRow(kind="allowed", execution_id=self._run.id, usd=limit)
                 row.instead_of = self._daily
                 self._log.add(day_key(now()), row)
-            elif answer or not is_moot():
+            elif answer or not await is_moot():
                 shared_budget.refusal = BudgetReachedError(short, amount)

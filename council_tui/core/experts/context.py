@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
+from council_tui.core.calls.provider_slots import KeptSlot
+from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.changes.records import ChangeRecords
 from council_tui.core.domain.config import Config
 from council_tui.core.limits.files import LimitFiles
@@ -11,9 +14,7 @@ from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import RouterModels
-from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.telemetry_file import TelemetryFile
-from council_tui.core.store.slots import Slot
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
 
@@ -23,11 +24,11 @@ class RunContext:
     """What an execution needs beyond its `Run`."""
 
     roster: Roster
-    # By key: the seated model, and the backups that it may use.
-    routes: Mapping[str, Candidate]
+    # Of the seated model and its backups.
+    routes: Routes
     config: Config
     # Its place at the provider, which the execution gives up when it ends.
-    slot: Slot
+    slot: KeptSlot
     shared_budget: SharedBudget
     # The text of the role's skills, by name.
     skills: Mapping[str, str]
@@ -39,9 +40,8 @@ class RunContext:
     caveats: Sequence[str] = ()
     # A calibration: nobody answers its questions, and it teaches nothing about a role.
     is_trial: bool = False
-    # For the router, which checks the session's route policy before each request.
+    # If the seated model is the router.
     router_models: RouterModels | None = None
-    session_key: str = "default"
 
 
 @dataclass(frozen=True)
@@ -54,3 +54,5 @@ class ExecutionServices:
     telemetry: TelemetryFile
     records: ChangeRecords
     router_files: RouterFiles
+    # Only where a screen shares the event loop.
+    throttle: TurnThrottle | None

@@ -3,18 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
-from functools import partial
 from pathlib import Path
 
-from council_tui.core.agents.builtin.instructions import Instructions
-from council_tui.core.agents.builtin.loop import AgentLoop
-from council_tui.core.agents.builtin.model_source import FixedModel, RoutedModel
-from council_tui.core.agents.builtin.tools.arguments import path_in
-from council_tui.core.agents.builtin.tools.base import ToolContext
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
-from council_tui.core.agents.builtin.tools.toolbox import Toolbox
-from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
-from council_tui.core.agents.builtin.turns import Turns
+from council_tui.core.agents.agent import AgentTask
+from council_tui.core.agents.file_access import FileAccess
 from council_tui.core.changes.retention import Retention
 from council_tui.core.changes.work_area import (
     CheckoutArea,
@@ -23,7 +15,6 @@ from council_tui.core.changes.work_area import (
     WorktreeLostError,
 )
 from council_tui.core.checks.check import Check
-from council_tui.core.domain.conversation import Conversation, ToolCall, UserMessage
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.record import now
@@ -33,16 +24,16 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.accounts import RunAccounts
-from council_tui.core.experts.budget_question import Meter
+from council_tui.core.experts.agent_choice import open_agent
+from council_tui.core.experts.agent_host import RunHost
+from council_tui.core.experts.budget_question import BudgetQuestion
 from council_tui.core.experts.context import ExecutionServices, RunContext
-from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.core.experts.prompt import system_prompt, without_check_report
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
 from council_tui.core.experts.terminal_window import open_window
 from council_tui.core.experts.writer_check import WriterCheck
 from council_tui.core.limits.budget import BudgetReachedError
-from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.registry import Owned
 from council_tui.core.store.shield import to_completion
@@ -53,25 +44,16 @@ _TRACK_SECONDS = 2.0
 
 
 class Execution:
-    def __init__(
-        self,
-        services: ExecutionServices,
-        run: Run,
-        context: RunContext,
-        throttle: TurnThrottle | None,
-    ) -> None:
+    def __init__(self, services: ExecutionServices, run: Run, context: RunContext) -> None:
         store, repository, self._services = services.store, services.repository, services
         observability = context.config.security.observability
         run.recorded = observability.recording
         self.run, self._context, self._repository = run, context, repository
-        self._store, self._guard, self._throttle = store, repository.git.guard, throttle
+        self._guard = repository.git.guard
         # Registered before any slow step, so that an abort can always find it.
         self.owned: Owned[Run] = store.runs.claim(run)
         self._recorder = Recorder(store.paths.stream(run.id), run, observability, self._guard)
         self._accounts = RunAccounts(services.limits, services.telemetry, run, context)
-        self._guardrails = GuardrailMonitor(context.config.security.guardrails, run)
-        self._caveats = list(context.caveats)
-        self._model_caveats: list[str] = []
         self._work_area: WorkArea | None = None
         if run.in_place:
             self._work_area = CheckoutArea(repository, run)
@@ -83,9 +65,17 @@ class Execution:
         self._checking = self._work_area and WriterCheck(
             repository, context.config, self.owned, self._work_area, self._recorder, self._asker
         )
+        self._budget = BudgetQuestion(self.owned, context, services.limits.spending, self._asker)
+        self._host = RunHost(
+            self.owned,
+            context,
+            self._guard,
+            self._recorder,
+            self._asker,
+            self._work_area,
+            self._checking.start_on_the_base if self._checking else lambda: None,
+        )
         self._clock: asyncio.Timeout | None = None
-        self._loop: AgentLoop | None = None
-        self._meter: Meter | None = None
         # The expert's summary, once it has finished and only the check remains.
         self._account = ""
 
@@ -171,8 +161,8 @@ class Execution:
                     await self._checking.conclude(report)
             return report
         except TimeoutError:
-            if self._meter and self._meter.held_up:
-                return self._at_budget(self._meter.held_up)
+            if self._budget.held_up:
+                return self._at_budget(self._budget.held_up)
             limit = f"{self.run.timeout_ms / 1000:g} s"
             advice = "A follow-up can continue its work."
             return self._cut_short(failure("timeout", f"No result within {limit}. {advice}"))
@@ -215,78 +205,46 @@ class Execution:
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
         check = Check.of(run, context.config)
-        tool_context = ToolContext(files, self._repository, check, recorder.tool_output, shell)
-        grants = context.config.security.tool_grants.get(run.role, ())
-        toolbox, asker = Toolbox(ROLES[run.role], tool_context, grants), self._asker
-        run.grants = toolbox.lasting_grants
-        if self._checking:
-            self._checking.start_on_the_base()
-        self._loop = AgentLoop(self.owned, toolbox, recorder, asker, self._guard, self._guardrails)
-        self._loop.may_ask = not context.is_trial
-        self._loop.after_turn = partial(self._checkpoint, files)
-        task = self._guard.redact(f"{run.task}\n\n{context.handover}".strip())
-        instructions = Instructions(run, context, self._store, self._repository, files, recorder)
-        prompt = system_prompt(run, context.skills, str(check) if check else None)
-        system = self._guard.redact(f"{prompt}\n\n{await instructions.at_start()}".strip())
-        conversation = Conversation(
-            system, [UserMessage(task)], reasoning_level=run.reasoning_level
+        task = AgentTask(
+            ROLES[run.role],
+            self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),
+            self._guard.redact(f"{run.task}\n\n{context.handover}".strip()),
+            without_check_report(run.instructions) if run.instructions else run.task,
+            run.reasoning_level,
+            files,
+            shell,
+            check,
+            security.tool_grants.get(run.role, ()),
         )
-        meter = self._meter = Meter(
-            self.owned, context, self._services.limits.spending, asker, self._accounts
-        )
+        services, host, make_room = self._services, self._host, self._budget.make_room
         async with (
-            aclosing(self._model_source(meter)) as model_source,
+            open_agent(services, self.owned, context, self._accounts, make_room, host) as agent,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            turns = Turns(run, model_source, recorder, self._throttle)
-            self._model_caveats = model_source.caveats
-            turns.note_user(
-                without_check_report(run.instructions) if run.instructions else run.task
-            )
-            return await self._loop.converse(turns, conversation, instructions)
-
-    async def _checkpoint(self, files: FileAccess, calls: list[ToolCall], is_last: bool) -> None:
-        if self._work_area is None:
-            return
-        typed = [path_in(call) for call in calls if call.name in ("write", "edit")]
-        is_due = not is_last and bool(typed or any(call.name == "bash" for call in calls))
-
-        def resolved() -> Iterator[Path]:
-            for given in filter(None, typed):
-                with suppress(ToolError, OSError):
-                    yield files.resolve(given)
-
-        written = await asyncio.to_thread(list, resolved()) if typed else []
-        await self._work_area.checkpoint(written, is_due=is_due)
-
-    def _model_source(self, meter: Meter) -> FixedModel:
-        lines = ConnectionPool(self._guard, self._repository.launcher.environment())
-        shared = self._context, meter, lines, self._guard
-        if self._context.router_models:
-            return RoutedModel(self.owned, *shared, self._services, self._accounts, self._recorder)
-        return FixedModel(self.run, *shared)
+            return await agent.run(task, host)
 
     def _open_window(self) -> None:
-        variables, streams = self._repository.launcher.environment(), self._store.paths.streams
+        variables, streams = (
+            self._repository.launcher.environment(),
+            self._services.store.paths.streams,
+        )
         settings = self._context.config.security.observability
         if limitation := open_window(variables, self.run, streams, settings):
-            self._caveats.append(limitation)
+            self._host.caveats.append(limitation)
 
     def _watch_the_clock(self) -> None:
         deadline = self._clock.when() if self._clock and self.run.phase == "working" else None
         if deadline is not None and not self.run.awaits_budget:
             left_ms = (deadline - asyncio.get_running_loop().time()) * 1000
-            for warning in self._guardrails.at(1 - left_ms / self.run.timeout_ms):
-                self._recorder.warned(warning)
-                self.owned.save_soon()
+            self._host.time_used(1 - left_ms / self.run.timeout_ms)
 
     async def _track(self) -> None:
         calls_seen, run = 0, self.run
         while True:
             await asyncio.sleep(_TRACK_SECONDS)
-            if self._accounts.unbooked:
+            if self._accounts.tokens.has_unbooked:
                 await to_completion(self._accounts.book_tokens)
-            calls = self._loop.calls_done if self._loop else 0
+            calls = self._host.calls_done
             if self._work_area and run.phase == "working" and calls != calls_seen:
                 calls_seen = calls
                 with suppress(WorkspaceError, OSError):
@@ -312,8 +270,7 @@ class Execution:
 
     def _risks(self) -> list[str]:
         caveats = [
-            *self._caveats,
-            *self._model_caveats,
+            *self._host.caveats,
             *(self._work_area.risks if self._work_area else ()),
         ]
         with suppress(OSError):
@@ -340,6 +297,6 @@ class Execution:
         return self._cut_short(report)
 
     def _cut_short(self, report: Report) -> Report:
-        if words := self._account or (self._loop and self._loop.last_text):
+        if words := self._account or self._host.last_text:
             report.summary += f"\n\nIts last words: {clip(words, 2000)}"
         return report

@@ -51,7 +51,9 @@ class Asker:
                     await asyncio.sleep(POLL_SECONDS)
 
     async def ask_for_council(
-        self, request: DecisionRequest | ToolRequest, is_moot: Callable[[], bool] = lambda: False
+        self,
+        request: DecisionRequest | ToolRequest,
+        is_moot: Callable[[], Awaitable[bool]] | None = None,
     ) -> Answer | None:
         """A question that takes none of the expert's rounds. It is withdrawn once it is moot."""
         run, inbox = self._owned.work, self._owned.inbox
@@ -71,7 +73,7 @@ class Asker:
             self._owned.save()
             try:
                 while not inbox.answer_to(number) and time.monotonic() - opened < patience:
-                    if is_moot():
+                    if is_moot and await is_moot():
                         unanswered = "No answer is needed any more."
                         break
                     await asyncio.sleep(POLL_SECONDS)

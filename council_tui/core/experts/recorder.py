@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
-from council_tui.core.agents.builtin.tools.base import Outcome
+from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
 from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
@@ -116,7 +116,7 @@ class Recorder:
             self._fragment_bytes += len(text.encode())
             self._output.add(text)
 
-    def tool_finished(self, call: ToolCall, outcome: Outcome) -> None:
+    def tool_finished(self, call: ToolCall, outcome: ToolOutcome) -> None:
         self._output.flush()
         self._call = None
         result = {"ok": outcome.ok, "added": outcome.added, "removed": outcome.removed}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id
@@ -42,7 +41,6 @@ class Dispatcher:
         self._services, self._checks = services, checks
         self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
-        self._throttle = TurnThrottle() if host == "app" else None
 
     @property
     def live_ids(self) -> list[str]:
@@ -89,8 +87,11 @@ class Dispatcher:
     def start(self, run: Run, context: RunContext) -> Handle[Result]:
         from council_tui.core.experts.execution import Execution
 
-        with context.slot.released_on_failure():
-            execution = Execution(self._services, run, context, self._throttle)
+        try:
+            execution = Execution(self._services, run, context)
+        except BaseException:
+            context.slot.release()
+            raise
         return self.adopt(execution.owned, execution.carry_out())
 
     def refuse(self, run: Run, report: Report) -> Handle[Result]:

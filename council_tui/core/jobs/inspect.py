@@ -11,7 +11,8 @@ from council_tui.core.experts.terminal_window import NO_WINDOW, terminal_in
 from council_tui.core.jobs import inspection
 from council_tui.core.jobs.inspection import CompositionsView, Inspection
 from council_tui.core.jobs.services import Services
-from council_tui.core.staffing.candidates import BILLING_REASONS, Candidate
+from council_tui.core.limits.routes import BILLING_REASONS
+from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import weights_for
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 

@@ -7,9 +7,9 @@ from council_tui.core.domain.roles import Factor, RoleId
 from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.limits.assessment import AssessmentFile, AssessmentStatus
 from council_tui.core.limits.route_policy import EffectivePolicy, PolicyEntry
+from council_tui.core.limits.routes import BillingSource
 from council_tui.core.limits.spending import Today
 from council_tui.core.limits.token_caps import ProviderLimits
-from council_tui.core.staffing.candidates import BillingSource
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.store.skills import Skill
 from council_tui.core.workspace.placement import Isolation

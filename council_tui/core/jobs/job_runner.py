@@ -140,10 +140,13 @@ class JobRunner:
                     return None
                 return run, services.dispatcher.refuse(run, refusal(run, context))
             run.origin = posting.origin and posting.origin.model_copy()
-            with context.slot.released_on_failure():
+            try:
                 if run.origin is None:
                     uncommitted = request.include_uncommitted
                     await place(self._git, snapshot, run, include_uncommitted=uncommitted)
+            except BaseException:
+                context.slot.release()
+                raise
         except CouncilError as error:
             report = Report("failed", str(error), failure_type="permission_error")
             return run, services.dispatcher.refuse(run, report)

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from council_tui.core.calls.provider_slots import KeptSlot
 from council_tui.core.changes.origins import fresh_origin
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.failures import FailureType
@@ -36,7 +37,7 @@ async def take_seat(
         routes = await asyncio.to_thread(
             snapshot.routes, chosen, budgeted=criteria.budgeted, saved=run.router_state
         )
-        slot = await asyncio.to_thread(slots.claim, limits.provider, run.id, limits.max_concurrency)
+        slot = await slots.try_acquire(limits.provider, run.id, limits.max_concurrency)
         if slot is None:
             # Someone took the last since the snapshot was read. The provider's models share this.
             limits.in_flight = limits.max_concurrency
@@ -51,14 +52,16 @@ async def take_seat(
             why = ranking.excluded.get(planned or "", "it has left the roster")
             caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
         context = RunContext(
-            snapshot.roster, routes, snapshot.config, slot, shared_budget, skills, caveats=caveats
+            snapshot.roster,
+            routes,
+            snapshot.config,
+            KeptSlot(slots, run.id, limits.provider, slot),
+            shared_budget,
+            skills,
+            caveats=caveats,
         )
         if chosen.model.virtual:
-            return replace(
-                context,
-                router_models=snapshot.router_models,
-                session_key=snapshot.conditions.session_key,
-            )
+            return replace(context, router_models=snapshot.router_models)
         return context
     return ranking
 

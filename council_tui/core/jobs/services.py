@@ -83,6 +83,7 @@ class Services:
 
     @cached_property
     def dispatcher(self) -> Dispatcher:
+        from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
         from council_tui.core.experts.context import ExecutionServices
         from council_tui.core.jobs.dispatch import Dispatcher
 
@@ -94,6 +95,7 @@ class Services:
                 self.telemetry,
                 self.records,
                 self.router_files,
+                TurnThrottle() if self.session.host == "app" else None,
             ),
             self.check_file,
             self.session.host,

@@ -1,99 +1,67 @@
-"""Putting one request to a member, within route policy, caps, slots and budgets."""
+"""Putting a question to one member, and writing down its answer, its cost or its failure."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from council_tui.core.calls.gate import Gate, SlotQueue
-from council_tui.core.calls.meter import Till, weighted
+from council_tui.core.calls.caller import Caller
+from council_tui.core.calls.meter import Payer
+from council_tui.core.calls.policy import PANEL
+from council_tui.core.calls.provider_slots import RequestSlots
+from council_tui.core.calls.token_tally import TokenTally
+from council_tui.core.calls.usable_routes import Routes, routes_for
 from council_tui.core.domain.conversation import Conversation, Delta, Image, Reply, UserMessage
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Model, Usage
+from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.files import LimitFiles
+from council_tui.core.limits.routes import Route
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.panel.debate import Statement
 from council_tui.core.panel.prompts import CUT_OFF
-from council_tui.core.providers.client import ConnectionPool, ModelClient
+from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member, Roster
-from council_tui.core.providers.roster.prices import describe, route_of
-from council_tui.core.staffing.candidates import Candidate, RatingCache
 
 
-class Hall:
-    """What outlasts a call: open connections, and what is known of the roster."""
+class MemberCalls:
+    """The requests of one debate, verdict or vote, under one budget."""
 
-    def __init__(self, limits: LimitFiles, guard: KeyGuard) -> None:
-        self.limits, self.guard = limits, guard
-        self.lines = ConnectionPool(guard)
-        self.queue = SlotQueue(limits.slots)
-        self._ratings = RatingCache()
-        self._described: tuple[Roster, list[Model]] | None = None
-
-    def standing(self, roster: Roster) -> tuple[Conditions, list[Candidate]]:
-        """Blocks."""
-        conditions = self.limits.conditions()
-        if (described := self._described) is None or described[0] is not roster:
-            self._described = described = roster, describe(roster)
-        return conditions, self._ratings.candidates(described[1], conditions, {})
-
-
-class Floor:
-    """Serves one call."""
-
-    def __init__(self, hall: Hall, roster: Roster, budget_usd: float | None) -> None:
-        self._hall, self._roster, self._shared_budget = (
-            hall,
-            roster,
-            SharedBudget(budget_usd, scope="panel"),
-        )
-        self._conditions: Conditions | None = None
-        self._candidates: dict[str, Candidate] = {}
-        self._unbooked = Counter[str]()
+    def __init__(
+        self,
+        limits: LimitFiles,
+        connections: ConnectionPool,
+        slots: RequestSlots,
+        roster: Roster,
+        budget_usd: float | None,
+    ) -> None:
+        self._limits, self._connections, self._slots = limits, connections, slots
+        self._roster, self._shared_budget = roster, SharedBudget(budget_usd, scope="panel")
+        self._tokens = TokenTally(limits.ledger)
+        self._routes = Routes({}, {}, PANEL)
+        self._daily_usd: float | None = None
         self.warnings: list[str] = []
 
-    async def open(self) -> None:
-        """Before each round, since the last may have reached a cap."""
-        self._conditions, candidates = await asyncio.to_thread(self._hall.standing, self._roster)
-        self._conditions.require_known_rules()
-        self._candidates = {each.key: each for each in candidates}
+    async def begin_round(self, members: Sequence[Member]) -> Routes:
+        """The limits are read again, since the last round may have reached a cap."""
 
-    def book(self) -> None:
-        """Blocks."""
-        used, self._unbooked = self._unbooked, Counter()
+        def read() -> None:
+            (conditions := self._limits.conditions()).require_known_rules()
+            self._daily_usd = conditions.config.budget.daily_usd
+            budgeted = bool(self._shared_budget.account)
+            self._routes = routes_for(members, self._roster, conditions, PANEL, budgeted=budgeted)
+
+        await asyncio.to_thread(read)
+        return self._routes
+
+    def end_round(self) -> None:
+        """It blocks."""
         try:
-            if used:
-                self._hall.limits.ledger.add(used)
+            self._tokens.book()
         except CouncilError as error:
             self._note_unsaved(error)
-
-    def admitted(
-        self, member: Member, *, sighted: bool = False
-    ) -> tuple[Member, dict[str, Candidate]]:
-        """With a problem on each connection that may not be used, and the others by key."""
-        assert self._conditions
-        is_budgeted = self._shared_budget.account or self._conditions.config.budget.daily_usd
-        connections, routes = [], dict[str, Candidate]()
-        for each in member.connections:
-            problem = "Pi serves only experts" if each.format == "pi" else each.problem
-            if not problem:
-                route = route_of(member, each, self._candidates, self._conditions)
-                # A marker steers routing. Here the caller has chosen, and the provider can refuse.
-                problem = route.barred[1] if route.barred else route.limits.cap_reached
-                if is_budgeted and not route.fits_a_budget:
-                    problem = problem or "its price is unknown, so no budget can hold it"
-                problem = problem or (
-                    "it cannot see images" if sighted and not each.vision else None
-                )
-                routes |= {} if problem else {each.key: route}
-            connections.append(replace(each, problem=problem))
-        return replace(member, connections=tuple(connections)), routes
 
     async def ask(
         self,
@@ -103,7 +71,7 @@ class Floor:
         on: Callable[[Delta], None],
     ) -> None:
         """Fills in `said`. Whatever goes wrong is this member's failure, and nobody else's."""
-        said.model, said.cost_usd, guard = member.model, 0, self._hall.guard
+        said.model, said.cost_usd, guard = member.model, 0, self._connections.guard
         try:
             reply = await self._complete(member, conversation, said, on)
         except CouncilError as error:
@@ -128,26 +96,29 @@ class Floor:
         said: Statement,
         on: Callable[[Delta], None],
     ) -> Reply:
-        def count(route: Candidate, usage: Usage) -> None:
+        def count(route: Route, usage: Usage) -> None:
             charge, known = usage.charge(route.billing.billing_type), said.cost_usd
             said.cost_usd = None if charge is None or known is None else round(known + charge, 8)
             said.tokens += usage.tokens
-            tokens = usage.input_tokens + usage.output_tokens
-            self._unbooked[route.model.provider] += weighted(tokens, route)
 
         asked = conversation.messages[0]
-        assert isinstance(asked, UserMessage) and self._conditions
-        sighted = any(isinstance(part, Image) for part in asked.attachments)
-        (member, routes), hall = self.admitted(member, sighted=sighted), self._hall
-        if not routes:
+        assert isinstance(asked, UserMessage)
+        member = self._routes.usable(member)
+        if any(isinstance(part, Image) for part in asked.attachments):
+            member = _sighted(member)
+        if member.problem:
             raise CouncilError(f"It cannot be asked: {member.problem}.")
-        id, daily = new_id("panel"), self._conditions.config.budget.daily_usd
-        log, noted = hall.limits.spending, self._note_unsaved
-        till = Till(id, "panel", routes, self._shared_budget, daily, log, count, noted)
-        is_budgeted = bool(daily or self._shared_budget.account)
-        gate = Gate(id, routes, till, hall.queue, self._unbooked, must_hold=is_budgeted)
-        client = ModelClient(till.fitted(member), hall.guard, gate, hall.lines)
-        return await client.complete(conversation, on, _vet)
+        payer = Payer(
+            new_id("panel"),
+            "panel",
+            self._shared_budget,
+            self._daily_usd,
+            self._tokens,
+            self._note_unsaved,
+            count,
+        )
+        caller = Caller(payer, self._slots, self._connections, self._limits.spending)
+        return await caller.complete(member, self._routes, conversation, on, _vet)
 
     def _note_unsaved(self, error: CouncilError) -> None:
         if (warning := f"Council could not save what was spent: {error}") not in self.warnings:
@@ -161,3 +132,11 @@ def _vet(reply: Reply) -> None:
         advice = "Raise its max_tokens." if reply.truncated else "Ask again, or use another model."
         raise ProviderError(f"It sent only its reasoning, and no answer. {advice}")
     raise ProviderError("It sent an empty reply. Ask again, or check its model name.")
+
+
+def _sighted(member: Member) -> Member:
+    connections = (
+        each if each.problem or each.vision else replace(each, problem="it cannot see images")
+        for each in member.connections
+    )
+    return replace(member, connections=tuple(connections))

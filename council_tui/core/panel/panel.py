@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from council_tui.core.calls.provider_slots import RequestSlots
 from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import DecisionRequest
@@ -17,7 +18,7 @@ from council_tui.core.panel import materials, participants, prompts, roster_tabl
 from council_tui.core.panel.ballots import Poll
 from council_tui.core.panel.debate import Debate, Round
 from council_tui.core.panel.debate_files import DebateFiles, Debates, DebatesInMemory
-from council_tui.core.panel.member_calls import Floor, Hall
+from council_tui.core.panel.member_calls import MemberCalls
 from council_tui.core.panel.progress import PanelProgress, Watcher
 from council_tui.core.panel.requests import (
     DebateRequest,
@@ -30,6 +31,7 @@ from council_tui.core.panel.review import review_of
 from council_tui.core.panel.round_runner import RoundRunner
 from council_tui.core.panel.transcript import rounds_in
 from council_tui.core.panel.vote import take_vote
+from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.providers.transport import load_networking
@@ -51,7 +53,8 @@ class Panel:
         file_warnings: Callable[[], list[str]],
     ) -> None:
         self._file_warnings, self._source, self._guard = file_warnings, source, guard
-        self._hall = Hall(limits, guard)
+        self._limits, self._slots = limits, RequestSlots(limits.slots)
+        self._connections = ConnectionPool(guard)
         self._debates: Debates = DebateFiles(paths.data / "debates")
         self._access = materials.MaterialAccess(paths.cwd)
 
@@ -63,7 +66,7 @@ class Panel:
         self._debates = DebatesInMemory() if shared else self._debates
 
     async def aclose(self) -> None:
-        await self._hall.lines.aclose()
+        await self._connections.aclose()
 
     async def prepare(self) -> None:
         """Load now what the first call would otherwise wait for. It contacts nobody."""
@@ -160,12 +163,12 @@ class Panel:
     ) -> Debate:
         roster = self._source.load()
         with self._opened(id) as debate:
-            floor, progress = (
-                Floor(self._hall, roster, budget_usd),
+            calls, progress = (
+                self._calls(roster, budget_usd),
                 PanelProgress(debate, self._guard),
             )
             await RoundRunner(
-                debate, roster, floor, materials.Loaded(), self._debates, progress, watcher
+                debate, roster, calls, materials.Loaded(), self._debates, progress, watcher
             ).sum_up()
         return debate
 
@@ -187,7 +190,7 @@ class Panel:
         roster = self._source.load()
         members = participants.members_named(roster, models or await self._usual())
         task = self._guard.redact(task)
-        return await take_vote(Floor(self._hall, roster, None), members, task, asked, watcher)
+        return await take_vote(self._calls(roster, None), members, task, asked, watcher)
 
     async def review_request(self, task: str, diff: Diff) -> DebateRequest:
         """For `debate`: the usual members review a change."""
@@ -216,9 +219,11 @@ class Panel:
         return [each.id for each in await self.members() if each.usual] or None
 
     async def _admitted(self, roster: Roster) -> list[Member]:
-        floor = Floor(self._hall, roster, None)
-        await floor.open()
-        return [floor.admitted(member)[0] for member in roster.members]
+        routes = await self._calls(roster, None).begin_round(roster.members)
+        return [routes.usable(member) for member in roster.members]
+
+    def _calls(self, roster: Roster, budget_usd: float | None) -> MemberCalls:
+        return MemberCalls(self._limits, self._connections, self._slots, roster, budget_usd)
 
     def _new(self, prompt: str) -> Debate:
         if not prompt.strip():
@@ -268,10 +273,10 @@ class Panel:
         if request.system is not None:
             debate.system = self._guard.redact(encodable(request.system)).strip() or None
         participants.seat_members(debate, members, has_image=loaded.has_image)
-        floor, kept_in = (
-            Floor(self._hall, roster, request.budget_usd),
+        calls, kept_in = (
+            self._calls(roster, request.budget_usd),
             self._debates if keep else None,
         )
         return RoundRunner(
-            debate, roster, floor, loaded, kept_in, PanelProgress(debate, self._guard), watcher
+            debate, roster, calls, loaded, kept_in, PanelProgress(debate, self._guard), watcher
         )

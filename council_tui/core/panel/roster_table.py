@@ -90,9 +90,9 @@ async def probe(members: Sequence[Member], guard: KeyGuard, on_line: Callable[[s
 
 async def served_by(connection: Connection, guard: KeyGuard) -> list[str]:
     """The ids that its endpoint lists, which costs no tokens. Raises CouncilError."""
-    from council_tui.core.providers.transport import Transport
+    from council_tui.core.providers.transport import HttpTransport
 
-    transport = Transport(replace(connection, timeout=_PROBE_SECONDS), guard)
+    transport = HttpTransport(replace(connection, timeout=_PROBE_SECONDS), guard)
     try:
         async with asyncio.timeout(_PROBE_SECONDS):
             return await transport.list_models()

@@ -10,7 +10,7 @@ from council_tui.core.panel import prompts
 from council_tui.core.panel.debate import Debate, Round, Statement, Voice
 from council_tui.core.panel.debate_files import Debates
 from council_tui.core.panel.materials import Loaded
-from council_tui.core.panel.member_calls import Floor
+from council_tui.core.panel.member_calls import MemberCalls
 from council_tui.core.panel.progress import PanelProgress, Watcher
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.store.shield import to_completion
@@ -23,13 +23,13 @@ class RoundRunner:
         self,
         debate: Debate,
         roster: Roster,
-        floor: Floor,
+        calls: MemberCalls,
         loaded: Loaded,
         kept_in: Debates | None,
         progress: PanelProgress,
         watcher: Watcher | None,
     ) -> None:
-        self._debate, self._floor, self._loaded, self._kept_in = debate, floor, loaded, kept_in
+        self._debate, self._calls, self._loaded, self._kept_in = debate, calls, loaded, kept_in
         self._members = {member.id: member for member in roster.members}
         self._progress, self._watcher = progress, watcher or (lambda _: None)
 
@@ -44,7 +44,7 @@ class RoundRunner:
         ]
         if with_steelman and basis and (steelman := debate.steelman):
             asked.append((steelman, prompts.objection(debate, basis, steelman)))
-        await self._floor.open()
+        await self._begin([voice for voice, _ in asked])
         said = [Statement(letter=voice.letter) for voice, _ in asked]
         debate.rounds.append(Round(number=number, statements=[*said, *guests]))
         messages = [UserMessage(text, self._loaded.parts) for _, text in asked]
@@ -56,7 +56,7 @@ class RoundRunner:
         debate, latest = self._debate, self._debate.rounds[-1]
         voices = debate.unheard
         said = [Statement(letter=voice.letter) for voice in voices]
-        await self._floor.open()
+        await self._begin(voices)
         again = {each.letter for each in said}
         latest.statements = [*(s for s in latest.statements if s.letter not in again), *said]
         asked = Conversation(debate.system or "", [UserMessage(debate.prompt, self._loaded.parts)])
@@ -70,11 +70,14 @@ class RoundRunner:
         if not able:
             debate.warnings.append("There is no verdict, since no member answered.")
             return
-        await self._floor.open()
         writer = max(able, key=lambda voice: voice.weight)
+        await self._begin([writer])
         debate.verdict = Statement(letter=writer.letter)
         conversation = Conversation(messages=[UserMessage(prompts.summing_up(debate))])
         await self._hear([writer], [conversation], [debate.verdict])
+
+    async def _begin(self, voices: list[Voice]) -> None:
+        await self._calls.begin_round([self._members[voice.member or ""] for voice in voices])
 
     async def _hear(
         self, voices: list[Voice], conversations: list[Conversation], said: list[Statement]
@@ -104,7 +107,7 @@ class RoundRunner:
                 progress.remarks[letter] = "thinking" if delta.reasoning else ""
 
         try:
-            await self._floor.ask(self._members[voice.member or ""], conversation, said, on_delta)
+            await self._calls.ask(self._members[voice.member or ""], conversation, said, on_delta)
         finally:
             self._debate.cost_usd = round(self._debate.cost_usd + (said.cost_usd or 0), 8)
             self._debate.unpriced |= said.cost_usd is None and said.tokens > 0
@@ -116,9 +119,9 @@ class RoundRunner:
         self._watcher(progress)
 
     def _keep(self) -> None:
-        self._floor.book()
+        self._calls.end_round()
         warnings = self._debate.warnings
-        warnings += [each for each in self._floor.warnings if each not in warnings]
+        warnings += [each for each in self._calls.warnings if each not in warnings]
         try:
             if self._kept_in:
                 self._kept_in.save(self._debate)

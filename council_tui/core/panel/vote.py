@@ -8,13 +8,13 @@ from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.interactions import DecisionRequest
 from council_tui.core.panel.ballots import Ballot, Poll, ballot_paper, read_ballot
 from council_tui.core.panel.debate import Statement
-from council_tui.core.panel.member_calls import Floor
+from council_tui.core.panel.member_calls import MemberCalls
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.store.shield import to_completion
 
 
 async def take_vote(
-    floor: Floor,
+    calls: MemberCalls,
     members: Sequence[Member],
     task: str,
     asked: DecisionRequest,
@@ -27,18 +27,18 @@ async def take_vote(
         # Rotated, so that a liking for the first place cannot favour one option.
         order = [shuffled[(turn + place) % count] for place in range(count)]
         said, paper = Statement(letter=""), UserMessage(ballot_paper(task, asked, order))
-        await floor.ask(member, Conversation(messages=[paper]), said, lambda _: None)
+        await calls.ask(member, Conversation(messages=[paper]), said, lambda _: None)
         failed = Ballot(label=member.label, reason=said.failure or "")
         poll.ballots.append(read_ballot(member.label, said.text, order) if said.text else failed)
         costs = poll.cost_usd, said.cost_usd
         poll.cost_usd = None if None in costs else round(sum(filter(None, costs)), 8)
         watcher(poll)
 
-    await floor.open()
+    await calls.begin_round(members)
     try:
         async with asyncio.TaskGroup() as group:
             for turn, member in enumerate(members):
                 group.create_task(vote(member, turn))
     finally:
-        await to_completion(floor.book)
+        await to_completion(calls.end_round)
     return poll

@@ -5,21 +5,30 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Protocol, Self
 
-from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
+from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart, TextDelta
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection, Member
-from council_tui.core.providers.transport import Transport
+from council_tui.core.providers.transport import HttpTransport
 
-Line = Transport | PiTransport
 OnDelta = Callable[[Delta], None]
 # Taken for a provider's own output limit, when it has not counted the reply that reached it.
 _USUAL_LIMIT = 8192
+
+
+class Transport(Protocol):
+    """Carries requests to one connection."""
+
+    async def complete(
+        self, conversation: Conversation, on_text: Callable[[TextDelta], None], hook: RequestHook
+    ) -> Reply: ...
+
+    async def aclose(self) -> None: ...
 
 
 class ConnectionPool:
@@ -27,20 +36,24 @@ class ConnectionPool:
 
     def __init__(self, guard: KeyGuard, environ: Mapping[str, str] | None = None) -> None:
         """Pi runs in `environ`, without its keys."""
-        self._guard, self._environ = guard, environ or {}
-        self._open: dict[str, list[tuple[Connection, Line]]] = defaultdict(list)
+        self.guard, self._environ = guard, environ or {}
+        self._open: dict[str, list[tuple[Connection, Transport]]] = defaultdict(list)
 
-    def to(self, member: Member, connection: Connection) -> Line:
+    def to(self, member: Member, connection: Connection) -> Transport:
         known = self._open[member.id]
-        if not (found := next((line for each, line in known if each == connection), None)):
+        if not (found := next((used for each, used in known if each == connection), None)):
             if connection.format == "pi":
-                found = PiTransport(
-                    connection, self._guard, self._guard.without_keys(self._environ)
-                )
+                found = PiTransport(connection, self.guard, self.guard.without_keys(self._environ))
             else:
-                found = Transport(connection, self._guard)
+                found = HttpTransport(connection, self.guard)
             known.append((connection, found))
         return found
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     async def aclose(self) -> None:
         while self._open:
@@ -49,23 +62,13 @@ class ConnectionPool:
 
 
 class ModelClient:
-    """Serves one conversation. Its errors hold no key, and leaving it closes its `lines`."""
+    """Its errors hold no key."""
 
     def __init__(
-        self,
-        member: Member,
-        guard: KeyGuard,
-        hook: RequestHook | None = None,
-        lines: ConnectionPool | None = None,
+        self, member: Member, connections: ConnectionPool, hook: RequestHook | None = None
     ) -> None:
-        self._member, self._guard, self._hook = member, guard, hook or RequestHook()
-        self._lines = lines or ConnectionPool(guard)
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._lines.aclose()
+        self._member, self._connections, self._guard = member, connections, connections.guard
+        self._hook = hook or RequestHook()
 
     async def complete(
         self, conversation: Conversation, on_delta: OnDelta, vet: Callable[[Reply], object] = id
@@ -119,7 +122,7 @@ class ModelClient:
         self, connection: Connection, conversation: Conversation, on: OnDelta
     ) -> Reply:
         send = partial(
-            self._lines.to(self._member, connection).complete, conversation, on, self._hook
+            self._connections.to(self._member, connection).complete, conversation, on, self._hook
         )
         try:
             return await send()

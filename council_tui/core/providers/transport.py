@@ -79,7 +79,7 @@ def load_networking() -> None:
             import_module(module)
 
 
-class Transport:
+class HttpTransport:
     """Each conversation keeps its own: one shared pool is several times slower under load."""
 
     def __init__(self, connection: Connection, guard: KeyGuard) -> None:

@@ -3,23 +3,20 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 
+from council_tui.core.calls.caller import Caller
+from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
-from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.router.classifiers.classifier import Classifier
 from council_tui.core.router.conversation_log import Sample
 from council_tui.core.router.files import RouterFiles
-from council_tui.core.router.models import Availability, RouterModels
+from council_tui.core.router.models import RouterModels
 from council_tui.core.router.records import CallRow
 from council_tui.core.router.state import Classification
-from council_tui.core.staffing.candidates import Candidate
 
-# Makes the hook for one classification, given where to report what it used.
-RequestHooks = Callable[[Callable[[Candidate, Usage], None]], RequestHook]
 logger = logging.getLogger("council.router")
 
 
@@ -38,14 +35,14 @@ class ClassifierRunner:
             await self._classifier.aclose()
 
     async def read(
-        self, sample: Sample, availability: Availability, hooks: RequestHooks, branch: str
+        self, sample: Sample, routes: Routes, caller: Caller, branch: str
     ) -> tuple[Classification, Usage | None]:
         settings, member = self._models.settings, self._models.classifier
         if settings.classifier is None:
             return Classification("disabled"), None
         if not sample.text.strip():
             return Classification("missing-input"), None
-        if member is None or member.connections[0].problem or availability.problem_with(member.key):
+        if member is None or member.connections[0].problem or routes.problem_with(member.key):
             return Classification("missing-classifier"), None
         row = CallRow(
             branch=branch,
@@ -54,7 +51,7 @@ class ClassifierRunner:
             model=member.key,
         )
 
-        def count(_: Candidate, usage: Usage) -> None:
+        def count(usage: Usage) -> None:
             if not usage.approximate:
                 row.usage = row.usage.plus(usage) if row.usage else usage
 
@@ -64,7 +61,7 @@ class ClassifierRunner:
             async with asyncio.timeout(settings.deadline_ms / 1000):
                 temperature = settings.classifier.temperature
                 self._classifier = self._classifier or Classifier(member, temperature, self._guard)
-                p = await self._classifier.classify(sample, hooks(count))
+                p = await self._classifier.classify(sample, caller.classifier_meter(routes, count))
             row.status, classification = "stop", _checked(p)
         except TimeoutError:
             row.status, classification = "timeout", Classification("timeout")

@@ -4,20 +4,23 @@ import asyncio
 import json
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from council_tui.core.calls.caller import Caller
+from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.compaction import NEAR
-from council_tui.core.domain.conversation import Reply
+from council_tui.core.domain.conversation import Conversation, Reply
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.limits.routes import Route
+from council_tui.core.providers.client import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.router import rules
-from council_tui.core.router.classifier_runner import ClassifierRunner, RequestHooks, logger
+from council_tui.core.router.classifier_runner import ClassifierRunner, logger
 from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.files import RouterFiles
-from council_tui.core.router.models import Availability, RouterModels
+from council_tui.core.router.models import RouterModels
 from council_tui.core.router.records import DecisionRow, FailureCategory, OutcomeRow
 from council_tui.core.router.state import (
     Classification,
@@ -27,7 +30,6 @@ from council_tui.core.router.state import (
     RouterState,
     SlotError,
 )
-from council_tui.core.staffing.candidates import Candidate
 
 _CATEGORIES: dict[int | None, FailureCategory] = {
     **dict.fromkeys((401, 403), "authentication"),
@@ -40,7 +42,9 @@ _CATEGORIES: dict[int | None, FailureCategory] = {
 @dataclass(frozen=True)
 class Routed:
     member: Member
-    route: Candidate
+    route: Route
+    # As they were when it was chosen.
+    routes: Routes
     level: str | None
     decision: Decision
     classification: Classification
@@ -53,7 +57,7 @@ class RequestRouter:
     models: RouterModels
     classifier: ClassifierRunner
     files: RouterFiles
-    hooks: RequestHooks
+    caller: Caller
     # Names the branch in the logs.
     id: str
     log: ConversationLog
@@ -63,7 +67,7 @@ class RequestRouter:
 
     async def route(
         self,
-        availability: Availability,
+        routes: Routes,
         reason: Reason,
         level: str | None,
         context: int | None = None,
@@ -71,15 +75,13 @@ class RequestRouter:
     ) -> Routed:
         """If it is cancelled, nothing is saved."""
         models, began, before = self.models, time.monotonic(), self.state
-        catalog = (
-            availability.routes.keys() - availability.problems.keys()
-        ) & models.roster.by_key.keys()
+        catalog = (routes.by_key.keys() - routes.problems.keys()) & models.roster.by_key.keys()
         cheap, is_planning = (
             models.targets.implementation,
             before and before.phase == "planning",
         )
         if cheap and cheap in catalog and is_planning and cheap != models.targets.standard:
-            window = availability.routes[cheap].model.context_window
+            window = routes.by_key[cheap].model.context_window
             # A hand-off must not be what makes the conversation too long.
             catalog -= {cheap} if window and context and context > NEAR * window else set()
         failed_key = failed.route.key if failed else None
@@ -97,13 +99,11 @@ class RequestRouter:
         try:
             if isinstance(step := rules.decide(now), Sample):
                 classification, usage = await self.classifier.read(
-                    step, availability, self.hooks, self.id
+                    step, routes, self.caller, self.id
                 )
                 step = rules.decide(now, classification)
         except SlotError as error:
-            raise SlotError(
-                error.key, availability.problem_with(error.key) or "it cannot sit"
-            ) from None
+            raise SlotError(error.key, routes.problem_with(error.key) or "it cannot sit") from None
         assert isinstance(step, Decision)
         if step.state and step.state != before:
             self.state = step.state
@@ -115,12 +115,10 @@ class RequestRouter:
                 *(key for key in models.targets.keys[1::-1] if key in catalog),
             )
             fitting = (
-                k
-                for k in able
-                if (availability.routes[k].model.context_window or context) >= context
+                k for k in able if (routes.by_key[k].model.context_window or context) >= context
             )
             step = replace(step, model=next(fitting, step.model))
-        route, decision_id = availability.routes[step.model], None
+        route, decision_id = routes.by_key[step.model], None
         supported = route.model.supported_reasoning_levels or ()
         chosen = rules.thinking_level(models.settings, step.model, level, supported)
         if reason != "direct":
@@ -148,25 +146,24 @@ class RequestRouter:
             logger.warning("router: %s", json.dumps(said | {"applied": False}))
         chosen = failed.level if failed and failed_key == step.model else chosen
         return Routed(
-            models.member(step.model, availability),
+            models.roster.member(step.model),
             route,
+            routes,
             chosen,
             step,
             classification,
             decision_id,
         )
 
-    @contextmanager
-    def outcome_of(self, routed: Routed) -> Iterator[list[Reply]]:
-        """Put the reply in the list."""
-        began, replies = time.monotonic(), list[Reply]()
+    async def send(self, routed: Routed, conversation: Conversation, on_delta: OnDelta) -> Reply:
+        began, asked = time.monotonic(), replace(conversation, reasoning_level=routed.level)
         row = OutcomeRow(branch=self.id, decision_id="", stop_reason="error", elapsed_ms=0)
         try:
-            yield replies
-            [reply] = replies
+            reply = await self.caller.complete(routed.member, routed.routes, asked, on_delta)
             is_calling = bool(reply.message.calls)
             row.stop_reason = "length" if reply.truncated else "toolUse" if is_calling else "stop"
             row.usage = reply.usage
+            return reply
         except asyncio.CancelledError:
             row.stop_reason, row.failure_category = "aborted", "cancelled"
             raise

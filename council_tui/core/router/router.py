@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from council_tui.core.calls.policy import RELAY
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.limits.files import LimitFiles
@@ -88,18 +89,14 @@ class Router:
             loaded.settings,
         )
         conditions = self._limits.conditions()
-        availability = models.availability(
-            conditions, budgeted=bool(conditions.config.budget.daily_usd)
-        )
+        routes = models.routes(conditions, RELAY, budgeted=False)
 
         def slot(name: str, key: str) -> SlotStatus:
-            found = SlotStatus(slot=name, model=key, problem=availability.problem_with(key))
+            found = SlotStatus(slot=name, model=key, problem=routes.problem_with(key))
             if name != "classifier" and not found.problem and key not in models.roster.by_key:
                 found.problem = "it only classifies"
             found.context_window = (
-                availability.routes[key].model.context_window
-                if key in availability.routes
-                else None
+                routes.by_key[key].model.context_window if key in routes.by_key else None
             )
             return found
 

@@ -218,12 +218,10 @@ def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:
         return criteria.write_obstacle
     if (least := criteria.minimum_context_window) and (candidate.model.context_window or 0) < least:
         return f"its context window is unknown or below {least}"
-    if criteria.budgeted and not candidate.fits_a_budget:
+    if criteria.budgeted and (objection := candidate.objection_under_a_budget):
         if candidate.model.through_pi:
-            return (
-                "no budget can hold a model that Pi runs; if it is on a plan, set its billingType"
-            )
-        return "its price is unknown, so no budget can hold it; give it a price or billingType"
+            return f"{objection}; if it is on a plan, set its billingType"
+        return f"{objection}; give it a price or billingType"
     if criteria.budget_usd and (most := candidate.worst_case(_FIRST_PROMPT)) > criteria.budget_usd:
         return f"one request could cost {money(most)}, more than the budget"
     return None

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from council_tui.core.calls.policy import EXPERT, ROUTED_EXPERT
+from council_tui.core.calls.usable_routes import Routes, routes_for
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import Model
@@ -17,7 +19,7 @@ from council_tui.core.limits.assessment import NO_ASSESSMENT, AssessmentStatus, 
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.providers.roster.members import Roster
-from council_tui.core.providers.roster.prices import describe, route_of
+from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import RouterModels
@@ -86,26 +88,14 @@ class StaffingSnapshot:
             f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
         )
 
-    def routes(
-        self, chosen: Candidate, *, budgeted: bool, saved: object = None
-    ) -> dict[str, Candidate]:
-        """By key: the model, then those of its backups that policy, limits and budget allow.
-
-        For the router, with its `saved` state: every model that it might come to call.
-        """
+    def routes(self, chosen: Candidate, *, budgeted: bool, saved: object = None) -> Routes:
+        """Of the model and its backups, or of the router's models, given its `saved` state."""
         if chosen.model.virtual:
-            also = saved.get("model") if isinstance(saved, dict) else None
-            return dict(
-                self.router_models.availability(
-                    self.conditions, budgeted=budgeted, also=str(also)
-                ).routes
-            )
-        member, found = self.roster.member(chosen.key), {chosen.key: chosen}
-        for backup in (each for each in member.connections[1:] if not each.problem):
-            route = route_of(member, backup, {c.key: c for c in self.candidates}, self.conditions)
-            if not route.problem and (route.fits_a_budget or not budgeted):
-                found.setdefault(backup.key, route)
-        return found
+            also = str(saved.get("model")) if isinstance(saved, dict) else None
+            models = self.router_models
+            return models.routes(self.conditions, ROUTED_EXPERT, budgeted=budgeted, also=also)
+        members = [self.roster.member(chosen.key)]
+        return routes_for(members, self.roster, self.conditions, EXPERT, budgeted=budgeted)
 
     def criteria(
         self,
@@ -168,21 +158,9 @@ class SnapshotReader:
         warnings = [*filter(None, [self._source.problem]), *self._file_warnings()]
         warnings = [guard.redact(warning) for warning in warnings]
         candidates = self._ratings.candidates(described[1], conditions, self._telemetry.histories())
-        router_models, virtual = RouterModels(RouterSettings(), roster), list[Candidate]()
-        try:
-            router_models = RouterModels(self._router_files.load().settings, roster)
-        except ConfigError as error:
-            # Listed all the same, so that whoever asks for it is told why it cannot sit.
-            virtual = candidates_for([router_models.out_of_order(str(error))], conditions)
-        else:
-            if router_models.is_on_roster:
-                virtual = [
-                    router_models.virtual(c)
-                    for c in candidates
-                    if c.key == router_models.targets.standard
-                ]
-        if virtual and virtual[0].key not in roster.by_key:
-            candidates = sorted([*candidates, *virtual], key=lambda each: each.key)
+        candidates, router_models = with_the_router(
+            candidates, roster, conditions, self._router_files
+        )
         worktrees = self._repository.worktrees
         sandbox = self._repository.sandbox.state(conditions.config.security.sandbox)
         return StaffingSnapshot(
@@ -196,3 +174,25 @@ class SnapshotReader:
             sandbox,
             router_models,
         )
+
+
+def with_the_router(
+    candidates: list[Candidate], roster: Roster, conditions: Conditions, files: RouterFiles
+) -> tuple[list[Candidate], RouterModels]:
+    """The virtual model is rated, billed and limited as its standard one. It blocks."""
+    models, virtual = RouterModels(RouterSettings(), roster), list[Candidate]()
+    try:
+        models = RouterModels(files.load().settings, roster)
+    except ConfigError as error:
+        # Listed all the same, so that whoever asks for it is told why it cannot sit.
+        virtual = candidates_for([models.out_of_order(str(error))], conditions)
+    else:
+        for standard in candidates if models.is_on_roster else ():
+            if standard.key == models.targets.standard:
+                model = models.virtual(standard.model)
+                virtual = [
+                    replace(standard, model=model, key=model.key, base_scores={}, calibration=None)
+                ]
+    if virtual and virtual[0].key not in roster.by_key:
+        candidates = sorted([*candidates, *virtual], key=lambda each: each.key)
+    return candidates, models

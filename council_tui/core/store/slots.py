@@ -2,13 +2,18 @@
 
 import asyncio
 import hashlib
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.domain.record import folded, new_id
+from council_tui.core.domain.record import folded
 from council_tui.core.store.files import lock_at, using
+from council_tui.core.store.shield import to_completion
+
+_POLL_SECONDS = 0.1
+_LOCK_SECONDS = 30
 
 
 class Slot:
@@ -20,38 +25,59 @@ class Slot:
         """Its file goes with the next count."""
         self._lock.release()
 
-    @contextmanager
-    def released_on_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self.release()
-            raise
-
 
 class Slots:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def claim(self, group: str, holder: str, limit: int) -> Slot | None:
-        """None if `limit` slots of the group are taken. A limit of 0 is none."""
-        with using(self._folder), lock_at(self._folder / "lock", timeout=30):
-            tag = slot_group(group)
-            if limit and list(self._held().values()).count(tag) >= limit:
-                return None
-            return Slot(self._folder / f"{holder}@{tag}")
-
-    async def wait_for(self, group: str, limit: int) -> Slot:
-        while (slot := self.claim(group, new_id("turn"), limit)) is None:
-            await asyncio.sleep(0.1)
+    async def acquire(
+        self, group: str, holder: str, limit: int, on_full: Callable[[], None] = lambda: None
+    ) -> Slot:
+        """Wait for a slot. `on_full` is called each time that there is none, and may raise."""
+        while (slot := await self.try_acquire(group, holder, limit)) is None:
+            on_full()
+            await asyncio.sleep(_POLL_SECONDS)
         return slot
 
+    async def try_acquire(
+        self, group: str, holder: str, limit: int, instead_of: Slot | None = None
+    ) -> Slot | None:
+        """None if `limit` slots of the group are taken. A limit of 0 is none.
+
+        `instead_of` is released only if there is a slot, and nobody sees both held.
+        """
+        taken: list[Slot] = []
+
+        def claim() -> None:
+            # It does not wait for the lock, since a few waiters would use up all the threads.
+            with lock_at(self._folder / "lock", timeout=0):
+                tag = slot_group(group)
+                if not limit or list(self._held().values()).count(tag) < limit:
+                    taken.append(Slot(self._folder / f"{holder}@{tag}"))
+                    if instead_of:
+                        instead_of.release()
+
+        deadline = time.monotonic() + _LOCK_SECONDS
+        with using(self._folder):
+            while True:
+                try:
+                    await to_completion(claim)
+                    return taken.pop() if taken else None
+                except TimeoutError:
+                    if time.monotonic() > deadline:
+                        raise
+                finally:
+                    # Only a cancellation leaves one here.
+                    for slot in taken:
+                        slot.release()
+                await asyncio.sleep(0.01)
+
     def holders(self) -> dict[str, str]:
-        """Each holder's `slot_group`."""
+        """Each holder's `slot_group`. It blocks."""
         with using(self._folder):
             if not any(self._folder.glob("*@*")):
                 return {}
-            with lock_at(self._folder / "lock", timeout=30):
+            with lock_at(self._folder / "lock", timeout=_LOCK_SECONDS):
                 return self._held()
 
     def counts(self) -> Callable[[str], int]:

@@ -6,9 +6,10 @@ from pydantic import ValidationError
 from council_tui.core import CouncilError, FollowUp, JobRequest, LineComment
 from council_tui.demo.stand_in.turns import call
 from tests.support.change_states import refusal, worktree_count
-from tests.support.experts import bash, change_by, question_of, start
-from tests.support.repos import CALC
+from tests.support.experts import Gate, bash, change_by, question_of, start
+from tests.support.repos import CALC, Repo
 from tests.support.scripts import ASK, FIX, finish, in_order
+from tests.support.settings import configure
 
 NOTE = call("write", path="note.txt", content="x\n")
 
@@ -120,3 +121,19 @@ async def test_a_refused_follow_up_leaves_the_change_ready(council, server):
     with pytest.raises(ValidationError, match="needs instructions"):
         FollowUp()
     assert council.runs.get(first).awaits_review
+
+
+async def test_a_follow_up_in_another_repository_stays_in_its_senders_status(
+    council, server, tmp_path
+):
+    other = Repo.create(tmp_path / "code" / "other", {"calc.py": CALC})
+    configure(security={"allowedWorkspaceRoots": [str(tmp_path / "code")]})
+    earlier = await start(council, server, FIX, finish(), workspace=str(other.path))
+    await earlier
+    server.script = in_order(gate := Gate(finish()))
+    later = await council.follow_up(earlier.id, FollowUp(instructions="Add a docstring"))
+    await gate.reached()
+    running = (await council.runs.status()).running
+    gate.open()
+    await later
+    assert [each.id for each in running] == [later.id]

@@ -10,7 +10,7 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.providers.client import ModelClient
+from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.demo.stand_in.turns import Turn
 from tests.core.providers.test_dialects import history, member
@@ -69,7 +69,8 @@ async def test_a_refusal_that_no_setting_would_mend_is_not_sent_again(server, fo
 
 async def test_a_remedy_that_did_not_help_is_forgotten(chat):
     chat.answer(typed("Unsupported here. Use /v1/responses."), refusal(404), Turn("Fine"))
-    async with ModelClient(member(**chat.fields), KeyGuard()) as client:
+    async with ConnectionPool(KeyGuard()) as connections:
+        client = ModelClient(member(**chat.fields), connections)
         with pytest.raises(ProviderError, match="404"):
             await client.complete(history(), id)
         await client.complete(history(), id)

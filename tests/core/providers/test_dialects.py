@@ -12,7 +12,7 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.providers.client import ModelClient
+from council_tui.core.providers.client import ConnectionPool, ModelClient
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.parser import parse_roster
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
@@ -136,7 +136,8 @@ async def test_a_refusal_that_names_a_field_is_acted_on_and_remembered(server, f
     server.script = script
     picky = member(**Caller(server, format).fields, max_tokens=9000, temperature=0.5)
     for _ in range(2):
-        async with ModelClient(picky, KeyGuard()) as client:
+        async with ConnectionPool(KeyGuard()) as connections:
+            client = ModelClient(picky, connections)
             assert (await client.complete(history(), id)).message.text == "Fine"
     assert len(server.requests) == 3
     assert format == "anthropic" or '"medium"' in json.dumps(server.requests[-1].body)

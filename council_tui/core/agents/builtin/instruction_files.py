@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.text_files import BOM, decode
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.record import Record

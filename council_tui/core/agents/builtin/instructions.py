@@ -3,8 +3,9 @@
 import asyncio
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from council_tui.core.agents.builtin.instruction_files import (
@@ -14,16 +15,13 @@ from council_tui.core.agents.builtin.instruction_files import (
     user_files,
 )
 from council_tui.core.agents.builtin.tools.arguments import path_in
-from council_tui.core.agents.builtin.tools.file_access import FileAccess
+from council_tui.core.agents.file_access import FileAccess
 from council_tui.core.domain.compaction import BYTES_A_TOKEN
 from council_tui.core.domain.conversation import ToolCall
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
-from council_tui.core.experts.context import RunContext
-from council_tui.core.experts.recorder import Recorder
-from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
 
 # Instructions outlast compaction, so those at the start may take only this much of a window.
@@ -36,31 +34,35 @@ _OPENING = (
 _LATER = "You have reached a folder with instructions of its own. Follow them for its files."
 
 
+@dataclass(frozen=True)
+class InstructionSources:
+    subfolder: str
+    data_directory: Path
+    # The context windows of the models that may get them.
+    windows: Sequence[int]
+    # Whose edits to the checkout's own files must not pass for the user's instructions.
+    writer_in_place: Run | None
+
+
 class Instructions:
     """Those of the top folder join the system prompt. A folder's own arrive as a message, so
     that what was sent before stays as it was, and stays cached."""
 
     def __init__(
         self,
-        run: Run,
-        context: RunContext,
-        store: Store,
+        sources: InstructionSources | None,
         repository: Repository,
         files: FileAccess,
-        recorder: Recorder,
+        on_note: Callable[[Note], None],
     ) -> None:
-        self._run, self._store, self._repository = run, store, repository
-        self._files, self._recorder, self._is_trial = files, recorder, context.is_trial
-        windows = (route.model.context_window for route in context.routes.values())
-        shares = (int(each * BYTES_A_TOKEN * _WINDOW_SHARE) for each in windows if each)
-        self._room = min([MAX_BYTES, *shares])
+        self._sources, self._repository = sources, repository
+        self._files, self._on_note = files, on_note
         self._reader: InstructionReader | None = None
         # The checkout's folders that have a file, once a command has made it worth knowing.
         self._folders: list[Path] | None = None
 
     async def at_start(self) -> str:
-        """A calibration gets none, since its grades must compare."""
-        found = [] if self._is_trial else await asyncio.to_thread(self._start)
+        found = await asyncio.to_thread(self._start, self._sources) if self._sources else []
         return self._announced(_OPENING, found)
 
     async def reached_by(self, calls: Sequence[ToolCall]) -> str:
@@ -75,17 +77,18 @@ class Instructions:
             return ""
         return self._announced(_LATER, await asyncio.to_thread(self._visit, reader, new, commands))
 
-    def _start(self) -> list[Loaded]:
-        run, repository = self._run, self._repository
-        writer = self._store.runs.find(run.judged) if run.judged else run
+    def _start(self, sources: InstructionSources) -> list[Loaded]:
+        repository, files = self._repository, self._files
+        shares = (int(each * BYTES_A_TOKEN * _WINDOW_SHARE) for each in sources.windows)
+        room = min([MAX_BYTES, *shares])
         self._reader = reader = InstructionReader(
-            FileAccess(repository.git, repository.top / run.subfolder, self._files.hidden),
-            user_files(self._store.paths.data, repository.launcher.environment()),
-            self._room,
-            writer if writer and writer.in_place else None,
+            FileAccess(repository.git, repository.top / sources.subfolder, files.hidden),
+            user_files(sources.data_directory, repository.launcher.environment()),
+            room,
+            sources.writer_in_place,
         )
         found = reader.at_start()
-        reader.room = self._room
+        reader.room = room
         return found
 
     def _visit(
@@ -128,7 +131,7 @@ class Instructions:
         names = [file.path + f" ({file.problem})" * bool(file.problem) for file in files]
         if names:
             text = self._files.git.guard.redact(f"Instructions: {', '.join(names)}")
-            self._recorder.write(Note(kind="instructions", text=one_line(text, 2000)))
+            self._on_note(Note(kind="instructions", text=one_line(text, 2000)))
         parts = [f"### {self._heading(each)}\n{each.text}" for each in found if each.text]
         return "\n\n".join([opening, *parts]) if parts else ""
 

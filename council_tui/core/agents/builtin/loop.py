@@ -2,16 +2,20 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from council_tui.core.agents.agent import AgentHost
 from council_tui.core.agents.builtin.instructions import Instructions
 from council_tui.core.agents.builtin.text_calls import calls_in_text
 from council_tui.core.agents.builtin.tools import control
-from council_tui.core.agents.builtin.tools.file_access import ToolError
+from council_tui.core.agents.builtin.tools.arguments import path_in
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.agents.builtin.turns import Turns
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.conversation import (
     AssistantMessage,
     Conversation,
@@ -32,14 +36,9 @@ from council_tui.core.domain.reports import (
     stop_report,
 )
 from council_tui.core.domain.roles import READ, VARIABLE
-from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.experts.guardrails import GuardrailMonitor
-from council_tui.core.experts.questions import Asker
-from council_tui.core.experts.recorder import Recorder
 from council_tui.core.store.paths import expand_home
-from council_tui.core.store.registry import Owned
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
 MAX_REPEATS = 8
@@ -58,26 +57,13 @@ _ENDING = (control.FINISH.name, control.REPORT_AND_STOP.name)
 
 class AgentLoop:
     def __init__(
-        self,
-        owned: Owned[Run],
-        toolbox: Toolbox,
-        recorder: Recorder,
-        asker: Asker,
-        guard: KeyGuard,
-        guardrails: GuardrailMonitor,
+        self, host: AgentHost, toolbox: Toolbox, files: FileAccess, guard: KeyGuard
     ) -> None:
-        self._owned, self._run = owned, owned.work
-        self._toolbox, self._recorder, self._asker = toolbox, recorder, asker
-        self._guard, self._guardrails = guard, guardrails
+        self._host, self._toolbox, self._files, self._guard = host, toolbox, files, guard
         self._sent_back: set[str] = set()
         self._asked_this_turn = self._failed_this_turn = False
-        self.may_ask = True
-        # Given each turn's calls that may have changed files, and whether the turn is the last.
-        self.after_turn: Callable[[list[ToolCall], bool], Awaitable[None]] | None = None
         self._ending: Report | None = None
-        # Kept for a run that is cut short.
-        self.last_text = ""
-        self.calls_done = 0
+        self._last_text, self._replies = "", 0
         # An answer in plain words, which a model seldom repeats when asked to finish properly.
         self._bare_answer = ""
         self._unread_calls = 0
@@ -93,18 +79,19 @@ class AgentLoop:
             # The HTTP library can swallow a cancellation that comes as it connects.
             if (task := asyncio.current_task()) and task.cancelling():
                 raise asyncio.CancelledError
-            for text in self._owned.inbox.take_steering():
-                self._recorder.steered(text)
-                note = f"The user says, while you work:\n{self._guard.redact(text)}"
+            for text in self._host.take_steering():
+                note = f"The user says, while you work:\n{text}"
                 conversation.messages.append(UserMessage(note))
-                turns.note_user(self._guard.redact(text), is_steering=True)
+                turns.note_user(text, is_steering=True)
                 repeats = 0
                 self._forget_stalls()
-            conversation.messages += map(UserMessage, self._guardrails.take_nudges())
+            conversation.messages += map(UserMessage, self._host.take_nudges())
             conversation.tools = self._toolbox.specs()
             reply = await turns.next(conversation)
             message, said, has_unread_call = self._understood(reply, conversation)
-            self._account_for(said)
+            self._replies += 1
+            self._last_text = self._guard.redact(said) or self._last_text
+            self._host.replied(said)
             if message.calls or message.text.strip():
                 conversation.messages.append(message)
             self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
@@ -115,8 +102,7 @@ class AgentLoop:
                 turns.note_success(call)
             # A command that fails may still have changed files.
             done += [call for call in message.calls if call.name == "bash" and call not in done]
-            if self.after_turn:
-                await self.after_turn(done, self._ending is not None)
+            await self._end_turn(done)
             if arrived := await instructions.reached_by(done):
                 turns.add_instructions(conversation, arrived)
                 if self._ending:
@@ -127,7 +113,7 @@ class AgentLoop:
             if not message.calls and (reminder := read(reply)):
                 conversation.messages.append(UserMessage(reminder))
             # A message that arrived during this turn deserves a turn of its own.
-            if self._ending and not self._owned.inbox.has_steering():
+            if self._ending and not self._host.has_steering():
                 return self._ending
             turn = [
                 (c.name, c.arguments, r.text) for c, r in zip(message.calls, results, strict=True)
@@ -149,7 +135,7 @@ class AgentLoop:
             return message, said, False
         if reply.truncated or not found.calls:
             return message, found.prose, True
-        turn = self._run.message_count
+        turn = self._replies
         calls = [ToolCall(f"text_{turn}_{n}", *each) for n, each in enumerate(found.calls)]
         # With no origin, since what the provider signed was another message.
         return AssistantMessage(found.prose, calls), found.prose, False
@@ -179,18 +165,23 @@ class AgentLoop:
         )
         return None
 
-    def _account_for(self, said: str) -> None:
-        run = self._run
-        run.message_count += 1
-        self.last_text = self._guard.redact(said) or self.last_text
-        run.last_text = clip(clean(self.last_text), 2000) or None
-        self._recorder.replied(said, run.usage)
-        self._owned.save_soon()
+    async def _end_turn(self, calls: list[ToolCall]) -> None:
+        typed = [path_in(call) for call in calls if call.name in ("write", "edit")]
+        has_changed = bool(typed) or any(call.name == "bash" for call in calls)
+
+        def resolved() -> Iterator[Path]:
+            for given in filter(None, typed):
+                with suppress(ToolError, OSError):
+                    yield self._files.resolve(given)
+
+        written = await asyncio.to_thread(list, resolved()) if typed else []
+        # After its last turn, everything is saved anyway.
+        await self._host.turn_ended(written, is_worth_saving=has_changed and not self._ending)
 
     def _read_final(self, reply: Reply) -> str | None:
         """A turn with no call ends the run, unless one reminder could still get a real result."""
         text = self._guard.redact(without_thinking(reply.message.text))
-        report = report_from_text(text or self.last_text)
+        report = report_from_text(text or self._last_text)
         if report.is_bare and self._first_time("bare"):
             self._bare_answer = text
             if reply.truncated:
@@ -212,17 +203,11 @@ class AgentLoop:
                 return ToolResult(call.id, self._guard.redact(await self._control(call)))
             except ToolError as error:
                 return ToolResult(call.id, encodable(str(error)), ok=False)
-        self._recorder.tool_started(call)
-        self._run.tool_calls += 1
+        self._host.tool_started(call)
         outcome = await self._toolbox.run(call)
         outcome = replace(outcome, text=self._guard.redact(encodable(outcome.text)))
-        self._run.tool_errors += not outcome.ok
         self._failed_this_turn |= not outcome.ok
-        self.calls_done += 1
-        self._recorder.tool_finished(call, outcome)
-        for warning in self._guardrails.after_tool(outcome.ok):
-            self._recorder.warned(warning)
-        self._owned.save_soon()
+        self._host.tool_finished(call, outcome)
         return ToolResult(call.id, outcome.text, outcome.ok)
 
     async def _control(self, call: ToolCall) -> str:
@@ -233,7 +218,7 @@ class AgentLoop:
         arguments = json.loads(self._guard.redact(text))
         if call.name == control.REQUEST_DECISION.name:
             request = control.REQUEST_DECISION.parse(arguments).request()
-            answer = await self._asker.ask(request) if self._may_ask() else None
+            answer = await self._host.ask(request) if self._may_ask() else None
             return f"The user answers: {wording(request, answer)}" if answer else _UNANSWERED
         if call.name == control.REQUEST_TOOL.name:
             return await self._request_tool(control.REQUEST_TOOL.parse(arguments))
@@ -251,7 +236,7 @@ class AgentLoop:
 
     def _finish(self, fields: dict[str, Any]) -> Report:
         summary = spelling_in(fields, "summary")
-        report = report_from_fields(fields | {summary: fields.get(summary) or self.last_text})
+        report = report_from_fields(fields | {summary: fields.get(summary) or self._last_text})
         if report is None:
             raise ToolError("finish needs a status: success, partial or failed.")
         if (faults := misread_fields(fields)) and self._first_time("misread"):
@@ -262,25 +247,25 @@ class AgentLoop:
             raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
         return report
 
-    async def _request_tool(self, wish: control.GrantRequest) -> str:
-        name = one_line(wish.tool, 600)
+    async def _request_tool(self, wanted: control.GrantRequest) -> str:
+        name = one_line(wanted.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
         if name.startswith(f"{READ}~/"):
             name = f"{READ}{expand_home(name.removeprefix(READ))}"
         if objection := self._toolbox.objection_to(name):
             return objection
-        request = ToolRequest(tool=name, reason=clip(clean(wish.reason), 2000))
-        answer = await self._asker.ask(request) if self._may_ask() else None
+        request = ToolRequest(tool=name, reason=clip(clean(wanted.reason), 2000))
+        answer = await self._host.ask(request) if self._may_ask() else None
         if answer is None or answer.scope == "reject":
             return f"You may not use {name}. Go on without it."
         self._toolbox.grant(name, once=answer.scope == "once")
-        self._run.grants = self._toolbox.lasting_grants
+        self._host.granted(self._toolbox.lasting_grants)
         return f"You may use {name} {'once' if answer.scope == 'once' else 'from now on'}."
 
     def _may_ask(self) -> bool:
         """One question a turn: a second was written without knowing the first one's answer."""
         asked, self._asked_this_turn = self._asked_this_turn, True
-        return self.may_ask and not asked
+        return not asked
 
     def _first_time(self, reason: str) -> bool:
         """A report is sent back once for each reason, never in a loop."""

@@ -2,17 +2,16 @@
 
 from contextlib import suppress
 
-from council_tui.core.agents.builtin.model_source import FixedModel
+from council_tui.core.agents.agent import AgentHost
+from council_tui.core.agents.builtin.model_source import ModelSource
 from council_tui.core.agents.builtin.tools.arguments import path_in
 from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.domain import compaction
 from council_tui.core.domain.compaction import NEAR, ROOMY, tokens_in
 from council_tui.core.domain.conversation import Conversation, Reply, ToolCall, UserMessage
 from council_tui.core.domain.events import Note
-from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, plural
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.experts.recorder import Recorder
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.router.state import Reason
 
@@ -21,11 +20,9 @@ _WORTHWHILE = 0.1
 
 
 class Turns:
-    def __init__(
-        self, run: Run, model_source: FixedModel, recorder: Recorder, throttle: TurnThrottle | None
-    ) -> None:
+    def __init__(self, models: ModelSource, host: AgentHost, throttle: TurnThrottle | None) -> None:
         self._throttle = throttle
-        self._run, self._model_source, self._recorder = run, model_source, recorder
+        self._models, self._host = models, host
         self._reason: Reason = "user"
         self._steering: list[str] = []
         self._instructions: list[UserMessage] = []
@@ -37,7 +34,7 @@ class Turns:
         self._overflowed_at: dict[str, int] = {}
 
     def note_user(self, text: str, *, is_steering: bool = False) -> None:
-        self._model_source.log.add_user(self._model_source.next_id(), text)
+        self._models.log.add_user(self._models.next_id(), text)
         self._reason = "user"
         self._steering += [text] * is_steering
 
@@ -47,36 +44,34 @@ class Turns:
         conversation.messages.append(message)
 
     def note_success(self, call: ToolCall) -> None:
-        self._model_source.log.add_success(self._model_source.next_id(), call.name)
+        self._models.log.add_success(self._models.next_id(), call.name)
         if call.name in ("edit", "write"):
             self._files[path_in(call)] = None
 
     async def next(self, conversation: Conversation) -> Reply:
-        model_source, has_overflowed = self._model_source, False
+        models, has_overflowed = self._models, False
         if self._throttle:
             await self._throttle.give_way()
         await self._make_room(conversation)
-        await model_source.choose(self._reason, self._size(conversation))
+        await models.choose(self._reason, self._size(conversation))
         while True:
             # Another model may have a smaller window.
             await self._make_room(conversation)
             try:
-                reply = await model_source.complete(conversation, self._recorder.delta)
+                reply = await models.complete(conversation, self._host.streamed)
                 break
             except ProviderError as error:
                 size = self._size(conversation)
-                model_source.log.add_reply(model_source.next_id(), "", None, is_whole=False)
+                models.log.add_reply(models.next_id(), "", None, is_whole=False)
                 if error.failure_type == "missing_context" and not has_overflowed:
-                    has_overflowed, self._overflowed_at[model_source.model] = True, size
+                    has_overflowed, self._overflowed_at[models.model] = True, size
                     if not await self._make_room(conversation):
                         raise
-                    await model_source.choose("retry", self._size(conversation))
-                elif not await model_source.fall_back(error, size):
+                    await models.choose("retry", self._size(conversation))
+                elif not await models.fall_back(error, size):
                     raise
         said, is_whole = without_thinking(reply.message.text), not reply.truncated
-        model_source.log.add_reply(
-            model_source.next_id(), said, model_source.model, is_whole=is_whole
-        )
+        models.log.add_reply(models.next_id(), said, models.model, is_whole=is_whole)
         self._reason = "continuation"
         self._counted = reply.usage.prompt_tokens, len(conversation.messages)
         return reply
@@ -90,9 +85,9 @@ class Turns:
 
     async def _make_room(self, conversation: Conversation) -> bool:
         """Whether anything was taken out."""
-        model_source, messages = self._model_source, conversation.messages
+        models, messages = self._models, conversation.messages
         window = min(
-            filter(None, [model_source.window, self._overflowed_at.get(model_source.model)]),
+            filter(None, [models.window, self._overflowed_at.get(models.model)]),
             default=0,
         )
         if not window or (before := self._size(conversation)) < NEAR * window:
@@ -115,9 +110,9 @@ class Turns:
         if not done:
             return False
         self._counted = (after := fixed + tokens_in(messages[1:]) - lasting), len(messages)
-        model_source.log.add_compaction(model_source.next_id())
+        models.log.add_compaction(models.next_id())
         said = f"Compacted from about {before:,} tokens to {after:,}: {' and '.join(done)}."
-        self._recorder.write(Note(kind="compacted", text=said))
+        self._host.noted(Note(kind="compacted", text=said))
         return True
 
     async def _summarise(self, conversation: Conversation, window: int) -> bool:
@@ -127,12 +122,11 @@ class Turns:
         messages, summary, room = conversation.messages, "", int(_WORTHWHILE * window) // 2
         # What Council itself knows is enough to go on from, if no summary can be had.
         with suppress(ProviderError):
-            summary = without_thinking((await self._model_source.aside(write)).message.text)
-        answers = (f"{a.question} {a.answer}" for a in self._run.answers if a.answer)
-        files = sorted({*self._files, *(self._run.files_changed_so_far or ())})
+            summary = without_thinking((await self._models.aside(write)).message.text)
+        files = sorted({*self._files, *self._host.files_so_far()})
         most = max(1000, room * compaction.BYTES_A_TOKEN)
         self._summary = keep_ends(summary, most)[0] or self._summary
-        said = [*answers, *self._steering]
+        said = [*self._host.answers_so_far(), *self._steering]
         rest = [each for each in messages if each not in self._instructions]
         task, *later = compaction.summarised(rest, self._summary, said, files, 2 * room)
         messages[:] = [task, *self._instructions, *later]

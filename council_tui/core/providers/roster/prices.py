@@ -1,15 +1,12 @@
 """Describing roster members as models, filling gaps from the offline price list."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 from council_tui.core.domain.models import ApiCost, Model, family_of
 from council_tui.core.domain.record import now
-from council_tui.core.limits.conditions import Conditions
 from council_tui.core.providers.roster.members import Connection, Member, Roster, is_loopback
-from council_tui.core.staffing.candidates import Candidate, candidates_for
 
 REASONING_LEVELS = ["low", "medium", "high"]
 _CACHE_RATES = ("cache_read_per_million", "cache_write_per_million")
@@ -26,22 +23,17 @@ def describe(roster: Roster) -> list[Model]:
     return [describe_member(roster.member(key)) for key in sorted(roster.by_key)]
 
 
-def route_of(
-    member: Member, connection: Connection, roster: Mapping[str, Candidate], conditions: Conditions
-) -> Candidate:
-    """How a connection is billed and limited: as the roster's model of that key, if it has one."""
-    listed = roster.get(connection.key)
-    if listed and listed.model.available:
-        return listed
-    return candidates_for([_describe_backup(member, connection)], conditions)[0]
-
-
-def _describe_backup(member: Member, backup: Connection) -> Model:
-    """Failing a listed price, the same model is taken to cost what it does for its member."""
+def describe_connection(roster: Roster, member: Member, connection: Connection) -> Model:
+    """It is billed and limited as the roster's model of that key, if there is one."""
+    if (listed := roster.by_key.get(connection.key)) and not listed.problem:
+        return describe_member(listed)
+    if connection is member.connections[0]:
+        return describe_member(member)
     model = describe_member(
-        replace(member, provider=backup.provider, connections=(backup,), price=None)
+        replace(member, provider=connection.provider, connections=(connection,), price=None)
     )
-    if model.api_cost is None and backup.model == member.model:
+    # Failing a listed price, the same model is taken to cost what it does for its member.
+    if model.api_cost is None and connection.model == member.model:
         model.api_cost = member.price
     return model
 

@@ -11,7 +11,7 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Member
-from council_tui.core.providers.transport import Transport
+from council_tui.core.providers.transport import HttpTransport
 from council_tui.core.providers.wire_formats.base import Json
 from council_tui.core.router.classifiers import services
 from council_tui.core.router.classifiers.chat import Chat
@@ -34,7 +34,7 @@ class Classifier:
         for ending in ("/v1",) if self.api == "llama-cpp-classify" else _ENDINGS:
             url = url.removesuffix(ending)
         self._connection = replace(own, base_url=url, max_tokens=_MOST_TOKENS)
-        self._transport = Transport(self._connection, guard)
+        self._transport = HttpTransport(self._connection, guard)
         self._adapters: dict[str, Callable[[Post, str, Sample], Awaitable[object]]] = {
             "typesafe-system-one": services.system_one,
             "cloudflare-workers-ai-system-one": services.cloudflare,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from council_tui.core.domain.config import Provisioning, Security
 from council_tui.core.domain.errors import WorkspaceError
+from council_tui.core.domain.record import new_id
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import clean
@@ -72,7 +73,7 @@ class Provisioner:
         variables = {name: own[name] for name in own if name not in _BUILD_FOLDERS}
         variables |= installer.variables if installer else {}
         record = Provisioned(status="failed", command=self._git.guard.redact(shlex.join(argv)))
-        turn = await self._slots.wait_for("install", settings.max_concurrent)
+        turn = await self._slots.acquire("install", new_id("turn"), settings.max_concurrent)
         try:
             seconds = settings.timeout_ms / 1000
             opened = self._sandbox.session(

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from council_tui.core.agents.builtin.tools.base import ToolContext
-from council_tui.core.agents.builtin.tools.file_access import FileAccess
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
+from council_tui.core.agents.file_access import FileAccess
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.conversation import ToolCall
 from council_tui.core.domain.keys import KeyGuard

@@ -7,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
+from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools.arguments import fitted
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.checks.check import Check
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
@@ -42,14 +43,6 @@ class ToolContext:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    text: str
-    ok: bool = True
-    added: int | None = None
-    removed: int | None = None
-
-
-@dataclass(frozen=True)
 class Signature(Generic[A]):
     name: str
     description: str
@@ -76,7 +69,7 @@ class Signature(Generic[A]):
 
 @dataclass(frozen=True)
 class Tool(Signature[A]):
-    run: Callable[[ToolContext, A], Awaitable[Outcome]]
+    run: Callable[[ToolContext, A], Awaitable[ToolOutcome]]
 
 
 @cache

@@ -4,7 +4,8 @@ import re
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
+from council_tui.core.agents.agent import ToolOutcome
+from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
 from council_tui.core.domain.sandbox import advice_to_expert, withheld_things
 
 _DEFAULT_SECONDS = 120
@@ -17,7 +18,7 @@ class _Bash(Arguments):
     timeout: float = Field(default=_DEFAULT_SECONDS, gt=0, description="seconds")
 
 
-async def _bash(context: ToolContext, args: _Bash) -> Outcome:
+async def _bash(context: ToolContext, args: _Bash) -> ToolOutcome:
     assert context.shell
     limit = min(args.timeout, _LONGEST_SECONDS)
     ended = await context.shell.run(args.command, limit, context.on_output, context.grants)
@@ -37,7 +38,7 @@ async def _bash(context: ToolContext, args: _Bash) -> Outcome:
         notes.append(f"{lacking} If the task needs that, call request_tool for {asks}.")
     said = "".join(f"\n[{note}]" for note in (*notes, ended.notice, advice) if note)
     output = _COLOURS.sub("", ended.output)
-    return Outcome(f"{output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)
+    return ToolOutcome(f"{output.rstrip()}{said}".lstrip("\n"), ok=ended.exit_code == 0)
 
 
 BASH = Tool("bash", "Run a shell command in the project folder.", _Bash, _bash)

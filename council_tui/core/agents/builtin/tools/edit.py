@@ -9,12 +9,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools import line_numbers
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
+from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
 from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES, is_cut_from, load
 from council_tui.core.agents.builtin.tools.replacing import line_ending, replace_text
 from council_tui.core.agents.builtin.tools.text_files import BOM, TextFile
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.keys import REDACTED
 from council_tui.core.domain.text import encodable
 from council_tui.core.store.shield import to_completion
@@ -53,7 +54,7 @@ class _Write(Arguments):
     content: str = Field(max_length=MAX_FILE_BYTES)
 
 
-def _edit(files: FileAccess, args: _Edit) -> Outcome:
+def _edit(files: FileAccess, args: _Edit) -> ToolOutcome:
     path = files.existing(args.path)
     name, file = files.name(path), load(files, path)
     text, count, notes = file.text, 0, ""
@@ -79,7 +80,7 @@ def _edit(files: FileAccess, args: _Edit) -> Outcome:
     return _outcome(f"Edited {name}{places}{_unsaved(files, path)}.{notes}", file.text, text)
 
 
-def _write(files: FileAccess, args: _Write) -> Outcome:
+def _write(files: FileAccess, args: _Write) -> ToolOutcome:
     path, file = files.resolve(args.path), TextFile()
     name = files.name(path)
     if path.exists() and not path.is_file():
@@ -116,18 +117,18 @@ def _save(path: Path, data: bytes) -> None:
     write_exactly(path, data)
 
 
-def _outcome(done: str, old: str, new: str) -> Outcome:
+def _outcome(done: str, old: str, new: str) -> ToolOutcome:
     lines = re.compile(r"[^\n]+\n?|\n")
     before, after = (Counter(line[0] for line in lines.finditer(each)) for each in (old, new))
     added, removed = (after - before).total(), (before - after).total()
-    return Outcome(done, added=added, removed=removed)
+    return ToolOutcome(done, added=added, removed=removed)
 
 
-async def _run_edit(context: ToolContext, args: _Edit) -> Outcome:
+async def _run_edit(context: ToolContext, args: _Edit) -> ToolOutcome:
     return await to_completion(_edit, context.files, args)
 
 
-async def _run_write(context: ToolContext, args: _Write) -> Outcome:
+async def _run_write(context: ToolContext, args: _Write) -> ToolOutcome:
     return await to_completion(_write, context.files, args)
 
 

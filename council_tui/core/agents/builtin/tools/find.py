@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
+from council_tui.core.agents.agent import ToolOutcome
+from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
+from council_tui.core.agents.file_access import FileAccess, ToolError
 
 MATCHES = 200
 MORE = "[More match. Narrow the search.]"
@@ -18,7 +19,7 @@ class _Find(Arguments):
     path: str = "."
 
 
-def _find(files: FileAccess, args: _Find) -> Outcome:
+def _find(files: FileAccess, args: _Find) -> ToolOutcome:
     folder = files.readable(args.path)
     if not folder.is_dir():
         raise ToolError(f"{files.name(folder)} is not a folder.")
@@ -29,7 +30,7 @@ def _find(files: FileAccess, args: _Find) -> Outcome:
         patterns |= {pattern, pattern.replace("**/", ""), f"*/{pattern}"}
     names = [n for n in files.listed(folder) if any(fnmatchcase(n, each) for each in patterns)]
     found = [files.name(folder / name) for name in names if (folder / name).exists()]
-    return Outcome(
+    return ToolOutcome(
         "\n".join(found[:MATCHES] + [MORE] * (len(found) > MATCHES)) or "No files match."
     )
 
@@ -42,7 +43,7 @@ def alternatives(glob: str) -> list[str]:
     return [glob]
 
 
-async def _run_find(context: ToolContext, args: _Find) -> Outcome:
+async def _run_find(context: ToolContext, args: _Find) -> ToolOutcome:
     return await asyncio.to_thread(_find, context.files, args)
 
 

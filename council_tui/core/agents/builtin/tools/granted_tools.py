@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
-from council_tui.core.agents.builtin.tools.file_access import ToolError
+from council_tui.core.agents.agent import ToolOutcome
+from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
+from council_tui.core.agents.file_access import ToolError
 from council_tui.core.changes.checkpoints import tree_while_working
 from council_tui.core.changes.snapshots import capture
 from council_tui.core.checks.check import overall, run_check_on_tree
@@ -28,7 +29,7 @@ class _Nothing(Arguments):
     pass
 
 
-async def _history(context: ToolContext, args: _History) -> Outcome:
+async def _history(context: ToolContext, args: _History) -> ToolOutcome:
     files = context.files
     if args.action == "blame" and not args.path:
         raise ToolError("blame needs a path.")
@@ -43,10 +44,10 @@ async def _history(context: ToolContext, args: _History) -> Outcome:
     launcher, git = context.repository.launcher, await asyncio.to_thread(files.git_in, files.cwd)
     variables = {**launcher.environment(), **git.variables}
     ended = await launcher.run(command, files.cwd, 60, environment=variables)
-    return Outcome(ended.output.rstrip() or "(no history)", ok=ended.exit_code == 0)
+    return ToolOutcome(ended.output.rstrip() or "(no history)", ok=ended.exit_code == 0)
 
 
-async def _run_check(context: ToolContext, _: _Nothing) -> Outcome:
+async def _run_check(context: ToolContext, _: _Nothing) -> ToolOutcome:
     if context.check is None:
         raise WorkspaceError("This task has no check to run.")
     git = context.files.git
@@ -59,7 +60,7 @@ async def _run_check(context: ToolContext, _: _Nothing) -> Outcome:
         await run_check_on_tree(context.repository, context.check, tree, str(subfolder))
     )
     text = f"$ {check.command}\n{check.output_tail or ''}\n[{check.summary}]"
-    return Outcome(text, ok=check.status == "passed")
+    return ToolOutcome(text, ok=check.status == "passed")
 
 
 GIT_HISTORY = Tool("git_history", GRANTS["git_history"], _History, _history)

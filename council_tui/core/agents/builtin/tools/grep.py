@@ -14,12 +14,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from council_tui.core.agents.builtin.tools.base import Arguments, Outcome, Tool, ToolContext
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
+from council_tui.core.agents.agent import ToolOutcome
+from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
 from council_tui.core.agents.builtin.tools.find import MATCHES, MORE, alternatives
 from council_tui.core.agents.builtin.tools.line_numbers import LINE_CUT
 from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES
 from council_tui.core.agents.builtin.tools.text_files import BOM, HEAD_BYTES, decode, wide_encoding
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.keys import REDACTED, SECRET_NAMES
 from council_tui.core.domain.text import clip, encodable, listing
 from council_tui.core.store.shield import to_completion
@@ -64,7 +65,7 @@ class _Search:
     large: list[str]
 
 
-async def _grep(context: ToolContext, args: _Grep) -> Outcome:
+async def _grep(context: ToolContext, args: _Grep) -> ToolOutcome:
     files = context.files
     search = await asyncio.to_thread(_plan, files, args)
     lines, is_cut = await _run(context, args, search)
@@ -83,7 +84,7 @@ async def _grep(context: ToolContext, args: _Grep) -> Outcome:
     if search.large:
         unread = listing([prefix + name for name in search.large])
         rows.append(f"[Not searched, being {TOO_LARGE}: {unread}]")
-    return Outcome("\n".join(rows))
+    return ToolOutcome("\n".join(rows))
 
 
 def _plan(files: FileAccess, args: _Grep) -> _Search:

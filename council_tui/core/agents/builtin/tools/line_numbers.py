@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from council_tui.core.agents.builtin.tools.file_access import ToolError
+from council_tui.core.agents.file_access import ToolError
 from council_tui.core.domain.compaction import DROPPED
 
 LINE_CUT = "[… line cut]"

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from pydantic import Field
 
+from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools.base import (
     MAX_RESULT_CHARACTERS,
     Arguments,
-    Outcome,
     Tool,
     ToolContext,
 )
-from council_tui.core.agents.builtin.tools.file_access import FileAccess, ToolError
 from council_tui.core.agents.builtin.tools.line_numbers import LINE_CUT, numbered
 from council_tui.core.agents.builtin.tools.text_files import BOM, TextFile, decode
+from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.workspace.exact_paths import read_exactly
 from council_tui.core.workspace.git.oversized_files import TOO_LARGE, oversized
 
@@ -64,10 +64,10 @@ def is_cut_from(text: str, content: str) -> bool:
     return False
 
 
-def _read(files: FileAccess, args: _Read, path: Path | None = None) -> Outcome:
+def _read(files: FileAccess, args: _Read, path: Path | None = None) -> ToolOutcome:
     file = load(files, path or files.readable(args.path))
     if not (text := file.text.removeprefix(BOM).replace("\r\n", "\n")):
-        return Outcome("(empty file)")
+        return ToolOutcome("(empty file)")
     # Redacted before any cut, which could leave part of a key that no longer matches.
     text = files.git.guard.redact(text).removesuffix("\n")
     first, count = max(args.offset, 1) - 1, text.count("\n") + 1
@@ -94,17 +94,17 @@ def _read(files: FileAccess, args: _Read, path: Path | None = None) -> Outcome:
         shown.append(
             f"[Its encoding is unknown. It is shown as {file.encoding}, which is a guess.]"
         )
-    return Outcome("\n".join(shown))
+    return ToolOutcome("\n".join(shown))
 
 
-def _list(files: FileAccess, args: _List) -> Outcome:
+def _list(files: FileAccess, args: _List) -> ToolOutcome:
     folder = files.readable(args.path)
     if not folder.is_dir():
-        return Outcome(files.name(folder))
+        return ToolOutcome(files.name(folder))
     entries = sorted(path for path in folder.iterdir() if path.name != ".git")
     names = [path.name + ("/" if path.is_dir() else "") for path in entries[:_ENTRIES]]
     names += [f"[{len(entries) - _ENTRIES} more]"] if len(entries) > _ENTRIES else []
-    return Outcome("\n".join(names) or "(empty folder)")
+    return ToolOutcome("\n".join(names) or "(empty folder)")
 
 
 def _is_utf_8(path: Path) -> bool:
@@ -112,14 +112,14 @@ def _is_utf_8(path: Path) -> bool:
     return path.is_file() and "\ufffd" not in read_exactly(path).decode(errors="replace")
 
 
-async def _run_read(context: ToolContext, args: _Read) -> Outcome:
+async def _run_read(context: ToolContext, args: _Read) -> ToolOutcome:
     # Handing a small file to a thread costs several times as much as reading it.
     if (path := context.files.small_file(args.path)) and _is_utf_8(path):
         return _read(context.files, args, path)
     return await asyncio.to_thread(_read, context.files, args)
 
 
-async def _run_list(context: ToolContext, args: _List) -> Outcome:
+async def _run_list(context: ToolContext, args: _List) -> ToolOutcome:
     return await asyncio.to_thread(_list, context.files, args)
 
 

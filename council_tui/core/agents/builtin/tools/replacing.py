@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from council_tui.core.agents.builtin.tools import line_numbers
-from council_tui.core.agents.builtin.tools.file_access import ToolError
 from council_tui.core.agents.builtin.tools.near_miss import closest_lines, near_misses, restyled
+from council_tui.core.agents.file_access import ToolError
 from council_tui.core.domain.keys import REDACTED
 from council_tui.core.domain.text import listing
 

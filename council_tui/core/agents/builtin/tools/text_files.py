@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from council_tui.core.agents.builtin.tools.file_access import ToolError
+from council_tui.core.agents.file_access import ToolError
 from council_tui.core.domain.text import clip
 
 BOM = "\ufeff"

@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools import control
-from council_tui.core.agents.builtin.tools.base import Outcome, Tool, ToolContext
+from council_tui.core.agents.builtin.tools.base import Tool, ToolContext
 from council_tui.core.agents.builtin.tools.bash import BASH
 from council_tui.core.agents.builtin.tools.edit import EDIT, WRITE
-from council_tui.core.agents.builtin.tools.file_access import SecretFileError, ToolError
 from council_tui.core.agents.builtin.tools.find import FIND
 from council_tui.core.agents.builtin.tools.granted_tools import GIT_HISTORY, RUN_CHECK
 from council_tui.core.agents.builtin.tools.grep import GREP
 from council_tui.core.agents.builtin.tools.read import LS, READ
+from council_tui.core.agents.file_access import SecretFileError, ToolError
 from council_tui.core.domain.conversation import ToolCall, ToolSpec
 from council_tui.core.domain.errors import CouncilError, is_disk_full
 from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
@@ -91,7 +92,7 @@ class Toolbox:
             check = replace(check, grants=Grants.named(self.lasting_grants))
             self._context = replace(self._context, check=check)
 
-    async def run(self, call: ToolCall) -> Outcome:
+    async def run(self, call: ToolCall) -> ToolOutcome:
         try:
             if call.name not in self._held or call.name not in _TOOLS:
                 raise ToolError(self._refusal(call.name))
@@ -105,10 +106,12 @@ class Toolbox:
             if is_disk_full(error):
                 raise
             if isinstance(error, ToolError | CouncilError):
-                return Outcome(str(error), ok=False)
-            return Outcome(self._context.files.relative(f"{call.name} failed: {error}"), ok=False)
+                return ToolOutcome(str(error), ok=False)
+            return ToolOutcome(
+                self._context.files.relative(f"{call.name} failed: {error}"), ok=False
+            )
 
-    async def _with_grants(self, tool: Tool[Any], arguments: object) -> Outcome:
+    async def _with_grants(self, tool: Tool[Any], arguments: object) -> ToolOutcome:
         context = self._context
         if tool is BASH:
             held = [name for name in [*self._held] if widens_the_sandbox(name) and self._use(name)]

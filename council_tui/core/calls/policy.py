@@ -1,0 +1,21 @@
+"""The ways in which experts, the panel and the relay are meant to differ in their requests."""
+
+from dataclasses import dataclass
+
+_NOT_ROUTED = "Pi runs it, and the router cannot"
+
+
+@dataclass(frozen=True)
+class CallPolicy:
+    # Why a model that Pi runs cannot be called, if it cannot.
+    objection_to_pi: str | None
+    obeys_markers: bool
+    # An expert that has begun goes on past a token cap, so that its work is not wasted.
+    stops_at_a_cap: bool
+
+
+EXPERT = CallPolicy(None, obeys_markers=True, stops_at_a_cap=False)
+ROUTED_EXPERT = CallPolicy(_NOT_ROUTED, obeys_markers=True, stops_at_a_cap=False)
+RELAY = CallPolicy(_NOT_ROUTED, obeys_markers=True, stops_at_a_cap=True)
+# A marker steers routing. Here the user has chosen the model, and its provider can refuse.
+PANEL = CallPolicy("Pi serves only experts", obeys_markers=False, stops_at_a_cap=True)

@@ -1,0 +1,58 @@
+"""Which of a member's connections may be used now: its own, and each of its backups."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from council_tui.core.calls.policy import CallPolicy
+from council_tui.core.limits.conditions import Conditions
+from council_tui.core.limits.routes import Route, TermsReader
+from council_tui.core.providers.roster.members import Connection, Member, Roster
+from council_tui.core.providers.roster.prices import describe_connection
+
+
+@dataclass(frozen=True)
+class Routes:
+    """At one moment. The mappings are by the key of a connection."""
+
+    by_key: Mapping[str, Route]
+    problems: Mapping[str, str]
+    policy: CallPolicy
+
+    def problem_with(self, key: str) -> str | None:
+        return self.problems.get(key) if key in self.by_key else "it is not on the roster"
+
+    def usable(self, member: Member) -> Member:
+        """With a problem on each connection that may not be used."""
+
+        def judged(each: Connection) -> Connection:
+            barred = self.policy.objection_to_pi if each.format == "pi" else None
+            return replace(each, problem=barred or each.problem or self.problem_with(each.key))
+
+        return replace(member, connections=tuple(map(judged, member.connections)))
+
+
+def routes_for(
+    members: Iterable[Member],
+    roster: Roster,
+    conditions: Conditions,
+    policy: CallPolicy,
+    *,
+    budgeted: bool,
+) -> Routes:
+    """`budgeted` is for a budget other than the daily one. It blocks while prices load."""
+    reader, routes = TermsReader(conditions), dict[str, Route]()
+    for member in members:
+        for place, each in enumerate(member.connections):
+            if each.key not in routes and not (place and each.problem):
+                routes[each.key] = reader.route(describe_connection(roster, member, each))
+    budgeted = budgeted or bool(conditions.config.budget.daily_usd)
+    problems = {key: _problem(route, policy, budgeted) for key, route in routes.items()}
+    return Routes(routes, {key: problem for key, problem in problems.items() if problem}, policy)
+
+
+def _problem(route: Route, policy: CallPolicy, budgeted: bool) -> str | None:
+    if route.model.through_pi and policy.objection_to_pi:
+        return policy.objection_to_pi
+    if route.problem and (policy.obeys_markers or route.barred or route.limits.cap_reached):
+        return route.problem
+    return route.objection_under_a_budget if budgeted else None

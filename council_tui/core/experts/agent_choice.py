@@ -1,0 +1,65 @@
+"""Choosing the agent that does an execution's work, and connecting it to its model."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+
+from council_tui.core.agents.agent import Agent
+from council_tui.core.agents.builtin.agent import BuiltinAgent
+from council_tui.core.agents.builtin.instructions import InstructionSources
+from council_tui.core.agents.builtin.model_source import ModelSource
+from council_tui.core.calls.caller import Caller
+from council_tui.core.calls.meter import MakeRoom, Payer
+from council_tui.core.domain.runs import Run
+from council_tui.core.experts.accounts import RunAccounts
+from council_tui.core.experts.agent_host import RunHost
+from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.routed_model import RoutedModel
+from council_tui.core.providers.client import ConnectionPool
+from council_tui.core.store.registry import Owned
+
+
+@asynccontextmanager
+async def open_agent(
+    services: ExecutionServices,
+    owned: Owned[Run],
+    context: RunContext,
+    accounts: RunAccounts,
+    make_room: MakeRoom,
+    host: RunHost,
+) -> AsyncIterator[Agent]:
+    run, repository = owned.work, services.repository
+    payer = Payer(
+        run.id,
+        "calibration" if context.is_trial else run.role,
+        context.shared_budget,
+        context.config.budget.daily_usd,
+        accounts.tokens,
+        accounts.note_unsaved,
+        accounts.note_usage,
+        make_room,
+    )
+    async with AsyncExitStack() as opened:
+        connections = ConnectionPool(repository.git.guard, repository.launcher.environment())
+        await opened.enter_async_context(connections)
+        caller = Caller(payer, context.slot, connections, services.limits.spending)
+        models = ModelSource(run.id, run.model, context.roster, context.routes, caller)
+        if context.router_models:
+            routed = RoutedModel(services, owned, context, caller, accounts, host)
+            models = await opened.enter_async_context(aclosing(routed))
+        instructions = None if context.is_trial else _instruction_sources(services, run, context)
+        yield BuiltinAgent(repository, models, instructions, services.throttle)
+
+
+def _instruction_sources(
+    services: ExecutionServices, run: Run, context: RunContext
+) -> InstructionSources:
+    routes, store = context.routes, services.store
+    # The router may come back to a model that cannot be called now.
+    is_routed = context.router_models is not None
+    usable = (
+        route for key, route in routes.by_key.items() if is_routed or key not in routes.problems
+    )
+    windows = list(filter(None, (route.model.context_window for route in usable)))
+    writer = store.runs.find(run.judged) if run.judged else run
+    in_place = writer if writer and writer.in_place else None
+    return InstructionSources(run.subfolder, store.paths.data, windows, in_place)

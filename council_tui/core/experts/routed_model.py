@@ -1,0 +1,126 @@
+"""An expert on `jev/auto`: the router picks a real model for each of its requests."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from council_tui.core.agents.builtin.model_source import ModelSource
+from council_tui.core.calls.caller import Caller
+from council_tui.core.calls.policy import ROUTED_EXPERT
+from council_tui.core.calls.usable_routes import Routes
+from council_tui.core.domain.conversation import Conversation, Reply
+from council_tui.core.domain.events import Note
+from council_tui.core.domain.models import Usage
+from council_tui.core.domain.results import Estimate
+from council_tui.core.domain.runs import Run
+from council_tui.core.experts.accounts import RunAccounts
+from council_tui.core.experts.agent_host import RunHost
+from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.providers.client import OnDelta
+from council_tui.core.providers.errors import ProviderError
+from council_tui.core.router.classifier_runner import ClassifierRunner
+from council_tui.core.router.records import explanation
+from council_tui.core.router.request_router import RequestRouter, Routed
+from council_tui.core.router.state import Reason, RouterState, SlotError, state_from
+from council_tui.core.store.registry import Owned
+
+
+class RoutedModel(ModelSource):
+    def __init__(
+        self,
+        services: ExecutionServices,
+        owned: Owned[Run],
+        context: RunContext,
+        caller: Caller,
+        accounts: RunAccounts,
+        host: RunHost,
+    ) -> None:
+        run, models, files = owned.work, context.router_models, services.router_files
+        assert models
+        super().__init__(run.id, run.model, context.roster, context.routes, caller)
+        self._owned, self._run, self._limits = owned, run, services.limits
+        self._models, self._accounts, self._host = models, accounts, host
+        self._classifier = ClassifierRunner(models, files, caller.connections.guard)
+        state = state_from(run.router_state, models.settings.strategy)
+        self._router = RequestRouter(
+            models, self._classifier, files, caller, run.id, self.log, state, self._save
+        )
+        self._routed: Routed | None = None
+        self._has_missed_its_classifier = False
+        # By planning model: what every request so far would have cost there.
+        self._had_it_all: dict[str, Usage] = defaultdict(Usage)
+        self._planner = models.targets.standard
+
+    async def aclose(self) -> None:
+        await self._classifier.aclose()
+
+    async def choose(self, reason: Reason, context: int) -> None:
+        failed = self._routed if reason == "retry" else None
+        level, routes = self._run.reasoning_level, await self._routes_now()
+        self._routed = routed = await self._router.route(routes, reason, level, context, failed)
+        key, status = routed.route.key, routed.classification.status
+        if status in ("timeout", "error", "invalid-answer") and not self._has_missed_its_classifier:
+            self._has_missed_its_classifier = True
+            self._host.caveats.append(f"The router went without its classifier: {status}.")
+        if key != self._run.routed_model:
+            settings, targets = self._models.settings, self._models.targets
+            why = explanation(
+                routed.decision.reason,
+                routed.classification,
+                settings.threshold,
+                is_first=self._run.routed_model is None,
+            )
+            self._host.noted(Note(kind="model_switched", text=f"{key}: {why}."))
+            self.model = self._run.routed_model = key
+            self._planner = key if key in (targets.complex, targets.standard) else self._planner
+            self._owned.save_soon()
+
+    async def fall_back(self, error: ProviderError, context: int) -> bool:
+        if error.outage is None:
+            return False
+        await asyncio.to_thread(
+            self._accounts.note_outage, failed := self.model, error.outage, str(error)
+        )
+        try:
+            await self.choose("retry", context)
+        except SlotError:
+            return False
+        return self.model != failed
+
+    async def complete(self, conversation: Conversation, on: OnDelta) -> Reply:
+        assert self._routed
+        return await self._send(self._routed, conversation, on)
+
+    async def aside(self, write: Callable[[int | None], Conversation]) -> Reply:
+        with suppress(SlotError, ProviderError):
+            routed = await self._router.route(await self._routes_now(), "direct", None)
+            conversation = write(routed.route.model.context_window)
+            return await self._send(routed, conversation, lambda _: None)
+        # The model at work does it, rather than lose what the conversation holds.
+        assert self._routed
+        own = replace(self._routed, level=None, decision_id=None)
+        return await self._send(own, write(self.window), lambda _: None)
+
+    async def _send(self, routed: Routed, conversation: Conversation, on: OnDelta) -> Reply:
+        reply = await self._router.send(routed, conversation, on)
+        targets, routes = self._models.targets, self._routes.by_key
+        for key in {targets.complex, targets.standard} & routes.keys():
+            priced = reply.usage.priced(routes[key].model.api_cost)
+            self._had_it_all[key] = self._had_it_all[key].plus(priced)
+        cost = self._had_it_all[self._planner].charge(routes[self._planner].billing.billing_type)
+        self._run.estimate = Estimate(model=self._planner, cost_usd=cost) if cost else None
+        return reply
+
+    async def _routes_now(self) -> Routes:
+        def read() -> Routes:
+            saved, budgeted = self._router.state, self._caller.payer.is_budgeted
+            also, conditions = saved.model if saved else None, self._limits.conditions()
+            return self._models.routes(conditions, ROUTED_EXPERT, budgeted=budgeted, also=also)
+
+        return await asyncio.to_thread(read)
+
+    def _save(self, state: RouterState) -> None:
+        self._run.router_state = state.to_data()
+        self._owned.save()
