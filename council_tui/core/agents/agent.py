@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from council_tui.core.agents.file_access import FileAccess
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.conversation import Delta, ToolCall
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.interactions import Answer, DecisionRequest, ToolRequest

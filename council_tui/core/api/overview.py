@@ -14,7 +14,7 @@ from council_tui.core.api.setup import Setup
 from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
 from council_tui.core.changes.origins import fresh_origin
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId

@@ -17,7 +17,8 @@ from council_tui.core.changes.snapshots import (
     save_checkpoint,
     save_work,
 )
-from council_tui.core.checks.check import Check, overall, run_check, run_check_on_tree
+from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.runner import overall, run_check, run_check_on_tree
 from council_tui.core.domain.changes import Merge
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError

@@ -6,7 +6,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.results import Evidence
 from council_tui.core.store.files import fingerprint, make_folder, write_atomically

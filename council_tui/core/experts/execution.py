@@ -14,7 +14,7 @@ from council_tui.core.changes.work_area import (
     WorktreeArea,
     WorktreeLostError,
 )
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.record import now

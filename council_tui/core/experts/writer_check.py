@@ -7,8 +7,9 @@ from typing import Self
 
 from council_tui.core.changes.work_area import WorkArea
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.checks.flags import base_with_its_tests
+from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.changes import Change
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import CouncilError

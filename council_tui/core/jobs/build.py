@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest

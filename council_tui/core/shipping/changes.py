@@ -13,7 +13,8 @@ from typing import TypeVar
 from council_tui.core.changes.include import include
 from council_tui.core.changes.ranking import cautions_on
 from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
-from council_tui.core.checks.check import Check, overall, run_check_on_tree
+from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.changes import (
     LeftOut,
     MergeReply,

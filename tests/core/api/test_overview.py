@@ -5,7 +5,7 @@ import pytest
 
 from council_tui.core import Council, CouncilError, Evidence, JobRequest, NotFoundError
 from council_tui.core.api.workspace_report import outcome_of
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from tests.core.doctor.test_doctor import everything
 from tests.support.bases import HeldCheck
 from tests.support.experts import Gate

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, ValidationError
 from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools.arguments import fitted
 from council_tui.core.agents.file_access import FileAccess, ToolError
-from council_tui.core.checks.check import Check
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
 from council_tui.core.domain.sandbox import Grants

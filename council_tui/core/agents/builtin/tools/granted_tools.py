@@ -11,7 +11,7 @@ from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolCont
 from council_tui.core.agents.file_access import ToolError
 from council_tui.core.changes.checkpoints import tree_while_working
 from council_tui.core.changes.snapshots import capture
-from council_tui.core.checks.check import overall, run_check_on_tree
+from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.roles import GRANTS
 

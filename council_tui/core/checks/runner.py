@@ -3,20 +3,17 @@
 import asyncio
 import io
 import math
-import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from council_tui.core.checks.choose_command import Check, Step
 from council_tui.core.checks.counts import counts_in
 from council_tui.core.checks.obstacles import obstacle_in
-from council_tui.core.domain.config import Config, Provisioning, Security
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence, Provisioned
-from council_tui.core.domain.roles import RoleId
-from council_tui.core.domain.runs import Run
-from council_tui.core.domain.sandbox import Grants, advice_on_check, withheld_things
+from council_tui.core.domain.sandbox import advice_on_check, withheld_things
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store.files import read_object
 from council_tui.core.store.shield import to_completion
@@ -24,67 +21,12 @@ from council_tui.core.workspace.commands.launcher import Finished
 from council_tui.core.workspace.commands.resource_limits import file_limit_in
 from council_tui.core.workspace.dependencies.catch_up import CatchUp
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
-from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.worktrees import CHECK
 
 # It is run again if the user has built in the checkout meanwhile, which an overlay shows.
 _TRIES = 3
 _MAX_READ_CHARACTERS = 4_000_000
-
-
-@dataclass(frozen=True)
-class Step:
-    # A shell line, or an argv.
-    command: str | Sequence[str]
-    # The script in package.json without which it is not run.
-    script: str | None = None
-
-    def __str__(self) -> str:
-        return self.command if isinstance(self.command, str) else shlex.join(self.command)
-
-
-_NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test"), "test")
-
-
-@dataclass(frozen=True)
-class Check:
-    steps: Sequence[Step]
-    security: Security
-    grants: Grants = Grants()  # noqa: RUF009
-    # A shorter time limit for each step than the settings give.
-    limit_ms: int | None = None
-
-    @classmethod
-    def of(cls, run: Run, config: Config) -> "Check | None":
-        installed, grants = run.provisioning, Grants.named(run.grants)
-        if check := cls.given(run.check, config, grants):
-            return check
-        if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
-            return cls(_NODE_STEPS, config.security, grants)
-        return None
-
-    @classmethod
-    def before_work(cls, command: str | None, config: Config, role: RoleId) -> "Check | None":
-        """As a writer's will be, unless it is granted more as it works."""
-        network = "network" in config.security.tool_grants.get(role, ())
-        return cls.given(command, config, Grants(network))
-
-    @classmethod
-    def given(cls, command: str | None, config: Config, grants: Grants) -> "Check | None":
-        chosen = command or config.security.workspace_provisioning.verify_command
-        return cls([Step(chosen)], config.security, grants) if chosen else None
-
-    @property
-    def network(self) -> bool:
-        return self.grants.network
-
-    @property
-    def settings(self) -> Provisioning:
-        return self.security.workspace_provisioning
-
-    def __str__(self) -> str:
-        return " && ".join(map(str, self.steps))
 
 
 def overall(steps: Sequence[Evidence]) -> Evidence:
