@@ -112,7 +112,7 @@ class Council:
     def overview(self) -> Overview:
         from council_tui.core.api.overview import Overview
 
-        return Overview(self._home.store, self._home.repository, self.setup, self._variables)
+        return Overview(self._home, self.setup)
 
     @cached_property
     def pi(self) -> PiImport:

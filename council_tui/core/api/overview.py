@@ -20,12 +20,11 @@ from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import encodable, listing
+from council_tui.core.jobs.services import Services
 from council_tui.core.store.shield import to_completion
-from council_tui.core.store.store import Store
 from council_tui.core.workspace.borrowing_rules import Borrowed
 from council_tui.core.workspace.git.checkout import inspect_checkout
 from council_tui.core.workspace.placement import folder_obstacle
-from council_tui.core.workspace.repository import Repository
 
 _T = TypeVar("_T")
 _WRITER: RoleId = "implementation-worker"
@@ -46,11 +45,9 @@ class _Started:
 
 
 class Overview:
-    def __init__(
-        self, store: Store, repository: Repository, setup: Setup, environ: Mapping[str, str]
-    ) -> None:
-        self._store, self._repository = store, repository
-        self._setup, self._environ = setup, environ
+    def __init__(self, services: Services, setup: Setup) -> None:
+        self._store, self._repository = services.store, services.repository
+        self._checks, self._setup, self._environ = services.checks, setup, services.session.environ
         self._started: _Started | None = None
         # Starts, stops and choices take effect in the order in which they were asked for.
         self._order = asyncio.Lock()
@@ -66,13 +63,22 @@ class Overview:
         return self._repository.dependencies.offered(self._setup.config().security)
 
     async def base_check(
-        self, *, include_uncommitted: bool = False, role: RoleId = _WRITER
+        self,
+        *,
+        include_uncommitted: bool = False,
+        role: RoleId = _WRITER,
+        command: str | None = None,
     ) -> BaseCheck:
-        """What is known now, for a writer in `role`. It runs nothing."""
-        return await asyncio.to_thread(self._known, include_uncommitted, role)
+        """What is known now, for a writer in `role` that is given `command`. It runs nothing."""
+        return await asyncio.to_thread(self._known, include_uncommitted, role, command)
 
     async def run_check(
-        self, *, afresh: bool = True, include_uncommitted: bool = False, role: RoleId = _WRITER
+        self,
+        *,
+        afresh: bool = True,
+        include_uncommitted: bool = False,
+        role: RoleId = _WRITER,
+        command: str | None = None,
     ) -> BaseCheck:
         """Run the agreed check on the base, or wait for it if it is running already.
 
@@ -80,7 +86,7 @@ class Overview:
         Without `afresh`, a result that a job would accept is given at once.
         """
         async with self._order:
-            found, target = await asyncio.to_thread(self._find, include_uncommitted, role)
+            found, target = await asyncio.to_thread(self._find, include_uncommitted, role, command)
             if target is None or not found.is_agreed:
                 raise CouncilError(_refusal(found))
             started = self._started
@@ -106,7 +112,8 @@ class Overview:
         """As `Setup.confirm_check`, and another command that is running on the base is stopped."""
         async with self._order:
             await to_completion(self._setup.confirm_check, command)
-            if self._started and str(self._started.target.check) != self._chosen().command:
+            wanted = self._checks.for_new_work(command.strip())
+            if self._started and str(self._started.target.check) != str(wanted):
                 await self._stop()
 
     async def set_borrowing(self, choices: Mapping[str, bool]) -> None:
@@ -135,7 +142,7 @@ class Overview:
 
     def _report(self) -> WorkspaceReport:
         security, repository = self._setup.config().security, self._repository
-        check, warnings = self._known(False, _WRITER), list[str]()
+        check, warnings = self._known(False, _WRITER, None), list[str]()
 
         def listed(find: Callable[[], list[_T]]) -> list[_T]:
             try:
@@ -144,11 +151,10 @@ class Overview:
                 warnings.extend({self._said(error)} - {*warnings})
                 return []
 
-        fixed = security.workspace_provisioning.verify_command
-        if fixed and check.source == "confirmed":
+        if check.source == "settings" and self._checks.confirmed():
             warnings.append(
-                f"{_VERIFY_COMMAND} is set, so only the app uses the confirmed check. "
-                "Other work that names no check runs that setting's."
+                f"{_VERIFY_COMMAND} is set, so the confirmed check is not used. "
+                "Remove that setting to use it."
             )
         return WorkspaceReport(
             check=check,
@@ -160,18 +166,22 @@ class Overview:
             warnings=warnings,
         )
 
-    def _chosen(self) -> BaseCheck:
-        choice = self._setup.check()
-        if choice.command:
-            return BaseCheck(
-                command=choice.command, source="proposed" if choice.is_proposal else "confirmed"
-            )
-        if fixed := Check.given(None, self._setup.config(), Grants()):
-            return BaseCheck(command=self._said(fixed), source="settings")
-        return BaseCheck()
+    def _chosen(self, given: str | None, role: RoleId) -> tuple[BaseCheck, Check | None]:
+        """Where no check applies, the proposal stands in for one."""
+        if check := self._checks.for_new_work(given, role=role):
+            if check.source == "settings":
+                return BaseCheck(command=self._said(check), source="settings"), check
+            return BaseCheck(command=str(check), source="confirmed"), check
+        if proposal := self._setup.check().command:
+            check = self._checks.for_new_work(proposal, role=role)
+            return BaseCheck(command=proposal, source="proposed"), check
+        return BaseCheck(), None
 
-    def _find(self, include_uncommitted: bool, role: RoleId) -> tuple[BaseCheck, _Target | None]:
-        found, config, git = self._chosen(), self._setup.config(), self._repository.git
+    def _find(
+        self, include_uncommitted: bool, role: RoleId, given: str | None
+    ) -> tuple[BaseCheck, _Target | None]:
+        (found, check), config = self._chosen(given, role), self._setup.config()
+        git = self._repository.git
         checkout, paths = inspect_checkout(git), self._store.paths
         found.commit = checkout.head
         is_read_only = config.security.workspace_strategy == "read-only"
@@ -183,16 +193,15 @@ class Overview:
         found.problem = folder_obstacle(config.security, paths, paths.cwd) or (
             obstacle and f"The check cannot start: {obstacle}"
         )
-        given = None if found.source == "settings" else found.command
-        if found.problem or not (check := Check.before_work(given, config, role)):
+        if found.problem or check is None:
             return found, None
         # A fault in that file is reported with the result.
         with suppress(CouncilError, OSError):
             found.switched_off = sorted(self._repository.borrowing_file.switched_off())
         return found, _Target(check, git.tree_of(fresh_origin(git, include_uncommitted).base))
 
-    def _known(self, include_uncommitted: bool, role: RoleId) -> BaseCheck:
-        found, target = self._find(include_uncommitted, role)
+    def _known(self, include_uncommitted: bool, role: RoleId, given: str | None) -> BaseCheck:
+        found, target = self._find(include_uncommitted, role, given)
         if target is None:
             return found
         task = started.task if (started := self._started) and started.target == target else None
@@ -207,7 +216,7 @@ class Overview:
         return found
 
     def _baseline(self, target: _Target) -> Baseline:
-        return Baseline(self._repository, target.check, target.tree, self._store.paths.subfolder)
+        return Baseline(self._repository, target.check, target.tree)
 
     async def _run(self, target: _Target, afresh: bool) -> Evidence | str:
         seconds = target.check.settings.timeout_ms / 1000

@@ -26,6 +26,8 @@ class CheckChoice(Record):
     command: str
     # Council's own guess, which nobody has confirmed.
     is_proposal: bool = False
+    # Work that names no check runs `verifyCommand`.
+    is_in_settings: bool = False
 
 
 class Setup:
@@ -55,19 +57,21 @@ class Setup:
         self._store.config.set_recording(on)
 
     def check(self) -> CheckChoice:
-        """The test command that was confirmed for this folder, or else a guess at it."""
-        paths = self._store.paths
-        confirmed = self._services.check_file.confirmed(paths.subfolder)
-        if confirmed is not None or self.config().security.workspace_provisioning.verify_command:
-            return CheckChoice(command=confirmed or "")
-        guess = propose_check(paths.cwd, self._environ)
+        """The test command that was confirmed for this folder, or else a guess at it.
+
+        It is empty while `verifyCommand` outranks both.
+        """
+        checks = self._services.checks
+        if (check := checks.for_new_work(None)) and check.source == "settings":
+            return CheckChoice(command="", is_in_settings=True)
+        if (confirmed := checks.confirmed()) is not None:
+            return CheckChoice(command=confirmed)
+        guess = propose_check(self._store.paths.cwd, self._environ)
         return CheckChoice(command=guess or "", is_proposal=guess is not None)
 
     def confirm_check(self, command: str) -> None:
         """Work that names no check uses this one from now on. Empty means none."""
-        self._services.check_file.confirm(
-            self._store.paths.subfolder, self._guard.redact(command.strip())
-        )
+        self._services.checks.confirm(command)
 
     def compositions(self) -> list[Composition]:
         return self._services.compositions.load().compositions

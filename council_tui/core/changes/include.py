@@ -7,6 +7,7 @@ from pathlib import Path
 from council_tui.core.changes.ignored_files import kept_ignored
 from council_tui.core.changes.records import is_worktree, parts_of, ready_change
 from council_tui.core.changes.snapshots import Capture, record_change, save_work
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import NotFoundError
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable, listing, one_line
@@ -15,7 +16,7 @@ from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.objects import entries_of, storing, write_absent
 
 
-def include(git: Git, run: Run, paths: Collection[str]) -> None:
+def include(git: Git, run: Run, check: Check | None, paths: Collection[str]) -> None:
     """Add the ignored files, and delete the missing ones, that are at or under `paths`.
 
     With no paths, add every ignored file.
@@ -44,6 +45,8 @@ def include(git: Git, run: Run, paths: Collection[str]) -> None:
         # What a command wrote in an overlaid folder is not in the worktree itself.
         write_absent(git.at(Path(run.worktree)), tree, added)
     rest = [name for name in ignored if name not in chosen]
-    run.change = record_change(git, run, origin, Capture(tree, change.incomplete, rest), change)
+    run.change = record_change(
+        git, run, origin, check, Capture(tree, change.incomplete, rest), change
+    )
     if is_worktree(run.worktree):
-        save_work(git, run, origin)
+        save_work(git, run, origin, check)

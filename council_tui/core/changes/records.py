@@ -8,6 +8,7 @@ from pathlib import Path
 from council_tui.core.changes.ignored_files import put_ignored_back
 from council_tui.core.changes.ranking import ranked
 from council_tui.core.changes.snapshots import save_checkpoint, save_work
+from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
 from council_tui.core.domain.runs import Run
@@ -24,8 +25,10 @@ from council_tui.core.workspace.side_folder import SideFolder
 class ChangeRecords:
     """Every call blocks."""
 
-    def __init__(self, store: Store, repository: Repository, telemetry: TelemetryFile) -> None:
-        self._telemetry = telemetry
+    def __init__(
+        self, store: Store, repository: Repository, telemetry: TelemetryFile, checks: Checks
+    ) -> None:
+        self._telemetry, self._checks = telemetry, checks
         self._store, self._repository, self._git = store, repository, repository.git
 
     def candidates(self, id: str) -> list[Run]:
@@ -79,13 +82,13 @@ class ChangeRecords:
         if run.worktree is None or is_worktree(run.worktree):
             if run.needs_rescue:
                 self._clear_wreckage(run, origin)
-            save_work(self._git, run, origin, deletions=deletions)
+            save_work(self._git, run, origin, self._checks.best_known(run), deletions=deletions)
             if run.change is None:
                 self.free_worktree(run)
             if run.needs_rescue:
                 run.note_rescue()
         elif run.change is None:
-            save_checkpoint(self._git, run, origin)
+            save_checkpoint(self._git, run, origin, self._checks.best_known(run))
             if run.change:
                 run.note_rescue()
 

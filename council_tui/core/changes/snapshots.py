@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from council_tui.core.changes.ignored_files import keep_ignored, kept_ignored
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.checks.flags import flags_for
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
@@ -135,7 +136,9 @@ def _has_work(submodule: Git, commit: str) -> bool:
     return bool(status) or head != commit or any(has_inner)
 
 
-def save_work(git: Git, run: Run, origin: Origin, *, deletions: bool | None = None) -> None:
+def save_work(
+    git: Git, run: Run, origin: Origin, check: Check | None, *, deletions: bool | None = None
+) -> None:
     """Bring `run.change` up to date with the run's worktree, or else with its last checkpoint.
 
     Unless `deletions` says otherwise, they count only while the writer is known to have made them.
@@ -158,22 +161,27 @@ def save_work(git: Git, run: Run, origin: Origin, *, deletions: bool | None = No
     else:
         run.change.missing = None
         return
-    run.change = record_change(git, run, origin, captured, run.change)
+    run.change = record_change(git, run, origin, check, captured, run.change)
     if checkpoint and run.change is None:
         git("update-ref", "-d", ref_of(run.id))
 
 
-def save_checkpoint(git: Git, run: Run, origin: Origin) -> None:
+def save_checkpoint(git: Git, run: Run, origin: Origin, check: Check | None) -> None:
     """For a worktree that git can no longer read. The files that are left in it are kept."""
     checkpoint, ignored = git.resolve(ref_of(run.id)), list(kept_ignored(git, run.id))
     if checkpoint or ignored:
         said = "Its worktree was damaged, so later work may not be part of the change."
         captured = Capture(git.tree_of(checkpoint or origin.start), said, ignored)
-        run.change = record_change(git, run, origin, captured, None)
+        run.change = record_change(git, run, origin, check, captured, None)
 
 
 def record_change(
-    git: Git, run: Run, origin: Origin, captured: Capture, earlier: Change | None
+    git: Git,
+    run: Run,
+    origin: Origin,
+    check: Check | None,
+    captured: Capture,
+    earlier: Change | None,
 ) -> Change | None:
     """Keep the tree at `refs/council/ID`. None if there is nothing to keep."""
     held_back = {
@@ -199,5 +207,5 @@ def record_change(
         files.append(encodable(path))
         added, removed = added + int(plus.strip("-") or 0), removed + int(minus.strip("-") or 0)
     update = {"snapshot": snapshot, "files": files, "added": added, "removed": removed}
-    update["flags"] = flags_for(git, origin.base, captured.tree, run.check or "")
+    update["flags"] = flags_for(git, origin.base, captured.tree, str(check or ""))
     return change.model_copy(update=update | held_back)

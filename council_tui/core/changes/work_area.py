@@ -17,10 +17,11 @@ from council_tui.core.changes.snapshots import (
     save_checkpoint,
     save_work,
 )
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.checks import Checks
+from council_tui.core.checks.choose_command import Check, check_of
 from council_tui.core.checks.runner import overall, run_check, run_check_on_tree
 from council_tui.core.domain.changes import Merge
-from council_tui.core.domain.config import Security
+from council_tui.core.domain.config import Config, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.results import Evidence, Provisioned
@@ -47,9 +48,9 @@ class WorktreeLostError(WorkspaceError):
 class WorkArea:
     """Keeps `run.change` up to date."""
 
-    def __init__(self, repository: Repository, run: Run) -> None:
+    def __init__(self, repository: Repository, checks: Checks, run: Run, config: Config) -> None:
         self._repository, self._run, self._git = repository, run, repository.git
-        self._path = repository.top
+        self._checks, self._config, self._path = checks, config, repository.top
         self.reclaimed = Reclaimed()
         # Uncommitted files in the checkout that no snapshot of it holds.
         self._oversized: list[str] = []
@@ -57,6 +58,10 @@ class WorkArea:
     @property
     def risks(self) -> list[str]:
         raise NotImplementedError
+
+    @property
+    def _its_check(self) -> Check | None:
+        return check_of(self._run, self._config)
 
     @property
     def _outdated_check(self) -> list[str]:
@@ -105,8 +110,10 @@ class WorkArea:
 
 
 class WorktreeArea(WorkArea):
-    def __init__(self, repository: Repository, run: Run, retention: Retention) -> None:
-        super().__init__(repository, run)
+    def __init__(
+        self, repository: Repository, checks: Checks, run: Run, config: Config, retention: Retention
+    ) -> None:
+        super().__init__(repository, checks, run, config)
         assert run.origin
         self._origin, self._retention = run.origin, retention
         self._unkept: list[Borrowed] = []
@@ -176,7 +183,7 @@ class WorktreeArea(WorkArea):
     async def _check(self, check: Check) -> list[Evidence]:
         run = self._run
         tree = run.change.snapshot if run.change else self._origin.start
-        return await run_check_on_tree(self._repository, check, tree, run.subfolder)
+        return await run_check_on_tree(self._repository, check, tree)
 
     def _create(self, retention_ms: int) -> None:
         self.reclaimed = self._retention.reclaim(retention_ms)
@@ -192,7 +199,7 @@ class WorktreeArea(WorkArea):
     def _snapshot(self) -> None:
         if self._run.worktree:
             self._require_worktree()
-        save_work(self._git, self._run, self._origin)
+        save_work(self._git, self._run, self._origin, self._its_check)
         if self._run.worktree:
             self._unkept = edited_since_borrowed(self._git.cwd, self._path)
 
@@ -215,9 +222,9 @@ class WorktreeArea(WorkArea):
         if is_emptied(self._path):
             self._repository.worktrees.remove(self._path)
             run.worktree = None
-            save_work(self._git, run, self._origin)
+            save_work(self._git, run, self._origin, self._its_check)
         elif run.change is None:
-            save_checkpoint(self._git, run, self._origin)
+            save_checkpoint(self._git, run, self._origin, self._its_check)
 
 
 class CheckoutArea(WorkArea):
@@ -236,7 +243,7 @@ class CheckoutArea(WorkArea):
 
     async def _check(self, check: Check) -> list[Evidence]:
         self._checked = True
-        return await run_check(self._repository, check, self._path, self._run.subfolder)
+        return await run_check(self._repository, check, self._path)
 
     def _keep_the_files_as_they_are(self) -> None:
         self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)
@@ -256,7 +263,7 @@ class CheckoutArea(WorkArea):
             return
         # What a tree cannot hold stays in the checkout, and alone makes no change.
         captured = Capture(capture(git, origin.start).tree)
-        run.change = record_change(git, run, origin, captured, None)
+        run.change = record_change(git, run, origin, self._its_check, captured, None)
         self._oversized = sorted({*self._oversized, *oversized_work(git)})
         if change := run.change:
             before, after = git.tree_of(origin.base), git.tree_of(change.snapshot)

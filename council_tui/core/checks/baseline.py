@@ -22,9 +22,9 @@ _KEPT_SECONDS = {"failed": 3600, "not-run": 30}
 class Baseline:
     """The check on one commit, run once for all processes."""
 
-    def __init__(self, repository: Repository, check: Check, base: str, subfolder: str) -> None:
+    def __init__(self, repository: Repository, check: Check, base: str) -> None:
         self._repository, self._check = repository, check
-        self._base, self._subfolder = base, subfolder
+        self._base = base
 
     def last_known(self) -> Evidence | None:
         """However old. It writes nothing, and blocks."""
@@ -41,9 +41,7 @@ class Baseline:
                 known, age = Evidence.model_validate_json(path.read_bytes()), asked - _time(path)
                 if age < (0 if afresh else _KEPT_SECONDS.get(known.status, age + 1)):
                     return known
-            steps = await run_check_on_tree(
-                self._repository, self._check, self._base, self._subfolder
-            )
+            steps = await run_check_on_tree(self._repository, self._check, self._base)
             if (evidence := overall(steps)).exit_code is None and not evidence.cannot_run:
                 return None
             make_folder(path.parent)
@@ -63,7 +61,7 @@ class Baseline:
         allowed = check.grants, check.security.read_paths, check.security.pass_env
         setting = check.settings.to_json(), check.security.sandbox, allowed, borrowed
         tree = repository.git.tree_of(self._base)
-        inputs = "\0".join([tree, self._subfolder, str(check), str(setting)])
+        inputs = "\0".join([tree, check.subfolder, str(check), str(setting)])
         name = hashlib.sha256(inputs.encode(errors="replace")).hexdigest()[:32]
         return repository.baselines / f"{name}.json"
 

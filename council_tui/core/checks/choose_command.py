@@ -1,14 +1,18 @@
-"""Which test command is the check."""
+"""Which test command is the check. These rules read no file."""
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from council_tui.core.domain.config import Config, Provisioning, Security
-from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS
+
+# "settings" is `verifyCommand`, and "node" is the scripts of a provisioned Node project.
+Source = Literal["given", "settings", "confirmed", "node"]
 
 
 @dataclass(frozen=True)
@@ -27,31 +31,16 @@ _NODE_STEPS = Step(("npm", "run", "typecheck"), "typecheck"), Step(("npm", "test
 
 @dataclass(frozen=True)
 class Check:
+    """A test command, where it runs, and what it may use."""
+
     steps: Sequence[Step]
     security: Security
+    source: Source = field(compare=False)
+    # Relative to the top of the repository.
+    subfolder: str = "."
     grants: Grants = Grants()  # noqa: RUF009
     # A shorter time limit for each step than the settings give.
     limit_ms: int | None = None
-
-    @classmethod
-    def of(cls, run: Run, config: Config) -> "Check | None":
-        installed, grants = run.provisioning, Grants.named(run.grants)
-        if check := cls.given(run.check, config, grants):
-            return check
-        if installed and installed.status == "ready" and installed.package_manager in NODE_MANAGERS:
-            return cls(_NODE_STEPS, config.security, grants)
-        return None
-
-    @classmethod
-    def before_work(cls, command: str | None, config: Config, role: RoleId) -> "Check | None":
-        """As a writer's will be, unless it is granted more as it works."""
-        network = "network" in config.security.tool_grants.get(role, ())
-        return cls.given(command, config, Grants(network))
-
-    @classmethod
-    def given(cls, command: str | None, config: Config, grants: Grants) -> "Check | None":
-        chosen = command or config.security.workspace_provisioning.verify_command
-        return cls([Step(chosen)], config.security, grants) if chosen else None
 
     @property
     def network(self) -> bool:
@@ -63,3 +52,30 @@ class Check:
 
     def __str__(self) -> str:
         return " && ".join(map(str, self.steps))
+
+
+def resolve_check(
+    given: str | None, config: Config, confirmed: str | None, provisioned: Provisioned | None
+) -> Check | None:
+    """The first of these that exists. An empty command is none."""
+    security = config.security
+    if given:
+        return Check([Step(given)], security, "given")
+    if argv := security.workspace_provisioning.verify_command:
+        return Check([Step(argv)], security, "settings")
+    if confirmed:
+        return Check([Step(confirmed)], security, "confirmed")
+    is_installed = provisioned is not None and provisioned.status == "ready"
+    if provisioned and is_installed and provisioned.package_manager in NODE_MANAGERS:
+        return Check(_NODE_STEPS, security, "node")
+    return None
+
+
+def check_of(run: Run, config: Config, confirmed: str | None = None) -> Check | None:
+    """A run's check, with its grants. Without `confirmed`, it is the one that the run began with.
+
+    A confirmed check gives way to one that was confirmed later, but not to the choice of none.
+    """
+    given, earlier = (None, run.check) if run.check_is_confirmed else (run.check, None)
+    check = resolve_check(given, config, confirmed or earlier, run.provisioning)
+    return check and replace(check, subfolder=run.subfolder, grants=Grants.named(run.grants))

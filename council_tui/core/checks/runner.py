@@ -42,11 +42,10 @@ async def run_check(
     repository: Repository,
     check: Check,
     root: Path,
-    subfolder: str,
     catch_up: CatchUp | None = None,
 ) -> list[Evidence]:
     """In a session of its own, so that nothing a writer left in its temporary folder counts."""
-    launcher, worktree = repository.launcher, repository.git.at(root)
+    launcher, worktree, subfolder = repository.launcher, repository.git.at(root), check.subfolder
     security, limits = check.security, check.security.command_limits
     passing = *security.pass_env, *check.grants.variables
     given = launcher.environment(scrubbed=check.settings.scrub_env, passing=passing)
@@ -106,20 +105,18 @@ async def run_check(
         return [await run_step(step) for step in check.steps]
 
 
-async def run_check_on_tree(
-    repository: Repository, check: Check, tree: str, subfolder: str
-) -> list[Evidence]:
+async def run_check_on_tree(repository: Repository, check: Check, tree: str) -> list[Evidence]:
     """In a worktree made for it, so that it sees that tree and nothing that a writer has left."""
-    async with _ready(repository, check, tree, subfolder) as (root, installed, catch_up):
+    async with _ready(repository, check, tree) as (root, installed, catch_up):
         is_installed = installed.status == "ready"
         await to_completion(catch_up.plan, tree, str(check), is_installed=is_installed)
-        steps = await run_check(repository, check, root, subfolder, catch_up)
+        steps = await run_check(repository, check, root, catch_up)
         if await to_completion(catch_up.clear_the_way):
-            steps = await run_check(repository, check, root, subfolder, catch_up)
+            steps = await run_check(repository, check, root, catch_up)
     if (worst := overall(steps)).cannot_run == "rebuild" and catch_up.has_failed_to_build:
-        async with _ready(repository, check, "HEAD", subfolder) as (root, _, control):
+        async with _ready(repository, check, "HEAD") as (root, _, control):
             await to_completion(control.plan_as, catch_up)
-            await run_check(repository, replace(check, steps=()), root, subfolder, control)
+            await run_check(repository, replace(check, steps=()), root, control)
         if not control.has_failed_to_build:
             catch_up.blame_the_change(worst)
     if installed.status == "failed" and worst.status != "passed":
@@ -129,9 +126,9 @@ async def run_check_on_tree(
 
 @asynccontextmanager
 async def _ready(
-    repository: Repository, check: Check, tree: str, subfolder: str
+    repository: Repository, check: Check, tree: str
 ) -> AsyncIterator[tuple[Path, Provisioned, CatchUp]]:
-    made: list[Path] = []
+    made, subfolder = list[Path](), check.subfolder
 
     def create() -> None:
         made.append(repository.worktrees.create(repository.git.commit_of(tree, "HEAD"), CHECK))

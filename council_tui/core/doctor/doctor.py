@@ -40,7 +40,7 @@ class Doctor:
         self._services = services = Services(paths, session)
         self._limits = services.limits = ReadOnlyLimits(services.store, session_key)
         self._store, self._repository = services.store, services.repository
-        self._overview = Overview(self._store, self._repository, Setup(services), environ)
+        self._overview = Overview(services, Setup(services))
         self._findings = {area: Findings(area, guard) for area in get_args(Area)}
 
     async def run(self, *, endpoints: bool) -> Diagnosis:

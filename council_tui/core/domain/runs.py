@@ -47,7 +47,9 @@ class Work(Stored):
     finished_at: datetime | None = None
     # Its process died, its terminal closed or the disk filled up.
     interrupted: bool | None = None
+    # The shell line that it was given, or else the one that was confirmed for its folder.
     check: str | None = None
+    check_is_confirmed: bool | None = None
     task_class: TaskClass | None = None
     budget_usd: float | None = None
 

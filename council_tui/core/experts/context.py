@@ -8,6 +8,7 @@ from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.calls.provider_slots import KeptSlot
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.changes.records import ChangeRecords
+from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.config import Config
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.shared_budget import SharedBudget
@@ -54,5 +55,6 @@ class ExecutionServices:
     telemetry: TelemetryFile
     records: ChangeRecords
     router_files: RouterFiles
+    checks: Checks
     # Only where a screen shares the event loop.
     throttle: TurnThrottle | None

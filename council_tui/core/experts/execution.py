@@ -14,7 +14,7 @@ from council_tui.core.changes.work_area import (
     WorktreeArea,
     WorktreeLostError,
 )
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.choose_command import check_of
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.record import now
@@ -56,14 +56,24 @@ class Execution:
         self._accounts = RunAccounts(services.limits, services.telemetry, run, context)
         self._work_area: WorkArea | None = None
         if run.in_place:
-            self._work_area = CheckoutArea(repository, run)
+            self._work_area = CheckoutArea(repository, services.checks, run, context.config)
         elif ROLES[run.role].writes:
             self._work_area = WorktreeArea(
-                repository, run, Retention(store, repository, services.records)
+                repository,
+                services.checks,
+                run,
+                context.config,
+                Retention(store, repository, services.records),
             )
         self._asker = Asker(self.owned, self._recorder, self._waiting)
         self._checking = self._work_area and WriterCheck(
-            repository, context.config, self.owned, self._work_area, self._recorder, self._asker
+            repository,
+            services.checks,
+            context.config,
+            self.owned,
+            self._work_area,
+            self._recorder,
+            self._asker,
         )
         self._budget = BudgetQuestion(self.owned, context, services.limits.spending, self._asker)
         self._host = RunHost(
@@ -186,7 +196,7 @@ class Execution:
             yield None
             return
         repository, security = self._repository, self._context.config.security
-        check = str(Check.of(self.run, self._context.config) or "")
+        check = str(check_of(self.run, self._context.config) or "")
         async with (
             repository.sandbox.session(root, security, command=check) as session,
             aclosing(
@@ -204,7 +214,7 @@ class Execution:
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
-        check = Check.of(run, context.config)
+        check = check_of(run, context.config)
         task = AgentTask(
             ROLES[run.role],
             self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),

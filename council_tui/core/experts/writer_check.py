@@ -7,7 +7,8 @@ from typing import Self
 
 from council_tui.core.changes.work_area import WorkArea
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.checks import Checks
+from council_tui.core.checks.choose_command import Check, check_of
 from council_tui.core.checks.flags import base_with_its_tests
 from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.changes import Change
@@ -34,6 +35,7 @@ class WriterCheck:
     def __init__(
         self,
         repository: Repository,
+        checks: Checks,
         config: Config,
         owned: Owned[Run],
         work_area: WorkArea,
@@ -46,6 +48,7 @@ class WriterCheck:
             owned,
             owned.work,
         )
+        self._checks = checks
         self._work_area, self._recorder, self._asker = work_area, recorder, asker
         self._on_base: tuple[Check, asyncio.Task[Evidence | None]] | None = None
 
@@ -62,13 +65,13 @@ class WriterCheck:
             return None
 
         run = self._run
-        if run.origin and (check := Check.of(run, self._config)):
-            baseline = Baseline(self._repository, check, run.origin.base, run.subfolder)
+        if run.origin and (check := check_of(run, self._config)):
+            baseline = Baseline(self._repository, check, run.origin.base)
             self._on_base = check, asyncio.create_task(result(baseline))
 
     async def conclude(self, report: Report) -> None:
         run = self._run
-        if (check := Check.of(run, self._config)) is None:
+        if (check := check_of(run, self._config)) is None:
             report.verification = [Evidence(status="not-run", summary="No check is set.")]
             return
         await self._work_area.seal()
@@ -133,9 +136,7 @@ class WriterCheck:
             if tested == await asyncio.to_thread(git.tree_of, change.snapshot):
                 change.new_tests = change.check
             elif tested:
-                found = overall(
-                    await run_check_on_tree(self._repository, check, tested, run.subfolder)
-                )
+                found = overall(await run_check_on_tree(self._repository, check, tested))
                 _blame_the_change_if(change.check, found)
                 change.new_tests = None if found.cannot_run or found.exit_code is None else found
 

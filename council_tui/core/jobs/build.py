@@ -4,7 +4,6 @@ import asyncio
 from contextlib import suppress
 
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
@@ -38,14 +37,12 @@ def _known_hindrance(
 ) -> str | None:
     """Why the tests could not run on the base when that was last tried. It blocks."""
     role = next((seat.role for seat in plan.experts if ROLES[seat.role].writes), None)
-    head, folder, command = snapshot.checkout.head, services.store.paths.subfolder, request.check
+    head = snapshot.checkout.head
     if not (role and head) or (request.include_uncommitted and snapshot.checkout.uncommitted):
         return None
     with suppress(CouncilError, OSError):
-        if not (command or snapshot.config.security.workspace_provisioning.verify_command):
-            command = services.check_file.confirmed(folder)
-        if check := Check.before_work(command, snapshot.config, role):
-            known = Baseline(services.repository, check, head, folder).last_known()
+        if check := services.checks.for_new_work(request.check, role=role):
+            known = Baseline(services.repository, check, head).last_known()
             if known and known.cannot_run:
                 return f"{known.summary} `council workspace --run-check` tries them again."
     return None

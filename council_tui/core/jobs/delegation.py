@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from council_tui.core.changes.origins import continued_origin
+from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.requests import Assignment, FollowUp
@@ -41,7 +42,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
             run, Report("failed", barred, failure_type="permission_error")
         )
     run.workspace, run.subfolder = str(folder), folder.relative_to(elsewhere.top).as_posix()
-    run.check = services.dispatcher.check_for(assignment.check, run.subfolder)
+    assign_check(run, services.checks.for_new_work(assignment.check, subfolder=run.subfolder))
     run.sent_from = None if services is home else str(start.top)
     caveats = [snapshot.left_behind] if snapshot.left_behind and ROLES[role].writes else []
     criteria = snapshot.criteria(
@@ -68,7 +69,8 @@ async def follow_up(services: Services, earlier_id: str, request: FollowUp) -> H
     run = services.dispatcher.new_run(
         earlier.role, earlier.task, request.timeout_ms or earlier.timeout_ms
     )
-    run.task_description, run.check = earlier.task_description, earlier.check
+    run.task_description = earlier.task_description
+    assign_check(run, services.checks.current(earlier))
     run.subfolder, run.follows = earlier.subfolder, earlier.id
     run.router_state = earlier.router_state
     run.task_class = classify_task(run.task, snapshot.config.routing.task_classification)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
-from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.reports import Report
@@ -36,9 +35,9 @@ class Handle(Generic[_T]):
 
 
 class Dispatcher:
-    def __init__(self, services: ExecutionServices, checks: CheckFile, host: str) -> None:
+    def __init__(self, services: ExecutionServices, host: str) -> None:
         self.store, self.repository, self.host = services.store, services.repository, host
-        self._services, self._checks = services, checks
+        self._services = services
         self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
         self._is_warm = False
 
@@ -63,12 +62,6 @@ class Dispatcher:
 
     def redacted(self, text: str | None) -> str | None:
         return text and self.repository.git.guard.redact(text)
-
-    def check_for(self, given: str | None, subfolder: str) -> str | None:
-        """With none given and no `verifyCommand`, the one that was confirmed for this folder."""
-        if given or self.store.config.load().security.workspace_provisioning.verify_command:
-            return self.redacted(given)
-        return self._checks.confirmed(subfolder) or None
 
     def new_run(self, role: RoleId, task: str, timeout_ms: int) -> Run:
         paths = self.store.paths

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
 from council_tui.core.checks.baseline import Baseline
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest
@@ -31,7 +31,6 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         id=new_id("job"),
         host=services.dispatcher.host,
         task=plan.task,
-        check=services.dispatcher.check_for(request.check, paths.subfolder),
         task_class=plan.task_class,
         budget_usd=request.budget_usd,
         contest=request.contest,
@@ -41,6 +40,7 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
             for seat in plan.experts
         ],
     )
+    assign_check(job, services.checks.for_new_work(request.check))
     runner = JobRunner(services, snapshot.checkout, request, job)
     return services.dispatcher.adopt(runner.owned, _carry_out(services, runner))
 
@@ -85,9 +85,9 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
 
     async def check_base(role: RoleId) -> None:
         with suppress(CouncilError, OSError):
-            if check := Check.before_work(job.check, services.store.config.load(), role):
-                base, folder = (await runner.origin()).base, services.store.paths.subfolder
-                found = await Baseline(services.repository, check, base, folder).result()
+            if check := services.checks.for_new_work(job.check, role=role):
+                base = (await runner.origin()).base
+                found = await Baseline(services.repository, check, base).result()
                 if found and found.cannot_run and found.summary:
                     early.append(found.summary)
                     job.warnings.append(found.summary)

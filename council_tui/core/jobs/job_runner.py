@@ -118,7 +118,8 @@ class JobRunner:
             services.dispatcher.new_run(seat.role, job.task, request.timeout_ms),
             posting.writer,
         )
-        run.job_id, run.check, run.task_class = job.id, job.check, job.task_class
+        run.job_id, run.task_class = job.id, job.task_class
+        run.check, run.check_is_confirmed = job.check, job.check_is_confirmed
         run.judged = writer.id if writer else None
         try:
             snapshot = await services.staffing.snapshot(self._checkout)

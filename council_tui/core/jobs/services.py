@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.jobs.state_file import StateFile
@@ -20,6 +19,7 @@ from council_tui.core.workspace.moved_projects import follow_the_project
 
 if TYPE_CHECKING:
     from council_tui.core.changes.records import ChangeRecords
+    from council_tui.core.checks.checks import Checks
     from council_tui.core.jobs.dispatch import Dispatcher
     from council_tui.core.providers.roster.source import RosterSource
     from council_tui.core.router.files import RouterFiles
@@ -45,7 +45,6 @@ class Services:
         self.compositions = CompositionsFile(paths.compositions)
         self.telemetry = TelemetryFile(paths.telemetry)
         self.state = StateFile(paths.state)
-        self.check_file = CheckFile(paths.home / "check.json")
 
     @cached_property
     def router_files(self) -> RouterFiles:
@@ -61,6 +60,12 @@ class Services:
         return Repository(self.store, self.session.environ, guard, source.files)
 
     @cached_property
+    def checks(self) -> Checks:
+        from council_tui.core.checks.checks import Checks
+
+        return Checks(self.store, self.repository)
+
+    @cached_property
     def staffing(self) -> Staffing:
         from council_tui.core.staffing.snapshot import SnapshotReader
         from council_tui.core.staffing.staffing import Staffing
@@ -73,13 +78,13 @@ class Services:
             self.repository,
             self.file_warnings,
         )
-        return Staffing(reader, self.compositions, self.check_file, self.store.paths.subfolder)
+        return Staffing(reader, self.compositions, self.checks)
 
     @cached_property
     def records(self) -> ChangeRecords:
         from council_tui.core.changes.records import ChangeRecords
 
-        return ChangeRecords(self.store, self.repository, self.telemetry)
+        return ChangeRecords(self.store, self.repository, self.telemetry, self.checks)
 
     @cached_property
     def dispatcher(self) -> Dispatcher:
@@ -95,9 +100,9 @@ class Services:
                 self.telemetry,
                 self.records,
                 self.router_files,
+                self.checks,
                 TurnThrottle() if self.session.host == "app" else None,
             ),
-            self.check_file,
             self.session.host,
         )
 
@@ -105,7 +110,7 @@ class Services:
     def changes(self) -> Changes:
         from council_tui.core.shipping.changes import Changes
 
-        return Changes(self.store, self.repository, self.records)
+        return Changes(self.store, self.repository, self.records, self.checks)
 
     @property
     def may_have_merged(self) -> bool:

@@ -66,7 +66,7 @@ async def _place_for(
                 services.repository,
             )
             async with repository.sandbox.session(
-                root, security, grants, command=run.check or ""
+                root, security, grants, command=str(services.checks.current(run) or "")
             ) as session:
                 await to_completion(outdate_builds, repository.top, repository.git.at(root))
                 yield (

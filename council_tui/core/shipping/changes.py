@@ -13,7 +13,7 @@ from typing import TypeVar
 from council_tui.core.changes.include import include
 from council_tui.core.changes.ranking import cautions_on
 from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.changes import (
     LeftOut,
@@ -47,9 +47,11 @@ _T = TypeVar("_T")
 class Changes:
     """Every `id` is a writer's execution id, or a job's id for that job's latest change."""
 
-    def __init__(self, store: Store, repository: Repository, records: ChangeRecords) -> None:
+    def __init__(
+        self, store: Store, repository: Repository, records: ChangeRecords, checks: Checks
+    ) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
-        self._records = records
+        self._records, self._checks = records, checks
         self._merger = Merger(store, repository.git, self._records)
         # Rehearsing and then merging checks the same tree once.
         self._checked: dict[tuple[str, str], Evidence] = {}
@@ -185,7 +187,11 @@ class Changes:
 
     async def include(self, id: str, paths: Collection[str] = ()) -> Run:
         """Take in the writer's ignored files, or the named ignored files and deletions."""
-        return await to_completion(self._records.amend, id, lambda r: include(self._git, r, paths))
+
+        def take_in(run: Run) -> None:
+            include(self._git, run, self._checks.best_known(run), paths)
+
+        return await to_completion(self._records.amend, id, take_in)
 
     async def supersede(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""
@@ -243,7 +249,7 @@ class Changes:
         )
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:
-        check = Check.of(run, self._store.config.load())
+        check = self._checks.current(run)
         if check is None:
             return None
         change = parts_of(run)[1]
@@ -255,7 +261,7 @@ class Changes:
                 return own
         if known := self._checked.get((str(check), tree)):
             return known
-        evidence = overall(await run_check_on_tree(self._repository, check, tree, run.subfolder))
+        evidence = overall(await run_check_on_tree(self._repository, check, tree))
         if evidence.status == "passed":
             self._checked[str(check), tree] = evidence
         return evidence

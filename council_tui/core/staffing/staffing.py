@@ -1,6 +1,6 @@
 """Planning a task's council from a snapshot, with the warnings that go with the plan."""
 
-from council_tui.core.checks.check_file import CheckFile
+from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.record import now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
@@ -12,10 +12,10 @@ from council_tui.core.staffing.team import Plan, plan_team
 
 class Staffing:
     def __init__(
-        self, reader: SnapshotReader, compositions: CompositionsFile, checks: CheckFile, folder: str
+        self, reader: SnapshotReader, compositions: CompositionsFile, checks: Checks
     ) -> None:
         self._reader, self._compositions = reader, compositions
-        self._checks, self._subfolder = checks, folder
+        self._checks = checks
         self.snapshot, self.session_key = reader.read, reader.session_key
 
     def bound(self) -> Composition | None:
@@ -58,7 +58,6 @@ class Staffing:
     def _bar_to_contest(self, request: JobRequest, snapshot: StaffingSnapshot) -> str | None:
         if request.contest and snapshot.placement.isolation != "git-worktree":
             return f"A {request.contest} needs worktrees, and here writers edit in place."
-        checks = request.check, snapshot.config.security.workspace_provisioning.verify_command
-        if request.ladder and not (any(checks) or self._checks.confirmed(self._subfolder)):
+        if request.ladder and self._checks.for_new_work(request.check) is None:
             return "A ladder needs a check, to know when to stop. Give your test command."
         return None

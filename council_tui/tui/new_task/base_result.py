@@ -35,16 +35,18 @@ class BaseResult(Pane):
     async def _find(self, start: tuple[bool, RoleId], confirmed: str | None) -> None:
         overview, (uncommitted, role) = self.context.council.overview, start
         try:
-            if confirmed is not None:
+            if confirmed:
                 await overview.confirm_check(confirmed)
-            known = await overview.base_check(include_uncommitted=uncommitted, role=role)
+            known = await overview.base_check(
+                include_uncommitted=uncommitted, role=role, command=confirmed
+            )
             afresh = confirmed is not None
             # What could not start or did not end is tried again only when the user asks.
             if known.is_agreed and (afresh or not known.problem):
                 known.is_running |= afresh or known.result is None
                 self._update(known)
                 known = await overview.run_check(
-                    afresh=afresh, include_uncommitted=uncommitted, role=role
+                    afresh=afresh, include_uncommitted=uncommitted, role=role, command=confirmed
                 )
         except REFUSALS as error:
             problem = self.context.explain(error)

@@ -204,7 +204,11 @@ class Composer(Dialog[str]):
                 self._was_asked = True
                 ask_for_consent(self.context, sandbox.exposure, self.action_start)
                 return
-            await self.context.council.overview.confirm_check(request.check or "")
+            if request.check or not self._offered.is_in_settings:
+                await self.context.council.overview.confirm_check(request.check or "")
+            if request.check == self._offered.command:
+                # It is the folder's check, and not one that was given for this job alone.
+                request.check = None
             handle = await self.context.council.run(request)
         finally:
             self._starting = False

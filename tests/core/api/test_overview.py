@@ -5,7 +5,7 @@ import pytest
 
 from council_tui.core import Council, CouncilError, Evidence, JobRequest, NotFoundError
 from council_tui.core.api.workspace_report import outcome_of
-from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.checks import Checks
 from tests.core.doctor.test_doctor import everything
 from tests.support.bases import HeldCheck
 from tests.support.experts import Gate
@@ -158,8 +158,10 @@ async def test_a_stopped_check_leaves_nothing(council, project, home, unconfined
 
 async def test_a_check_that_does_not_end_says_so(council, monkeypatch):
     # The settings allow no limit under 30 s.
-    usual = Check.before_work
-    monkeypatch.setattr(Check, "before_work", lambda *given: replace(usual(*given), limit_ms=200))
+    usual = Checks.for_new_work
+    monkeypatch.setattr(
+        Checks, "for_new_work", lambda *given, **more: replace(usual(*given, **more), limit_ms=200)
+    )
     await council.overview.confirm_check("sleep 60")
     assert "did not end within" in (await council.overview.run_check()).problem
     assert "timeoutMs" in (await council.overview.base_check()).problem

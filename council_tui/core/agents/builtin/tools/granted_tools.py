@@ -1,7 +1,6 @@
 """The tools that no role starts with: `git_history` and `run_check`."""
 
 import asyncio
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -55,10 +54,7 @@ async def _run_check(context: ToolContext, _: _Nothing) -> ToolOutcome:
         tree = await asyncio.to_thread(tree_while_working, git, "HEAD")
     else:
         tree = (await asyncio.to_thread(capture, git, "HEAD")).tree
-    subfolder = Path(context.files.cwd).relative_to(context.files.root)
-    check = overall(
-        await run_check_on_tree(context.repository, context.check, tree, str(subfolder))
-    )
+    check = overall(await run_check_on_tree(context.repository, context.check, tree))
     text = f"$ {check.command}\n{check.output_tail or ''}\n[{check.summary}]"
     return ToolOutcome(text, ok=check.status == "passed")
 
