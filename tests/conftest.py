@@ -72,7 +72,7 @@ def pytest_collection_finish():
 def sandbox_here(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sandbox")
     environ = {"PATH": os.environ["PATH"], "HOME": str(folder), "EXPERT_COUNCIL_DATA_DIR": "data"}
-    return Sandbox(Git(folder, KeyGuard()), locate(environ, folder), None, environ, list).state(
+    return Sandbox(Git(folder, KeyGuard(), environ), locate(environ, folder), None, list).state(
         "auto"
     )
 

@@ -12,7 +12,7 @@ import typer
 from council_tui.cli import output, streams, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError, SecretMaterialError
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home, home_folder
 
 if TYPE_CHECKING:
     from council_tui.core import Debate, Material, PanelProgress
@@ -77,7 +77,11 @@ def ask(
 
     invocation: Invocation = context.obj
     _check_words(question or [], debate_id, show, has_files=bool(files))
-    named = [Material(path=str(expand_home(e).absolute())) for e in files or () if e != "-"]
+    named = [
+        Material(path=str(expand_home(e, home_folder(os.environ)).absolute()))
+        for e in files or ()
+        if e != "-"
+    ]
     guests = [Guest(label="You", text=guest)] if guest else []
     shared: dict[str, object] = {
         "models": [each.strip() for each in models.split(",") if each.strip()] if models else None,

@@ -1,6 +1,7 @@
 """What every command shares: the global flags, and a Council that signals can stop."""
 
 import asyncio
+import os
 import shlex
 import signal
 import sys
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from council_tui.cli import failure, streams
 from council_tui.core import Council
 from council_tui.core.domain.text import clean
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home, home_folder
 
 if TYPE_CHECKING:
     from council_tui.core import Recovery
@@ -49,7 +50,8 @@ class Invocation:
 
     def command(self, *words: str) -> str:
         """A command to copy, which reaches the same workspace."""
-        where = ["--cwd", str(expand_home(self.cwd).resolve())] if self.cwd else []
+        folder = self.cwd and expand_home(self.cwd, home_folder(os.environ)).resolve()
+        where = ["--cwd", str(folder)] if folder else []
         return shlex.join(["council", *words, *where])
 
     def call(self, work: Callable[[Council], Awaitable[_T]], *, recover: bool = True) -> _T:

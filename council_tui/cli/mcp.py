@@ -4,18 +4,20 @@ import asyncio
 import gc
 import logging
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from council_tui import __version__
 from council_tui.cli import output
 from council_tui.cli.invocation import Invocation, stop_signals
 from council_tui.core import ConfigError, Council
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home, home_folder
 
 if TYPE_CHECKING:
     from council_tui.mcp.admission import Admission
@@ -23,16 +25,22 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-def adopt_dotenv() -> None:
-    """The parser reads the flags' variables from the environment alone."""
+def default_to_dotenv(command: TyperCommand) -> None:
+    """The parser reads a flag's variable from the process alone, and then takes its default."""
+    variables = _variables()
+    named = {each.name: variables.get(str(each.envvar)) for each in command.params if each.envvar}
+    command.context_settings["default_map"] = {k: value for k, value in named.items() if value}
+
+
+def _variables() -> Mapping[str, str]:
+    """The process's, over those of the dotenv file."""
     from council_tui.core.domain.keys import KeyGuard
     from council_tui.core.providers.roster.source import RosterSource
 
-    ours = ("COUNCIL_HTTP", "COUNCIL_ALLOW", "COUNCIL_TRUST_PROXY", "COUNCIL_MATERIALS_ROOT")
     # Reading the roster reports it.
     with suppress(ConfigError):
-        variables = RosterSource(os.environ, KeyGuard()).variables()
-        os.environ.update({name: variables[name] for name in variables if name.startswith(ours)})
+        return RosterSource(os.environ, KeyGuard()).variables()
+    return os.environ
 
 
 def _option(variable: str, metavar: str, help: str) -> Any:
@@ -124,7 +132,7 @@ def mcp(
 def _folder(name: str) -> Path | None:
     if not name.strip():
         return None
-    if not (folder := expand_home(name.strip()).resolve()).is_dir():
+    if not (folder := expand_home(name.strip(), home_folder(os.environ)).resolve()).is_dir():
         raise ConfigError(f"--materials-root names {folder}, which is not a folder. Create it.")
     return folder
 
@@ -135,7 +143,7 @@ def _admission(allow: str, proxies: str, origins: list[str]) -> "Admission":
     admission = Admission(
         networks_in(allow, "--allow"),
         networks_in(proxies, "--trust-proxy"),
-        origins_in(os.environ.get("COUNCIL_ALLOW_ORIGIN", ""), *origins),
+        origins_in(_variables().get("COUNCIL_ALLOW_ORIGIN", ""), *origins),
     )
     if any(not each.prefixlen for each in admission.allowed):
         output.warn(["--allow admits any address: whoever reaches this port spends your keys."])

@@ -136,8 +136,8 @@ def run(arguments: list[str], program: str) -> None:
                 each.hidden = True
         command.params += shared
     require_values(group, arguments)
-    if "mcp" in arguments:
-        import_module("council_tui.cli.mcp").adopt_dotenv()
+    if "mcp" in arguments and "mcp" in group.commands:
+        import_module("council_tui.cli.mcp").default_to_dotenv(group.commands["mcp"])
     try:
         code = group.main(arguments, program, standalone_mode=False, obj=Invocation())
     except typer.TyperException as error:

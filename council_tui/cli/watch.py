@@ -16,8 +16,9 @@ from council_tui.core import CouncilError, Event
 from council_tui.core.domain.events import AnyEvent
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.text import listing, one_line, plural
+from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.core.store.json_lines import LineReader
-from council_tui.core.store.paths import expand_home, locate
+from council_tui.core.store.paths import locate
 from council_tui.core.store.streams import any_event
 from council_tui.render.watch import Panel, plain_lines
 
@@ -82,7 +83,10 @@ def watch(
 
     try:
         path = _stream(
-            expand_home(folder) if folder else locate(os.environ, invocation.cwd).streams, id
+            expand_home(folder, home_folder(os.environ))
+            if folder
+            else locate(os.environ, invocation.cwd).streams,
+            id,
         )
         reader = LineReader(path, lambda raw: (raw, any_event(raw)))
         if follow:

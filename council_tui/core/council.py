@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.store.environment import whole_environment
 from council_tui.core.store.paths import locate
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class Council:
         host: str = "library",
         roots: Sequence[str | Path] = (),
     ) -> None:
-        self._variables = dict(os.environ if environ is None else environ)
+        self._variables = whole_environment(environ, os.environ)  # noqa: TID251
         self._paths = replace(
             locate(self._variables, cwd, config, state, telemetry),
             roots=tuple(Path(each).resolve() for each in roots),

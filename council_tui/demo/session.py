@@ -66,7 +66,7 @@ async def open_demo(pace: float = 0.07) -> AsyncIterator[Demo]:
 
 def _make_shop(shop: Path) -> None:
     shop.mkdir()
-    git = Git(shop, KeyGuard(environ=os.environ))
+    git = Git(shop, KeyGuard(environ=os.environ), os.environ)
     git("init", "--quiet", "--initial-branch=main", "--template=")
     # The user's own hooks and signing have no business in a sample.
     settings = {"user.name": "Council demo", "user.email": "demo@localhost"}
@@ -77,7 +77,9 @@ def _make_shop(shop: Path) -> None:
     for name, message, date in _COMMITS:
         shutil.copyfile(Path(__file__).parent / "shop" / name, shop / name)
         git("add", "--all")
-        dated = Git(shop, git.guard, {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date})
+        dated = Git(
+            shop, git.guard, git.environ, {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        )
         dated("commit", "--quiet", "--message", message)
 
 

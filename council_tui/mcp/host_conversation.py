@@ -1,5 +1,6 @@
 """One conversation of a host: what it may do, and what it has been told."""
 
+import os
 import shlex
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from council_tui.core.jobs.status import Progress, RespondReply, StatusReport, S
 from council_tui.core.jobs.wait_rules import WaitReply, WaitRequest
 from council_tui.core.limits.assessment import Assessment
 from council_tui.core.staffing.team import Plan
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.mcp import host_replies
 from council_tui.mcp.host_replies import ChangeAdvice, Delegated, ResultReply, Started
 
@@ -60,7 +61,7 @@ class HostConversation:
         started: list[Started] = []
         for number, each in enumerate(assignments):
             try:
-                expand_home(each.workspace or ".")
+                expand_home(each.workspace or ".", home_folder(os.environ))
             except CouncilError as error:
                 field = f"assignments.{number}." * as_batch + "workspace"
                 raise CouncilError(f"{field}: {error}") from None

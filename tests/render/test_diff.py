@@ -20,7 +20,7 @@ def draw(repo):
 
     def draw(files, *, split=False, left_out=None):
         base = repo.git("rev-parse", "HEAD")
-        git = Git(repo.path, KeyGuard(environ=os.environ))
+        git = Git(repo.path, KeyGuard(environ=os.environ), os.environ)
         diff = read_diff(git, base, repo.commit("Next", files))
         blocks = diff_blocks(diff, left_out, [], split=split)
         return [row for block in blocks for row in block.rows(61, PALETTE)]

@@ -70,7 +70,9 @@ class Staging:
         for name in (name for name, text in files.items() if text is None):
             (folder / name).unlink()
         run.origin, run.worktree = Origin(base=head, start=head), str(folder)
-        save_work(Git(self.repo.path, KeyGuard(environ=os.environ)), run, run.origin, None)
+        save_work(
+            Git(self.repo.path, KeyGuard(environ=os.environ), os.environ), run, run.origin, None
+        )
 
     def close(self):
         while self.held:

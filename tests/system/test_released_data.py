@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatch
 
@@ -75,7 +74,6 @@ def repo(tmp_path, age, server, judge, monkeypatch):
     # That version kept its worktrees in the temporary directory.
     monkeypatch.delenv("EXPERT_COUNCIL_WORKTREES")
     monkeypatch.setenv("TMPDIR", str(root / "tmp"))
-    monkeypatch.setattr(tempfile, "tempdir", None)
     return unpack(root, age, models=server.url, classifier=judge.url)
 
 

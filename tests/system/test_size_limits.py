@@ -114,7 +114,7 @@ async def test_in_place_an_oversized_file_is_named_and_is_no_change(council, ser
 
 
 def test_an_oversized_byproduct_is_no_work_until_it_is_edited(repo):
-    git, path = Git(repo.path, KeyGuard()), make_huge(repo.path / "[a] b")
+    git, path = Git(repo.path, KeyGuard(), os.environ), make_huge(repo.path / "[a] b")
     set_aside(git, "HEAD")
     assert capture(git, "HEAD").incomplete is None
     os.truncate(path, 1 << 30)
@@ -122,7 +122,7 @@ def test_an_oversized_byproduct_is_no_work_until_it_is_edited(repo):
 
 
 def test_large_files_in_a_change_are_not_read_whole(repo):
-    git, manifest = Git(repo.path, KeyGuard()), json.dumps({"name": "x" * (1 << 20)})
+    git, manifest = Git(repo.path, KeyGuard(), os.environ), json.dumps({"name": "x" * (1 << 20)})
     repo.commit("Large", {"log": "y\n" * 9_000_000, "package.json": manifest})
     patch = read_text_patch(git, "HEAD^", "HEAD")
     assert len(patch.encode()) <= MAX_SHOWN_BYTES and "bytes omitted" in patch
@@ -137,7 +137,7 @@ def test_huge_files_are_refused_by_name(repo, staging, home):
         read_object(Path("/dev/zero"))
     make_huge(repo.path / ".worktreeinclude")
     with pytest.raises(CouncilError, match="worktreeinclude is larger than 1 MiB"):
-        borrowable(Git(repo.path, KeyGuard()), {})
+        borrowable(Git(repo.path, KeyGuard(), os.environ), {})
     with pytest.raises(CouncilError, match=r"one\.json: it is larger than 256 MiB"):
         DebateFiles(make_huge(data_file("debates/one.json")).parent).get("one")
     make_huge(staging.store.runs.folder / "one" / "run.json")

@@ -10,7 +10,7 @@ from council_tui.core.providers.pi.offers import PiProvider, offers
 from council_tui.core.providers.pi.settings import read_files
 from council_tui.core.providers.roster.endpoints import Endpoint
 from council_tui.core.store import platform
-from council_tui.core.store.paths import pi_folder
+from council_tui.core.store.environment import pi_folder
 
 _COMMAND_SECONDS = 10
 
@@ -43,7 +43,7 @@ class PiImport:
         """Neither stream is ever shown, since either may hold the key."""
         try:
             with subprocess.Popen(
-                platform.shell_argv(command),
+                platform.shell_argv(command, self._environ),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

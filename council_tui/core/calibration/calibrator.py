@@ -3,7 +3,6 @@
 import asyncio
 import math
 import random
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +19,7 @@ from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank
 from council_tui.core.staffing.snapshot import StaffingSnapshot
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.checkout import Checkout
 
 TRIAL_MS = 120_000
@@ -64,7 +64,7 @@ class Calibrator:
         """Run the trials within the quote's limit, and save the ratings in the assessment."""
         quote = await self.quote(model)
         shared_budget, grades, usage = SharedBudget(quote.limit_usd), [], Usage()
-        with tempfile.TemporaryDirectory(prefix="council-", ignore_cleanup_errors=True) as scratch:
+        with Scratch(self._home.store.paths.temporary) as scratch:
             for number, trial in enumerate(trials(random.Random())):
                 run, grade = await self._try(
                     trial, quote.model, shared_budget, Path(scratch, str(number))

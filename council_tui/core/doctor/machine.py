@@ -10,6 +10,7 @@ from council_tui.core.domain.config import Security
 from council_tui.core.domain.sandbox import SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
+from council_tui.core.store.environment import find_program
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.checkout import (
     OLDEST_GIT,
@@ -51,7 +52,7 @@ def examine_git(findings: Findings, git: Git, security: Security) -> None:
 
 
 def _version(findings: Findings, git: Git, lack: Health) -> bool:
-    if (program := shutil.which("git")) is None:
+    if (program := find_program("git", git.environ)) is None:
         findings.note(lack, "version", "git is not on PATH.", _GET_GIT)
         return False
     # Not through GitPython, which cannot even be imported if this command fails.
@@ -61,7 +62,7 @@ def _version(findings: Findings, git: Git, lack: Health) -> bool:
         capture_output=True,
         text=True,
         errors="replace",
-        env=git.guard.without_keys(os.environ),
+        env=git.guard.without_keys(git.environ),
         timeout=20,
     )
     banner = one_line(ended.stdout, 100)

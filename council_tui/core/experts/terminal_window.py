@@ -1,7 +1,6 @@
 """`autoOpenWindow`: a terminal of its own that follows an execution started outside the app."""
 
 import shlex
-import shutil
 import subprocess
 import sys
 import threading
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from council_tui.core.domain.config import Observability
 from council_tui.core.domain.runs import Run
+from council_tui.core.store.environment import find_program
 
 NO_WINDOW = (
     "autoOpenWindow has no terminal to open. Run under tmux, or set EXPERT_COUNCIL_TERMINAL."
@@ -19,12 +19,11 @@ _SHORTEST_MS, _LONGEST_MS = 900_000, 21_600_000
 
 def terminal_in(environ: Mapping[str, str]) -> list[str] | None:
     """The words that make a terminal run the command that follows them."""
-    path = environ.get("PATH")
     if named := _command_in(environ, "EXPERT_COUNCIL_TERMINAL"):
-        return named if shutil.which(named[0], path=path) else None
-    if environ.get("TMUX") and shutil.which("tmux", path=path):
+        return named if find_program(named[0], environ) else None
+    if environ.get("TMUX") and find_program("tmux", environ):
         return ["tmux", "split-window", "-d", "--"]
-    return ["wt.exe", "new-tab", "--"] if shutil.which("wt.exe", path=path) else None
+    return ["wt.exe", "new-tab", "--"] if find_program("wt.exe", environ) else None
 
 
 def open_window(
@@ -62,7 +61,7 @@ def open_window(
 def _command_in(environ: Mapping[str, str], name: str) -> list[str]:
     """A program's path, which may hold spaces, or else a command line."""
     value = environ.get(name, "").strip()
-    if value and shutil.which(value, path=environ.get("PATH")):
+    if value and find_program(value, environ):
         return [value]
     try:
         return shlex.split(value)

@@ -50,7 +50,9 @@ class Dispatcher:
 
         def load() -> None:
             import_module("council_tui.core.experts.execution")
-            import_module("council_tui.core.providers.transport").ssl_context()
+            import_module("council_tui.core.providers.network").ssl_context(
+                self.repository.git.environ
+            )
             note_identity(store.paths)
             limit = store.config.load().security.observability.content_total_bytes
             prune_streams(store.paths.streams, limit, store.slots.holders)

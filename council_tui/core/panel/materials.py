@@ -19,7 +19,7 @@ from council_tui.core.panel.debate import MaterialNote
 from council_tui.core.panel.prompts import material_heading
 from council_tui.core.panel.requests import Material
 from council_tui.core.panel.secret_files import why_secret
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -36,6 +36,7 @@ class MaterialAccess:
     """Which files a material may name."""
 
     start: Path
+    home: Path
     root: Path | None = None
     is_closed: bool = False
 
@@ -45,7 +46,7 @@ class MaterialAccess:
     def locate(self, name: str) -> Path:
         if self.is_closed and not self.root:
             raise CouncilError("this server reads no files. Pass its text instead.")
-        path = Path(os.path.realpath(self.start / expand_home(name)))
+        path = Path(os.path.realpath(self.start / expand_home(name, self.home)))
         if self.root and not path.is_relative_to(self.root):
             raise CouncilError(f"it is outside {self.root}. Move it there, or pass its text.")
         return path

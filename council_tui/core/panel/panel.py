@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.calls.provider_slots import RequestSlots
@@ -32,9 +33,9 @@ from council_tui.core.panel.round_runner import RoundRunner
 from council_tui.core.panel.transcript import rounds_in
 from council_tui.core.panel.vote import take_vote
 from council_tui.core.providers.client import ConnectionPool
+from council_tui.core.providers.network import load_networking
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.providers.transport import load_networking
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.shield import to_completion
 
@@ -56,13 +57,11 @@ class Panel:
         self._limits, self._slots = limits, RequestSlots(limits.slots)
         self._connections = ConnectionPool(guard)
         self._debates: Debates = DebateFiles(paths.data / "debates")
-        self._access = materials.MaterialAccess(paths.cwd)
+        self._access = materials.MaterialAccess(paths.cwd, paths.user_home)
 
     def restrict(self, *, materials_root: Path | None = None, shared: bool = False) -> None:
         """A `shared` panel keeps debates in memory, and reads no file unless it has a root."""
-        self._access = materials.MaterialAccess(
-            self._access.start, materials_root, is_closed=shared
-        )
+        self._access = replace(self._access, root=materials_root, is_closed=shared)
         self._debates = DebatesInMemory() if shared else self._debates
 
     async def aclose(self) -> None:
@@ -70,7 +69,7 @@ class Panel:
 
     async def prepare(self) -> None:
         """Load now what the first call would otherwise wait for. It contacts nobody."""
-        await asyncio.to_thread(load_networking)
+        await asyncio.to_thread(lambda: load_networking(self._source.variables()))
         await self.members()
 
     async def members(self) -> list[PanelMember]:
@@ -211,7 +210,7 @@ class Panel:
     ) -> str:
         """Ask each connection which models it serves."""
         members = participants.members_named(self._source.load(), [model] if model else None)
-        await asyncio.to_thread(load_networking)
+        await asyncio.to_thread(lambda: load_networking(self._source.variables()))
         return await roster_table.probe(members, self._guard, on_line)
 
     async def _usual(self) -> list[str] | None:
@@ -259,7 +258,7 @@ class Panel:
         keep: bool = True,
     ) -> RoundRunner:
         def load() -> materials.Loaded:
-            load_networking()
+            load_networking(self._source.variables())
             given = materials.added_to(debate.materials, request.materials or (), self._access)
             sent, allowed = debate.material_notes, request.allow_secrets
             return materials.load(given, self._access, self._guard, sent, allow_secrets=allowed)

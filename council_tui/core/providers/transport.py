@@ -6,10 +6,8 @@ import ssl
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import aclosing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache, lru_cache
-from importlib import import_module
+from functools import lru_cache
 from typing import Any
-from urllib.request import getproxies
 
 import httpx
 from httpx_sse import EventSource
@@ -28,6 +26,7 @@ from council_tui.core.providers.errors import (
     embedded_error,
     http_error,
 )
+from council_tui.core.providers.network import proxy_url, ssl_context
 from council_tui.core.providers.reply_limits import (
     MAX_REPLY_SECONDS,
     MAX_TEXT_BYTES,
@@ -35,7 +34,7 @@ from council_tui.core.providers.reply_limits import (
     limit_size,
 )
 from council_tui.core.providers.request_hook import RequestHook
-from council_tui.core.providers.roster.members import Connection, WireFormat, is_loopback
+from council_tui.core.providers.roster.members import Connection, WireFormat
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.wire_formats.base import Json, ReplyReader, Wire
 from council_tui.core.providers.wire_formats.chat_completions import ChatCompletions
@@ -56,27 +55,8 @@ _WIRES: Mapping[WireFormat, Wire] = {
 }
 
 
-@cache
-def ssl_context() -> ssl.SSLContext:
-    """Building one takes 25 ms, so all clients share it."""
-    try:
-        return httpx.create_ssl_context()
-    except OSError as error:
-        raise ProviderError(
-            f"The certificates cannot be loaded: {error.strerror}. Check SSL_CERT_FILE."
-        ) from None
-
-
 # Parsing one takes as long as the rest of building a request.
 _url = lru_cache(256)(httpx.URL)
-
-
-def load_networking() -> None:
-    """Blocks. httpx would load all this on the event loop, during the first request."""
-    ssl_context()
-    for module in ("httpcore", "anyio._backends._asyncio"):
-        with suppress(ImportError):
-            import_module(module)
 
 
 class HttpTransport:
@@ -89,16 +69,14 @@ class HttpTransport:
         headers = httpx.Headers({"user-agent": f"council/{__version__}"})
         headers.update(_wire(connection).headers(connection.api_key))
         headers.update(dict(connection.headers))
-        proxy = connection.proxy
-        # A proxy elsewhere could not reach this machine's loopback.
-        self._trust_env = proxy.from_environment and not is_loopback(connection.base_url)
+        self._proxy_url = proxy_url(connection)
         try:
             self._client = httpx.AsyncClient(
                 headers=headers,
-                verify=ssl_context(),
+                verify=ssl_context(connection.network_variables),
                 timeout=httpx.Timeout(connection.timeout, connect=min(connection.timeout, 15)),
-                proxy=proxy.url,
-                trust_env=self._trust_env,
+                proxy=self._proxy_url,
+                trust_env=False,
                 event_hooks={"response": [limit_size]},
             )
         except ImportError:
@@ -253,9 +231,8 @@ class HttpTransport:
     @property
     def _place(self) -> str:
         """The host, and the route to it."""
-        proxy = self._connection.proxy
-        proxied = proxy.url or (self._trust_env and getproxies().keys() - {"no"})
-        return f"{self._connection.host} {proxy if proxied else '(no proxy)'}"
+        connection = self._connection
+        return f"{connection.host} {connection.proxy if self._proxy_url else '(no proxy)'}"
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

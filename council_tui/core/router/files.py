@@ -10,10 +10,11 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.text import one_line
 from council_tui.core.router.records import CallRow, DecisionRow, OutcomeRow
 from council_tui.core.router.settings import Json, RouterSettings, overlaid
+from council_tui.core.store.environment import expand_home, pi_folder
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object, using
 from council_tui.core.store.json_lines import LineReader, append_line
 from council_tui.core.store.last_good import LastGood, parsed
-from council_tui.core.store.paths import Paths, expand_home, pi_folder
+from council_tui.core.store.paths import Paths
 
 _NAME = "jev-router.json"
 
@@ -76,7 +77,7 @@ class RouterFiles:
     @property
     def _named(self) -> Path | None:
         named = self._environ.get("JEV_ROUTER_CONFIG", "").strip()
-        return self._paths.cwd / expand_home(named) if named else None
+        return self._paths.cwd / expand_home(named, self._paths.user_home) if named else None
 
     def _read(self, places: list[Path], pi_settings: Path) -> Loaded:
         merged: Json = {}

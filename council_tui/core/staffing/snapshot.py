@@ -28,6 +28,7 @@ from council_tui.core.staffing.candidates import Candidate, RatingCache, candida
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.staffing.telemetry_file import TelemetryFile
+from council_tui.core.store.environment import home_folder
 from council_tui.core.store.skills import Skill, find_skills
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.placement import Placement, placement
@@ -154,7 +155,8 @@ class SnapshotReader:
         conditions = self._limits.conditions(counting_slots=True)
         if (described := self._described) is None or described[0] is not roster:
             self._described = described = roster, describe(roster)
-        skills = find_skills(self._repository.top, conditions.config.security.trusted_skills)
+        home = home_folder(self._repository.git.environ)
+        skills = find_skills(self._repository.top, home, conditions.config.security.trusted_skills)
         warnings = [*filter(None, [self._source.problem]), *self._file_warnings()]
         warnings = [guard.redact(warning) for warning in warnings]
         candidates = self._ratings.candidates(described[1], conditions, self._telemetry.histories())

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from council_tui.core.domain.errors import ConfigError, WorkspaceError
+from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.store import platform
+from council_tui.core.store.environment import expand_home, home_folder, temporary_directory
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Paths:
     telemetry: Path
     state: Path
     worktrees: Path
+    # What `~` means, and the system's folder for temporary files.
+    user_home: Path
+    temporary: Path
     # The other folders that a host has open, in which experts may work too.
     roots: tuple[Path, ...] = ()
     # Where worktrees used to go by default. Some may still be there.
@@ -63,17 +67,6 @@ def _home_of(top: Path, data: Path) -> Path:
     return data / "workspaces" / hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
 
 
-def expand_home(path: str | Path) -> Path:
-    try:
-        return Path(path).expanduser()
-    except RuntimeError:
-        raise ConfigError(f"The ~ in {path} is nobody's home. Write the path in full.") from None
-
-
-def pi_folder(environ: Mapping[str, str]) -> Path:
-    return expand_home(environ.get("PI_CODING_AGENT_DIR", "").strip() or "~/.pi/agent").absolute()
-
-
 def locate(
     environ: Mapping[str, str],
     cwd: str | Path | None = None,
@@ -86,7 +79,8 @@ def locate(
     def variable(name: str) -> str:
         return environ.get(f"EXPERT_COUNCIL_{name}", "").strip()
 
-    start = expand_home(cwd or variable("WORKSPACE") or ".")
+    user_home, temporary = home_folder(environ), temporary_directory(environ)
+    start = expand_home(cwd or variable("WORKSPACE") or ".", user_home)
     advice = "Name the project to work on with --cwd."
     try:
         start = start.resolve()
@@ -97,14 +91,17 @@ def locate(
         raise WorkspaceError(f"The folder {start} cannot be opened: {error}. {advice}") from None
 
     def path(given: str | Path | None, default: Path) -> Path:
-        return start / expand_home(given) if given else default
+        return start / expand_home(given, user_home) if given else default
 
-    data = path(variable("DATA_DIR"), platform.data_directory())
+    data = path(variable("DATA_DIR"), platform.data_directory(environ))
     home = _home_of(top, data)
     config = config or variable("CONFIG")
     # Inside the checkout, a worktree's tools would find the checkout's files above it.
-    lasting = platform.data_directory() if data.resolve().is_relative_to(top) else data
-    own_name, named = f"expert-council-worktrees-{platform.user_tag()}", variable("WORKTREES")
+    lasting = platform.data_directory(environ) if data.resolve().is_relative_to(top) else data
+    own_name, named = (
+        f"expert-council-worktrees-{platform.user_tag(environ)}",
+        variable("WORKTREES"),
+    )
     return Paths(
         cwd=start,
         top=top,
@@ -119,5 +116,7 @@ def locate(
         telemetry=path(telemetry or variable("TELEMETRY"), data / "telemetry.jsonl"),
         state=path(state or variable("STATE"), home / "state.json"),
         worktrees=path(named, start) / own_name if named else lasting / "worktrees",
-        former_worktrees=None if named else platform.temporary_directory() / own_name,
+        user_home=user_home,
+        temporary=temporary,
+        former_worktrees=None if named else temporary / own_name,
     )

@@ -1,31 +1,32 @@
 """Everything that differs between operating systems."""
 
 import errno
-import getpass
 import hashlib
 import os
 import shutil
 import signal
 import sys
-import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_state_path
+from council_tui.core.store.environment import find_program, home_folder
 
 
-def data_directory() -> Path:
-    name = "ExpertCouncil" if sys.platform in ("win32", "darwin") else "expert-council"
-    return user_state_path(name, appauthor=False)
+def data_directory(environ: Mapping[str, str]) -> Path:
+    if sys.platform in ("win32", "darwin"):
+        # It asks the system about the process's own user, and cannot be given variables.
+        from platformdirs import user_state_path  # noqa: TID251
+
+        return user_state_path("ExpertCouncil", appauthor=False)
+    state = Path(environ.get("XDG_STATE_HOME", "").strip())
+    state = state if state.is_absolute() else home_folder(environ) / ".local" / "state"
+    return state / "expert-council"
 
 
-def temporary_directory() -> Path:
-    return Path(tempfile.gettempdir()).resolve()
-
-
-def user_tag() -> str:
+def user_tag(environ: Mapping[str, str]) -> str:
     if sys.platform == "win32":
-        return hashlib.sha256(getpass.getuser().encode()).hexdigest()[:16]
+        return hashlib.sha256(environ.get("USERNAME", "").encode()).hexdigest()[:16]
     return f"uid-{os.getuid()}"
 
 
@@ -35,13 +36,13 @@ def is_ours(folder: Path) -> bool:
     )
 
 
-def shell_argv(command: str) -> list[str]:
+def shell_argv(command: str, environ: Mapping[str, str]) -> list[str]:
     if sys.platform == "win32":
         return ["powershell", "-NoProfile", "-Command", command]
-    return [shutil.which("bash") or "/bin/sh", "-c", command]
+    return [find_program("bash", environ) or "/bin/sh", "-c", command]
 
 
-def copy_folder(source: Path, target: Path) -> None:
+def copy_folder(source: Path, target: Path, environ: Mapping[str, str]) -> None:
     """With links as links, and sharing the original's blocks where the file system can."""
     if sys.platform == "win32":
         shutil.copytree(source, target, symlinks=True)
@@ -50,7 +51,7 @@ def copy_folder(source: Path, target: Path) -> None:
 
     options = ["-cRp"] if sys.platform == "darwin" else ["-a", "--reflink=auto"]
     command = ["/bin/cp" if Path("/bin/cp").exists() else "cp", *options, source, target]
-    path = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
+    path = {"PATH": environ.get("PATH", os.defpath), "LC_ALL": "C"}
     ended = subprocess.run(command, capture_output=True, env=path, text=True, errors="replace")
     if ended.returncode:
         said = ended.stderr.strip().partition("\n")[0]

@@ -22,9 +22,8 @@ _FRONT_MATTER = re.compile(r"\A---\n.*?\n---(\n|\Z)", re.DOTALL)
 _LISTED = sorted({name for role in ROLES.values() for name in role.skills})
 
 
-def find_skills(project: Path, trusted: Collection[str]) -> list[Skill]:
+def find_skills(project: Path, home: Path, trusted: Collection[str]) -> list[Skill]:
     """Of those with one name, the first that is enabled counts."""
-    home = Path.home()
     projects = [project / name for name in (".agents", ".pi", ".claude")]
     users = [home / name for name in (".agents", ".pi/agent", ".claude")]
     return [

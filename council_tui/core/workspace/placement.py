@@ -7,7 +7,8 @@ from typing import Literal
 
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.text import listing
-from council_tui.core.store.paths import Paths, expand_home
+from council_tui.core.store.environment import expand_home
+from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.worktrees import Worktrees
 
@@ -37,7 +38,7 @@ def placement(security: Security, checkout: Checkout, worktrees: Worktrees) -> P
 
 
 def real_folder(start: Paths, given: str | None) -> Path:
-    return Path(os.path.realpath(start.cwd / expand_home(given or ".")))
+    return Path(os.path.realpath(start.cwd / expand_home(given or ".", start.user_home)))
 
 
 def folder_obstacle(
@@ -45,7 +46,8 @@ def folder_obstacle(
 ) -> str | None:
     """Why no expert may work in `folder`, a real path. `start` is where Council was started."""
     given = security.allowed_workspace_roots
-    roots = [Path(os.path.realpath(start.top / expand_home(root))) for root in given]
+    named = (start.top / expand_home(root, start.user_home) for root in given)
+    roots = [Path(os.path.realpath(each)) for each in named]
     roots = roots or [start.top, *start.roots]
     # Unlike `Path.is_dir`, this does not raise on a name that is too long.
     if exists and not os.path.isdir(folder):  # noqa: PTH112

@@ -33,18 +33,16 @@ class Repository:
             return store.config.load().security.workspace_provisioning.removal_timeout_ms / 1000
 
         self.top = store.paths.top
-        self.git = Git(self.top, guard, worktrees=store.paths.worktrees.resolve())
+        self.git = Git(self.top, guard, environ, worktrees=store.paths.worktrees.resolve())
         self.worktrees = Worktrees(self.git, store.paths, removal_seconds)
         self.baselines = store.paths.home / "baselines"
         # For what is done one at a time: writing in place, and checking a base.
         self.turns = Slots(store.paths.home / "turns")
         self.launcher = Launcher(environ, guard, store.paths)
-        self.sandbox = Sandbox(self.git, store.paths, self.worktrees, environ, roster_files)
+        self.sandbox = Sandbox(self.git, store.paths, self.worktrees, roster_files)
         self.borrowing_file = BorrowingFile(store.paths.home / "borrowing.json")
         provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
-        self.dependencies = Dependencies(
-            self.git, environ, self.borrowing_file, self.sandbox, provisioner
-        )
+        self.dependencies = Dependencies(self.git, self.borrowing_file, self.sandbox, provisioner)
 
     def toolchain(self, root: Path, cwd: Path) -> Toolchain:
         """Of a folder in a worktree, or in the checkout itself."""

@@ -21,6 +21,7 @@ from council_tui.core.store.files import (
     write_private,
 )
 from council_tui.core.store.paths import Paths
+from council_tui.core.store.scratch import clear_abandoned
 from council_tui.core.workspace.git.byproducts import byproducts, with_its_folders
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.encrypted_files import encrypting_filters, settings_without
@@ -123,7 +124,9 @@ class Worktrees:
             remove_folder(removed)
 
     def remove_abandoned(self) -> None:
-        """Those that a killed process has left. They hold no work."""
+        """The checks' worktrees and temporary folders that a killed process has left."""
+        for parent in (self._paths.worktrees, self._paths.temporary):
+            clear_abandoned(parent)
         checks = [each.path for each in self.on_disk() if each.owner_id == CHECK]
         for path in set(checks) & self.registered() if checks else ():
             with suppress(OSError):
@@ -161,7 +164,7 @@ class Worktrees:
 
     def scratch_parent(self) -> Path:
         """Commands' temporary folders go beside the worktrees, where no other expert sees them."""
-        return self._base() if self.can_be_made() else platform.temporary_directory()
+        return self._base() if self.can_be_made() else self._paths.temporary
 
     def can_be_made(self) -> bool:
         with suppress(WorkspaceError):

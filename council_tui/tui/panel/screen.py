@@ -1,5 +1,7 @@
 """A debate, a round at a time, with its answers side by side."""
 
+import os
+
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
@@ -15,7 +17,7 @@ from council_tui.core import (
 )
 from council_tui.core.domain.text import money
 from council_tui.core.panel.transcript import as_markdown
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.render.blocks import Block, Paragraph, Phrase
 from council_tui.render.debate import about_blocks, heading_of, statement_blocks
 from council_tui.render.transcript import prose
@@ -233,7 +235,7 @@ async def export(context: Context, debate: Debate) -> None:
     if name == "":
         context.app.copy_to_clipboard(as_markdown(debate))
     elif name:
-        path = context.council.workspace / expand_home(name)
+        path = context.council.workspace / expand_home(name, home_folder(os.environ))
         try:
             with path.open("x", encoding="utf-8") as file:
                 file.write(as_markdown(debate))

@@ -50,13 +50,13 @@ async def test_a_sound_setup_is_neither_written_to_nor_contacted(repo, roster, s
 
 
 async def test_no_fault_hides_another_and_no_last_good_version_hides_one(
-    council, roster, tmp_path, monkeypatch
+    repo, roster, tmp_path, monkeypatch
 ):
-    await council.models()
+    monkeypatch.setenv("PATH", str(tmp_path))
+    await (council := Council(repo.path)).models()
     roster.write_text(f'{{"api_key": "{KEY}",')
     for name in FILES.split():
         save(f"{name}.json", "[")
-    monkeypatch.setenv("PATH", str(tmp_path))
     before = everything(tmp_path)
     broken = ["version", "settings", "roster", "compositions", "route policy", "assessment"]
     assert statuses(await faults(council, endpoints=True)) == {

@@ -224,15 +224,3 @@ async def test_a_named_proxy_is_used_and_its_password_is_never_shown(chat):
         await chat.ask(proxy=f"http://me:pw@{address}")
     assert f"through http://me:***@{address}" in str(caught.value)
     assert chat.server.requests == []
-
-
-async def test_the_systems_proxy_is_not_used_for_loopback(chat, monkeypatch):
-    monkeypatch.setenv("HTTP_PROXY", f"http://{dead_address()}")
-    assert (await chat.ask()).message.calls[0].name == "finish"
-
-
-def test_a_missing_certificate_file_is_explained(monkeypatch, tmp_path):
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "gone.pem"))
-    transport.ssl_context.cache_clear()
-    with pytest.raises(ProviderError, match="SSL_CERT_FILE"):
-        transport.ssl_context()

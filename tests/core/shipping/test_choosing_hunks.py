@@ -4,6 +4,7 @@ The oracle never sees a diff. A file is a row of places, far enough apart to be 
 the expected file is written from the places that were accepted.
 """
 
+import os
 import shutil
 from dataclasses import dataclass
 
@@ -102,7 +103,7 @@ def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
     shutil.rmtree(tmp_path / "repo", ignore_errors=True)
     repo = Repo.create(tmp_path / "repo")
     before = lay_out(repo.path, change, "before")
-    base, git = repo.commit("First"), Git(repo.path, KeyGuard())
+    base, git = repo.commit("First"), Git(repo.path, KeyGuard(), os.environ)
     lay_out(repo.path, change, "after")
     snapshot = git.commit_of(capture(git, base).tree, base)
     lay_out(repo.path, change, "before")

@@ -31,7 +31,7 @@ def found_in(repo, edits):
     repo.commit("Edits", edits)
     after = repo.git("rev-parse", "HEAD")
     repo.git("reset", "-q", "--hard", "HEAD^")
-    return edited_code(Git(repo.path, KeyGuard(environ=os.environ)), "HEAD", after)
+    return edited_code(Git(repo.path, KeyGuard(environ=os.environ), os.environ), "HEAD", after)
 
 
 def package(**parts):

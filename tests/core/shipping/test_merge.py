@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from council_tui.core import JobRequest, MergeRefusedError, MergeRequest, WorkspaceError
+from council_tui.core import Council, JobRequest, MergeRefusedError, MergeRequest, WorkspaceError
 from council_tui.demo.stand_in.turns import call
 from tests.conftest import KEY
 from tests.support.awkward import install_hook
@@ -162,15 +162,16 @@ async def test_two_merges_at_once_never_mix(council, server, repo):
 
 
 async def test_hooks_run_on_the_merge_alone_as_the_user_without_keys(
-    council, server, repo, home, monkeypatch
+    roster, server, repo, home, monkeypatch
 ):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     for name in ("pre-commit", "post-checkout", "post-commit"):
         install_hook(repo, name, f'echo "{name} $LC_ALL [$STAND_IN_KEY]" >> "$HOME/hooks"')
     install_hook(repo, "commit-msg", 'printf "\\nTicket: 7\\n" >> "$1"')
-    id = await change_by(council, server, FIX)
-    assert not (home / "hooks").exists()
-    await council.changes.merge(id)
+    async with Council(repo.path) as council:
+        id = await change_by(council, server, FIX)
+        assert not (home / "hooks").exists()
+        await council.changes.merge(id)
     assert (home / "hooks").read_text() == "pre-commit C.UTF-8 []\npost-commit C.UTF-8 []\n"
     assert repo.git("log", "-1", "--format=%B").endswith("Ticket: 7")
 
@@ -203,11 +204,12 @@ async def test_without_an_identity_work_is_kept_and_git_says_what_to_set(
     assert council.runs.get(id).awaits_review
 
 
-async def test_git_variables_of_a_calling_hook_are_ignored(council, server, repo, monkeypatch):
+async def test_git_variables_of_a_calling_hook_are_ignored(roster, server, repo, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setenv("GIT_DIR", str(repo.path / "nowhere"))
         patch.setenv("GIT_INDEX_FILE", str(repo.path / "no-index"))
-        await council.changes.merge(await change_by(council, server, FIX))
+        async with Council(repo.path) as council:
+            await council.changes.merge(await change_by(council, server, FIX))
     assert (repo.read("calc.py"), repo.git("status", "--porcelain")) == (FIXED, "")
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 import threading
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from tests.support.scripts import FIX, finish, in_order
 def temporary(tmp_path, monkeypatch):
     """The system's temporary folder, with no other place named for worktrees."""
     (folder := tmp_path / "temporary").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.delenv("EXPERT_COUNCIL_WORKTREES")
     return folder
 

@@ -19,7 +19,8 @@ from council_tui.core.domain.keys import looks_secret
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable
-from council_tui.core.store.paths import Paths, expand_home, pi_folder
+from council_tui.core.store.environment import expand_home, home_folder, pi_folder
+from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.repository import Repository
 
 InstructionScope = Literal["user", "project", "folder"]
@@ -87,13 +88,15 @@ def list_instruction_files(
 def user_files(data: Path, environ: Mapping[str, str]) -> list[Path]:
     """Where the user's global file may be: Council's own place, then other agents'."""
 
+    home = home_folder(environ)
+
     def folder(variable: str, default: str) -> Path:
-        return expand_home(environ.get(variable, "").strip() or default).absolute()
+        return expand_home(environ.get(variable, "").strip() or default, home).absolute()
 
     places = [data / "AGENTS.md"]
     # A variable that names nobody's home is that other program's to complain of.
     with suppress(CouncilError):
-        places.append(expand_home("~/.agents/AGENTS.md"))
+        places.append(home / ".agents/AGENTS.md")
         codex, pi = folder("CODEX_HOME", "~/.codex"), pi_folder(environ)
         places += [codex / "AGENTS.override.md", codex / "AGENTS.md"]
         places += [pi / name for name in ("AGENTS.override.md", *_NAMES)]
@@ -114,6 +117,7 @@ class InstructionReader:
     ) -> None:
         self.room = room
         self._checkout, self._top = checkout, checkout.root
+        self._home = home_folder(checkout.git.environ)
         self._user_places, self._writer = list(user_places), writer
         self._given: set[Path] = set()
         self.visited: set[Path] = set()
@@ -213,7 +217,7 @@ class InstructionReader:
 
     def _targets(self, text: str, folder: Path) -> Iterator[Path]:
         for given in imports_in(text)[:_MAX_IMPORTS]:
-            target = Path.home() / given[2:] if given.startswith("~/") else folder / given
+            target = self._home / given[2:] if given.startswith("~/") else folder / given
             yield Path(os.path.normpath(target))
 
     def _admit(self, path: Path, real: Path, scope: InstructionScope, *, is_import: bool) -> None:
@@ -274,8 +278,8 @@ class InstructionReader:
     def _name(self, path: Path) -> str:
         if path.is_relative_to(self._top):
             return encodable(path.relative_to(self._top).as_posix())
-        is_at_home = path.is_relative_to(Path.home())
-        return encodable(f"~/{path.relative_to(Path.home())}" if is_at_home else str(path))
+        is_at_home = path.is_relative_to(self._home)
+        return encodable(f"~/{path.relative_to(self._home)}" if is_at_home else str(path))
 
 
 def _text_of(data: bytes) -> str:

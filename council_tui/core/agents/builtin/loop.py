@@ -38,7 +38,7 @@ from council_tui.core.domain.reports import (
 from council_tui.core.domain.roles import READ, VARIABLE
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.store.paths import expand_home
+from council_tui.core.store.environment import expand_home
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
 MAX_REPEATS = 8
@@ -251,7 +251,7 @@ class AgentLoop:
         name = one_line(wanted.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
         if name.startswith(f"{READ}~/"):
-            name = f"{READ}{expand_home(name.removeprefix(READ))}"
+            name = f"{READ}{expand_home(name.removeprefix(READ), self._toolbox.user_home)}"
         if objection := self._toolbox.objection_to(name):
             return objection
         request = ToolRequest(tool=name, reason=clip(clean(wanted.reason), 2000))

@@ -1,7 +1,6 @@
 """What each provider that Pi knows would become on the roster."""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import aclosing
@@ -17,6 +16,8 @@ from council_tui.core.providers.pi.settings import PiFiles, PiLogin, PiModel, Pi
 from council_tui.core.providers.roster.endpoints import LONGEST_ID, Endpoint, ModelChoice
 from council_tui.core.providers.roster.members import WireFormat, is_loopback
 from council_tui.core.providers.roster.presets import PRESETS
+from council_tui.core.store.environment import temporary_directory
+from council_tui.core.store.scratch import Scratch
 
 _FORMATS: dict[str | None, WireFormat] = {
     "openai-completions": "openai",
@@ -55,9 +56,9 @@ async def offers(files: PiFiles, environ: Mapping[str, str]) -> list[PiProvider]
 
 async def _built_in(providers: list[str], environ: Mapping[str, str]) -> list[PiModel]:
     """From a Pi that is shown none of the user's files, and so can run no key command."""
-    with tempfile.TemporaryDirectory(prefix="council-pi-") as empty:
+    with Scratch(temporary_directory(environ)) as empty:
         async with (
-            aclosing(PiProcess({**environ, "PI_CODING_AGENT_DIR": empty})) as pi,
+            aclosing(PiProcess({**environ, "PI_CODING_AGENT_DIR": str(empty)})) as pi,
             aclosing(pi.exchange({"providers": providers}, 30)) as events,
         ):
             return [PiModel(**each) async for event in events for each in event.get("models", ())]

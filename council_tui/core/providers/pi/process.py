@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.presets import PI_INSTALL
 from council_tui.core.providers.wire_formats.base import Json
 from council_tui.core.store import platform
+from council_tui.core.store.environment import find_program
 
 TOO_OLD = f"Council needs Pi 1.10 or later, on Node 22.19 or later. Run: {PI_INSTALL}"
 _BRIDGE = Path(__file__).with_name("bridge.js")
@@ -68,7 +68,7 @@ class PiProcess:
                 await process.wait()
 
     async def _start(self) -> None:
-        if (pi := shutil.which("pi", path=self._environ.get("PATH", ""))) is None:
+        if (pi := find_program("pi", self._environ)) is None:
             raise ProviderError(f"Pi is not on PATH. Run: {PI_INSTALL}", sent=False)
         self._complaints = ""
         try:

@@ -25,6 +25,8 @@ class Connection:
     format: WireFormat = "openai"
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     proxy: ProxySetting = field(default_factory=ProxySetting, repr=False)
+    # The proxy and certificate variables, as they were when the roster was read.
+    network_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float = 180
     retries: int = 2
     retry_backoff: float = 1

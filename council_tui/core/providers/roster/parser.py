@@ -1,7 +1,6 @@
 """From the roster's JSON to members. A bad value costs only the member that it belongs to."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -27,7 +26,8 @@ from council_tui.core.providers.roster.members import (
     is_loopback,
 )
 from council_tui.core.providers.roster.presets import PI_INSTALL
-from council_tui.core.providers.roster.proxies import parse_proxy
+from council_tui.core.providers.roster.proxies import network_variables, parse_proxy
+from council_tui.core.store.environment import find_program
 
 Fields = dict[str, Any]
 
@@ -110,7 +110,7 @@ def parse_roster(data: Fields, environ: Mapping[str, str]) -> Roster:
 
 class _Parser:
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = environ
+        self._environ, self._network = environ, network_variables(environ)
         self._warnings: list[str] = []
         self._secrets: list[str] = []
         self._variables: list[str] = []
@@ -217,6 +217,7 @@ class _Parser:
             base_url=fields.base_url.rstrip("/"),
             api_key="" if fields.api_key == "-" else fields.api_key,
             format=_FORMATS.get(fields.format, "openai"),
+            network_variables=self._network,
         )
         host = connection.host if _is_web_address(fields.base_url) else ""
         connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
@@ -237,7 +238,7 @@ class _Parser:
     def _pi_problem(self, fields: _ConnectionFields) -> str | None:
         if fields.base_url or fields.api_key:
             return "Pi has its own address and login, so remove base_url and api_key"
-        if shutil.which("pi", path=self._environ.get("PATH", "")) is None:
+        if find_program("pi", self._environ) is None:
             return f"Pi is not on PATH; run `{PI_INSTALL}`, and start Council again"
         return None
 

@@ -1,9 +1,11 @@
-"""Reading a `proxy` setting."""
+"""Reading a `proxy` setting, and the variables that bear on the network."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+_NETWORK_VARIABLE = re.compile(r"(?i:(HTTPS?|ALL|NO)_PROXY)|SSL_CERT_(FILE|DIR)")
 _DIRECT = ("false", "direct", "none", "no", "off", "0")
 _FROM_ENVIRONMENT = ("env", "environment", "system", "")
 
@@ -18,6 +20,10 @@ class ProxySetting:
         if self.url:
             return f"through {masked(self.url)}"
         return "by the system's proxy settings" if self.from_environment else "directly"
+
+
+def network_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if _NETWORK_VARIABLE.fullmatch(name)}
 
 
 def masked(url: str) -> str:

@@ -1,8 +1,8 @@
 """Finding the roster: a named file, variables, the default file, or the two presets."""
 
 import io
-import os
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +14,12 @@ from council_tui.core.domain.text import listing
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.parser import Fields, parse_roster
 from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
 from council_tui.core.store.last_good import LastGood
-from council_tui.core.store.paths import expand_home
 
 FREE = {"input": 0, "output": 0}
 
-_PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _SUFFIXES = (
     *("base_url", "api_key", "model", "format", "label", "weight", "max_tokens", "temperature"),
     *("timeout", "retries", "retry_backoff", "headers", "proxy", "vision", "cache", "enabled"),
@@ -34,26 +33,20 @@ _PRESETS: Mapping[str, Fields] = {
 class RosterSource:
     def __init__(self, environ: Mapping[str, str], guard: KeyGuard) -> None:
         self._environ, self._guard = environ, guard
-        self._last = LastGood[Roster]()
+        self._home, self._last = home_folder(environ), LastGood[Roster]()
 
     def variables(self) -> Mapping[str, str]:
         """The environment over the dotenv file. The file's values reach no child process."""
         named = self._environ.get("COUNCIL_ENV_FILE", "").strip()
         if not named:
             return self._environ
-        from dotenv import dotenv_values
-
         try:
-            text = read_bounded(expand_home(named)).decode("utf-8-sig")
-            values = dotenv_values(stream=io.StringIO(text, newline=None))
+            text = read_bounded(expand_home(named, self._home)).decode("utf-8-sig")
         except (OSError, UnicodeDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
             raise ConfigError(f"COUNCIL_ENV_FILE names {named}, but: {cause}.") from None
-        from_file = {name: value or "" for name, value in values.items()}
+        from_file = _dotenv_values(text, self._environ)
         self._guard.learn(keys_in(from_file))
-        for name in from_file.keys() & {*_PROXY_VARIABLES, *map(str.lower, _PROXY_VARIABLES)}:
-            # The HTTP client reads them from there alone.
-            os.environ.setdefault(name, from_file[name])
         return {**from_file, **self._environ}
 
     def load(self) -> Roster:
@@ -77,8 +70,8 @@ class RosterSource:
     def files(self) -> list[Path]:
         """Those that may hold its keys."""
         named = self._environ.get("COUNCIL_ENV_FILE", "").strip()
-        found = [self._file(self.variables()), expand_home(named).absolute() if named else None]
-        return list(filter(None, found))
+        dotenv = expand_home(named, self._home).absolute() if named else None
+        return list(filter(None, [self._file(self.variables()), dotenv]))
 
     def add(self, provider: str, fields: Fields, members: list[Fields]) -> Path:
         """Save a provider and members of it. Those already there are updated in place."""
@@ -122,10 +115,10 @@ class RosterSource:
 
     def _file(self, variables: Mapping[str, str]) -> Path | None:
         if named := variables.get("COUNCIL_CONFIG", "").strip():
-            return expand_home(named).absolute()
+            return expand_home(named, self._home).absolute()
         if variables.get("COUNCIL_MODELS", "").strip():
             return None
-        return Path.home() / ".config" / "model-council" / "config.json"
+        return self._home / ".config" / "model-council" / "config.json"
 
     def _read(self, path: Path | None, variables: Mapping[str, str]) -> Roster:
         if path is None:
@@ -142,6 +135,18 @@ class RosterSource:
         if variables.get("COUNCIL_CONFIG", "").strip():
             raise ConfigError(f"COUNCIL_CONFIG names {path}, which does not exist. Create it.")
         return parse_roster({"members": _preset_members(variables)}, variables)
+
+
+def _dotenv_values(text: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """Not with `dotenv_values`, which fills in each `${NAME}` from the process's variables."""
+    from dotenv.main import DotEnv
+    from dotenv.variables import parse_variables
+
+    values: dict[str, str] = {}
+    known = ChainMap(values, dict(environ))
+    for name, value in DotEnv(None, stream=io.StringIO(text, newline=None)).parse():
+        values[name] = "".join(piece.resolve(known) for piece in parse_variables(value or ""))
+    return values
 
 
 def _save_member(saved: list[object], member: Fields) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -74,7 +73,7 @@ class Launcher:
         limits: CommandLimits | None = None,
     ) -> Finished:
         """A string goes to the shell. Nothing in the group outlives the call, even if cancelled."""
-        argv = platform.shell_argv(command) if isinstance(command, str) else command
+        argv = platform.shell_argv(command, self._environ) if isinstance(command, str) else command
         given = self.environment() if environment is None else environment
         variables = self.variables_for(cwd, given, session)
         for _ in range(STARTS):
@@ -168,11 +167,11 @@ def _watchdog() -> Iterator[Callable[[], object] | None]:
 
     The command names its own group before it starts, so that it is never running unwatched.
     """
-    if os.name != "posix" or (shell := shutil.which("sh")) is None:
+    if os.name != "posix":
         yield None
         return
     with subprocess.Popen(
-        [shell, "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"'],
+        ["/bin/sh", "-c", 'read -r group || exit; read -r _; kill -s KILL -- "-$group"'],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

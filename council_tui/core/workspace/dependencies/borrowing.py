@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from council_tui.core.domain.config import Security
@@ -33,12 +33,11 @@ class Dependencies:
     def __init__(
         self,
         git: Git,
-        environ: Mapping[str, str],
         choices: BorrowingFile,
         sandbox: Sandbox,
         provisioner: Provisioner,
     ) -> None:
-        self._git, self._environ, self._choices = git, environ, choices
+        self._git, self._choices = git, choices
         self._sandbox, self._provisioner = sandbox, provisioner
 
     def offered(self, security: Security) -> list[Borrowed]:
@@ -48,7 +47,7 @@ class Dependencies:
         installs = will_install(self._git.cwd, security.workspace_provisioning)
         return [
             each.model_copy(update={"on": each.path not in off})
-            for each in borrowable(self._git, self._environ)
+            for each in borrowable(self._git, self._git.environ)
             if not (installs and each.is_folder and each.kind in ("dependencies", "build"))
             if not any(path.is_relative_to(self._git.cwd / each.path) for path in own)
         ]

@@ -66,7 +66,7 @@ def copy_item(git: Git, worktree: Path, item: Borrowed, shown_at: Path) -> None:
         if copy.is_symlink():
             _relink(copy, source, checkout, shown_at)
         return
-    platform.copy_folder(source, copy)
+    platform.copy_folder(source, copy, git.environ)
     for name in private_files(git, item):
         (copy / name).unlink(missing_ok=True)
     if shown_at == checkout:

@@ -5,7 +5,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +17,9 @@ from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.store import platform
+from council_tui.core.store.environment import find_program, temporary_directory
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.process import StoppedError, Terminal, attend, communicate
 from council_tui.core.workspace.side_folder import SideFolder
 
@@ -58,6 +60,8 @@ class Output:
 class Git:
     cwd: Path
     guard: KeyGuard
+    environ: Mapping[str, str] = field(repr=False)
+    # For this git alone, over `environ`.
     variables: Mapping[str, str] = field(default_factory=dict)
     # Open files that git inherits, so that a lock on one lasts as long as git does.
     holding: tuple[int, ...] = ()
@@ -71,7 +75,8 @@ class Git:
     terminal: Terminal | None = None
 
     def at(self, folder: Path) -> "Git":
-        return Git(folder, self.guard, worktrees=self.worktrees, checkout=self.checkout or self.cwd)
+        checkout = self.checkout or self.cwd
+        return Git(folder, self.guard, self.environ, worktrees=self.worktrees, checkout=checkout)
 
     @property
     def side_settings(self) -> Path | None:
@@ -171,37 +176,47 @@ class Git:
         if args[0] in _OBJECT_COMMANDS or not (fills_one or is_one):
             return {}
         settings = _settings_for_worktree(self.settings(_DRIVER_KEYS), self.checkout or self.cwd)
-        count = os.environ.get("GIT_CONFIG_COUNT", "")
+        count = self.environ.get("GIT_CONFIG_COUNT", "")
         first = int(count) if count.isdecimal() else 0
         variables = {"GIT_CONFIG_COUNT": str(first + len(settings))}
         for number, (key, value) in enumerate(settings.items(), first):
             variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return variables
 
+    def _environment(self, args: tuple[str, ...], *, attended: bool) -> dict[str, str]:
+        given = self.guard.without_keys(self.environ)
+        env = {name: value for name, value in given.items() if name not in LOCATION_VARIABLES}
+        # Council reads git's messages, but in the C locale a hook may fail on text beyond ASCII.
+        env |= {name: env.get(name, "") if attended else "C" for name in ("LC_ALL", "LANGUAGE")}
+        env |= self.trusted_place() | self._worktree_variables(args)
+        return {**env, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.variables}
+
     def start(
         self, *args: str, hooks: bool = False, attended: bool = False
     ) -> "subprocess.Popen[bytes]":
         if self.stop and self.stop.is_set():
             raise StoppedError
-        if not shutil.which("git"):
+        if not find_program("git", self.environ):
             raise WorkspaceError("git is not installed. Install git 2.38 or later.")
         if not self.cwd.is_dir():
             raise WorkspaceError(f"The folder {self.cwd} no longer exists.")
-        from git.cmd import Git as Runner
-        from git.exc import GitCommandNotFound
+        try:
+            from git.cmd import Git as Runner
+            from git.exc import GitCommandNotFound
+        except ImportError:
+            # On import, GitPython tries the git that is on the process's own PATH.
+            raise WorkspaceError("git does not start. Try `git version`.") from None
 
-        # GitPython starts from os.environ, so a variable can be overridden but not left out.
-        env = {name: "" for name, value in os.environ.items() if self.guard.exposes(name, value)}
-        env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.variables}
-        if attended:
-            # GitPython forces the C locale, in which a hook may fail on text that is not ASCII.
-            env |= {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
-        env = self.trusted_place() | self._worktree_variables(args) | env
-        stale = [name for name in LOCATION_VARIABLES if name in os.environ and name not in env]
-        prefix = ["env", *(part for name in stale for part in ("-u", name))] if stale else []
+        env = self._environment(args, attended=attended)
+        # GitPython starts from the process's variables, and can override one but not leave it
+        # out. So the others are blanked, and `env` unsets them. For a key, blank is enough.
+        others = {n: v for n, v in os.environ.items() if n not in env}  # noqa: TID251
+        env |= dict.fromkeys(others, "")
+        unset = [part for name in self.guard.without_keys(others) for part in ("-u", name)]
+        prefix = ["/usr/bin/env", *unset] if unset and os.name == "posix" else []
         asks = attended and self.terminal is not None
         # Ctrl+Z would suspend a group that the user's shell knows nothing of.
-        prefix += ["sh", "-c", 'trap "" TSTP; exec "$@"', "sh"] if asks else []
+        prefix += ["/bin/sh", "-c", 'trap "" TSTP; exec "$@"', "sh"] if asks else []
         settings = ["merge.directoryRenames=false", "core.quotePath=false", "color.ui=false"]
         # By default git leaves new objects and refs for the system to write out later.
         settings += ["core.fsync=committed"]
@@ -260,8 +275,8 @@ class Git:
     @contextmanager
     def scratch_index(self, tree: str | None = None) -> Iterator["Git"]:
         """The same repository with a throwaway index: `tree`, or a copy of the real one."""
-        with tempfile.TemporaryDirectory(prefix="council-index-") as folder:
-            index = Path(folder, "index")
+        with Scratch(self._scratch_parent()) as folder:
+            index = folder / "index"
             scratch = replace(self, variables={**self.variables, "GIT_INDEX_FILE": str(index)})
             if tree:
                 scratch("read-tree", tree)
@@ -269,6 +284,14 @@ class Git:
                 # Git compares file times with the index's own, so the copy keeps it.
                 shutil.copy2(real, index)
             yield scratch
+
+    def _scratch_parent(self) -> Path:
+        """Beside the worktrees, unless that folder is yet to be made or git would see it."""
+        base, top = self.worktrees, self.checkout or self.cwd
+        is_usable = base and os.access(base, os.W_OK) and platform.is_ours(base)
+        if base and is_usable and not base.is_relative_to(top):
+            return base
+        return temporary_directory(self.environ)
 
     def set_entries(self, entries: Iterable[tuple[str, str, str]]) -> None:
         """Write (mode, object, path) to the index. Mode 000000 removes the path."""

@@ -15,7 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from council_tui.core.domain.changes import EditedCode
+from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.text import encodable
+from council_tui.core.store.environment import expand_home, home_folder
+from council_tui.core.workspace.exact_paths import head_of
 from council_tui.core.workspace.git import hook_text
 from council_tui.core.workspace.git.command import Git
 
@@ -96,7 +99,7 @@ class _Search:
             if _INCLUDE_KEY.fullmatch(key):
                 start = file.parent if key.startswith("include") else self._top
                 # Such a file may not exist until the change adds it.
-                self._reach(start / os.path.expanduser(value), _Caller(key, False))  # noqa: PTH111
+                self._reach(start / self._expanded(value), _Caller(key, False))
             elif _COMMAND_KEY.fullmatch(key):
                 self._drivers.add(key.partition(".")[2].rpartition(".")[0])
                 is_hook = key.startswith("hook.")
@@ -207,8 +210,13 @@ class _Search:
         # A script that git does not track may call one that it does.
         if "/" in word:
             places = [start / word.lstrip("/") for start in (folder, self._top)]
-            places += [Path(os.path.expanduser(word))] * word.startswith(("/", "~/"))  # noqa: PTH111
+            places += [self._expanded(word)] * word.startswith(("/", "~/"))
             yield from (p for p in places if "node_modules" not in p.parts and _is_shell_script(p))
+
+    def _expanded(self, path: str) -> Path:
+        with suppress(ConfigError, ValueError):
+            return expand_home(path, home_folder(self._git.environ))
+        return Path(path)
 
     def _names(self) -> dict[str, list[str]]:
         if not self._by_name:
@@ -226,11 +234,11 @@ class _Search:
 
 
 def _text_of(path: Path) -> str:
+    """Nothing, if it is binary. Links are followed, as they will be when git runs it."""
     with suppress(OSError, ValueError):
-        if path.is_file():
-            with path.open("rb") as file:
-                data = file.read(_MAX_BYTES)
-            return "" if b"\0" in data else data.decode(errors="surrogateescape")
+        # A hook may name a device, which is not even to be opened.
+        data = head_of(path.resolve(), _MAX_BYTES) if path.is_file() else b""
+        return "" if b"\0" in data else data.decode(errors="surrogateescape")
     return ""
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from council_tui.core.domain.errors import is_disk_full
 from council_tui.core.store.bounded_read import MIB
 from council_tui.core.store.files import make_folder
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.exact_paths import in_folder_of, opened
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.oversized_files import MAX_FILE_MIB, stage_each
@@ -22,7 +22,7 @@ _SETTINGS = "'core.safecrlf=false' 'core.fsync=objects,reference'"
 
 def storing(git: Git) -> Git:
     """The same git, but it syncs what it writes to disk and takes any line ends."""
-    given = f"{os.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SETTINGS}".strip()
+    given = f"{git.environ.get('GIT_CONFIG_PARAMETERS', '')} {_SETTINGS}".strip()
     return replace(git, variables={**git.variables, "GIT_CONFIG_PARAMETERS": given})
 
 
@@ -57,9 +57,10 @@ def stage_copies(scratch: Git, files: Mapping[str, Path]) -> None:
     if not files:
         return
     make_folder(side := SideFolder(scratch.cwd).path.resolve())
-    with tempfile.TemporaryDirectory(prefix="copies-", dir=side) as folder:
-        names = [name for name, source in files.items() if _copy(source, Path(folder, name))]
-        place = {"GIT_DIR": scratch("rev-parse", "--absolute-git-dir"), "GIT_WORK_TREE": folder}
+    with Scratch(side) as folder:
+        names = [name for name, source in files.items() if _copy(source, folder / name)]
+        directory = scratch("rev-parse", "--absolute-git-dir")
+        place = {"GIT_DIR": directory, "GIT_WORK_TREE": str(folder)}
         stage_each(replace(scratch, variables={**scratch.variables, **place}), names)
 
 

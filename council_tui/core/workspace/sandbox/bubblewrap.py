@@ -1,11 +1,11 @@
 """A sandbox's policy as arguments for bubblewrap, on Linux."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from council_tui.core.store.environment import find_program
 from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 
 NAME, MOUNTS = "bwrap", True
@@ -16,14 +16,14 @@ _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
 def program(environ: Mapping[str, str]) -> str | None:
-    return shutil.which(NAME, path=environ.get("PATH"))
+    return find_program(NAME, environ)
 
 
 def gaps() -> list[str]:
     return []
 
 
-def remedy(*, is_installed: bool) -> str:
+def remedy(environ: Mapping[str, str], *, is_installed: bool) -> str:
     if not is_installed:
         managers = {
             "apt": "apt install",
@@ -31,7 +31,7 @@ def remedy(*, is_installed: bool) -> str:
             "pacman": "pacman -S",
             "apk": "apk add",
         }
-        how = next((managers[each] for each in managers if shutil.which(each)), None)
+        how = next((managers[each] for each in managers if find_program(each, environ)), None)
         return f"Install bubblewrap{f' with `sudo {how} bubblewrap`' if how else ''}."
     with suppress(OSError):
         if _APPARMOR.read_text().strip() == "1":

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
-from council_tui.core.store.files import make_folder
+from council_tui.core.store.files import make_folder, write_private
 from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import path_lists
@@ -22,12 +23,34 @@ from council_tui.core.workspace.worktrees import submodule_folders
 _ELSEWHERE = Path("/run/council")
 
 
+class SandboxScratch(Scratch):
+    """Commands may write in `folder`. What they are only shown is kept beside it."""
+
+    def __init__(self, parent: Path) -> None:
+        super().__init__(parent)
+        self._numbers = count()
+        for name in ("shared", "private"):
+            (self.folder / name).mkdir()
+        self.stand_in = self._top / "hidden"
+        # A comment in most of the formats that it stands in for.
+        self.stand_in.write_text("# Council's sandbox hides this file.\n")
+
+    def file_with(self, text: str) -> Path:
+        """To show in place of another."""
+        write_private(path := self._top / str(next(self._numbers)), os.fsencode(text))
+        return path
+
+    def new_folder(self) -> Path:
+        make_folder(path := self._top / str(next(self._numbers)))
+        return path
+
+
 @dataclass
 class Layout:
     """Every call blocks. Later calls outrank earlier ones at the same path."""
 
     visible: VisiblePaths
-    scratch: Scratch
+    scratch: SandboxScratch
     # Whether the sandbox can show one thing at another's path.
     mounts: bool
     sources: dict[Path, Path] = field(default_factory=dict)

@@ -14,14 +14,15 @@ from council_tui.core.domain.config import SandboxMode, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.sandbox import UNCONFINED, Grants, SandboxState
 from council_tui.core.domain.text import one_line
+from council_tui.core.store.environment import expand_home, pi_folder
 from council_tui.core.store.files import fingerprint
-from council_tui.core.store.paths import Paths, expand_home, pi_folder
-from council_tui.core.store.scratch import Scratch, clear_abandoned
+from council_tui.core.store.paths import Paths
+from council_tui.core.store.scratch import clear_abandoned
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import bubblewrap, landlock, path_lists, seatbelt
 from council_tui.core.workspace.sandbox.consent_file import ConsentFile
-from council_tui.core.workspace.sandbox.layout import Layout
+from council_tui.core.workspace.sandbox.layout import Layout, SandboxScratch
 from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.session import Backend, SandboxSession
 from council_tui.core.workspace.sandbox.toolchains import VisiblePaths, real
@@ -49,11 +50,10 @@ class Sandbox:
         git: Git,
         paths: Paths,
         worktrees: Worktrees,
-        environ: Mapping[str, str],
         roster_files: Callable[[], Iterable[Path]],
     ) -> None:
         self._git, self._paths, self._worktrees = git, paths, worktrees
-        self._environ, self._roster_files = environ, roster_files
+        self._environ, self._roster_files = git.environ, roster_files
         self._consent = ConsentFile(paths.data)
         self._machine: tuple[object, VisiblePaths] | None = None
 
@@ -100,7 +100,7 @@ class Sandbox:
 
     def may_be_granted(self, path: Path) -> bool:
         """Whether an expert may ask to read it. It blocks."""
-        visible, paths = VisiblePaths(self._environ, self._git), self._paths
+        visible, paths = VisiblePaths(self._git), self._paths
         closed = [
             *self.own_files(),
             *map(visible.place, path_lists.CREDENTIALS),
@@ -136,7 +136,7 @@ class Sandbox:
             return
         # With no mounts its real path is $TMPDIR, in which a socket's name has to be short.
         parent = self._worktrees.scratch_parent() if backend.MOUNTS else real("/tmp")
-        scratch, root = Scratch(parent), real(root)
+        scratch, root = SandboxScratch(parent), real(root)
         try:
             await asyncio.to_thread(clear_abandoned, parent)
             session = await to_completion(
@@ -150,7 +150,7 @@ class Sandbox:
         self,
         backend: Backend,
         root: Path,
-        scratch: Scratch,
+        scratch: SandboxScratch,
         security: Security,
         command: str,
         installer: str | None,
@@ -164,7 +164,8 @@ class Sandbox:
         visible.add_caches(can_discard=self._found.has_layers)
         layout = Layout(visible, scratch, backend.MOUNTS)
         layout.add_settings(self._git)
-        allowed = [visible.show(top / expand_home(each)) for each in security.read_paths]
+        named = (expand_home(each, self._paths.user_home) for each in security.read_paths)
+        allowed = [visible.show(top / each) for each in named]
         closed = [*map(visible.place, path_lists.CREDENTIALS), top, self._paths.worktrees]
         layout.hide(closed, unless=filter(None, allowed))
         if installer is not None:
@@ -180,7 +181,7 @@ class Sandbox:
                 replace_git_file(folder, content)
         return session
 
-    def _close(self, backend: Backend, root: Path, scratch: Scratch) -> None:
+    def _close(self, backend: Backend, root: Path, scratch: SandboxScratch) -> None:
         try:
             if not backend.MOUNTS and root != self._paths.top and root.is_dir():
                 self._worktrees.restore_git_files(root)
@@ -193,7 +194,7 @@ class Sandbox:
             fingerprint(Path(each)) for each in self._environ.get("PATH", "").split(os.pathsep)
         ]
         if self._machine is None or self._machine[0] != stamp:
-            (found := VisiblePaths(self._environ, self._git)).add_machine()
+            (found := VisiblePaths(self._git)).add_machine()
             self._machine = stamp, found
         return self._machine[1]
 
@@ -209,7 +210,7 @@ class Sandbox:
                 trial = replace(
                     found, backend=backend, program=program or "", has_layers=has_layers
                 )
-                caches = VisiblePaths(self._environ, self._git)
+                caches = VisiblePaths(self._git)
                 caches.add_caches(can_discard=has_layers)
                 if not (start_error := self._start_error(trial, caches.rules, {})):
                     return trial if number else replace(trial, reason=None)
@@ -217,7 +218,7 @@ class Sandbox:
                 name = "bubblewrap" if backend is bubblewrap else backend.NAME
                 reason = f"{backend.NAME} cannot start here: {start_error}." if program else None
                 if backend is bubblewrap:
-                    remedy = bubblewrap.remedy(is_installed=bool(program))
+                    remedy = bubblewrap.remedy(self._environ, is_installed=bool(program))
                 found = _Choice(reason=reason or f"{name} is not installed.", remedy=remedy)
             elif start_error:
                 also = f"{found.reason} Nor can {backend.NAME} start: {start_error}."
@@ -229,7 +230,7 @@ class Sandbox:
     ) -> str:
         # Nothing is written, so that a full disk cannot pass for a machine with no sandbox.
         assert found.backend
-        visible, nowhere = VisiblePaths(self._environ, self._git), Path(os.devnull)
+        visible, nowhere = VisiblePaths(self._git), Path(os.devnull)
         for path in (*path_lists.SYSTEM, "/bin/sh"):
             visible.show(Path(path))
         policy = SandboxPolicy(

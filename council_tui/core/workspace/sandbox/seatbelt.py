@@ -1,9 +1,9 @@
 """A sandbox's policy as arguments for sandbox-exec, on macOS."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from council_tui.core.store.environment import find_program
 from council_tui.core.workspace.sandbox.policy import Access, SandboxPolicy
 
 NAME, MOUNTS = "sandbox-exec", False
@@ -37,7 +37,7 @@ _RULES = {
 
 
 def program(environ: Mapping[str, str]) -> str | None:
-    return shutil.which(NAME, path="/usr/bin")
+    return find_program(NAME, {"PATH": "/usr/bin"})
 
 
 def gaps() -> list[str]:

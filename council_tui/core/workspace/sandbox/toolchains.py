@@ -3,15 +3,15 @@
 import os
 import re
 import shlex
-import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
 import council_tui
 from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.store.environment import find_program, home_folder
 from council_tui.core.workspace.borrowing_rules import VERSION_PINS
 from council_tui.core.workspace.command_variables import is_toolchain_variable
 from council_tui.core.workspace.git.command import Git
@@ -35,15 +35,15 @@ def real(path: str | Path) -> Path:
 class VisiblePaths:
     """The rules and links that show toolchains, gathered from what leads to them."""
 
-    def __init__(self, environ: Mapping[str, str], git: Git) -> None:
-        self._environ, self._git, self._checkout = environ, git, git.cwd
-        self.home = real(environ.get("HOME") or Path.home())
+    def __init__(self, git: Git) -> None:
+        self._environ, self._git, self._checkout = git.environ, git, git.cwd
+        self.home = real(home_folder(git.environ))
         self.rules: Rules = {}
         self.links: dict[Path, str] = {}
         self._searched: set[Path] = set()
 
     def copy(self) -> "VisiblePaths":
-        twin = VisiblePaths(self._environ, self._git)
+        twin = VisiblePaths(self._git)
         twin.rules, twin.links, twin._searched = {**self.rules}, {**self.links}, {*self._searched}
         return twin
 
@@ -89,7 +89,7 @@ class VisiblePaths:
         cache = Access.THROWAWAY if can_discard else Access.READ
         for table, access in ((path_lists.CACHES, cache), (path_lists.HOMES, Access.READ)):
             for program, names in table.items():
-                if shutil.which(program, path=self._environ.get("PATH")):
+                if find_program(program, self._environ):
                     found = (e for at in map(self.place, names) for e in at.parent.glob(at.name))
                     for folder in filter(Path.is_dir, found):
                         if not self._is_too_wide(real(folder)):

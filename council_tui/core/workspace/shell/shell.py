@@ -154,7 +154,7 @@ class Shell:
     ) -> Finished:
         began, (running, pipe) = time.monotonic(), self._listen(on_output)
         request = {
-            "argv": platform.shell_argv(command),
+            "argv": platform.shell_argv(command, self._repository.git.environ),
             "cwd": str(host.session.shown(self._cwd) if host.session else self._cwd),
             "env": self._repository.launcher.variables_for(self._cwd, variables, host.session),
         }

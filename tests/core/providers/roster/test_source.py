@@ -1,7 +1,4 @@
 import json
-import os
-from unittest import mock
-from urllib.request import getproxies
 
 import pytest
 
@@ -91,8 +88,8 @@ def test_a_changed_file_is_read_again_and_its_old_key_stays_secret(home):
     assert source.load().members[0].id == "new" and guard.redact("sk-old-key") == "[redacted]"
 
 
-def test_a_dotenv_files_proxy_reaches_the_http_client(tmp_path):
-    (tmp_path / "env").write_text("HTTPS_PROXY=http://127.0.0.1:9\n")
-    with mock.patch.dict(os.environ):
-        RosterSource({"COUNCIL_ENV_FILE": str(tmp_path / "env")}, KeyGuard()).load()
-        assert getproxies()["https"] == "http://127.0.0.1:9"
+def test_a_dotenv_file_refers_to_its_own_and_the_given_variables(home, monkeypatch):
+    monkeypatch.setenv("OUTER", "process")
+    (home / "env").write_text("A=${GIVEN}\nA=${A}-2\nB=${OUTER:-unseen}\nC\n")
+    found = RosterSource({"COUNCIL_ENV_FILE": "env", "GIVEN": "1"}, KeyGuard()).variables()
+    assert [found[name] for name in "ABC"] == ["1-2", "unseen", ""]

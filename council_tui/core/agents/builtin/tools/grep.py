@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import stat
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,6 +22,8 @@ from council_tui.core.agents.builtin.tools.text_files import BOM, HEAD_BYTES, de
 from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.keys import REDACTED, SECRET_NAMES
 from council_tui.core.domain.text import clip, encodable, listing
+from council_tui.core.store.environment import temporary_directory
+from council_tui.core.store.scratch import Scratch
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.exact_paths import read_exactly
 from council_tui.core.workspace.git.oversized_files import TOO_LARGE, oversized
@@ -72,10 +73,10 @@ async def _grep(context: ToolContext, args: _Grep) -> ToolOutcome:
     if context.shell:
         lines = await asyncio.to_thread(_confirmed, search.folder, lines)
     # Git knows only UTF-8, so any other text is searched in a converted copy.
-    with tempfile.TemporaryDirectory(prefix="council-grep-") as scratch:
-        if copied := await to_completion(_convert, files, search, Path(scratch)):
-            alone = {"GIT_CEILING_DIRECTORIES": str(Path(scratch).resolve().parent)}
-            copies = replace(search, folder=Path(scratch), source="--no-index", variables=alone)
+    with Scratch(temporary_directory(files.git.environ)) as scratch:
+        if copied := await to_completion(_convert, files, search, scratch):
+            alone = {"GIT_CEILING_DIRECTORIES": str(scratch.parent)}
+            copies = replace(search, folder=scratch, source="--no-index", variables=alone)
             more, is_also_cut = await _run(context, args, copies)
             lines = [line for line in lines if line.name not in copied] + more
             lines, is_cut = sorted(lines, key=lambda line: line.name), is_cut or is_also_cut

@@ -21,6 +21,7 @@ from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
 from council_tui.core.domain.roles import READ as READ_GRANT
 from council_tui.core.domain.sandbox import Grants, widens_the_sandbox
 from council_tui.core.domain.text import clip
+from council_tui.core.store.environment import home_folder
 
 _EVERY: list[Tool[Any]] = [READ, GREP, FIND, LS, EDIT, WRITE, BASH, GIT_HISTORY, RUN_CHECK]
 _TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _EVERY}
@@ -29,6 +30,7 @@ _TOOLS: Mapping[str, Tool[Any]] = {tool.name: tool for tool in _EVERY}
 class Toolbox:
     def __init__(self, role: Role, context: ToolContext, grants: Iterable[str] = ()) -> None:
         self._role, self._context = role, context
+        self.user_home = home_folder(context.files.git.environ)
         self._held = list(role.tools)
         # A spent grant stays on offer, or the request would no longer begin as the last one did.
         self._offered = dict.fromkeys(role.tools)
