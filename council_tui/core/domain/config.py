@@ -29,7 +29,16 @@ def fold_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _fold_grant(value: Any) -> Any:
+    """What follows `read:` or `env:` is a path or a variable, whose capitals matter."""
+    if not isinstance(value, str):
+        return value
+    kind, colon, name = value.partition(":")
+    return f"{fold_case(kind)}{colon}{name.strip()}"
+
+
 AnyCase = BeforeValidator(fold_case)
+_Grant = Annotated[str, BeforeValidator(_fold_grant)]
 RoleName = Annotated[RoleId, AnyCase]
 ReasoningLevel = Annotated[str | None, AnyCase]
 _FactorName = Annotated[Factor, BeforeValidator(lambda name: spelling_in(get_args(Factor), name))]
@@ -243,8 +252,8 @@ class Security(HandEdited):
     trusted_skills: list[Annotated[str, AnyCase]] = Field(default_factory=list)
     worktree_retention_ms: int = Field(default=86_400_000, ge=60_000, le=2_592_000_000)
     expert_lifetime: Annotated[Literal["host-bound", "detached"], AnyCase] = "host-bound"
-    tool_grants: dict[RoleName, Annotated[list[Annotated[str, AnyCase]], Field(max_length=20)]] = (
-        Field(default_factory=dict)
+    tool_grants: dict[RoleName, Annotated[list[_Grant], Field(max_length=20)]] = Field(
+        default_factory=dict
     )
     observability: Observability = Field(default_factory=Observability)
     guardrails: Guardrails = Field(default_factory=Guardrails)

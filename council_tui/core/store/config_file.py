@@ -1,13 +1,16 @@
 """`council-config.json`."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import get_args
 
 from council_tui.core.domain.config import PROTECTIONS, Config, ContentLevel, Retry, fold_case
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import BillingType
+from council_tui.core.domain.roles import READ
 from council_tui.core.domain.text import one_line
 from council_tui.core.domain.unknown_keys import UnknownKey
+from council_tui.core.store.environment import expand_home
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object
 from council_tui.core.store.last_good import NO_WORK, LastGood, key_warnings, misspellings, parsed
 from council_tui.core.store.paths import Paths
@@ -30,7 +33,7 @@ class ConfigFile:
     def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
         self.path = paths.config
         self._must_exist = paths.config_is_named
-        self._environ = environ
+        self._environ, self._user_home = environ, paths.user_home
         self._content_variable = fold_case(environ.get("EXPERT_COUNCIL_CONTENT", ""))
         self._last = LastGood[Config]()
         self._misspelt: list[UnknownKey] = []
@@ -99,4 +102,12 @@ class ConfigFile:
             observability.content_stream, observability.content_by_role = self._content_variable, {}
         if fold_case(self._environ.get("EXPERT_COUNCIL_REASONING")) in ("1", "true", "yes"):
             observability.record_reasoning = True
+        for grants in config.security.tool_grants.values():
+            grants[:] = [expand_grant(each, self._user_home) for each in grants]
         return config
+
+
+def expand_grant(name: str, home: Path) -> str:
+    """`read:~/data` with its path in full, which is how a grant is held."""
+    is_at_home = name.startswith(f"{READ}~/")
+    return f"{READ}{expand_home(name.removeprefix(READ), home)}" if is_at_home else name

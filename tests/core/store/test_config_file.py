@@ -114,3 +114,11 @@ def test_a_bad_level_in_the_variable_warns_and_is_ignored(config):
     file = config(observing(**BY_ROLE), EXPERT_COUNCIL_CONTENT="all")
     assert file.load().security.observability.level_for("scout") == "assistant"
     assert 'EXPERT_COUNCIL_CONTENT is ignored: "all"' in file.warnings()[0]
+
+
+def test_a_grant_keeps_the_capitals_of_its_path_or_variable(config, home):
+    typed = [" Network", "env:DATABASE_URL", "READ:/Volumes/Data", "read:~/Fixtures"]
+    file = config({"security": {"toolGrants": {"Debugger": typed}}})
+    assert file.load().security.tool_grants == {
+        "debugger": ["network", "env:DATABASE_URL", "read:/Volumes/Data", f"read:{home}/Fixtures"]
+    }

@@ -38,7 +38,7 @@ from council_tui.core.domain.reports import (
 from council_tui.core.domain.roles import READ, VARIABLE
 from council_tui.core.domain.text import clean, clip, encodable, one_line
 from council_tui.core.domain.thinking import without_thinking
-from council_tui.core.store.environment import expand_home
+from council_tui.core.store.config_file import expand_grant
 
 # Identical turns in a row, with identical results, before a run is ended to stop the spending.
 MAX_REPEATS = 8
@@ -250,8 +250,7 @@ class AgentLoop:
     async def _request_tool(self, wanted: control.GrantRequest) -> str:
         name = one_line(wanted.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
-        if name.startswith(f"{READ}~/"):
-            name = f"{READ}{expand_home(name.removeprefix(READ), self._toolbox.user_home)}"
+        name = expand_grant(name, self._toolbox.user_home)
         if objection := self._toolbox.objection_to(name):
             return objection
         request = ToolRequest(tool=name, reason=clip(clean(wanted.reason), 2000))
