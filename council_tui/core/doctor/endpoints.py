@@ -62,7 +62,9 @@ def _failed(findings: Findings, name: str, connection: Connection, error: Counci
     # A refusal's own words are left out, since providers quote part of the key in them.
     if status == 401:
         said = f"{endpoint} refused the key (HTTP 401)."
-        findings.note("broken", name, said, "Correct its api_key, or the variable that holds it.")
+        unset = " and ".join(connection.unset_variables)
+        fix = f"Set {unset}." if unset else "Correct its api_key, or the variable that holds it."
+        findings.note("broken", name, said, fix)
     elif status:
         said = f"{endpoint} gave no list (HTTP {status}). Some endpoints have none."
         fix = "Check its base_url, format and api_key. `council ask` tries it, for a few tokens."

@@ -226,7 +226,10 @@ class HttpTransport:
     async def _check(self, reply: httpx.Response) -> None:
         if not reply.is_success or "text/html" in reply.headers.get("content-type", ""):
             await reply.aread()
-            raise http_error(reply.status_code, reply.headers, self._redact(reply.text)[:20_000])
+            error = http_error(reply.status_code, reply.headers, self._redact(reply.text)[:20_000])
+            if error.status in (401, 403) and (unset := self._connection.unset_clause):
+                error.args = (f"{error} In Council's environment, {unset}.",)
+            raise error
 
     @property
     def _place(self) -> str:

@@ -130,6 +130,12 @@ async def test_endpoints_are_asked_for_their_lists_and_spend_nothing(repo, roste
     assert (len(callers), server.requests) == (4, [])
 
 
+async def test_a_refused_key_is_traced_to_its_unset_variable(repo, roster, server):
+    add_members(roster, {"id": "gate", "base_url": f"{server.url}/v1", "api_key": "${GATE_KEY}"})
+    found = await faults(Council(repo.path), endpoints=True)
+    assert found["gate/small"].status == "broken" and "GATE_KEY" in found["gate/small"].fix
+
+
 async def test_the_report_fits_a_narrow_terminal_and_shows_text_literally(repo, roster):
     add_members(roster, {"id": "[red]很长" * 9, "base_url": "\x1b[2Jnowhere"})
     blocks = diagnosis_blocks(await Council(repo.path).doctor())

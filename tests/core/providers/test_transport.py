@@ -224,3 +224,16 @@ async def test_a_named_proxy_is_used_and_its_password_is_never_shown(chat):
         await chat.ask(proxy=f"http://me:pw@{address}")
     assert f"through http://me:***@{address}" in str(caught.value)
     assert chat.server.requests == []
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"api_key": "${GATEWAY_API_KEY}"},
+        {"api_key": "sk-${GATEWAY_API_KEY}"},
+        {"api_key": "-", "headers": {"X-Key": "${GATEWAY_API_KEY}"}},
+    ],
+)
+async def test_a_refusal_names_the_variable_that_is_not_set(either, fields):
+    with pytest.raises(ProviderError, match=r"HTTP 401.*variable GATEWAY_API_KEY is not set"):
+        await either.ask(**fields)

@@ -39,6 +39,8 @@ class Connection:
     problem: str | None = None
     # The fields that it lacks, if that is all that is wrong.
     missing: tuple[str, ...] = ()
+    # The variables that its key or headers refer to, and that have no value.
+    unset_variables: tuple[str, ...] = ()
 
     @property
     def key(self) -> str:
@@ -48,6 +50,14 @@ class Connection:
     def origin(self) -> str:
         """Identifies who may be sent back a reply's opaque data."""
         return f"{self.format} {self.base_url or self.provider} {self.model}"
+
+    @property
+    def unset_clause(self) -> str | None:
+        """The likeliest cause, if its key is refused."""
+        names = self.unset_variables
+        if len(names) > 1:
+            return f"the variables {' and '.join(names)} are not set"
+        return f"the variable {names[0]} is not set" if names else None
 
     @property
     def marks_cache(self) -> bool:

@@ -44,6 +44,8 @@ _MAX_BACKUPS = 4
 # Misspelt, these would send code to a model, or by a route, that was ruled out.
 _PROTECTIONS = ("enabled", "proxy")
 _MISSPELT = "$misspelt"
+# For each field that can hold a key: where the fields carry the unset variables that it names.
+_UNSET = {"api_key": "$unset in api_key", "headers": "$unset in headers"}
 _FORMATS: dict[str, WireFormat] = {name: name for name in get_args(WireFormat)}
 _ClassifierApi = Literal[
     "typesafe-system-one",
@@ -218,6 +220,7 @@ class _Parser:
             api_key="" if fields.api_key == "-" else fields.api_key,
             format=_FORMATS.get(fields.format, "openai"),
             network_variables=self._network,
+            unset_variables=tuple(n for each in _UNSET.values() for n in merged.get(each, ())),
         )
         host = connection.host if _is_web_address(fields.base_url) else ""
         connection = replace(connection, dialect=dialect_of(host, fields.model, fields.dialect))
@@ -233,7 +236,11 @@ class _Parser:
         if not fields.enabled:
             fault = "it is disabled in the roster"
         missing = () if fault else _missing(fields)
-        return replace(connection, problem=fault or _incomplete(fields, merged), missing=missing)
+        problem = fault or _incomplete(fields, merged)
+        if not problem and "$api_key" in merged and not fields.api_key and fields.format != "pi":
+            # A local server may well need none, so it can still be called.
+            self._warnings.append(f"{who}: {connection.unset_clause}, so no key is sent.")
+        return replace(connection, problem=problem, missing=missing)
 
     def _pi_problem(self, fields: _ConnectionFields) -> str | None:
         if fields.base_url or fields.api_key:
@@ -256,6 +263,9 @@ class _Parser:
                 continue
             if name in fields:
                 self._warnings.append(f"{who} gives {name} twice; the last is used.")
+            if name in _UNSET:
+                named = dict.fromkeys(_VARIABLE.findall(str(raw)))
+                fields[_UNSET[name]] = [n for n in named if not self._environ.get(n, "").strip()]
             # A blank proxy is a choice: it overrides the levels below it.
             if name == "proxy" or item not in (None, ""):
                 fields[name] = item

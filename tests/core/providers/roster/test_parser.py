@@ -179,3 +179,13 @@ def test_the_price_list_fills_only_what_the_roster_leaves_out():
     assert 0 < listed.api_cost.input_per_million < listed.api_cost.output_per_million
     assert own.api_cost.typical == 8 and own.context_window == listed.context_window > 0
     assert (local.api_cost, unknown.api_cost, unknown.context_window) == (None, None, None)
+
+
+def test_a_local_server_whose_key_variable_is_unset_is_usable_and_warned_of():
+    gateway = {"base_url": "http://localhost:4000", "api_key": "${GATEWAY_API_KEY}"}
+    member = {"id": "m", "model": "m", "provider": "gateway"}
+    roster = parse(member, providers={"gateway": gateway})
+    assert roster.members[0].problem is None
+    assert roster.warnings == ("m: the variable GATEWAY_API_KEY is not set, so no key is sent.",)
+    is_set = parse(member, providers={"gateway": gateway}, environ={"GATEWAY_API_KEY": "k"})
+    assert (is_set.warnings, is_set.members[0].connections[0].unset_variables) == ((), ())
