@@ -37,14 +37,14 @@ from .domain.requests import LineComment as LineComment
 from .domain.requests import VerifyRequest as VerifyRequest
 from .domain.results import Evidence as Evidence
 from .domain.results import Result as Result
+from .domain.results import Standing as Standing
 from .domain.runs import Contender as Contender
 from .domain.runs import Job as Job
 from .domain.runs import JobResult as JobResult
 from .domain.runs import Run as Run
 from .domain.sandbox import SandboxState as SandboxState
-from .domain.standing import Standing as Standing
-from .jobs.dispatch import Handle as Handle
 from .jobs.inspection import Inspection as Inspection
+from .jobs.live_work import Handle as Handle
 from .jobs.status import AbortReply as AbortReply
 from .jobs.status import CleanupReply as CleanupReply
 from .jobs.status import FeedbackReply as FeedbackReply

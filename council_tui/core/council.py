@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.results import Result
     from council_tui.core.domain.runs import JobResult
     from council_tui.core.domain.sandbox import SandboxState
-    from council_tui.core.jobs.dispatch import Dispatcher, Handle
+    from council_tui.core.jobs.live_work import Handle, LiveWork
     from council_tui.core.jobs.services import ServiceCache, Services
     from council_tui.core.jobs.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.jobs.supervision import Runs
@@ -159,8 +159,8 @@ class Council:
     async def __aexit__(self, failure: object, *_: object) -> None:
         try:
             if not failure and self.owned_ids and self.setup.config().security.is_detached:
-                for dispatcher in self._dispatchers:
-                    await dispatcher.see_out()
+                for work in self._live:
+                    await work.see_out()
         finally:
             await self.aclose()
 
@@ -170,15 +170,15 @@ class Council:
         if self._host not in ("app", "cli", "library"):
             reason = f"Its host, {self._host}, ended or began another session."
         await asyncio.gather(
-            *(each.end_all(reason, interrupt=hung_up) for each in self._dispatchers),
+            *(each.end_all(reason, interrupt=hung_up) for each in self._live),
             *([self.overview.stop_check()] if "overview" in vars(self) else []),
         )
         if "panel" in vars(self):
             await self.panel.aclose()
 
     @property
-    def _dispatchers(self) -> list[Dispatcher]:
-        return self._service_cache.dispatchers if "_service_cache" in vars(self) else []
+    def _live(self) -> list[LiveWork]:
+        return self._service_cache.live if "_service_cache" in vars(self) else []
 
     async def recover(self) -> Recovery:
         """Put right whatever a crash has left in this workspace. Each thing is reported once."""
@@ -189,7 +189,7 @@ class Council:
     @property
     def owned_ids(self) -> list[str]:
         """The live executions and jobs that would end with this process."""
-        return [id for dispatcher in self._dispatchers for id in dispatcher.live_ids]
+        return [id for work in self._live for id in work.ids]
 
     def member_ids(self) -> list[str]:
         """Of the roster's enabled members. Raises ConfigError if it cannot be read."""
@@ -251,9 +251,9 @@ class Council:
 
     async def follow_up(self, id: str, request: FollowUp) -> Handle[Result]:
         """Continue an execution that has ended, from the work that it left."""
-        from council_tui.core.jobs.delegation import follow_up
+        from council_tui.core.jobs.follow_up import follow_up
 
-        return await follow_up(self._service_cache.holding(id), id, request)
+        return await follow_up(self._service_cache, id, request)
 
     async def verify(self, request: VerifyRequest) -> VerifyReply:
         from council_tui.core.jobs.verify import verify

@@ -219,7 +219,7 @@ async def test_usage_adds_up(council):
     assert (today.budget_usd, total.tokens, total.successes, total.merged) == (5, 46_402, 9, 1)
     costs = {each.name: each.cost_usd for each in report.by_model}
     assert (costs["big/large"], costs["judge/j"]) == pytest.approx((0.027, 0.0002))
-    assert costs["open/small"] + costs.get("", 0) == pytest.approx(0.0252 + UNSETTLED)
+    assert (costs["open/small"], costs["unknown"]) == pytest.approx((0.0252, UNSETTLED))
     limits = {each.provider: each for each in (await council.routing.inspect()).provider_limits}
     small = limits["open"]
     assert (small.used_today, small.used_week, limits["big"].used_today) == (37_400, 37_400, 13_200)
@@ -227,7 +227,6 @@ async def test_usage_adds_up(council):
     assert small.in_flight == 0
 
 
-@pytest.mark.xfail(strict=True, reason="That version's reservations name no model and no role.")
 async def test_a_killed_request_is_listed_under_a_name(council):
     report = await council.spending.report(2)
     assert "" not in [each.name for each in (*report.by_model, *report.by_role)]

@@ -12,12 +12,13 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.runs import Run
-from council_tui.core.jobs.launch import take_seat
+from council_tui.core.jobs.launch import Refusal, launch
+from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import ServiceCache, Services
 from council_tui.core.limits.assessment import Calibration
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.candidates import Candidate
-from council_tui.core.staffing.scoring import Criteria, Ranking, rank
+from council_tui.core.staffing.scoring import Criteria, rank
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.checkout import Checkout
@@ -92,22 +93,16 @@ class Calibrator:
         self, trial: Trial, model: str, shared_budget: SharedBudget, root: Path
     ) -> tuple[Run, Grade]:
         services = self._scratch_services(trial, root)
-        await services.dispatcher.warm_up()
-        snapshot, criteria = await self._snapshot(model)
-        run = services.dispatcher.new_run("implementation-worker", trial.task, TRIAL_MS)
-        run.in_place = True
-        context = await take_seat(services.store.slots, snapshot, run, criteria, shared_budget)
-        if isinstance(context, Ranking):
-            raise CouncilError(f"Nothing was saved. {context.why_empty()}")
-        config = context.config.model_copy(deep=True)
-        config.security.workspace_provisioning.verify_command = None
-        config.security.observability.auto_open_window = False
+        spec = RunSpec(
+            "implementation-worker", trial.task, TRIAL_MS, shared_budget, is_calibration=True
+        )
+        launched = await launch(services, spec, *await self._snapshot(model))
+        if isinstance(launched, Refusal):
+            raise CouncilError(f"Nothing was saved. {launched.reason}")
         try:
-            result = await services.dispatcher.start(
-                run, replace(context, config=config, is_trial=True)
-            )
+            run, result = launched.run, await launched.handle
         finally:
-            await services.dispatcher.end_all("The calibration was stopped.")
+            await services.live.end_all("The calibration was stopped.")
         if result.execution_metadata.failure_type in ("provider_error", "aborted"):
             cause = result.summary.partition("\n")[0].removeprefix("[Failure] ")
             raise CouncilError(f"Nothing was saved, since the trials did not finish. {cause}")

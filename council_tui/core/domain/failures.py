@@ -1,6 +1,7 @@
 """Naming what went wrong, when all there is to go on is the text of an error."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 FailureType = Literal[
@@ -98,3 +99,8 @@ def outage_reported(summary: str) -> Outage | None:
     """Some gateways deliver their error as the model's reply."""
     is_error = len(summary) <= 200 or re.match(_ERROR_OPENING, summary.lower())
     return outage_in(summary) if is_error else None
+
+
+def cannot_run_among(warnings: Iterable[str]) -> str | None:
+    """The one that says why the tests cannot run, and the remedy."""
+    return next((each for each in warnings if each.startswith("The tests cannot run")), None)

@@ -156,3 +156,10 @@ class Result(Stored):
         """Why the tests could not run, and the remedy."""
         steps = self.execution_metadata.verification or ()
         return next((step.summary for step in steps if step.cannot_run), None)
+
+
+class Standing(Stored):
+    model: str
+    # Absent if it cannot sit. The one reason then says why.
+    score: float | None = None
+    reasons: list[str]

@@ -24,10 +24,10 @@ from council_tui.core.domain.results import (
     Outcome,
     Provisioned,
     Result,
+    Standing,
     Verdict,
 )
 from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
-from council_tui.core.domain.standing import Standing
 from council_tui.core.domain.text import clean, clip, one_line, plural
 
 Status = Literal["running", Outcome]

@@ -72,7 +72,7 @@ class RunAccounts:
             elif result.status == "success" and model not in self._marked:
                 self._limits.assessment.note_success(model)
         with self._saving():
-            if not self._context.is_trial and (row := row_for(self._run)):
+            if not self._context.is_calibration and (row := row_for(self._run)):
                 self._telemetry.add(row)
         risks = [f"Council could not save its records: {each}" for each in self._unsaved]
         marked = self._marked

@@ -30,7 +30,7 @@ async def open_agent(
     run, repository = owned.work, services.repository
     payer = Payer(
         run.id,
-        "calibration" if context.is_trial else run.role,
+        "calibration" if context.is_calibration else run.role,
         context.shared_budget,
         context.config.budget.daily_usd,
         accounts.tokens,
@@ -46,7 +46,9 @@ async def open_agent(
         if context.router_models:
             routed = RoutedModel(services, owned, context, caller, accounts, host)
             models = await opened.enter_async_context(aclosing(routed))
-        instructions = None if context.is_trial else _instruction_sources(services, run, context)
+        instructions = (
+            None if context.is_calibration else _instruction_sources(services, run, context)
+        )
         yield BuiltinAgent(repository, models, instructions, services.throttle)
 
 

@@ -32,7 +32,7 @@ class RunHost:
         on_began: Callable[[], None],
     ) -> None:
         self._owned, self._run, self._guard, self._recorder = owned, owned.work, guard, recorder
-        self._asker = None if context.is_trial else asker
+        self._asker = None if context.is_calibration else asker
         self._work_area, self._on_began = work_area, on_began
         self._guardrails = GuardrailMonitor(context.config.security.guardrails, owned.work)
         # For the result's risks.

@@ -26,7 +26,7 @@ class BudgetQuestion:
     ) -> None:
         self._owned, self._run, self._log, self._asker = owned, owned.work, log, asker
         self._shared_budget, self._daily = context.shared_budget, context.config.budget.daily_usd
-        self._may_ask = owned.work.host == "app" and not context.is_trial
+        self._may_ask = owned.work.host == "app" and not context.is_calibration
         self._short: Account | None = None
         # What to report if the time limit passes while other requests hold the room.
         self.held_up: BudgetReachedError | None = None

@@ -40,7 +40,7 @@ class RunContext:
     # What the caller should know about how it started. They join the result's risks.
     caveats: Sequence[str] = ()
     # A calibration: nobody answers its questions, and it teaches nothing about a role.
-    is_trial: bool = False
+    is_calibration: bool = False
     # If the seated model is the router.
     router_models: RouterModels | None = None
 

@@ -14,7 +14,7 @@ from council_tui.core.changes.work_area import (
     WorktreeArea,
     WorktreeLostError,
 )
-from council_tui.core.checks.choose_command import check_of
+from council_tui.core.checks.choose_command import Check, check_of
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.record import now
@@ -66,12 +66,13 @@ class Execution:
                 Retention(store, repository, services.records),
             )
         self._asker = Asker(self.owned, self._recorder, self._waiting)
-        self._checking = self._work_area and WriterCheck(
+        checked_area = None if context.is_calibration else self._work_area
+        self._checking = checked_area and WriterCheck(
             repository,
             services.checks,
             context.config,
             self.owned,
-            self._work_area,
+            checked_area,
             self._recorder,
             self._asker,
         )
@@ -88,6 +89,11 @@ class Execution:
         self._clock: asyncio.Timeout | None = None
         # The expert's summary, once it has finished and only the check remains.
         self._account = ""
+
+    @property
+    def _check(self) -> Check | None:
+        """Known only once its dependencies are installed."""
+        return None if self._context.is_calibration else check_of(self.run, self._context.config)
 
     async def carry_out(self) -> Result:
         self._recorder.write(Started(reasoning_level=self.run.reasoning_level))
@@ -154,7 +160,8 @@ class Execution:
     async def _work(self) -> Report:
         try:
             security = self._context.config.security
-            if security.observability.auto_open_window and self.run.host != "app":
+            is_watched = self.run.host == "app" or self._context.is_calibration
+            if security.observability.auto_open_window and not is_watched:
                 self._open_window()
             work_area = self._work_area
             root = (
@@ -196,7 +203,7 @@ class Execution:
             yield None
             return
         repository, security = self._repository, self._context.config.security
-        check = str(check_of(self.run, self._context.config) or "")
+        check = str(self._check or "")
         async with (
             repository.sandbox.session(root, security, command=check) as session,
             aclosing(
@@ -214,7 +221,7 @@ class Execution:
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
-        check = check_of(run, context.config)
+        check = self._check
         task = AgentTask(
             ROLES[run.role],
             self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),

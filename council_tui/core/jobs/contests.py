@@ -5,13 +5,8 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
 from council_tui.core.experts.prompt import failed_attempt
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.job_runner import (
-    JobRunner,
-    Posting,
-    can_be_judged,
-    handover_from,
-    results_of,
-)
+from council_tui.core.jobs.handover import handover_from, results_of
+from council_tui.core.jobs.job_runner import JobRunner, SeatTask, can_be_judged
 
 
 async def hold_contest(runner: JobRunner) -> Run | None:
@@ -29,12 +24,12 @@ async def hold_contest(runner: JobRunner) -> Run | None:
 
 async def _race(runner: JobRunner, writers: list[Seat], judges: list[Seat]) -> None:
     origin, handover = await runner.origin(), handover_from(runner.runs)
-    ended = await runner.run([Posting(seat, handover, origin=origin) for seat in writers])
+    ended = await runner.run([SeatTask(seat, handover, origin=origin) for seat in writers])
     # A failing check outweighs any review, so none is paid for.
     hopeful = [run for run in ended if run.change and can_be_judged(run) and not _fails(run)]
     await runner.run(
         [
-            Posting(_free(runner, judge, taken=n > 0), await runner.evidence(writer), writer)
+            SeatTask(_free(runner, judge, taken=n > 0), await runner.evidence(writer), writer)
             for n, writer in enumerate(hopeful)
             for judge in judges
         ]
@@ -44,14 +39,14 @@ async def _race(runner: JobRunner, writers: list[Seat], judges: list[Seat]) -> N
 async def _ladder(runner: JobRunner, writers: list[Seat], judges: list[Seat]) -> None:
     origin, prepared, lesson = await runner.origin(), list(runner.runs), ""
     for seat in writers:
-        ended = await runner.run([Posting(seat, handover_from(prepared, lesson), origin=origin)])
+        ended = await runner.run([SeatTask(seat, handover_from(prepared, lesson), origin=origin)])
         if not ended:
             return
         if is_clean(writer := ended[0]):
             handover = handover_from([*prepared, writer], await runner.evidence(writer))
             ended += await runner.run(
                 [
-                    Posting(_free(runner, judge, taken=bool(judge.execution_id)), handover, writer)
+                    SeatTask(_free(runner, judge, taken=bool(judge.execution_id)), handover, writer)
                     for judge in judges
                 ]
             )

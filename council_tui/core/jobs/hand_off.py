@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
-from council_tui.core.jobs.job_runner import JobRunner, Posting, can_be_judged, handover_from
+from council_tui.core.jobs.handover import handover_from
+from council_tui.core.jobs.job_runner import JobRunner, SeatTask, can_be_judged
 
 
 def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
@@ -26,7 +27,7 @@ async def hand_off(runner: JobRunner, seats: Sequence[Seat]) -> Run | None:
     writer, has_writer = None, any(ROLES[seat.role].writes for seat in runner.job.seats)
     for stage in stages(seats):
         handover = handover_from(runner.runs, await runner.evidence(writer) if writer else "")
-        ended = await runner.run([Posting(seat, handover, writer) for seat in stage])
+        ended = await runner.run([SeatTask(seat, handover, writer) for seat in stage])
         if ended and ROLES[stage[0].role].writes:
             writer = ended[0]
             runner.job.change = writer.id if writer.change else None

@@ -107,7 +107,7 @@ def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspection.
     if recording.auto_open_window and not terminal_in(services.repository.launcher.environment()):
         limitations.append(NO_WINDOW)
     return inspection.Capabilities(
-        host_type=services.dispatcher.host,
+        host_type=services.session.host,
         mutation=placement.obstacle is None,
         workspace_isolation=placement.isolation,
         sandbox=snapshot.sandbox,

@@ -14,22 +14,23 @@ from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Job, JobResult, Run, Seat
 from council_tui.core.jobs.contests import hold_contest
-from council_tui.core.jobs.dispatch import Handle
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.job_runner import JobRunner, results_of
+from council_tui.core.jobs.handover import results_of
+from council_tui.core.jobs.job_runner import JobRunner
+from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.services import Services
 from council_tui.core.workspace.placement import folder_obstacle
 
 
 async def start_job(services: Services, request: JobRequest) -> Handle[JobResult]:
-    await services.dispatcher.warm_up()
+    await services.warm_up()
     snapshot, paths = await services.staffing.snapshot(), services.store.paths
     plan = services.staffing.plan(request, snapshot, may_wait=True)
     if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
     job = Job(
         id=new_id("job"),
-        host=services.dispatcher.host,
+        host=services.session.host,
         task=plan.task,
         task_class=plan.task_class,
         budget_usd=request.budget_usd,
@@ -42,7 +43,7 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
     )
     assign_check(job, services.checks.for_new_work(request.check))
     runner = JobRunner(services, snapshot.checkout, request, job)
-    return services.dispatcher.adopt(runner.owned, _carry_out(services, runner))
+    return services.live.adopt(runner.owned, _carry_out(services, runner))
 
 
 async def _carry_out(services: Services, runner: JobRunner) -> JobResult:

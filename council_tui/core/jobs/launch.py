@@ -1,93 +1,147 @@
-"""Giving one run its model, its slot and its place to work."""
+"""Starting an execution: choosing its model, taking a slot, and giving it a place to work."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass
 
 from council_tui.core.calls.provider_slots import KeptSlot
 from council_tui.core.changes.origins import fresh_origin
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.reports import Report
-from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.results import Result
+from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.context import RunContext
-from council_tui.core.limits.shared_budget import SharedBudget
+from council_tui.core.jobs.live_work import Handle
+from council_tui.core.jobs.run_spec import RunSpec
+from council_tui.core.jobs.services import Services
+from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank, reasoning_level
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.store.skills import skill_text
-from council_tui.core.store.slots import Slots
 from council_tui.core.workspace.git.command import Git
 
 # How many rivals, and how many excluded models, a run's record explains.
 _EXPLAINED = 8
 
 
-async def take_seat(
-    slots: Slots,
-    snapshot: StaffingSnapshot,
-    run: Run,
-    criteria: Criteria,
-    shared_budget: SharedBudget,
-    level: str | None = None,
-) -> RunContext | Ranking:
-    """The ranking comes back if nobody can sit. Choosing a model and claiming its slot are one."""
+@dataclass(frozen=True)
+class Launched:
+    # Its owner keeps this up to date.
+    run: Run
+    handle: Handle[Result]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why it cannot start. Nothing is on record, so that the caller can wait, fail or raise."""
+
+    reason: str
+    failure_type: FailureType = "permission_error"
+    model: str = UNASSIGNED
+    # A model could take it, once a slot is free.
+    may_wait: bool = False
+
+
+async def launch(
+    services: Services, spec: RunSpec, snapshot: StaffingSnapshot, criteria: Criteria
+) -> Launched | Refusal:
+    """On the best model of the snapshot that meets the criteria and has a free slot."""
+    await services.warm_up()
+    from council_tui.core.experts.execution import Execution
+
     snapshot.conditions.require_known_rules()
+    run, slots = _new_run(services, spec), services.store.slots
     while order := (ranking := rank(snapshot.candidates, criteria)).in_order():
-        chosen, limits = order[0].candidate, order[0].candidate.limits
-        routes = await asyncio.to_thread(
-            snapshot.routes, chosen, budgeted=criteria.budgeted, saved=run.router_state
-        )
-        slot = await slots.try_acquire(limits.provider, run.id, limits.max_concurrency)
-        if slot is None:
-            # Someone took the last since the snapshot was read. The provider's models share this.
-            limits.in_flight = limits.max_concurrency
-            continue
+        limits = order[0].candidate.limits
+        if taken := await slots.try_acquire(limits.provider, run.id, limits.max_concurrency):
+            break
+        # Someone took the last since the snapshot was read. The provider's models share this.
+        limits.in_flight = limits.max_concurrency
+    else:
+        return _refusal(ranking)
+    slot, chosen = KeptSlot(slots, run.id, limits.provider, taken), order[0].candidate
+    try:
         run.model, run.billing = chosen.key, chosen.billing.billing_type
-        run.reasoning_level = reasoning_level(chosen, criteria, level)
+        run.reasoning_level = reasoning_level(chosen, criteria, spec.reasoning_level)
         run.standings = ranking.standings(order[0], _EXPLAINED)
-        run.budget_usd = shared_budget.limit
-        shared_budget.default_to(snapshot.config.budget.job_usd)
-        skills, caveats = _skills(snapshot, run)
-        if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
-            why = ranking.excluded.get(planned or "", "it has left the roster")
-            caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
-        context = RunContext(
-            snapshot.roster,
-            routes,
-            snapshot.config,
-            KeptSlot(slots, run.id, limits.provider, slot),
-            shared_budget,
-            skills,
-            caveats=caveats,
-        )
-        if chosen.model.virtual:
-            return replace(context, router_models=snapshot.router_models)
-        return context
-    return ranking
+        run.budget_usd = spec.budget.limit
+        spec.budget.default_to(snapshot.config.budget.job_usd)
+        context = await asyncio.to_thread(_context, spec, snapshot, ranking, chosen, slot)
+        await _place(services.repository.git, spec, snapshot, run)
+        execution = Execution(services.for_executions, run, context)
+    except BaseException:
+        slot.release()
+        raise
+    return Launched(run, services.live.adopt(execution.owned, execution.carry_out()))
 
 
-def refusal(run: Run, ranking: Ranking) -> Report:
-    is_unknown = ranking.pin_is_unknown
-    run.model = UNASSIGNED if is_unknown else ranking.criteria.pin or UNASSIGNED
-    kind: FailureType = "missing_context" if is_unknown else "permission_error"
-    return Report("failed", ranking.why_empty(), failure_type=kind)
+async def record_refusal(services: Services, spec: RunSpec, refusal: Refusal) -> Launched:
+    """As an execution that failed before its first attempt, which is listed like any other."""
+    await services.warm_up()
+    run, guard = _new_run(services, spec), services.repository.git.guard
+    run.model = refusal.model
+    owned = services.store.runs.claim(run)
+    report = Report("failed", guard.redact(refusal.reason), failure_type=refusal.failure_type)
+    outcome: asyncio.Future[Result] = asyncio.Future()
+    outcome.set_result(run.conclude(report))
+    owned.release()
+    return Launched(run, Handle(run.id, outcome))
 
 
-async def place(
-    git: Git, snapshot: StaffingSnapshot, run: Run, *, include_uncommitted: bool
-) -> None:
+def _new_run(services: Services, spec: RunSpec) -> Run:
+    return spec.new_run(services.store.paths, services.session.host, services.repository.git.guard)
+
+
+def _refusal(ranking: Ranking) -> Refusal:
+    if ranking.pin_is_unknown:
+        return Refusal(ranking.why_empty(), "missing_context")
+    model, may_wait = ranking.criteria.pin or UNASSIGNED, bool(ranking.in_order(queued=True))
+    return Refusal(ranking.why_empty(), model=model, may_wait=may_wait)
+
+
+def _context(
+    spec: RunSpec, snapshot: StaffingSnapshot, ranking: Ranking, chosen: Candidate, slot: KeptSlot
+) -> RunContext:
+    """It blocks."""
+    criteria, (skills, caveats) = ranking.criteria, _skills(snapshot, spec.role)
+    if (planned := criteria.planned) not in (None, chosen.key) and not criteria.pin:
+        why = ranking.excluded.get(planned or "", "it has left the roster")
+        caveats.append(f"{chosen.key} sits in place of the planned {planned}: {why}.")
+    saved = spec.follows.router_state if spec.follows else None
+    return RunContext(
+        snapshot.roster,
+        snapshot.routes(chosen, budgeted=criteria.budgeted, saved=saved),
+        snapshot.config,
+        slot,
+        spec.budget,
+        skills,
+        spec.handover,
+        spec.root,
+        [*caveats, *spec.caveats],
+        spec.is_calibration,
+        snapshot.router_models if chosen.model.virtual else None,
+    )
+
+
+async def _place(git: Git, spec: RunSpec, snapshot: StaffingSnapshot, run: Run) -> None:
     """Say what a writer starts from."""
-    isolation = snapshot.placement.isolation if ROLES[run.role].writes else "none"
-    run.in_place = isolation == "bounded-workspace" or None
-    if isolation == "git-worktree":
-        run.origin = await asyncio.to_thread(fresh_origin, git, include_uncommitted)
+    if spec.origin:
+        run.origin = spec.origin.model_copy()
+    elif spec.is_calibration:
+        run.in_place = True
+    elif ROLES[spec.role].writes:
+        isolation = snapshot.placement.isolation
+        run.in_place = isolation == "bounded-workspace" or None
+        if isolation == "git-worktree":
+            run.origin = await asyncio.to_thread(fresh_origin, git, spec.include_uncommitted)
 
 
-def _skills(snapshot: StaffingSnapshot, run: Run) -> tuple[dict[str, str], list[str]]:
+def _skills(snapshot: StaffingSnapshot, role: RoleId) -> tuple[dict[str, str], list[str]]:
     texts: dict[str, str] = {}
     faults = []
     for skill in snapshot.skills:
-        if skill.enabled and skill.name in ROLES[run.role].skills and skill.name not in texts:
+        if skill.enabled and skill.name in ROLES[role].skills and skill.name not in texts:
             try:
                 texts[skill.name] = skill_text(skill)
             except ConfigError as error:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.jobs.live_work import LiveWork
 from council_tui.core.jobs.state_file import StateFile
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.staffing.compositions_file import CompositionsFile
 from council_tui.core.staffing.telemetry_file import TelemetryFile
+from council_tui.core.store.identity import note_identity
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.moved_projects import follow_the_project
@@ -20,7 +24,7 @@ from council_tui.core.workspace.moved_projects import follow_the_project
 if TYPE_CHECKING:
     from council_tui.core.changes.records import ChangeRecords
     from council_tui.core.checks.checks import Checks
-    from council_tui.core.jobs.dispatch import Dispatcher
+    from council_tui.core.experts.context import ExecutionServices
     from council_tui.core.providers.roster.source import RosterSource
     from council_tui.core.router.files import RouterFiles
     from council_tui.core.shipping.changes import Changes
@@ -45,6 +49,7 @@ class Services:
         self.compositions = CompositionsFile(paths.compositions)
         self.telemetry = TelemetryFile(paths.telemetry)
         self.state = StateFile(paths.state)
+        self.live, self._is_warm = LiveWork(), False
 
     @cached_property
     def router_files(self) -> RouterFiles:
@@ -87,23 +92,19 @@ class Services:
         return ChangeRecords(self.store, self.repository, self.telemetry, self.checks)
 
     @cached_property
-    def dispatcher(self) -> Dispatcher:
+    def for_executions(self) -> ExecutionServices:
         from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
         from council_tui.core.experts.context import ExecutionServices
-        from council_tui.core.jobs.dispatch import Dispatcher
 
-        return Dispatcher(
-            ExecutionServices(
-                self.store,
-                self.repository,
-                self.limits,
-                self.telemetry,
-                self.records,
-                self.router_files,
-                self.checks,
-                TurnThrottle() if self.session.host == "app" else None,
-            ),
-            self.session.host,
+        return ExecutionServices(
+            self.store,
+            self.repository,
+            self.limits,
+            self.telemetry,
+            self.records,
+            self.router_files,
+            self.checks,
+            TurnThrottle() if self.session.host == "app" else None,
         )
 
     @cached_property
@@ -116,6 +117,24 @@ class Services:
     def may_have_merged(self) -> bool:
         """Whether any merge or undo could be left to settle, or to tell of."""
         return "changes" in vars(self) or any(self.store.paths.home.glob("merge-*.json"))
+
+    async def warm_up(self) -> None:
+        """Load the engine and make room for streams. Commands that only read never pay for it."""
+
+        def load() -> None:
+            from council_tui.core.providers.network import ssl_context
+            from council_tui.core.store.streams import prune_streams
+
+            import_module("council_tui.core.experts.execution")
+            ssl_context(self.session.environ)
+            note_identity(store.paths)
+            limit = store.config.load().security.observability.content_total_bytes
+            prune_streams(store.paths.streams, limit, store.slots.holders)
+
+        store = self.store
+        if not self._is_warm:
+            await asyncio.to_thread(load)
+            self._is_warm = True
 
     def file_warnings(self) -> list[str]:
         """What is wrong with the files that people edit. It blocks."""
@@ -151,5 +170,5 @@ class ServiceCache:
         )
 
     @property
-    def dispatchers(self) -> list[Dispatcher]:
-        return [each.dispatcher for each in self._opened.values() if "dispatcher" in vars(each)]
+    def live(self) -> list[LiveWork]:
+        return [each.live for each in self._opened.values()]

@@ -106,7 +106,10 @@ def usage_report(
         tokens = row.usage.tokens if row.usage else 0
         # One whose process was killed has a cost and no tokens.
         is_request = tokens or (row.kind == "settled" and row.usd)
-        for spend in touched(day, row.model, row.role) if is_request else ():
+        # A reservation of format version 1 may name no model or role.
+        for spend in (
+            touched(day, row.model or "unknown", row.role or "unknown") if is_request else ()
+        ):
             spend.cost_usd += row.usd or 0
             spend.unpriced_tokens += tokens if row.usd is None else 0
             spend.tokens += tokens

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +14,11 @@ from typing import TYPE_CHECKING
 
 from council_tui.core.domain.conversation import Image
 from council_tui.core.domain.errors import CouncilError, SecretMaterialError
-from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.text import encodable, one_line
+from council_tui.core.domain.keys import KeyGuard, looks_secret
+from council_tui.core.domain.text import clean, encodable, one_line
 from council_tui.core.panel.debate import MaterialNote
 from council_tui.core.panel.prompts import material_heading
 from council_tui.core.panel.requests import Material
-from council_tui.core.panel.secret_files import why_secret
 from council_tui.core.store.environment import expand_home
 
 if TYPE_CHECKING:
@@ -220,3 +220,28 @@ def _naming(entry: Material) -> Iterator[None]:
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise CouncilError(f"{opening} {cause}. Check its path.") from None
+
+
+# These are about secrets, and seldom hold any.
+_HARMLESS = re.compile(r"(?i)\.(example|sample|template|dist|md|py|[jt]sx?|go|rs|rb|java|cs|c|h)$")
+
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\s|\\[rn])+\W?[\w+/:-]{8}"
+)
+
+
+_DIFFED = re.compile(r"^(?:\+\+\+|---) \"?([^\s\"][^\t\n\"]{0,499})", re.MULTILINE)
+
+
+def why_secret(names: list[str], text: str) -> str | None:
+    if any(map(_is_secret_name, names)):
+        return "is named like a file of secrets"
+    if _PRIVATE_KEY.search(text := clean(text)):
+        return "holds a private key"
+    changed = next((path for path in _DIFFED.findall(text) if _is_secret_name(path)), None)
+    return changed and f"is a diff of {changed}"
+
+
+def _is_secret_name(path: str) -> bool:
+    return looks_secret(path.rpartition("/")[2]) and not _HARMLESS.search(path)

@@ -6,8 +6,8 @@ from operator import attrgetter
 
 from council_tui.core.domain.config import CostPolicy, Routing
 from council_tui.core.domain.models import Model
+from council_tui.core.domain.results import Standing
 from council_tui.core.domain.roles import ROLES, Factor, RoleId
-from council_tui.core.domain.standing import Standing
 from council_tui.core.domain.text import listing, money
 from council_tui.core.staffing.candidates import BaseScore, Candidate
 

@@ -10,8 +10,8 @@ from council_tui.core.domain.config import CostPolicy
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record, new_id, now
 from council_tui.core.domain.requests import Contest, JobRequest
+from council_tui.core.domain.results import Standing
 from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
-from council_tui.core.domain.standing import Standing
 from council_tui.core.limits.assessment import inventory_fingerprint
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.compositions import CompositionSummary

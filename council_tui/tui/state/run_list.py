@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from council_tui.core import Job, Run
 from council_tui.core.changes.ranking import ranked, verdict_on
-from council_tui.core.domain.job_warnings import cannot_run_among
+from council_tui.core.domain.failures import cannot_run_among
 from council_tui.core.domain.record import now
 
 if TYPE_CHECKING:

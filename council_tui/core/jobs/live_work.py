@@ -1,0 +1,61 @@
+"""The executions and jobs that this process owns, and ending them all when it closes."""
+
+import asyncio
+from collections.abc import Coroutine, Generator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from council_tui.core.domain.errors import CouncilError
+from council_tui.core.store.registry import Owned
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Handle(Generic[_T]):
+    """Work that has started. Await it for the outcome; cancelling the wait does not stop it."""
+
+    id: str
+    _task: "asyncio.Future[_T]"
+
+    def __await__(self) -> Generator[Any, None, _T]:
+        return asyncio.shield(self._task).__await__()
+
+    def done(self) -> bool:
+        return self._task.done()
+
+
+class LiveWork:
+    def __init__(self) -> None:
+        self._live: dict[str, tuple[asyncio.Task[Any], Owned[Any]]] = {}
+
+    @property
+    def ids(self) -> list[str]:
+        return list(self._live)
+
+    def adopt(self, owned: Owned[Any], work: Coroutine[Any, Any, _T]) -> Handle[_T]:
+        task, work_id = asyncio.create_task(work), owned.work.id
+        self._live[work_id] = task, owned
+        task.add_done_callback(lambda _: self._live.pop(work_id))
+        return Handle(work_id, task)
+
+    def interrupt(self, work_id: str, reason: str) -> None:
+        if work_id in self._live:
+            self._live[work_id][1].interruption = reason
+
+    async def see_out(self) -> None:
+        while self._live:
+            await asyncio.wait([task for task, _ in self._live.values()])
+
+    async def end_all(self, reason: str, *, interrupt: bool = False) -> None:
+        while self._live:
+            for task, owned in list(self._live.values()):
+                try:
+                    if interrupt:
+                        owned.interruption = reason
+                    else:
+                        owned.inbox.abort(reason)
+                except (OSError, CouncilError):
+                    # With no inbox to write to, this is the only way left to stop the spending.
+                    task.cancel()
+            await asyncio.wait([task for task, _ in self._live.values()], timeout=0.5)

@@ -1,0 +1,80 @@
+"""What to start: the same for a seat in a job, a delegation, a follow-up and a calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from council_tui.core.checks.checks import assign_check
+from council_tui.core.checks.choose_command import Check
+from council_tui.core.domain.changes import Origin
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.roles import RoleId, TaskClass
+from council_tui.core.domain.runs import UNASSIGNED, Job, Run
+from council_tui.core.limits.shared_budget import SharedBudget
+from council_tui.core.store.paths import Paths
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    role: RoleId
+    task: str
+    timeout_ms: int
+    budget: SharedBudget
+    description: str | None = None
+    task_class: TaskClass | None = None
+    # Asked for by the caller. A composition's pool outranks it.
+    reasoning_level: str | None = None
+    check: Check | None = None
+    # By default, the folder that Council was started in.
+    folder: Path | None = None
+    # The top level of the workspace that sent it, if that is another.
+    sent_from: str | None = None
+    # What a writer starts from. By default that is the last commit, or the checkout as it is.
+    origin: Origin | None = None
+    include_uncommitted: bool = False
+    # Added to the task: earlier findings, a diff to judge, review comments.
+    handover: str = ""
+    # What the caller should know about how it started. They join the result's risks.
+    caveats: Sequence[str] = ()
+    job: Job | None = None
+    # The writer whose change it looks at, and the worktree that has that change.
+    judged: str | None = None
+    root: Path | None = None
+    # The execution that it continues, and what it is told to do next.
+    follows: Run | None = None
+    instructions: str | None = None
+    # It edits a scratch folder in place, has no check and no window, and nobody answers it.
+    is_calibration: bool = False
+
+    def new_run(self, paths: Paths, host: str, guard: KeyGuard) -> Run:
+        """Its record, before it has a model."""
+        folder = self.folder or paths.cwd
+        run = Run(
+            id=new_id("exec"),
+            host=host,
+            task=guard.redact(self.task),
+            task_description=self.description and guard.redact(self.description),
+            task_class=self.task_class,
+            role=self.role,
+            model=UNASSIGNED,
+            timeout_ms=self.timeout_ms,
+            repository=str(paths.top),
+            sent_from=self.sent_from,
+            workspace=str(folder),
+            subfolder=folder.relative_to(paths.top).as_posix(),
+            judged=self.judged,
+            instructions=self.instructions,
+        )
+        assign_check(run, self.check)
+        if job := self.job:
+            run.job_id, run.check, run.check_is_confirmed = (
+                job.id,
+                job.check,
+                job.check_is_confirmed,
+            )
+        if earlier := self.follows:
+            run.follows, run.router_state = earlier.id, earlier.router_state
+            if self.origin:
+                run.previous_snapshot, run.earlier_accounts = self.origin.start, earlier.accounts
+        return run
