@@ -13,7 +13,6 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
-from council_tui.core.experts.routed_model import RoutedModel
 from council_tui.core.providers.client import ConnectionPool
 from council_tui.core.store.registry import Owned
 
@@ -44,6 +43,8 @@ async def open_agent(
         caller = Caller(payer, context.slot, connections, services.limits.spending)
         models = ModelSource(run.id, run.model, context.roster, context.routes, caller)
         if context.router_models:
+            from council_tui.core.experts.routed_model import RoutedModel
+
             routed = RoutedModel(services, owned, context, caller, accounts, host)
             models = await opened.enter_async_context(aclosing(routed))
         instructions = (

@@ -1,6 +1,6 @@
 """The reply of `inspect`: everything that decides what Council would do."""
 
-from council_tui.core.domain.config import BillingEntry, Guardrails, Observability
+from council_tui.core.domain.config import BillingEntry, Guardrails, Isolation, Observability
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.roles import Factor, RoleId
@@ -12,7 +12,6 @@ from council_tui.core.limits.spending import Today
 from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.store.skills import Skill
-from council_tui.core.workspace.placement import Isolation
 
 
 class RoleView(Record):
