@@ -127,9 +127,13 @@ def _summary(result: Result) -> str:
 
 
 def _no_check(run: Run) -> str:
-    if run.change and run.change.check:
+    change = run.change
+    if change and change.check:
+        if change.checked_snapshot == change.snapshot:
+            return "The check has changed since it ran. Merging runs it again."
         return "Edited since the check. Merging runs it again."
-    return "Not checked yet. Merging runs the check." if run.check else "Unchecked: no check ran."
+    has_check = run.check or (change and change.check_id)
+    return "Not checked yet. Merging runs the check." if has_check else "Unchecked: no check ran."
 
 
 def _literal(text: str, sign: str, tone: Tone) -> Block:

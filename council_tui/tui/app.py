@@ -192,6 +192,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         """Another process may be killed at any time, even in a merge, which sends no event."""
         while True:
             await self._recover()
+            # Nor does an edit of the settings, which may change the check of a waiting change.
+            if waiting := [run for run in self.context.board.runs.values() if run.awaits_review]:
+                await self.context.council.changes.refresh_checks(waiting)
             await asyncio.sleep(_RECOVERY_SECONDS)
 
     async def _welcome(self) -> None:

@@ -13,8 +13,8 @@ from council_tui.core.agents.builtin.instruction_files import list_instruction_f
 from council_tui.core.api.setup import Setup
 from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
 from council_tui.core.changes.origins import fresh_origin
-from council_tui.core.checks.baseline import Baseline
 from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.results import has_ended
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
@@ -207,7 +207,7 @@ class Overview:
         task = started.task if (started := self._started) and started.target == target else None
         found.is_running = task is not None and not task.done()
         try:
-            found.result = self._baseline(target).last_known()
+            found.result = self._checks.last_known(target.check, target.tree)
         except (CouncilError, OSError) as error:
             found.problem = self._said(error)
             return found
@@ -215,18 +215,19 @@ class Overview:
             found.problem = ended if isinstance(ended := task.result(), str) else None
         return found
 
-    def _baseline(self, target: _Target) -> Baseline:
-        return Baseline(self._repository, target.check, target.tree)
-
     async def _run(self, target: _Target, afresh: bool) -> Evidence | str:
-        seconds = target.check.settings.timeout_ms / 1000
         try:
-            return await self._baseline(target).result(afresh=afresh) or (
-                f"The check did not end within {seconds:g} s. Choose "
-                "a quicker command, or raise security.workspaceProvisioning.timeoutMs."
+            result = await self._checks.result(
+                target.check, target.tree, "none" if afresh else "any"
             )
         except (CouncilError, OSError) as error:
             return self._said(error)
+        if has_ended(result):
+            return result
+        return (
+            f"The check did not end within {target.check.settings.timeout_ms / 1000:g} s. Choose "
+            "a quicker command, or raise security.workspaceProvisioning.timeoutMs."
+        )
 
     async def _stop(self) -> None:
         if started := self._started:

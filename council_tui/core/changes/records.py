@@ -1,16 +1,22 @@
 """Keeping an ended run's record in step with its worktree."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from council_tui.core.changes.ignored_files import put_ignored_back
 from council_tui.core.changes.ranking import ranked
-from council_tui.core.changes.snapshots import save_checkpoint, save_work
+from council_tui.core.changes.snapshots import apply_check, save_checkpoint, save_work
 from council_tui.core.checks.checks import Checks
+from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.changes import Change, Origin
-from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
+from council_tui.core.domain.errors import (
+    CouncilError,
+    MergeRefusedError,
+    NotFoundError,
+    WorkspaceError,
+)
 from council_tui.core.domain.runs import Run
 from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.files import make_folder, using, write_atomically
@@ -64,12 +70,31 @@ class ChangeRecords:
             if run.origin and (run.change is None or run.change.fate == "ready"):
                 self._absorb_edits(run, run.origin, deletions)
                 run.note_omissions()
+            self._update_check(run)
             if run != before:
                 # Saved now, since the action may be refused.
                 self._store.runs.write(run)
             action(run)
             run.note_omissions()
         return run
+
+    def refresh_checks(self, runs: Iterable[Run]) -> None:
+        """Save again each of these waiting changes whose check has become another."""
+        for run in runs:
+            if run.awaits_review and self._new_check(run):
+                with suppress(CouncilError, OSError), self._store.runs.amending(run.id) as saved:
+                    self._update_check(saved)
+
+    def _new_check(self, run: Run) -> Check | None:
+        """A merged change keeps its history, and so does one that has no check any more."""
+        if run.live or run.change is None or run.change.fate == "merged":
+            return None
+        check = self._checks.current_if_known(run)
+        return check if check and check.id != run.change.check_id else None
+
+    def _update_check(self, run: Run) -> None:
+        if run.origin and run.change and (check := self._new_check(run)):
+            apply_check(self._git, run.origin, run.change, check)
 
     def _absorb_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
         if run.in_place:
@@ -82,13 +107,15 @@ class ChangeRecords:
         if run.worktree is None or is_worktree(run.worktree):
             if run.needs_rescue:
                 self._clear_wreckage(run, origin)
-            save_work(self._git, run, origin, self._checks.best_known(run), deletions=deletions)
+            save_work(
+                self._git, run, origin, self._checks.current_if_known(run), deletions=deletions
+            )
             if run.change is None:
                 self.free_worktree(run)
             if run.needs_rescue:
                 run.note_rescue()
         elif run.change is None:
-            save_checkpoint(self._git, run, origin, self._checks.best_known(run))
+            save_checkpoint(self._git, run, origin, self._checks.current_if_known(run))
             if run.change:
                 run.note_rescue()
 
@@ -138,7 +165,12 @@ class ChangeRecords:
         """With `run` as it is given, which may not be saved yet."""
         job = self._store.jobs.find(run.job_id or "")
         team = self._store.runs.readable(job.execution_ids if job else [])
-        return [run if each.id == run.id else each for each in team]
+        team = [run if each.id == run.id else each for each in team]
+        for each in team:
+            # Rivals are compared under one check.
+            with suppress(WorkspaceError):
+                self._update_check(each)
+        return team
 
     def elect(self, run: Run) -> None:
         """A contest's change is the one that is merged or followed up, or else the best."""

@@ -207,5 +207,16 @@ def record_change(
         files.append(encodable(path))
         added, removed = added + int(plus.strip("-") or 0), removed + int(minus.strip("-") or 0)
     update = {"snapshot": snapshot, "files": files, "added": added, "removed": removed}
-    update["flags"] = flags_for(git, origin.base, captured.tree, str(check or ""))
-    return change.model_copy(update=update | held_back)
+    change = change.model_copy(update=update | held_back)
+    apply_check(git, origin, change, check)
+    return change
+
+
+def apply_check(git: Git, origin: Origin, change: Change, check: Check | None) -> None:
+    """Make it the check that applies to the change, and find the flags for it."""
+    if check and change.check and change.checked_with is None:
+        # An older record knows only the command of its result.
+        commands = [step.as_shown(git.guard) for step in check.steps]
+        change.checked_with = check.id if change.check.command in commands else None
+    change.check_id = check.id if check else None
+    change.flags = flags_for(git, origin.base, change.snapshot, str(check or ""))

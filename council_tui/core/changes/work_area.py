@@ -19,7 +19,7 @@ from council_tui.core.changes.snapshots import (
 )
 from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check, check_of
-from council_tui.core.checks.runner import overall, run_check, run_check_on_tree
+from council_tui.core.checks.runner import overall, run_check
 from council_tui.core.domain.changes import Merge
 from council_tui.core.domain.config import Config, Security
 from council_tui.core.domain.errors import WorkspaceError
@@ -90,6 +90,7 @@ class WorkArea:
         steps = await self._check(check)
         if change := self._run.change:
             change.check, change.checked_snapshot = overall(steps), change.snapshot
+            change.checked_with = change.check_id = check.id
         return steps
 
     async def new_dependencies(self) -> list[str]:
@@ -183,7 +184,7 @@ class WorktreeArea(WorkArea):
     async def _check(self, check: Check) -> list[Evidence]:
         run = self._run
         tree = run.change.snapshot if run.change else self._origin.start
-        return await run_check_on_tree(self._repository, check, tree)
+        return await self._checks.run(check, tree)
 
     def _create(self, retention_ms: int) -> None:
         self.reclaimed = self._retention.reclaim(retention_ms)

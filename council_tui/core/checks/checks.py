@@ -1,14 +1,21 @@
-"""`Checks`: what the rest of Council asks for the check that applies."""
+"""`Checks`: which check applies, and its result on a tree."""
 
+import asyncio
+import time
+from contextlib import suppress
 from dataclasses import replace
 
 from council_tui.core.checks.check_file import CheckFile
 from council_tui.core.checks.choose_command import Check, check_of, resolve_check
-from council_tui.core.domain.config import Config
+from council_tui.core.checks.results import Reuse, SavedResult
+from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.record import new_id
+from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run, Work
 from council_tui.core.domain.sandbox import Grants
+from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
 
@@ -42,12 +49,36 @@ class Checks:
         confirmed = None if is_given else self._file.confirmed(run.subfolder)
         return check_of(run, self._store.config.load(), confirmed)
 
-    def best_known(self, run: Run) -> Check | None:
-        """As `current`, but a damaged file of settings does not stop work being saved or shown."""
-        try:
+    def current_if_known(self, run: Run) -> Check | None:
+        """A damaged file of settings must not stop work from being saved or shown."""
+        with suppress(ConfigError):
             return self.current(run)
-        except ConfigError:
-            return check_of(run, Config())
+        return None
+
+    async def result(self, check: Check, tree: str, reuse: Reuse = "any") -> Evidence:
+        """A saved one if `reuse` allows. A second caller, in any process, waits for the first."""
+        saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
+        asked_at = time.time()
+        turn = await self._repository.turns.acquire(saved.key, new_id("turn"), 1)
+        try:
+            known = await asyncio.to_thread(saved.reusable, reuse, asked_at)
+            return known or overall(await self._run(check, tree, saved))
+        finally:
+            turn.release()
+
+    async def run(self, check: Check, tree: str) -> list[Evidence]:
+        """A new result for each step, without waiting for anyone. It is saved for `result`."""
+        saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
+        return await self._run(check, tree, saved)
+
+    def last_known(self, check: Check, tree: str) -> Evidence | None:
+        """However old. It writes nothing, and blocks."""
+        return SavedResult(self._repository, check, tree).read()
+
+    async def _run(self, check: Check, tree: str, saved: SavedResult) -> list[Evidence]:
+        steps = await run_check_on_tree(self._repository, check, tree)
+        await to_completion(saved.write, overall(steps))
+        return steps
 
 
 def assign_check(work: Work, check: Check | None) -> None:

@@ -1,14 +1,17 @@
 """Which test command is the check. These rules read no file."""
 
+import hashlib
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from council_tui.core.domain.config import Config, Provisioning, Security
+from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.text import clip
 from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS
 
 # "settings" is `verifyCommand`, and "node" is the scripts of a provisioned Node project.
@@ -21,6 +24,10 @@ class Step:
     command: str | Sequence[str]
     # The script in package.json without which it is not run.
     script: str | None = None
+
+    def as_shown(self, guard: KeyGuard) -> str:
+        """As its result names it."""
+        return clip(guard.redact(str(self)), 1000)
 
     def __str__(self) -> str:
         return self.command if isinstance(self.command, str) else shlex.join(self.command)
@@ -49,6 +56,16 @@ class Check:
     @property
     def settings(self) -> Provisioning:
         return self.security.workspace_provisioning
+
+    @property
+    def id(self) -> str:
+        """It differs if the command does, or any setting that could change its result."""
+        security = self.security
+        allowed = self.grants, security.sandbox, security.read_paths, security.pass_env
+        # Under a command that outranks it, `verifyCommand` has no effect.
+        settings = self.settings.model_dump(exclude={"verify_command"}), security.command_limits
+        inputs = repr((str(self), self.subfolder, allowed, settings))
+        return hashlib.sha256(inputs.encode()).hexdigest()[:32]
 
     def __str__(self) -> str:
         return " && ".join(map(str, self.steps))

@@ -14,7 +14,7 @@ from council_tui.core.checks.obstacles import obstacle_in
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.sandbox import advice_on_check, withheld_things
-from council_tui.core.domain.text import clean, clip
+from council_tui.core.domain.text import clean
 from council_tui.core.store.files import read_object
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.commands.launcher import Finished
@@ -76,7 +76,7 @@ async def run_check(
         return replace(ended, output=printed.getvalue()) if is_whole else ended
 
     async def run_step(step: Step) -> Evidence:
-        command = clip(repository.git.guard.redact(str(step)), 1000)
+        command = step.as_shown(repository.git.guard)
         if step.script and _lacks_script(root / subfolder, step.script):
             summary = f'package.json has no "{step.script}" script.'
             return Evidence(status="not-run", command=command, summary=summary)

@@ -62,9 +62,12 @@ class Change(Stored):
     ignored: list[str] | None = None
     # Files that have gone from the worktree by no deliberate edit. They stay in the change.
     missing: list[str] | None = None
+    # The check that applies to it now, if one does. `flags` were found for that check.
+    check_id: str | None = None
     check: Evidence | None = None
-    # The snapshot that `check` ran on. A later edit in the worktree outdates it.
+    # The snapshot and the check that gave that result. A change of either outdates it.
     checked_snapshot: str | None = None
+    checked_with: str | None = None
     # The check on the base, and on the base with this change's tests.
     baseline: Evidence | None = None
     new_tests: Evidence | None = None
@@ -72,7 +75,8 @@ class Change(Stored):
 
     @property
     def current_check(self) -> Evidence | None:
-        return self.check if self.checked_snapshot == self.snapshot else None
+        is_same_check = self.check_id in (None, self.checked_with)
+        return self.check if is_same_check and self.checked_snapshot == self.snapshot else None
 
     @property
     def effect(self) -> Effect | None:

@@ -49,7 +49,11 @@ def account_of(result: Result) -> str:
 
 def evidence_of(patch: str, change: Change) -> str:
     diff = keep_ends(patch, MAX_SHOWN_BYTES)[0] or "No file was changed."
-    seen = "\n".join([check_report(change.check), *(each.text for each in change.observations)])
+    is_outdated = change.check and not change.current_check
+    check = (
+        "## The check\nIts result is out of date." if is_outdated else check_report(change.check)
+    )
+    seen = "\n".join([check, *(each.text for each in change.observations)])
     return f"## The change, already applied to your files\n{diff}\n\n{seen}"
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Self
 
 from council_tui.core.changes.work_area import WorkArea
-from council_tui.core.checks.baseline import Baseline
 from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check, check_of
 from council_tui.core.checks.flags import base_with_its_tests
-from council_tui.core.checks.runner import overall, run_check_on_tree
+from council_tui.core.checks.results import has_ended
+from council_tui.core.checks.runner import overall
 from council_tui.core.domain.changes import Change
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import CouncilError
@@ -42,13 +42,8 @@ class WriterCheck:
         recorder: Recorder,
         asker: Asker,
     ) -> None:
-        self._repository, self._config, self._owned, self._run = (
-            repository,
-            config,
-            owned,
-            owned.work,
-        )
-        self._checks = checks
+        self._git, self._checks, self._config = repository.git, checks, config
+        self._owned, self._run = owned, owned.work
         self._work_area, self._recorder, self._asker = work_area, recorder, asker
         self._on_base: tuple[Check, asyncio.Task[Evidence | None]] | None = None
 
@@ -59,15 +54,9 @@ class WriterCheck:
         await self._stop_on_the_base()
 
     def start_on_the_base(self) -> None:
-        async def result(baseline: Baseline) -> Evidence | None:
-            with suppress(CouncilError, OSError):
-                return await baseline.result()
-            return None
-
         run = self._run
         if run.origin and (check := check_of(run, self._config)):
-            baseline = Baseline(self._repository, check, run.origin.base)
-            self._on_base = check, asyncio.create_task(result(baseline))
+            self._on_base = check, asyncio.create_task(self._result_if_any(check, run.origin.base))
 
     async def conclude(self, report: Report) -> None:
         run = self._run
@@ -125,7 +114,7 @@ class WriterCheck:
 
     async def _try_its_tests_on_the_base(self, change: Change, check: Check) -> None:
         """Failing to costs the run nothing."""
-        git, run = self._repository.git, self._run
+        git, run = self._git, self._run
         if not (
             run.origin and change.baseline and change.check and change.check.status == "passed"
         ):
@@ -135,10 +124,15 @@ class WriterCheck:
             tested = await asyncio.to_thread(base_with_its_tests, git, base, change.snapshot)
             if tested == await asyncio.to_thread(git.tree_of, change.snapshot):
                 change.new_tests = change.check
-            elif tested:
-                found = overall(await run_check_on_tree(self._repository, check, tested))
+            elif tested and (found := await self._result_if_any(check, tested)):
                 _blame_the_change_if(change.check, found)
                 change.new_tests = None if found.cannot_run or found.exit_code is None else found
+
+    async def _result_if_any(self, check: Check, tree: str) -> Evidence | None:
+        with suppress(CouncilError, OSError):
+            result = await self._checks.result(check, tree)
+            return result if has_ended(result) else None
+        return None
 
 
 def _blame_the_change_if(other: Evidence | None, evidence: Evidence) -> None:

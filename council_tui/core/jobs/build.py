@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-from council_tui.core.checks.baseline import Baseline
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
@@ -42,7 +41,7 @@ def _known_hindrance(
         return None
     with suppress(CouncilError, OSError):
         if check := services.checks.for_new_work(request.check, role=role):
-            known = Baseline(services.repository, check, head).last_known()
+            known = services.checks.last_known(check, head)
             if known and known.cannot_run:
                 return f"{known.summary} `council workspace --run-check` tries them again."
     return None

@@ -46,7 +46,7 @@ async def follow_up(
     handover = [account_of(earlier.result)] if earlier.result else []
     if change and change.current_check and change.current_check.status == "failed":
         handover.append(check_report(change.current_check))
-    handover += [await evidence_for(git, judged)] if judged else []
+    handover += [await evidence_for(git, await services.changes.sync(judged.id))] if judged else []
     handover += _earlier_instructions(services, earlier)
     handover.append(continuation(instructions, change.files if change else [], conflicts))
     budget = request.budget_usd or earlier.budget_usd

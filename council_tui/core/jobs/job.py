@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
-from council_tui.core.checks.baseline import Baseline
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
@@ -88,8 +87,8 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
         with suppress(CouncilError, OSError):
             if check := services.checks.for_new_work(job.check, role=role):
                 base = (await runner.origin()).base
-                found = await Baseline(services.repository, check, base).result()
-                if found and found.cannot_run and found.summary:
+                found = await services.checks.result(check, base)
+                if found.cannot_run and found.summary:
                     early.append(found.summary)
                     job.warnings.append(found.summary)
                     runner.owned.save()

@@ -14,7 +14,6 @@ from council_tui.core.changes.include import include
 from council_tui.core.changes.ranking import cautions_on
 from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
 from council_tui.core.checks.checks import Checks
-from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.changes import (
     LeftOut,
     MergeReply,
@@ -53,14 +52,16 @@ class Changes:
         self._store, self._repository, self._git = store, repository, repository.git
         self._records, self._checks = records, checks
         self._merger = Merger(store, repository.git, self._records)
-        # Rehearsing and then merging checks the same tree once.
-        self._checked: dict[tuple[str, str], Evidence] = {}
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
         with suppress(CouncilError, OSError):
             await to_completion(self._merger.settle)
         return await to_completion(self._records.sync, id)
+
+    async def refresh_checks(self, runs: list[Run]) -> None:
+        """Outdate the results of those whose check has changed. `sync` does that for one."""
+        await to_completion(self._records.refresh_checks, runs)
 
     async def settle(self) -> list[str]:
         """Make an interrupted merge or undo whole or absent, and say which."""
@@ -189,7 +190,7 @@ class Changes:
         """Take in the writer's ignored files, or the named ignored files and deletions."""
 
         def take_in(run: Run) -> None:
-            include(self._git, run, self._checks.best_known(run), paths)
+            include(self._git, run, self._checks.current_if_known(run), paths)
 
         return await to_completion(self._records.amend, id, take_in)
 
@@ -249,22 +250,9 @@ class Changes:
         )
 
     async def _check(self, run: Run, tree: str) -> Evidence | None:
+        """A failure is always tried again, since the user may have mended its cause."""
         check = self._checks.current(run)
-        if check is None:
-            return None
-        change = parts_of(run)[1]
-        # In place, the check of an incomplete change saw files that will not be merged.
-        own = None if change.incomplete and run.in_place else change.current_check
-        if own and own.status == "passed":
-            checked = await asyncio.to_thread(self._git.tree_of, change.snapshot)
-            if checked == tree:
-                return own
-        if known := self._checked.get((str(check), tree)):
-            return known
-        evidence = overall(await run_check_on_tree(self._repository, check, tree))
-        if evidence.status == "passed":
-            self._checked[str(check), tree] = evidence
-        return evidence
+        return await self._checks.result(check, tree, reuse="pass") if check else None
 
 
 async def _stoppable(
