@@ -137,7 +137,7 @@ def test_huge_files_are_refused_by_name(repo, staging, home):
         read_object(Path("/dev/zero"))
     make_huge(repo.path / ".worktreeinclude")
     with pytest.raises(CouncilError, match="worktreeinclude is larger than 1 MiB"):
-        borrowable(Git(repo.path, KeyGuard(), os.environ), {})
+        borrowable(Git(repo.path, KeyGuard(), os.environ))
     with pytest.raises(CouncilError, match=r"one\.json: it is larger than 256 MiB"):
         DebateFiles(make_huge(data_file("debates/one.json")).parent).get("one")
     make_huge(staging.store.runs.folder / "one" / "run.json")

@@ -101,7 +101,9 @@ async def run_check(
     ) as session:
         if catch_up:
             toolchain = repository.toolchain(root, root / subfolder)
-            await catch_up.carry_out(lambda c, more: run(c.argv, c.folder, more), toolchain, given)
+            await catch_up.install_and_rebuild(
+                lambda c, more: run(c.argv, c.folder, more), toolchain, given
+            )
         return [await run_step(step) for step in check.steps]
 
 
@@ -111,7 +113,7 @@ async def run_check_on_tree(repository: Repository, check: Check, tree: str) -> 
         is_installed = installed.status == "ready"
         await to_completion(catch_up.plan, tree, str(check), is_installed=is_installed)
         steps = await run_check(repository, check, root, catch_up)
-        if await to_completion(catch_up.clear_the_way):
+        if await to_completion(catch_up.withhold_busy_overlays):
             steps = await run_check(repository, check, root, catch_up)
     if (worst := overall(steps)).cannot_run == "rebuild" and catch_up.has_failed_to_build:
         async with _ready(repository, check, "HEAD") as (root, _, control):

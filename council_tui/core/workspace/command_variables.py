@@ -1,11 +1,19 @@
-"""Giving a project's commands the programs and variables that the user's own would have."""
+"""Choosing the environment variables of an expert's command, or of the check.
+
+It inherits some of the user's, `Toolchain` points them at the worktree's programs, and Council adds
+a few of its own. A sandbox then moves the home and temporary folders, in `sandbox/session.py`.
+"""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.store.paths import Paths
+from council_tui.core.workspace.git.command import LOCATION_VARIABLES
 from council_tui.core.workspace.side_folder import Borrowing
+from council_tui.core.workspace.worktrees import CHECK
 
 _VARIABLES = re.compile(
     # The system, the locale and trusted certificates.
@@ -45,6 +53,40 @@ _OTHER_LOGIN = re.compile(r"^[^/\s:]+:[^/\s]+@|(?i:token|secret|passw\w*|key)=")
 # A build folder that these name is the checkout's own, and shared with it.
 SHARED_BUILD_VARIABLES = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "MIX_BUILD_PATH")
 _PROGRAMS = "Scripts" if os.name == "nt" else "bin"
+# Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
+_NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
+_REDIRECT = Path(__file__).parent / "commands" / "redirect"
+
+
+def inherited_variables(
+    environ: Mapping[str, str], guard: KeyGuard, only: Collection[str] | None
+) -> dict[str, str]:
+    """Never a key. With `only`, just those and the toolchain's."""
+    return {
+        name: value
+        for name, value in guard.without_keys(environ).items()
+        if name not in LOCATION_VARIABLES
+        if only is None or name in only or is_toolchain_variable(name, value)
+    }
+
+
+def with_councils_own(
+    given: Mapping[str, str], paths: Paths, cwd: Path, shown_at: Path
+) -> dict[str, str]:
+    """`shown_at` is where the command sees `cwd`."""
+    variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown_at)}
+    bases = paths.worktree_folders
+    worktree = next((each for each in (cwd, *cwd.parents) if each.parent in bases), None)
+    if not (worktree and worktree.name.endswith(f"-{CHECK}")):
+        # Bytecode would join the change in a repository that does not ignore it.
+        variables["PYTHONDONTWRITEBYTECODE"] = "1"
+    if worktree and shown_at == cwd:
+        # Python is to import from the worktree whatever it would from the checkout.
+        search = [str(_REDIRECT), variables.get("PYTHONPATH")]
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+        variables["COUNCIL_REDIRECT_FROM"] = str(paths.top)
+        variables["COUNCIL_REDIRECT_TO"] = str(worktree)
+    return variables
 
 
 def is_toolchain_variable(name: str, value: str) -> bool:

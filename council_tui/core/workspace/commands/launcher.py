@@ -14,18 +14,17 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.command_variables import is_toolchain_variable
+from council_tui.core.workspace.command_variables import (
+    inherited_variables,
+    with_councils_own,
+)
 from council_tui.core.workspace.commands import resource_limits
 from council_tui.core.workspace.commands.output import Output
-from council_tui.core.workspace.git.command import LOCATION_VARIABLES
 from council_tui.core.workspace.sandbox.session import SandboxSession
-from council_tui.core.workspace.worktrees import CHECK
 
 GRACE_SECONDS = 1.0
 # How often a sandbox is started, if what it was to cover keeps going away.
 STARTS = 30
-# Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
-_NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
 
 
 @dataclass(frozen=True)
@@ -54,12 +53,7 @@ class Launcher:
         self, *, scrubbed: bool = False, passing: Collection[str] = ()
     ) -> dict[str, str]:
         """What a child process may see. Scrubbed, that is the toolchain's and those `passing`."""
-        return {
-            name: value
-            for name, value in self._environ.items()
-            if name not in LOCATION_VARIABLES and not self._guard.exposes(name, value)
-            if not scrubbed or name in passing or is_toolchain_variable(name, value)
-        }
+        return inherited_variables(self._environ, self._guard, passing if scrubbed else None)
 
     async def run(
         self,
@@ -133,20 +127,10 @@ class Launcher:
     def variables_for(
         self, cwd: Path, given: Mapping[str, str], session: SandboxSession | None
     ) -> dict[str, str]:
-        """`given`, and those that Council adds for any command."""
-        shown = session.shown(cwd) if session else cwd
-        variables = {**given, **_NON_INTERACTIVE, "PWD": str(shown)}
-        bases = self._paths.worktree_folders
-        worktree = next((each for each in (cwd, *cwd.parents) if each.parent in bases), None)
-        if not (worktree and worktree.name.endswith(f"-{CHECK}")):
-            # Bytecode would join the change in a repository that does not ignore it.
-            variables["PYTHONDONTWRITEBYTECODE"] = "1"
-        if worktree and shown == cwd:
-            # Python is to import from the worktree whatever it would from the checkout.
-            search = [str(Path(__file__).with_name("redirect")), variables.get("PYTHONPATH")]
-            variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
-            variables["COUNCIL_REDIRECT_FROM"] = str(self._paths.top)
-            variables["COUNCIL_REDIRECT_TO"] = str(worktree)
+        """`given`, and those that Council and the sandbox add for any command."""
+        variables = with_councils_own(
+            given, self._paths, cwd, session.shown(cwd) if session else cwd
+        )
         return {**variables, **(session.variables(given) if session else {})}
 
 

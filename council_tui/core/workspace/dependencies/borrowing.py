@@ -47,7 +47,7 @@ class Dependencies:
         installs = will_install(self._git.cwd, security.workspace_provisioning)
         return [
             each.model_copy(update={"on": each.path not in off})
-            for each in borrowable(self._git, self._git.environ)
+            for each in borrowable(self._git)
             if not (installs and each.is_folder and each.kind in ("dependencies", "build"))
             if not any(path.is_relative_to(self._git.cwd / each.path) for path in own)
         ]

@@ -78,7 +78,9 @@ class CatchUp:
         self._stale, self._rebuilds = other._stale, other._rebuilds
         self._take_out([each.item.path for each in self._stale])
 
-    async def carry_out(self, run: Runner, toolchain: Toolchain, given: Mapping[str, str]) -> None:
+    async def install_and_rebuild(
+        self, run: Runner, toolchain: Toolchain, given: Mapping[str, str]
+    ) -> None:
         for command in self._installs(toolchain, given) if self._online else ():
             if "install" not in self._failed and (ended := await run(command, {})).exit_code != 0:
                 self._failed["install"] = command, ended
@@ -126,7 +128,7 @@ class CatchUp:
         evidence.status, evidence.cannot_run = "failed", None
         evidence.summary = f"`{command}` failed to build the changed sources."
 
-    def clear_the_way(self) -> bool:
+    def withhold_busy_overlays(self) -> bool:
         """Whether the check tried to remove an overlay, which is then taken out. It blocks."""
         items = SideFolder(self._root).borrowing().items
         self._take_out(

@@ -49,9 +49,9 @@ _MAX_NAMES_SOUGHT, _MAX_GENERATED = 200, 2000
 _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 
 
-def borrowable(checkout: Git, environ: Mapping[str, str]) -> list[Borrowed]:
+def borrowable(checkout: Git) -> list[Borrowed]:
     """What the rules choose, and then what `.worktreeinclude` adds."""
-    chosen = [*_by_rule(checkout, environ)]
+    chosen = [*_by_rule(checkout, checkout.environ)]
     folders = tuple(f"{each.path}/" for each in chosen if each.is_folder)
     taken = {each.path for each in chosen}
     added = [name for name in _listed(checkout, folders) if name not in taken]
