@@ -13,7 +13,7 @@ from council_tui.core import (
     Result,
     RosterEntry,
 )
-from council_tui.core.domain.check_rules import observations
+from council_tui.core.checks.observations import observations
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing, money
 from council_tui.core.jobs.inspection import CompositionsView

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from council_tui.core import Evidence, Result, Run
-from council_tui.core.domain.check_rules import Observation
+from council_tui.core.checks.observations import Observation, observations_on
 from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.roles import ROLES
@@ -56,7 +56,7 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     """What a reviewer should know before reading the diff: what was seen, then what was said."""
     check = run.change.current_check if run.change else None
     blocks = [Entry([("Council observed", "accent")]), check_block(check, _no_check(run))]
-    blocks += observation_blocks(run.change.observations if run.change else [])
+    blocks += observation_blocks(observations_on(run.change))
     blocks += [_literal(text, "!", "warning") for text in omissions(run.id, run.change)]
     if (
         run.change
@@ -81,7 +81,7 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
 
 def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
     """Short enough to leave its diff in view beside a rival's."""
-    blocks = observation_blocks(run.change.observations if run.change else [])
+    blocks = observation_blocks(observations_on(run.change))
     if run.change and (check := run.change.current_check) and check.status == "failed":
         blocks.append(check_block(check, ""))
     for each in (run, *judges):

@@ -127,7 +127,7 @@ def test_large_files_in_a_change_are_not_read_whole(repo):
     patch = read_text_patch(git, "HEAD^", "HEAD")
     assert len(patch.encode()) <= MAX_SHOWN_BYTES and "bytes omitted" in patch
     assert "Binary files /dev/null and b/log differ" in patch
-    assert [flag.path for flag in flags_for(git, "HEAD^", "HEAD", "")] == ["package.json"]
+    assert [flag.path for flag in flags_for(git, "HEAD^", "HEAD", None)] == ["package.json"]
 
 
 def test_huge_files_are_refused_by_name(repo, staging, home):

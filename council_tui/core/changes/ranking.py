@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from council_tui.core.domain.check_rules import observations
+from council_tui.core.checks.observations import observations
 from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.results import Verdict
 from council_tui.core.domain.roles import ROLES

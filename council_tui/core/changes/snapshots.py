@@ -219,4 +219,4 @@ def apply_check(git: Git, origin: Origin, change: Change, check: Check | None) -
         commands = [step.as_shown(git.guard) for step in check.steps]
         change.checked_with = check.id if change.check.command in commands else None
     change.check_id = check.id if check else None
-    change.flags = flags_for(git, origin.base, change.snapshot, str(check or ""))
+    change.flags = flags_for(git, origin.base, change.snapshot, check)

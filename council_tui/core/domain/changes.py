@@ -5,7 +5,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_tui.core.domain.check_rules import Observation, effect_of, observations
 from council_tui.core.domain.record import Record, Request, Stored
 from council_tui.core.domain.results import Effect, Evidence, Flag
 from council_tui.core.domain.text import listing
@@ -80,11 +79,7 @@ class Change(Stored):
 
     @property
     def effect(self) -> Effect | None:
-        return effect_of(self.current_check, self.baseline)
-
-    @property
-    def observations(self) -> list[Observation]:
-        return observations(self.effect, self.new_tests, self.flags)
+        return _effect_of(self.current_check, self.baseline)
 
 
 class EditedCode(Stored):
@@ -165,3 +160,18 @@ class Overlap(Record):
     path: str
     execution_ids: list[str]
     with_user: bool
+
+
+def _effect_of(check: Evidence | None, baseline: Evidence | None) -> Effect | None:
+    effects: dict[tuple[str, str], Effect] = {
+        ("failed", "passed"): "fixed",
+        ("passed", "failed"): "broke",
+        ("failed", "failed"): "already-failing",
+        ("passed", "passed"): "still-passing",
+    }
+    if check is None or baseline is None:
+        return None
+    # With nothing else changed, it is the change that has let the tests start.
+    if baseline.cannot_run == "start" and check.status == "passed":
+        return "fixed"
+    return effects.get((baseline.status, check.status))

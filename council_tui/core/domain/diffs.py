@@ -120,3 +120,13 @@ def apply_hunks(old: str, file: FileDiff, skipped: Collection[int]) -> str:
             pieces += [line[1:] for line in hunk.lines if line[0] != "-"]
             position = hunk.old_start - 1 + sum(line[0] != "+" for line in hunk.lines)
     return "".join(pieces + source[position:])
+
+
+_TEST = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
+    r"|(^|/)(test_[^/]*|tests?\.\w+|[^/]*[._-](tests?|spec)\.\w+|[^/]*[a-z](Tests?|Spec)\.\w+)$"
+)
+
+
+def is_test(path: str) -> bool:
+    return _TEST.search(path) is not None

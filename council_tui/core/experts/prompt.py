@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from council_tui.core.checks.observations import observations_on
 from council_tui.core.domain.changes import Change
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
@@ -53,7 +54,7 @@ def evidence_of(patch: str, change: Change) -> str:
     check = (
         "## The check\nIts result is out of date." if is_outdated else check_report(change.check)
     )
-    seen = "\n".join([check, *(each.text for each in change.observations)])
+    seen = "\n".join([check, *(each.text for each in observations_on(change))])
     return f"## The change, already applied to your files\n{diff}\n\n{seen}"
 
 
@@ -79,7 +80,7 @@ def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
     parts += [account_of(writer.result)] if writer.result else []
     if change := writer.change:
         parts += [f"It changed {listing(change.files, 20)}.", check_report(change.check)]
-        parts += [each.text for each in change.observations]
+        parts += [each.text for each in observations_on(change)]
         parts += [
             "Leave the existing tests, their configuration and git's hooks as they are."
         ] * bool(change.flags)

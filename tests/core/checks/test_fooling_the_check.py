@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from council_tui.core import Council, FollowUp, JobRequest
-from council_tui.core.domain.check_rules import is_test, is_test_config
+from council_tui.core.domain.diffs import is_test
 from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
 from tests.support.experts import bash, change_by, result_of, start
@@ -85,14 +85,10 @@ async def test_a_shared_file_is_flagged_only_for_its_part_about_tests(
     assert [len(council.runs.get(id).change.flags) for id in ids] == [0, 1]
 
 
-def test_tests_and_their_configuration_are_known_by_name():
+def test_tests_are_known_by_name():
     tests = "tests/a.py a/test_b.py a_test.go x.spec.ts src/FooTest.java app/tests.py spec/a.rb"
     assert all(map(is_test, tests.split()))
     assert not any(map(is_test, ["latest.py", "contest/a.py", "Test.md.txt", "src/attest.rs"]))
-    assert is_test_config("ci/run.sh", "cd . && bash ci/run.sh") and is_test_config("t", "./t -v")
-    assert is_test_config("Makefile", "make test") and not is_test_config(
-        "calc.py", "grep a calc.py"
-    )
 
 
 @pytest.mark.parametrize("kind", ["path", "hook", "links"])

@@ -54,7 +54,7 @@ def _by_convention(folder: Folder) -> str | None:
 
     def may_hold_tests(below: Folder) -> bool:
         nearest = below.path.relative_to(folder.path).parts[0]
-        return nearest.startswith("test") or (is_python and not _is_project(below))
+        return nearest.startswith("test") or (is_python and not _has_manifest(below))
 
     for_node, other = node.node_command(folder), _by_file(folder)
     for_python = python.python_command(folder, may_hold_tests)
@@ -84,7 +84,7 @@ def _by_file(folder: Folder) -> str | None:
     return None
 
 
-def _is_project(folder: Folder) -> bool:
+def _has_manifest(folder: Folder) -> bool:
     names = folder.names
     return folder.has(*_MANIFESTS) or any(
         fnmatch.filter(names, pattern) for pattern in _BY_FILE if "*" in pattern
@@ -100,7 +100,7 @@ def _below(top: Folder) -> str | None:
 
     packages_only, together = True, node.workspace_command(top)
     for folder in top.downwards(enter):
-        if _is_project(folder) and (command := _own(folder)):
+        if _has_manifest(folder) and (command := _own(folder)):
             found[folder.path] = command
             packages_only = packages_only and command == f"{node.manager_of(top)} run test"
             if len(found) > _MOST_PROJECTS:
@@ -118,7 +118,7 @@ def _last_resort(folder: Folder) -> str | None:
     recipes = (recipe.command for recipe in recipes_in(folder) if not watches(recipe.body))
     return (
         documented_command(folder, FOR_PEOPLE)
-        or python.python_command(folder, lambda below: not _is_project(below))
+        or python.python_command(folder, lambda below: not _has_manifest(below))
         or next(recipes, None)
         or ("tox -e py" if tox_commands(folder) else None)
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from council_tui.core.domain.check_rules import is_test
+from council_tui.core.domain.diffs import is_test
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.store.files import read_object
 from council_tui.core.workspace.borrowing_rules import Borrowed, is_made_from
@@ -15,7 +15,7 @@ from council_tui.core.workspace.dependencies.manifests import Command
 
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|h|hpp|pyx|pxd|pxi|rs|f|f90|zig|cu)$")
 _NOT_BUILT = re.compile(r"\.(md|rst)$|(^|/)(\.git|LICEN[CS]E)")
-_PROJECTS = ("setup.py", "pyproject.toml", "package.json", "Makefile", "CMakeLists.txt")
+_BUILD_FILES = ("setup.py", "pyproject.toml", "package.json", "Makefile", "CMakeLists.txt")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def stale_in(worktree: Path, items: list[Borrowed], changed: Sequence[str]) -> l
     sources, found = [Path(each) for each in changed if not _NOT_BUILT.search(each)], []
     for item in items:
         path = Path(item.path)
-        project = next((each for each in path.parents if _is_project(worktree / each)), Path())
+        project = next((each for each in path.parents if _has_build_file(worktree / each)), Path())
         own = [each for each in sources if each.is_relative_to(project)]
         if item.kind == "build" and (worktree / project / "package.json").is_file():
             causes = [] if path.name == "target" or path.parent != project else own
@@ -56,8 +56,8 @@ def builds_first(worktree: Path, subfolder: str, check: str) -> bool:
     return any(re.search(r"\b(npm|pnpm|yarn|bun) (run )?build(\s|$)", each) for each in said)
 
 
-def _is_project(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in _PROJECTS)
+def _has_build_file(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in _BUILD_FILES)
 
 
 def _rebuild(worktree: Path, project: Path, item: Borrowed) -> Command | None:

@@ -1,58 +1,22 @@
-"""Reasons to doubt a passing check, and what the check says about a change."""
+"""What the check and the flags say about a change, as sentences."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from council_tui.core.domain.changes import Change
 from council_tui.core.domain.results import Effect, Evidence, Flag
 from council_tui.core.domain.text import listing
 
-_TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|[^/]*[._-](tests?|spec)\.\w+|[^/]*[a-z](Tests?|Spec)\.\w+)$"
-)
-_TEST_CONFIG = re.compile(
-    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py|\.coveragerc"
-    r"|(jest|vitest|playwright|cypress|karma)\.(config|conf|setup|workspace)\.\w+|\.mocharc[.\w]*"
-    r"|phpunit\.xml(\.dist)?|\.rspec|\.npmrc|\.cargo/config(\.toml)?|nextest\.toml"
-    # These would be imported in place of the test runner.
-    r"|pytest\.py|unittest\.py)$"
-)
-_SCRIPT = re.compile(
-    r"(?:(?:^|[;&|]\s*)(?=\./)|\b(?:ba|z)?sh\s+|\b(?:python[\d.]*|node)\s+)([\w./-]+)"
-)
 _VERBS = {"test-edited": "edits", "test-deleted": "deletes", "test-config": "changes"}
-
-
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
-
-
-def is_test_config(path: str, check: str) -> bool:
-    """By its name, or because the check runs it."""
-    scripts = {name.removeprefix("./") for name in _SCRIPT.findall(check)}
-    scripts |= {"Makefile"} if re.search(r"\bmake\b", check) else set()
-    return bool(_TEST_CONFIG.search(path)) or any(f"/{path}".endswith(f"/{s}") for s in scripts)
-
-
-def effect_of(check: Evidence | None, baseline: Evidence | None) -> Effect | None:
-    effects: dict[tuple[str, str], Effect] = {
-        ("failed", "passed"): "fixed",
-        ("passed", "failed"): "broke",
-        ("failed", "failed"): "already-failing",
-        ("passed", "passed"): "still-passing",
-    }
-    if check is None or baseline is None:
-        return None
-    # With nothing else changed, it is the change that has let the tests start.
-    if baseline.cannot_run == "start" and check.status == "passed":
-        return "fixed"
-    return effects.get((baseline.status, check.status))
 
 
 class Observation(NamedTuple):
     mood: Literal["good", "neutral", "warning", "bad"]
     text: str
+
+
+def observations_on(change: Change | None) -> list[Observation]:
+    return observations(change.effect, change.new_tests, change.flags) if change else []
 
 
 def observations(
