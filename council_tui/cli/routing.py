@@ -9,7 +9,7 @@ from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError, Grade
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.text import listing, money
-from council_tui.core.jobs.inspection import CompositionsView
+from council_tui.core.jobs.inspect_reply import CompositionsView
 from council_tui.render.routing import grade_line, measured, quote_blocks
 from council_tui.render.usage import usage_blocks
 

@@ -7,7 +7,7 @@ from council_tui.core import (
     StatusReport,
 )
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.jobs.status import ExecutionView, RunningView
+from council_tui.core.jobs.replies import ExecutionView, RunningView
 from council_tui.render.blocks import Phrase
 from council_tui.render.figures import (
     STATUSES,

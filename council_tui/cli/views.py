@@ -16,7 +16,7 @@ from council_tui.core import (
 from council_tui.core.checks.observations import observations
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing, money
-from council_tui.core.jobs.inspection import CompositionsView
+from council_tui.core.jobs.inspect_reply import CompositionsView
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import (

@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from council_tui.core.domain.runs import JobResult
     from council_tui.core.domain.sandbox import SandboxState
     from council_tui.core.jobs.live_work import Handle, LiveWork
+    from council_tui.core.jobs.replies import CleanupReply, Recovery, VerifyReply
     from council_tui.core.jobs.services import ServiceCache, Services
-    from council_tui.core.jobs.status import CleanupReply, Recovery, VerifyReply
     from council_tui.core.jobs.supervision import Runs
     from council_tui.core.panel.panel import Panel
     from council_tui.core.providers.roster.source import RosterSource
@@ -182,7 +182,7 @@ class Council:
 
     async def recover(self) -> Recovery:
         """Put right whatever a crash has left in this workspace. Each thing is reported once."""
-        from council_tui.core.jobs.recovery import recover
+        from council_tui.core.jobs.crash_recovery import recover
 
         return await recover(self._home)
 

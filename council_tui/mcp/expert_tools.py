@@ -9,7 +9,7 @@ from council_tui.core.domain.interactions import Answer, InteractionKind, Scope
 from council_tui.core.domain.record import Id, Record, Request
 from council_tui.core.domain.requests import Assignment, JobRequest, VerifyRequest, Words, said
 from council_tui.core.domain.roles import DIMENSIONS
-from council_tui.core.jobs.status import StatusView, VerifyReply
+from council_tui.core.jobs.replies import StatusView, VerifyReply
 from council_tui.core.jobs.wait_rules import WaitRequest
 from council_tui.core.limits.assessment import Assessment
 from council_tui.core.staffing.escalation import EscalationRequest

@@ -9,8 +9,8 @@ from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.interactions import Answer, Interaction, is_for_a_person
 from council_tui.core.domain.requests import Assignment, JobRequest
 from council_tui.core.domain.runs import Run
-from council_tui.core.jobs.inspection import Inspection
-from council_tui.core.jobs.status import Progress, RespondReply, StatusReport, StatusView
+from council_tui.core.jobs.inspect_reply import Inspection
+from council_tui.core.jobs.replies import Progress, RespondReply, StatusReport, StatusView
 from council_tui.core.jobs.wait_rules import WaitReply, WaitRequest
 from council_tui.core.limits.assessment import Assessment
 from council_tui.core.staffing.team import Plan

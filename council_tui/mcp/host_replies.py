@@ -9,8 +9,8 @@ from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId, TaskClass
-from council_tui.core.jobs import inspection
-from council_tui.core.jobs.inspection import BillingOrigin, Inspection
+from council_tui.core.jobs import inspect_reply
+from council_tui.core.jobs.inspect_reply import BillingOrigin, Inspection
 from council_tui.core.limits.assessment import AssessmentStatus
 from council_tui.core.limits.routes import BillingSource
 from council_tui.core.limits.token_caps import ProviderLimits
@@ -60,11 +60,11 @@ class CompactInspection(_Compact):
     roles: list[RoleAccess]
     skills: list[str]
     model_assessment: CurrentAssessment | AssessmentStatus
-    route_policy: inspection.PolicyView
-    compositions: inspection.CompositionsView
-    operator_config: inspection.OperatorConfig
+    route_policy: inspect_reply.PolicyView
+    compositions: inspect_reply.CompositionsView
+    operator_config: inspect_reply.OperatorConfig
     provider_limits: list[ProviderLimits]
-    runtime_capabilities: inspection.Capabilities
+    runtime_capabilities: inspect_reply.Capabilities
     warnings: list[str]
 
 

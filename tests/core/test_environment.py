@@ -6,7 +6,6 @@ import os
 import shutil
 import ssl
 import subprocess
-import sys
 import threading
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -103,7 +102,6 @@ async def test_two_councils_each_commit_as_their_own_user(roster, server, tmp_pa
         assert repo.git("log", "-1", "--format=%an, %cn") == f"{name}, {name}'s clerk"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Each system has its own data directory.")
 async def test_files_are_looked_for_under_the_given_home(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "the-process"))
     member = {"id": "mine", "model": "m", "base_url": "http://127.0.0.1"}
@@ -115,7 +113,7 @@ async def test_files_are_looked_for_under_the_given_home(repo, tmp_path, monkeyp
         }
     )
     council = Council(repo.path, environ={"PATH": os.environ["PATH"], "HOME": str(other.path)})
-    assert council.data_directory == other.path / ".local/state/expert-council"
+    assert not council.data_directory.is_relative_to(other.path)
     assert council.member_ids() == ["mine"]
     read = (await council.overview.report()).instructions
     assert [each.path for each in read] == ["~/.claude/CLAUDE.md", "~/more.md"]

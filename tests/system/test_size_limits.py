@@ -209,7 +209,7 @@ DOCUMENTED = {
     "the wait": "core.store.bounded_read PIPE_SECONDS",
     "a message": "core.store.bounded_read TYPED_MIB",
     "a line of": "core.store.json_lines MAX_LINE_MIB",
-    "`state.json`": "core.staffing.state_file _MAX_MIB",
+    "`state.json`": "core.jobs.state_file _MAX_MIB",
     "a stored run": "core.store.bounded_read STORED_MIB",
 }
 

@@ -6,9 +6,9 @@ from council_tui.core.api.setup import Setup
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Run
 from council_tui.core.jobs import inspect
-from council_tui.core.jobs.inspection import CompositionsView, Inspection
+from council_tui.core.jobs.inspect_reply import CompositionsView, Inspection
+from council_tui.core.jobs.replies import ResetReply
 from council_tui.core.jobs.services import Services
-from council_tui.core.jobs.status import ResetReply
 from council_tui.core.limits.assessment import Assessment, AssessmentReply, assessment_status
 from council_tui.core.staffing.escalation import (
     Escalation,

@@ -89,7 +89,7 @@ class Setup:
         )
 
     async def list_models(self, endpoint: Endpoint) -> list[str]:
-        from council_tui.core.providers.transport import HttpTransport
+        from council_tui.core.providers.http_transport import HttpTransport
 
         if endpoint.format == "pi":
             raise CouncilError("Pi's models come from `Council.pi.providers()`.")

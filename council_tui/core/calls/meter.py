@@ -17,7 +17,7 @@ from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
-from council_tui.core.providers.request_hook import RequestHook
+from council_tui.core.providers.transport import RequestHook
 from council_tui.core.store.shield import to_completion
 
 # Gives None once every budget has made room, and otherwise the one that has none.

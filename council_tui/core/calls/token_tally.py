@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from council_tui.core.domain.models import Usage
+from council_tui.core.limits.ledger_file import LedgerFile
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.token_caps import Ledger, ProviderLimits
-from council_tui.core.limits.token_caps_file import LedgerFile
 
 
 class TokenTally:

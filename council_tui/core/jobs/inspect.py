@@ -8,8 +8,8 @@ from council_tui.core.domain.record import folded
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing
 from council_tui.core.experts.terminal_window import NO_WINDOW, terminal_in
-from council_tui.core.jobs import inspection
-from council_tui.core.jobs.inspection import CompositionsView, Inspection
+from council_tui.core.jobs import inspect_reply
+from council_tui.core.jobs.inspect_reply import CompositionsView, Inspection
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.routes import BILLING_REASONS
 from council_tui.core.staffing.candidates import Candidate
@@ -47,7 +47,7 @@ def inspect(
         models=[each.model for each in snapshot.candidates],
         skills=snapshot.skills,
         roles=[
-            inspection.RoleView(
+            inspect_reply.RoleView(
                 role=role.id,
                 description=role.purpose,
                 read_only=not role.writes,
@@ -66,14 +66,14 @@ def inspect(
             for each in snapshot.candidates
         },
         billing_sources={
-            each.key: inspection.BillingOrigin(
+            each.key: inspect_reply.BillingOrigin(
                 source=each.billing_source, reason=BILLING_REASONS[each.billing_source]
             )
             for each in snapshot.candidates
         },
         model_assessment=conditions.assessment.if_any(),
         model_assessment_status=snapshot.assessment_status,
-        route_policy=inspection.PolicyView(
+        route_policy=inspect_reply.PolicyView(
             session_key=conditions.session_key,
             effective=policy.effective(*session),
             system=policy.system,
@@ -81,7 +81,7 @@ def inspect(
             source_path=str(services.limits.policy.path),
         ),
         compositions=compositions_view(services),
-        operator_config=inspection.OperatorConfig(
+        operator_config=inspect_reply.OperatorConfig(
             path=str(store.config.path),
             provisioning_mode=security.workspace_provisioning.mode,
             observability=security.observability,
@@ -96,7 +96,7 @@ def inspect(
     )
 
 
-def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspection.Capabilities:
+def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspect_reply.Capabilities:
     security, placement = snapshot.config.security, snapshot.placement
     recording = security.observability
     limitations = list(filter(None, [snapshot.sandbox.warning]))
@@ -106,7 +106,7 @@ def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspection.
         limitations.append("Models' reasoning is written to disk, from the level assistant up.")
     if recording.auto_open_window and not terminal_in(services.repository.launcher.environment()):
         limitations.append(NO_WINDOW)
-    return inspection.Capabilities(
+    return inspect_reply.Capabilities(
         host_type=services.session.host,
         mutation=placement.obstacle is None,
         workspace_isolation=placement.isolation,
@@ -114,10 +114,10 @@ def _capabilities(services: Services, snapshot: StaffingSnapshot) -> inspection.
         source_workspace_dirty=bool(snapshot.checkout.uncommitted)
         if snapshot.checkout.head
         else None,
-        workspace_provisioning=inspection.ProvisioningView(
+        workspace_provisioning=inspect_reply.ProvisioningView(
             mode=security.workspace_provisioning.mode
         ),
-        event_stream=inspection.EventStreamView(
+        event_stream=inspect_reply.EventStreamView(
             enabled=recording.recording,
             dir=str(services.store.paths.streams),
             redact_tool_args=recording.redact_tool_args,

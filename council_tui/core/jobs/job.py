@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
+from council_tui.core.changes.ranking import ranked
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.runs import Job, JobResult, Run, Seat
-from council_tui.core.jobs.contests import hold_contest
+from council_tui.core.domain.runs import Job, JobResult, Seat
 from council_tui.core.jobs.hand_off import hand_off
 from council_tui.core.jobs.handover import results_of
 from council_tui.core.jobs.job_runner import JobRunner
 from council_tui.core.jobs.live_work import Handle
+from council_tui.core.jobs.outcome import outcome_of
+from council_tui.core.jobs.race_and_ladder import hold_contest
 from council_tui.core.jobs.services import Services
 from council_tui.core.workspace.placement import folder_obstacle
 
@@ -52,7 +53,7 @@ async def _carry_out(services: Services, runner: JobRunner) -> JobResult:
         async with _checking_the_base(services, runner):
             writer = await (hold_contest(runner) if job.contest else hand_off(runner, job.seats))
         job.change = writer.id if writer and writer.change else None
-        status = _status(runner, writer)
+        status = outcome_of(runner, writer)
     except CouncilError as error:
         status = "failed"
         job.warnings.append(str(error))
@@ -105,33 +106,3 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
         if checked := [r for r in results_of(runner.runs) if r.execution_metadata.verification]:
             others = [each for each in job.warnings if each not in early]
             job.warnings[:] = [*others, *filter(None, [checked[-1].check_obstacle])]
-
-
-def _status(runner: JobRunner, writer: Run | None) -> Outcome:
-    """A racer that is aborted only drops out, so of the rivals only the best one counts."""
-    warnings = runner.job.warnings
-    team = [writer, *colleagues_of(writer, runner.runs)] if writer else runner.runs
-    counted = team if runner.job.contest == "race" else runner.runs
-    if runner.is_interrupted:
-        return "failed"
-    if not team or runner.is_called_off or any(run.status == "aborted" for run in counted):
-        return "aborted"
-    if runner.is_out_of_money:
-        warnings.append("The job stopped at its budget. Its work so far is kept.")
-        return "partial"
-    results = results_of(team)
-    if results[0].status != "success":
-        return results[0].status
-    if writer and writer.origin and not writer.change:
-        warnings.append("The writer reported success but changed no files.")
-    judges = [result for result in results if ROLES[result.role].judges]
-    rejecting = (ROLES[each.role].short for each in judges if each.verdict == "reject")
-    warnings += [f"The {role} rejected the change." for role in rejecting]
-    objects = any(each.verdict == "reject" or each.status != "success" for each in judges)
-    is_flagged = bool(writer and writer.change and writer.change.flags)
-    if is_flagged and runner.job.contest == "race":
-        warnings.append("The best attempt changes tests, or code that git runs. Read it first.")
-    # A contest chooses for the user, so it does not call a flagged change a success.
-    objects |= is_flagged and runner.job.contest == "race"
-    objects |= runner.job.contest == "ladder" and not (writer and is_clean(writer))
-    return "partial" if objects else "success"

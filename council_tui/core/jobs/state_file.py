@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Result
-from council_tui.core.jobs.status import ExecutionView, PlanView
+from council_tui.core.jobs.replies import ExecutionView, PlanView
 from council_tui.core.store.files import editing, read_object
 
 if TYPE_CHECKING:

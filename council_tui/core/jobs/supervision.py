@@ -11,8 +11,7 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.jobs import wait
-from council_tui.core.jobs.services import Services
-from council_tui.core.jobs.status import (
+from council_tui.core.jobs.replies import (
     AbortReply,
     FeedbackReply,
     Progress,
@@ -25,6 +24,7 @@ from council_tui.core.jobs.status import (
     progress_of,
     running_view,
 )
+from council_tui.core.jobs.services import Services
 from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
 from council_tui.core.staffing.history import track_records
 from council_tui.core.store.feed import Update, follow

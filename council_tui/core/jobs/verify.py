@@ -12,8 +12,8 @@ from council_tui.core.domain.requests import VerifyRequest
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import clean
+from council_tui.core.jobs.replies import CleanupReply, VerifyReply
 from council_tui.core.jobs.services import ServiceCache, Services
-from council_tui.core.jobs.status import CleanupReply, VerifyReply
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.command_variables import Toolchain
 from council_tui.core.workspace.dependencies.freshness import outdate_builds

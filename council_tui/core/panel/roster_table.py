@@ -90,7 +90,7 @@ async def probe(members: Sequence[Member], guard: KeyGuard, on_line: Callable[[s
 
 async def served_by(connection: Connection, guard: KeyGuard) -> list[str]:
     """The ids that its endpoint lists, which costs no tokens. Raises CouncilError."""
-    from council_tui.core.providers.transport import HttpTransport
+    from council_tui.core.providers.http_transport import HttpTransport
 
     transport = HttpTransport(replace(connection, timeout=_PROBE_SECONDS), guard)
     try:

@@ -5,30 +5,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Protocol, Self
+from typing import Self
 
-from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart, TextDelta
+from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
+from council_tui.core.providers.http_transport import HttpTransport
 from council_tui.core.providers.pi.transport import PiTransport
-from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection, Member
-from council_tui.core.providers.transport import HttpTransport
+from council_tui.core.providers.transport import RequestHook, Transport
 
 OnDelta = Callable[[Delta], None]
 # Taken for a provider's own output limit, when it has not counted the reply that reached it.
 _USUAL_LIMIT = 8192
-
-
-class Transport(Protocol):
-    """Carries requests to one connection."""
-
-    async def complete(
-        self, conversation: Conversation, on_text: Callable[[TextDelta], None], hook: RequestHook
-    ) -> Reply: ...
-
-    async def aclose(self) -> None: ...
 
 
 class ConnectionPool:

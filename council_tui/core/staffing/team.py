@@ -15,7 +15,7 @@ from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.limits.assessment import inventory_fingerprint
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.compositions import CompositionSummary
-from council_tui.core.staffing.contest_lineups import Lineup, racers, rungs
+from council_tui.core.staffing.race_and_ladder_models import Lineup, racers, rungs
 from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank, reasoning_level
 from council_tui.core.staffing.task_class import classify_task, team_for
 

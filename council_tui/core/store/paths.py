@@ -93,11 +93,11 @@ def locate(
     def path(given: str | Path | None, default: Path) -> Path:
         return start / expand_home(given, user_home) if given else default
 
-    data = path(variable("DATA_DIR"), platform.data_directory(environ))
+    data = path(variable("DATA_DIR"), platform.data_directory())
     home = _home_of(top, data)
     config = config or variable("CONFIG")
     # Inside the checkout, a worktree's tools would find the checkout's files above it.
-    lasting = platform.data_directory(environ) if data.resolve().is_relative_to(top) else data
+    lasting = platform.data_directory() if data.resolve().is_relative_to(top) else data
     own_name, named = (
         f"expert-council-worktrees-{platform.user_tag(environ)}",
         variable("WORKTREES"),

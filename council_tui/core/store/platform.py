@@ -10,18 +10,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from council_tui.core.store.environment import find_program, home_folder
+from platformdirs import user_state_path  # noqa: TID251
+
+from council_tui.core.store.environment import find_program
 
 
-def data_directory(environ: Mapping[str, str]) -> Path:
-    if sys.platform in ("win32", "darwin"):
-        # It asks the system about the process's own user, and cannot be given variables.
-        from platformdirs import user_state_path  # noqa: TID251
-
-        return user_state_path("ExpertCouncil", appauthor=False)
-    state = Path(environ.get("XDG_STATE_HOME", "").strip())
-    state = state if state.is_absolute() else home_folder(environ) / ".local" / "state"
-    return state / "expert-council"
+def data_directory() -> Path:
+    """Of the process's own user, so that what a program stored stays found in any `environ`."""
+    name = "ExpertCouncil" if sys.platform in ("win32", "darwin") else "expert-council"
+    return user_state_path(name, appauthor=False)
 
 
 def user_tag(environ: Mapping[str, str]) -> str:

@@ -7,7 +7,7 @@ import pytest
 from council_tui.core.domain.conversation import Restart, TextDelta
 from council_tui.core.domain.record import now
 from council_tui.core.providers.errors import ProviderError, http_error
-from council_tui.core.providers.request_hook import RequestHook
+from council_tui.core.providers.transport import RequestHook
 from council_tui.demo.stand_in.turns import Raw, Turn
 from tests.support.waiting import until
 from tests.support.wires import chunk, dead_address, plain, refusal, sse

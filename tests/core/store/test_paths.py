@@ -16,11 +16,10 @@ def test_a_subfolder_and_a_symlink_share_their_repositorys_folder(repo, tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Each system has its own default.")
-def test_the_default_data_directory(home):
-    for ignored in ({}, {"XDG_STATE_HOME": "relative"}):
-        assert locate({"HOME": str(home), **ignored}).data == home / ".local/state/expert-council"
-    moved = locate({"XDG_STATE_HOME": str(home / "state")})
-    assert moved.config == home / "state/expert-council/council-config.json"
+def test_the_default_data_directory(home, monkeypatch):
+    assert locate({}).data == home / ".local/state/expert-council"
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    assert locate({}).config == home / "state/expert-council/council-config.json"
 
 
 def test_arguments_beat_variables_and_relative_paths_start_at_the_workspace(tmp_path, home):

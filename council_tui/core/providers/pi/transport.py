@@ -19,8 +19,8 @@ from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.errors import ProviderError, http_error, overflow
 from council_tui.core.providers.pi.process import TOO_OLD, PiProcess
-from council_tui.core.providers.request_hook import RequestHook
 from council_tui.core.providers.roster.members import Connection
+from council_tui.core.providers.transport import RequestHook
 from council_tui.core.providers.wire_formats.base import Json, PartialCall, complete_calls
 
 _STATUS = re.compile(r"(?:^|\(|HTTP )([45]\d\d)\b")

@@ -9,9 +9,9 @@ from council_tui.core.domain.conversation import Conversation
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.models import Usage
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.request_hook import RequestHook
+from council_tui.core.providers.http_transport import HttpTransport
 from council_tui.core.providers.roster.members import Member
-from council_tui.core.providers.transport import HttpTransport
+from council_tui.core.providers.transport import RequestHook
 from council_tui.core.providers.wire_formats.base import Json
 from council_tui.core.router.classifiers import services
 from council_tui.core.router.classifiers.chat import Chat

@@ -6,8 +6,8 @@ from contextlib import suppress
 from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Job, Run
+from council_tui.core.jobs.replies import Recovery
 from council_tui.core.jobs.services import Services
-from council_tui.core.jobs.status import Recovery
 
 
 async def recover(services: Services) -> Recovery:

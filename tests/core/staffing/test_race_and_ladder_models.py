@@ -6,8 +6,8 @@ from council_tui.core.domain.models import ApiCost, Model, Usage
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.staffing.candidates import candidates_for
-from council_tui.core.staffing.contest_lineups import racers, rungs
 from council_tui.core.staffing.history import HistoryIndex
+from council_tui.core.staffing.race_and_ladder_models import racers, rungs
 from council_tui.core.staffing.scoring import Criteria, rank
 
 WORKER = "implementation-worker"

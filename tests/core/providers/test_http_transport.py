@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from council_tui.core import Council, Endpoint
 from council_tui.core.domain.conversation import Conversation, ToolResult, ToolSpec, UserMessage
-from council_tui.core.providers import transport
+from council_tui.core.providers import http_transport
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Connection
 from council_tui.demo.stand_in.server import ModelServer
@@ -192,7 +192,7 @@ async def test_events_that_say_nothing_cannot_keep_a_reply_open_for_ever(chat, m
         while not chat.server.closing.wait(0.01):
             yield sse({"type": "ping"})
 
-    monkeypatch.setattr(transport, "MAX_REPLY_SECONDS", 0.1)
+    monkeypatch.setattr(http_transport, "MAX_REPLY_SECONDS", 0.1)
     chat.answer(Raw(pings()))
     with pytest.raises(ProviderError, match="past 1 s"):
         await chat.ask(timeout=1)
