@@ -18,11 +18,6 @@ def main_without_app() -> None:
     _main(sys.argv[1:] or ["help"], "expert-council")
 
 
-def completion_variable(program: str) -> str:
-    """Set by a shell that wants completions. It gives the words in variables, not as arguments."""
-    return f"_{program}_COMPLETE".replace("-", "_").upper()
-
-
 def _main(arguments: list[str], program: str) -> None:
     streams.prepare()
     try:
@@ -47,12 +42,13 @@ def _dispatch(arguments: list[str], program: str) -> None:
     gc.set_threshold(50_000)
     # httpx loads a command line of its own wherever click is installed, which takes 55 ms.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    from council_tui.cli.invocation import Invocation, completion_variable
+
     if arguments or os.environ.get(completion_variable(program)):
         from council_tui.cli.program import run
 
         run(arguments, program)
     else:
         from council_tui.cli.app import open_app
-        from council_tui.cli.invocation import Invocation
 
         open_app(Invocation())

@@ -8,7 +8,8 @@ from typer._click.shell_completion import CompletionItem, add_completion_class
 from typer._completion_classes import BashComplete, completion_init
 from typer._completion_shared import get_completion_script
 
-from council_tui.cli import completion_variable, output
+from council_tui.cli import output
+from council_tui.cli.invocation import completion_variable
 
 commands = typer.Typer()
 

@@ -103,3 +103,8 @@ def stop_signals() -> list[int]:
         return []
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+
+
+def completion_variable(program: str) -> str:
+    """Set by a shell that wants completions. It gives the words in variables, not as arguments."""
+    return f"_{program}_COMPLETE".replace("-", "_").upper()

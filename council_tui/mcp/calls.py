@@ -1,54 +1,18 @@
 """Carrying out tool calls: their arguments, time limit, progress, cancellation and errors."""
 
 import asyncio
-import os
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 import mcp_types as types
 from pydantic import ValidationError
 
-from council_tui.core import Council, CouncilError, SecretMaterialError
+from council_tui.core import CouncilError, SecretMaterialError
 from council_tui.core.domain.record import problems
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.mcp.heartbeat import Heartbeat
-from council_tui.mcp.tool import Tool, ToolSet, tools_in
-from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
-
-if TYPE_CHECKING:
-    from council_tui.mcp.host_conversation import HostConversation
-
-# For a call that has a time limit of its own to report that it has passed.
-_GRACE_SECONDS = 15
-
-
-@dataclass
-class Call:
-    """What a tool is given."""
-
-    heartbeat: Heartbeat
-    _workspaces: Workspaces
-    _context: Context
-    _clock: asyncio.Timeout
-
-    @property
-    def council(self) -> Council:
-        return self._workspaces.for_the_panel(self._context)
-
-    @property
-    def is_read_only(self) -> bool:
-        return is_read_only(self._context)
-
-    async def host(self) -> "HostConversation":
-        """The call's time begins once the host has said where it is, which it may be slow to."""
-        host = await self._workspaces.host(self._context)
-        self._clock.reschedule(asyncio.get_running_loop().time() + _usual_seconds())
-        return host
-
-    def allow(self, milliseconds: int, doing: str) -> None:
-        now = asyncio.get_running_loop().time()
-        self._clock.reschedule(now + milliseconds / 1000 + _GRACE_SECONDS)
-        self.heartbeat.tell(doing)
+from council_tui.mcp.tool import Call, Tool, ToolSet
+from council_tui.mcp.workspaces import Context, Workspaces
 
 
 class Calls:
@@ -125,13 +89,17 @@ class Calls:
         return types.CallToolResult(content=[content], is_error=is_error)
 
 
-def _usual_seconds() -> float:
-    given = os.environ.get("EXPERT_COUNCIL_MCP_TIMEOUT_MS", "").strip()
-    is_usable = given.isdecimal() and len(given) < 12 and int(given) >= 1000
-    return int(given) / 1000 if is_usable else 30
-
-
 def _caller(context: Context) -> object:
     request = context.request
     names = ("x-forwarded-for", "user-agent", "origin")
     return request and (request.client.host, [request.headers.getlist(name) for name in names])
+
+
+@cache
+def tools_in(chosen: ToolSet) -> dict[str, Tool[Any]]:
+    """By name. They are loaded when first asked for, and not while a host waits for the start."""
+    from council_tui.mcp.expert_tools import EXPERT_TOOLS
+    from council_tui.mcp.panel_tools import PANEL_TOOLS
+
+    sets = {"experts": EXPERT_TOOLS, "panel": PANEL_TOOLS, "all": [*EXPERT_TOOLS, *PANEL_TOOLS]}
+    return {tool.name: tool for tool in sets[chosen]}

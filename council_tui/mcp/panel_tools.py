@@ -16,9 +16,8 @@ from council_tui.core import (
 )
 from council_tui.core.domain.text import listing
 from council_tui.core.panel import transcript
-from council_tui.mcp.calls import Call
 from council_tui.mcp.heartbeat import Heartbeat
-from council_tui.mcp.tool import MEMBER_ID, Arguments, Tool
+from council_tui.mcp.tool import MEMBER_ID, Arguments, Call, Tool
 
 
 def _is_a_member(id: str, info: ValidationInfo) -> str:

@@ -12,8 +12,8 @@ from mcp.server.lowlevel import Server
 from council_tui import __version__
 from council_tui.core import CouncilError
 from council_tui.core.domain.text import one_line
-from council_tui.mcp.calls import Calls
-from council_tui.mcp.tool import ToolSet, tools_in
+from council_tui.mcp.calls import Calls, tools_in
+from council_tui.mcp.tool import ToolSet
 from council_tui.mcp.workspaces import CODEX_META, Context, Workspaces
 
 # Of `tools/list`, which a host pays for on every turn.

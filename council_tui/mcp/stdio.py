@@ -18,20 +18,17 @@ from council_tui.core.domain.record import excess_in
 from council_tui.mcp.server import MOST_REQUEST_BYTES, CouncilServer
 
 _ID = rb'"id"\s*:\s*(-?[1-9]\d{0,17}|0|"[\w.:/-]{1,100}")\s*'
-
-
 # Hosts put the id before the parameters or after them, so one of the line's ends has it.
 _FIRST = re.compile(rb"\A\s*\{[^{\[]*?" + _ID + rb"[,}]")
-
-
 _LAST = re.compile(_ID + rb"(?:,[^{}\]]*)?\}\s*\Z")
-
-
 _END_BYTES = 500
 
 
 class RequestLines(anyio.AsyncFile[str]):
-    """One that is too large is answered through `reply`, and never parsed."""
+    """The requests on stdin, one a line. The SDK alone would read a line of any length.
+
+    One that is too large is answered through `reply`, and never parsed.
+    """
 
     reply: Callable[[SessionMessage], Awaitable[None]]
 

@@ -1,17 +1,24 @@
-"""A tool: its arguments as a model, its schema, and what it does."""
+"""A tool: its arguments as a model, its schema, and the call that it is given."""
 
+import asyncio
 import json
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
-if TYPE_CHECKING:
-    from council_tui.mcp.calls import Call
+from council_tui.core import Council
+from council_tui.mcp.heartbeat import Heartbeat
+from council_tui.mcp.workspaces import Context, Workspaces, is_read_only
 
+if TYPE_CHECKING:
+    from council_tui.mcp.host_conversation import HostConversation
+
+# For a call that has a time limit of its own to report that it has passed.
+_GRACE_SECONDS = 15
 Json = dict[str, Any]
 # Stands in a schema for a member's id, until the roster is known.
 MEMBER_ID: Json = {"x-member": True}
@@ -41,6 +48,41 @@ class Arguments(BaseModel):
         return value
 
 
+@dataclass
+class Call:
+    """What a tool is given."""
+
+    heartbeat: Heartbeat
+    _workspaces: Workspaces
+    _context: Context
+    _clock: asyncio.Timeout
+
+    @property
+    def council(self) -> Council:
+        return self._workspaces.for_the_panel(self._context)
+
+    @property
+    def is_read_only(self) -> bool:
+        return is_read_only(self._context)
+
+    async def host(self) -> "HostConversation":
+        """The call's time begins once the host has said where it is, which it may be slow to."""
+        host = await self._workspaces.host(self._context)
+        self._clock.reschedule(asyncio.get_running_loop().time() + _usual_seconds())
+        return host
+
+    def allow(self, milliseconds: int, doing: str) -> None:
+        now = asyncio.get_running_loop().time()
+        self._clock.reschedule(now + milliseconds / 1000 + _GRACE_SECONDS)
+        self.heartbeat.tell(doing)
+
+
+def _usual_seconds() -> float:
+    given = os.environ.get("EXPERT_COUNCIL_MCP_TIMEOUT_MS", "").strip()
+    is_usable = given.isdecimal() and len(given) < 12 and int(given) >= 1000
+    return int(given) / 1000 if is_usable else 30
+
+
 A = TypeVar("A", bound=BaseModel)
 
 
@@ -50,7 +92,7 @@ class Tool(Generic[A]):
     effect: Effect
     description: str
     arguments: type[A]
-    run: Callable[["Call", A], Awaitable[str]]
+    run: Callable[[Call, A], Awaitable[str]]
 
     @property
     def is_for_experts(self) -> bool:
@@ -95,13 +137,3 @@ def _plain(node: Json, definitions: Json) -> Json:
     node = definitions.get(node.get("$ref", "").rpartition("/")[2], {}) | node
     unwanted = ("$ref", "$defs", "pattern", "additionalProperties")
     return {k: v for k, v in node.items() if k not in unwanted and v is not None}
-
-
-@cache
-def tools_in(chosen: ToolSet) -> dict[str, Tool[Any]]:
-    """By name. They are loaded when first asked for, and not while a host waits for the start."""
-    from council_tui.mcp.expert_tools import EXPERT_TOOLS
-    from council_tui.mcp.panel_tools import PANEL_TOOLS
-
-    sets = {"experts": EXPERT_TOOLS, "panel": PANEL_TOOLS, "all": [*EXPERT_TOOLS, *PANEL_TOOLS]}
-    return {tool.name: tool for tool in sets[chosen]}

@@ -10,7 +10,7 @@ from council_tui.core.domain.models import BY_THE_TOKEN
 from council_tui.core.domain.results import Flag
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
-from council_tui.render.blocks import Phrase
+from council_tui.render.blocks import Entry, Phrase
 from council_tui.render.palette import Tone
 
 if TYPE_CHECKING:
@@ -171,3 +171,12 @@ def contender_facts(contender: Contender) -> Phrase:
         ("  ✗ rejected" * (verdict == "reject"), "bad"),
         ("  ✓ approved" * (verdict == "approve"), "good"),
     ]
+
+
+def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
+    look, role = look_of(run), f"{ROLES[run.role].short:<9}"
+    left: Phrase = [(number, "muted"), (f"{look.sign} ", look.tone), (role, "plain")]
+    if run.pending_interaction:
+        return Entry([*left, ("waiting", "warning")], value=value)
+    subject: Phrase = [(f"on {judging}", "muted")] if judging else []
+    return Entry([*left, (model_of(run), "muted")], subject, value)

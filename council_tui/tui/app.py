@@ -22,7 +22,7 @@ from council_tui.core.store.preferences import Preferences
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.home.screen import HomeScreen
-from council_tui.tui.pages.page import Page
+from council_tui.tui.pages.page import OpenCompare, OpenReview, Page
 from council_tui.tui.questions.alerts import Attention
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.state.drafts import TaskDraft
@@ -113,6 +113,18 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         if self._cramped and not was_cramped:
             self.notify("Council needs 80x24 to show everything.", severity="warning")
 
+    def on_open_review(self, asked: OpenReview) -> None:
+        from council_tui.tui.review.screen import ReviewScreen
+
+        self.push_screen(ReviewScreen(self.context, asked.run))
+
+    def on_open_compare(self, asked: OpenCompare) -> None:
+        from council_tui.tui.review.compare_screen import CompareScreen
+
+        job = self.context.board.contest_of(asked.run)
+        if job and not isinstance(self.screen, CompareScreen):
+            self.push_screen(CompareScreen(self.context, job))
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "debates":
             return isinstance(self.screen, Page) and self.screen.PLACE != "Panel"
@@ -124,7 +136,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self.attention.ask(self.attention.unanswered[0])
 
     def action_debates(self) -> None:
-        from council_tui.tui.panel.calls import choose_earlier
+        from council_tui.tui.panel.screen import choose_earlier
 
         self.context.attempt("The debate cannot be opened", choose_earlier(self.context))
 

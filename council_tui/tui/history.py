@@ -6,11 +6,12 @@ from textual.containers import Horizontal
 from council_tui.core import Job, Run
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import cost, look_of
+from council_tui.render.figures import cost, look_of, seat_entry
 from council_tui.tui.actions import bindings
+from council_tui.tui.experts.control import explain_seat
 from council_tui.tui.experts.transcript_pane import TranscriptPane
-from council_tui.tui.home.sidebar import seat_entry
 from council_tui.tui.pages.page import Page
+from council_tui.tui.review.follow_up import follow_up
 from council_tui.tui.state.context import Context
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
@@ -72,15 +73,15 @@ class HistoryScreen(Page):
 
     def action_send_back(self) -> None:
         if self._pane:
-            self.follow_up(self.board.writer_of(self._pane.run) or self._pane.run)
+            follow_up(self, self.board.writer_of(self._pane.run) or self._pane.run)
 
     def action_compare(self) -> None:
         if self._pane:
-            self.compare(self._pane.run)
+            self.open_compare(self._pane.run)
 
     def action_why(self) -> None:
         if self._pane:
-            self.explain_seat(self._pane.run)
+            explain_seat(self.context, self._pane.run)
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")

@@ -1,9 +1,10 @@
-"""Steering and aborting a live expert."""
+"""What the user does with one expert: steer it, abort it, or ask why it has its seat."""
 
 from council_tui.core import Job, Run
 from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Block, Entry, Paragraph
-from council_tui.render.figures import model_of
+from council_tui.render.figures import model_name, model_of
+from council_tui.render.routing import standing_blocks
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.state.context import Context
@@ -35,6 +36,11 @@ async def abort(context: Context, run: Run) -> None:
     text = [_who(context, run), Paragraph("What it has done so far is kept.")]
     if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
         await context.council.runs.abort(id, "Stopped from the app.")
+
+
+def explain_seat(context: Context, run: Run) -> None:
+    heading = f"Why {model_name(run.model)} sits as {ROLES[run.role].short}"
+    context.app.push_screen(Choice(heading, standing_blocks(run.standings)))
 
 
 def _who(context: Context, run: Run) -> Block:

@@ -115,30 +115,22 @@ class HomeScreen(Page):
             self.call_next(self.app.run_action, "answer")
 
     def action_new_task(self) -> None:
-        from council_tui.tui.new_task.dialog import Composer
+        from council_tui.tui.new_task.dialog import open_new_task
 
         # Opened before the next key is read, so that typing ahead is never taken for commands.
         with self.context.refusals("No task can start"):
             if self.found.problem:
                 raise CouncilError(self.found.problem)
             router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
-            exposure = self.found.to_agree_to
-
-            def write() -> None:
-                self.app.push_screen(Composer(self.context, router, was_asked=bool(exposure)))
-
-            if exposure:
-                from council_tui.tui.new_task.sandbox_consent import ask_for_consent
-
-                ask_for_consent(self.context, exposure, write)
-            else:
-                write()
+            open_new_task(self.context, router, self.found.to_agree_to)
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.panel.ask_dialog import AskDialog
-        from council_tui.tui.panel.calls import show
+        from council_tui.tui.panel.screen import show_debate
 
-        self.app.push_screen(AskDialog(self.context), lambda opened: show(self.context, opened))
+        self.app.push_screen(
+            AskDialog(self.context), lambda opened: show_debate(self.context, opened)
+        )
 
     def action_review(self) -> None:
         if ready := self._ready():
@@ -146,7 +138,7 @@ class HomeScreen(Page):
 
     def action_compare(self) -> None:
         if run := self._in_a_contest():
-            self.compare(run)
+            self.open_compare(run)
 
     def action_steer(self) -> None:
         from council_tui.tui.experts.control import steer
@@ -161,12 +153,16 @@ class HomeScreen(Page):
             self.context.attempt("It was not aborted", abort(self.context, expert))
 
     def action_send_back(self) -> None:
+        from council_tui.tui.review.follow_up import follow_up
+
         if expert := self._stage.expert:
-            self.follow_up(self.board.writer_of(expert) or expert)
+            follow_up(self, self.board.writer_of(expert) or expert)
 
     def action_why(self) -> None:
+        from council_tui.tui.experts.control import explain_seat
+
         if expert := self._stage.expert:
-            self.explain_seat(expert)
+            explain_seat(self.context, expert)
 
     def action_usage(self) -> None:
         from council_tui.tui.usage import UsageScreen

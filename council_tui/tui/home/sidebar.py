@@ -11,7 +11,13 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import check_look, cost_within, look_of, model_name, model_of, price
+from council_tui.render.figures import (
+    check_look,
+    cost_within,
+    model_name,
+    price,
+    seat_entry,
+)
 from council_tui.tui.state.run_list import Board
 
 if TYPE_CHECKING:
@@ -67,15 +73,6 @@ def council_blocks(board: Board) -> list[Block]:
         title: Phrase = [(f"{look.sign} ", look.tone), (run.title, "plain")]
         blocks.append(Entry(title, value=f"review:{run.id}"))
     return blocks or [Paragraph("Nobody is seated.", "muted")]
-
-
-def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
-    look, role = look_of(run), f"{ROLES[run.role].short:<9}"
-    left: Phrase = [(number, "muted"), (f"{look.sign} ", look.tone), (role, "plain")]
-    if run.pending_interaction:
-        return Entry([*left, ("waiting", "warning")], value=value)
-    subject: Phrase = [(f"on {judging}", "muted")] if judging else []
-    return Entry([*left, (model_of(run), "muted")], subject, value)
 
 
 def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Block]:

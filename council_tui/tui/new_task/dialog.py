@@ -1,4 +1,4 @@
-"""The composition menu: a task, its check, and who would sit."""
+"""The new-task dialog: a task, its check, and who would sit."""
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -15,7 +15,7 @@ from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.new_task.base_result import BaseResult
-from council_tui.tui.new_task.sandbox_consent import ask_for_consent
+from council_tui.tui.new_task.sandbox_consent import SandboxConsent
 from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
@@ -26,18 +26,26 @@ _MOST_ATTEMPTS = 4
 _FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
 
 
+def open_new_task(context: Context, router: str | None, exposure: str | None) -> None:
+    """`exposure` is what the user has yet to agree to about the sandbox, as far as is known."""
+    consent = SandboxConsent(context)
+
+    def show() -> None:
+        context.app.push_screen(Composer(context, router, consent))
+
+    if not consent.holds_up(exposure, show):
+        show()
+
+
 class Composer(Dialog[str]):
     """Closes with the id of the job that it started."""
 
     BINDINGS = bindings("New task")
 
-    def __init__(self, context: Context, router: str | None, *, was_asked: bool = False) -> None:
-        """`router` is the virtual model's key, if it is on the roster.
-
-        `was_asked` is whether the user has just been asked about what the sandbox leaves open.
-        """
+    def __init__(self, context: Context, router: str | None, consent: SandboxConsent) -> None:
+        """`router` is the virtual model's key, if it is on the roster."""
         super().__init__("New task")
-        self._router, self._was_asked = router, was_asked
+        self._router, self._consent = router, consent
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         self._offered = offered = context.council.setup.check()
@@ -200,9 +208,8 @@ class Composer(Dialog[str]):
             self._changed()
             request = self._request()
             sandbox = await self.context.council.sandbox()
-            if sandbox.needs_consent and sandbox.exposure and not self._was_asked:
-                self._was_asked = True
-                ask_for_consent(self.context, sandbox.exposure, self.action_start)
+            exposure = sandbox.exposure if sandbox.needs_consent else None
+            if self._consent.holds_up(exposure, self.action_start):
                 return
             if request.check or not self._offered.is_in_settings:
                 await self.context.council.overview.confirm_check(request.check or "")

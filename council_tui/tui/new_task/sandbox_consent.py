@@ -7,19 +7,31 @@ from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.state.context import Context
 
 
-def ask_for_consent(context: Context, exposure: str, then: Callable[[], object]) -> None:
-    async def go_on(agrees: bool) -> None:
-        if agrees:
-            await context.council.overview.agree_to_sandbox()
-        then()
+class SandboxConsent:
+    """Asks once for a task: before it is typed or, if the need is found later, as it starts."""
 
-    def chosen(way: str | None) -> None:
-        if way:
-            context.attempt("Your consent was not saved", go_on(way == "agree"))
+    def __init__(self, context: Context) -> None:
+        self._context, self._has_asked = context, False
 
-    options = [
-        option("read", "Run no commands", "Experts can read, and none can write."),
-        option("agree", "Run commands anyway", "You are not asked again on this machine."),
-    ]
-    question = Choice("Commands are not fully confined here", [Paragraph(exposure)], options)
-    context.app.push_screen(question, chosen)
+    def holds_up(self, exposure: str | None, retry: Callable[[], object]) -> bool:
+        """Whether the user is being asked. Either answer calls `retry`, and Escape does not."""
+        if self._has_asked or not exposure:
+            return False
+        self._has_asked = True
+
+        async def go_on(agrees: bool) -> None:
+            if agrees:
+                await self._context.council.overview.agree_to_sandbox()
+            retry()
+
+        def chosen(way: str | None) -> None:
+            if way:
+                self._context.attempt("Your consent was not saved", go_on(way == "agree"))
+
+        options = [
+            option("read", "Run no commands", "Experts can read, and none can write."),
+            option("agree", "Run commands anyway", "You are not asked again on this machine."),
+        ]
+        question = Choice("Commands are not fully confined here", [Paragraph(exposure)], options)
+        self._context.app.push_screen(question, chosen)
+        return True

@@ -1,15 +1,28 @@
 """What the full screens share."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
+from textual.message import Message
 from textual.screen import Screen
 
 from council_tui.core import Run
-from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Phrase
-from council_tui.render.figures import model_name, spent_today
+from council_tui.render.figures import spent_today
 from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.bars import TopBar
+
+
+@dataclass
+class OpenReview(Message):
+    """Asks the app for a screen that several lead to, so that none has to import it."""
+
+    run: Run
+
+
+@dataclass
+class OpenCompare(Message):
+    run: Run
 
 
 class Page(Screen[None]):
@@ -44,32 +57,10 @@ class Page(Screen[None]):
         ]
 
     def open_review(self, run: Run) -> None:
-        from council_tui.tui.review.screen import ReviewScreen
+        self.app.post_message(OpenReview(run))
 
-        self.app.push_screen(ReviewScreen(self.context, run))
-
-    def compare(self, run: Run) -> None:
-        from council_tui.tui.review.compare_screen import CompareScreen
-
-        job = self.board.contest_of(run)
-        if job and not isinstance(self.app.screen, CompareScreen):
-            self.app.push_screen(CompareScreen(self.context, job))
-
-    def follow_up(self, run: Run) -> None:
-        async def send() -> None:
-            from council_tui.tui.review.change_actions import send_back
-
-            if await send_back(self.context, run):
-                self.go_home()
-
-        self.context.attempt("The follow-up did not start", send())
-
-    def explain_seat(self, run: Run) -> None:
-        from council_tui.render.routing import standing_blocks
-        from council_tui.tui.dialogs.choice import Choice
-
-        heading = f"Why {model_name(run.model)} sits as {ROLES[run.role].short}"
-        self.app.push_screen(Choice(heading, standing_blocks(run.standings)))
+    def open_compare(self, run: Run) -> None:
+        self.app.post_message(OpenCompare(run))
 
     def go_home(self) -> None:
         while self.app.screen is not self.app.screen_stack[0]:

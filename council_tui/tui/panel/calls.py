@@ -7,14 +7,12 @@ from council_tui.core import (
     Debate,
     DebateRequest,
     DecisionRequest,
-    Diff,
     PanelProgress,
     Poll,
     Run,
     SecretMaterialError,
 )
-from council_tui.core.domain.text import plural
-from council_tui.render.blocks import Entry, Paragraph
+from council_tui.render.blocks import Paragraph
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.state.context import Context
 from council_tui.tui.state.panel_state import OpenDebate, Vote
@@ -73,46 +71,6 @@ async def begin(
     return opened
 
 
-def show(context: Context, opened: OpenDebate | None) -> None:
-    from council_tui.tui.panel.screen import DebateScreen
-
-    if opened and opened.debate:
-        context.app.push_screen(DebateScreen(context, opened))
-
-
-async def review(context: Context, run: Run, diff: Diff) -> None:
-    subject = run.id, diff.snapshot
-    earlier = (each for each in context.panel.debates if each.subject == subject)
-    known = next((each for each in earlier if each.call or each.has_an_answer), None)
-    request = await context.council.panel.review_request(run.task, diff)
-    show(context, known or await begin(context, request, subject))
-
-
-async def choose_earlier(context: Context) -> None:
-    here = {each.debate.id: each for each in context.panel.debates if each.debate}
-    kept = {each.id: each for each in await context.council.panel.recent()}
-    debates = {id: each.debate for id, each in here.items() if each.debate} | kept
-    entries = [
-        Entry(
-            [(debate.title, "plain")],
-            [
-                ("● at work", "accent")
-                if id in here and here[id].call
-                else (_facts(debate), "muted")
-            ],
-            id,
-        )
-        for id, debate in sorted(debates.items(), reverse=True)
-    ]
-    none = [] if entries else [Paragraph("There are none yet. p asks the panel.")]
-    if id := await context.app.push_screen_wait(Choice("Debates", none, entries)):
-        if (opened := here.get(id)) is None:
-            context.panel.debates.append(opened := OpenDebate())
-        if not opened.call and id in kept:
-            opened.debate = await context.council.panel.get(id)
-        show(context, opened)
-
-
 def start_vote(context: Context, key: object, run: Run, asked: DecisionRequest) -> None:
     vote = context.panel.votes[key] = Vote()
 
@@ -128,7 +86,3 @@ def start_vote(context: Context, key: object, run: Run, asked: DecisionRequest) 
             context.announce()
 
     vote.call = context.attempt("The panel cannot vote", work())
-
-
-def _facts(debate: Debate) -> str:
-    return f"{debate.started_at.astimezone():%b %d} · {plural(len(debate.rounds), 'round')}"

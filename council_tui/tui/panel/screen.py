@@ -8,30 +8,34 @@ from textual.containers import Horizontal
 from council_tui.core import (
     CouncilError,
     Debate,
+    Diff,
     Guest,
     PanelProgress,
     ReviseRequest,
+    Run,
     Statement,
     Steelman,
     Voice,
 )
-from council_tui.core.domain.text import money
+from council_tui.core.domain.text import money, plural
 from council_tui.core.panel.transcript import as_markdown
 from council_tui.core.store.environment import expand_home, home_folder
-from council_tui.render.blocks import Block, Paragraph, Phrase
+from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.debate import about_blocks, heading_of, statement_blocks
 from council_tui.render.transcript import prose
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import Choice
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.pages.columns import ColumnsPage
-from council_tui.tui.panel import calls
+from council_tui.tui.panel.calls import Call, begin, carry_on
 from council_tui.tui.state.context import Context
 from council_tui.tui.state.panel_state import OpenDebate
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
 from council_tui.tui.widgets.viewport import Spot
+
+_PAINT_SECONDS = 0.1
 
 
 class AnswerPane(Reader):
@@ -62,9 +66,6 @@ class AnswerPane(Reader):
             name = [("Verdict", "strong"), (f" · by {voice.label}", "muted")]
         state: Phrase = [("● writing", "accent")] if is_writing else facts
         self.label(name, state, "bad" if said.failure else None)
-
-
-_PAINT_SECONDS = 0.1
 
 
 class DebateScreen(ColumnsPage):
@@ -220,11 +221,9 @@ class DebateScreen(ColumnsPage):
         if self.opened.call:
             self.board_changed()
 
-    def _call(self, call: calls.Call) -> None:
+    def _call(self, call: Call) -> None:
         self._round = None
-        self.context.attempt(
-            "The panel was not asked", calls.carry_on(self.context, self.opened, call)
-        )
+        self.context.attempt("The panel was not asked", carry_on(self.context, self.opened, call))
         self.board_changed()
 
 
@@ -243,3 +242,45 @@ async def export(context: Context, debate: Debate) -> None:
             cause = error.strerror if isinstance(error, OSError) else error
             raise CouncilError(f"{path}: {cause}. Give another name.") from None
         context.app.notify(f"Saved {path}.")
+
+
+def show_debate(context: Context, opened: OpenDebate | None) -> None:
+    if opened and opened.debate:
+        context.app.push_screen(DebateScreen(context, opened))
+
+
+async def review_diff(context: Context, run: Run, diff: Diff) -> None:
+    subject = run.id, diff.snapshot
+    earlier = (each for each in context.panel.debates if each.subject == subject)
+    known = next((each for each in earlier if each.call or each.has_an_answer), None)
+    request = await context.council.panel.review_request(run.task, diff)
+    show_debate(context, known or await begin(context, request, subject))
+
+
+async def choose_earlier(context: Context) -> None:
+    here = {each.debate.id: each for each in context.panel.debates if each.debate}
+    kept = {each.id: each for each in await context.council.panel.recent()}
+    debates = {id: each.debate for id, each in here.items() if each.debate} | kept
+    entries = [
+        Entry(
+            [(debate.title, "plain")],
+            [
+                ("● at work", "accent")
+                if id in here and here[id].call
+                else (_facts(debate), "muted")
+            ],
+            id,
+        )
+        for id, debate in sorted(debates.items(), reverse=True)
+    ]
+    none = [] if entries else [Paragraph("There are none yet. p asks the panel.")]
+    if id := await context.app.push_screen_wait(Choice("Debates", none, entries)):
+        if (opened := here.get(id)) is None:
+            context.panel.debates.append(opened := OpenDebate())
+        if not opened.call and id in kept:
+            opened.debate = await context.council.panel.get(id)
+        show_debate(context, opened)
+
+
+def _facts(debate: Debate) -> str:
+    return f"{debate.started_at.astimezone():%b %d} · {plural(len(debate.rounds), 'round')}"

@@ -18,6 +18,7 @@ from council_tui.render.poll import with_tally
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import numbered, option
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.panel.calls import start_vote
 from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.menu import Menu
@@ -109,8 +110,6 @@ class Question(Dialog[Answer | str]):
         return action != "vote" or (is_a_choice and not has_voted)
 
     def action_vote(self) -> None:
-        from council_tui.tui.panel.calls import start_vote
-
         if self.listening and isinstance(self.asked.request, DecisionRequest):
             start_vote(self.context, self._key, self._run, self.asked.request)
             self._follow(None)

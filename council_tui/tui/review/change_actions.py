@@ -10,7 +10,7 @@ from council_tui.core.experts.prompt import check_report
 from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import displayable, revealed
 from council_tui.tui.dialogs.choice import Choice, option
-from council_tui.tui.review.follow_up import FollowUpDialog
+from council_tui.tui.review.follow_up import send_back
 from council_tui.tui.review.merge_dialog import MergeDialog
 from council_tui.tui.review.shell import lent_to_git
 from council_tui.tui.state.context import Context
@@ -89,11 +89,6 @@ async def _ask_consent(context: Context, refusal: MergeRefusedError) -> str | No
     options = [option("", "Go back"), without[refusal.obstacle], option("run", "Run it, as you")]
     text = [Paragraph(context.explain(refusal))]
     return await context.app.push_screen_wait(Choice("Run the edited code?", text, options))
-
-
-async def send_back(context: Context, run: Run, *, resolve: bool = False) -> bool:
-    dialog = FollowUpDialog(context, run, resolve=resolve)
-    return await context.app.push_screen_wait(dialog) is not None
 
 
 async def discard(context: Context, run: Run) -> bool:

@@ -12,6 +12,7 @@ from council_tui.render.reports import attempt_blocks
 from council_tui.tui.actions import bindings
 from council_tui.tui.pages.columns import ColumnsPage
 from council_tui.tui.review import change_actions
+from council_tui.tui.review.follow_up import follow_up
 from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
@@ -58,7 +59,7 @@ class CompareScreen(ColumnsPage):
         self.open_review(self.run)
 
     def action_send_back(self) -> None:
-        self.follow_up(self.run)
+        follow_up(self, self.run)
 
     def action_merge(self) -> None:
         async def merge(run: Run) -> None:

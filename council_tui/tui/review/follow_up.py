@@ -9,6 +9,7 @@ from council_tui.render.blocks import Entry, Paragraph
 from council_tui.render.figures import price
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.dialog import Dialog
+from council_tui.tui.pages.page import Page
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
@@ -88,3 +89,18 @@ class FollowUpDialog(Dialog[str]):
         draft.comments, draft.instructions = [], ""
         self.context.started(handle.id)
         self.close(handle.id)
+
+
+async def send_back(context: Context, run: Run, *, resolve: bool = False) -> bool:
+    dialog = FollowUpDialog(context, run, resolve=resolve)
+    return await context.app.push_screen_wait(dialog) is not None
+
+
+def follow_up(page: Page, run: Run) -> None:
+    """Once it has started, the main screen shows it at work."""
+
+    async def send() -> None:
+        if await send_back(page.context, run):
+            page.go_home()
+
+    page.context.attempt("The follow-up did not start", send())

@@ -27,6 +27,7 @@ from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.pages.page import Page
 from council_tui.tui.review import change_actions, shell
 from council_tui.tui.review.diff_pane import DiffPane
+from council_tui.tui.review.follow_up import follow_up
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
@@ -172,17 +173,17 @@ class ReviewScreen(Page):
         self._decide("Nothing was included", change_actions.include(self.context, self.run))
 
     def action_send_back(self) -> None:
-        self.follow_up(self.run)
+        follow_up(self, self.run)
 
     def action_compare(self) -> None:
         self.app.pop_screen()
-        self.compare(self.run)
+        self.open_compare(self.run)
 
     def action_ask_panel(self) -> None:
-        from council_tui.tui.panel.calls import review
+        from council_tui.tui.panel.screen import review_diff
 
         if self.diff:
-            self._decide("The panel was not asked", review(self.context, self.run, self.diff))
+            self._decide("The panel was not asked", review_diff(self.context, self.run, self.diff))
 
     def action_discard(self) -> None:
         self._decide("Nothing was discarded", change_actions.discard(self.context, self.run))
