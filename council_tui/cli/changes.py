@@ -134,15 +134,15 @@ def merge(
     again = ["merge", id, *["--no-commit"] * no_commit, *["--skip-check"] * skip_check]
     again += ["--skip-hooks"] * skip_hooks + ["--message", message or ""] * bool(message)
     again += [f"--leave-out={path}" for path in leave_out or ()]
-    ways_on = {
+    next_commands = {
         "conflict": [["follow-up", id, "--resolve-conflicts"]],
         "check": [["follow-up", id, "TEXT"], [*again, "--skip-check"]],
     }
-    _land(
+    _merge_or_undo(
         invocation,
         lambda council: council.changes.merge(id, request, terminal=nullcontext),
         again,
-        ways_on,
+        next_commands,
     )
 
 
@@ -154,7 +154,7 @@ def undo(
     run_edited_code: RunEditedCode = False,
 ) -> None:
     """Take back a merge: by default the latest."""
-    _land(
+    _merge_or_undo(
         context.obj,
         lambda council: council.changes.undo(
             id, skip_hooks=skip_hooks, run_edited_code=run_edited_code, terminal=nullcontext
@@ -164,11 +164,11 @@ def undo(
     )
 
 
-def _land(
+def _merge_or_undo(
     invocation: Invocation,
     work: Callable[[Council], Awaitable[MergeReply]],
     again: list[str],
-    ways_on: dict[str, list[list[str]]],
+    next_commands: dict[str, list[list[str]]],
 ) -> None:
     """Carry out a merge or an undo, whose command is `again`."""
 
@@ -187,11 +187,13 @@ def _land(
             streams.aside(clean(f"\n{refusal}"))
             raise SystemExit(128 + signal.SIGINT) from None
         agreeing, without = [*again, "--run-edited-code"], refusal.files
-        ways_on = ways_on | {
+        next_commands = next_commands | {
             "hook-consent": [[*again, "--skip-hooks"], agreeing],
             "consent": [[*again, *(f"--leave-out={path}" for path in without)], agreeing],
         }
-        ways = [f"\n  {invocation.command(*words)}" for words in ways_on.get(refusal.obstacle, ())]
+        ways = [
+            f"\n  {invocation.command(*words)}" for words in next_commands.get(refusal.obstacle, ())
+        ]
         if not ways:
             raise
         raise CouncilError(f"{refusal}{''.join(ways)}") from None

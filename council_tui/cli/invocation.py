@@ -85,7 +85,7 @@ class Invocation:
             streams.aside(f"Interrupted. `{self.command('status')}` shows where things stand.")
             sys.exit(128 + (received[0] if received else signal.SIGINT))
 
-    def ways_on(self, id: str, *, has_change: bool) -> str:
+    def next_commands(self, id: str, *, has_change: bool) -> str:
         """The commands that pick an interrupted execution up."""
         steps = [("diff", id)] * has_change + [("follow-up", id, "Carry on")]
         return "\n".join(f"  {self.command(*words)}" for words in steps)
@@ -94,7 +94,7 @@ class Invocation:
         for note in recovery.notes:
             streams.aside(clean(f"! {note}"))
         for run in recovery.interrupted:
-            ways = self.ways_on(run.id, has_change=run.change is not None)
+            ways = self.next_commands(run.id, has_change=run.change is not None)
             streams.aside(clean(f"! {run.interruption_notice}\n{ways}"))
 
 

@@ -111,13 +111,13 @@ def mcp(
 
     async def serve() -> None:
         if admission:
-            from council_tui.mcp.http import Site, serve_http
+            from council_tui.mcp.http import ListenSettings, serve_http
 
             async with workspaces.for_the_panel() as council:
-                site = Site(
+                settings = ListenSettings(
                     host.strip().strip("[]"), port, "/" + path.strip().strip("/"), admission
                 )
-                await serve_http(council, server, site)
+                await serve_http(council, server, settings)
         else:
             await serve_stdio(server, stop_signals())
 

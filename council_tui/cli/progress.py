@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 
-async def attend(
+async def wait_reporting(
     invocation: Invocation, council: Council, handle: Handle[_T], warned: list[str] | None = None
 ) -> _T:
     """A job's warnings are printed as they come, and added to `warned`, unless they are in it."""

@@ -8,7 +8,7 @@ import typer
 from council_tui.cli import output, suggestions, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
-from council_tui.cli.progress import attend
+from council_tui.cli.progress import wait_reporting
 from council_tui.core import (
     Assignment,
     Council,
@@ -76,7 +76,7 @@ def run(
         handle = await council.run(request)
         announced.extend(council.runs.job(handle.id).warnings)
         output.warn(announced)
-        return await attend(invocation, council, handle, announced)
+        return await wait_reporting(invocation, council, handle, announced)
 
     job = invocation.call(work)
     output.reply(invocation, job, lambda: views.show_job(invocation, job, announced))
@@ -113,7 +113,7 @@ def delegate(
     verifier.
     """
     assignment = request_from(context, Assignment)
-    _see_through(context.obj, lambda council: council.delegate(assignment))
+    _run_expert(context.obj, lambda council: council.delegate(assignment))
 
 
 @commands.command()
@@ -138,7 +138,7 @@ def follow_up(
     ID is that execution, or a job for its latest change. TEXT is the new instructions.
     """
     request = request_from(context, FollowUp)
-    _see_through(context.obj, lambda council: council.follow_up(id, request))
+    _run_expert(context.obj, lambda council: council.follow_up(id, request))
 
 
 @commands.command()
@@ -172,7 +172,7 @@ def models(context: typer.Context) -> None:
     output.reply(invocation, [each.model for each in roster], lambda: views.show_roster(roster))
 
 
-def _see_through(
+def _run_expert(
     invocation: Invocation, start: Callable[[Council], Awaitable[Handle[Result]]]
 ) -> None:
     async def work(council: Council) -> Result:
@@ -180,7 +180,7 @@ def _see_through(
         if (sent := council.runs.get(handle.id)).repository != str(council.workspace):
             # The commands that are suggested have to reach that repository.
             invocation.cwd = sent.repository
-        return await attend(invocation, council, handle)
+        return await wait_reporting(invocation, council, handle)
 
     result = invocation.call(work)
     output.reply(invocation, result, lambda: views.show_result(invocation, result))

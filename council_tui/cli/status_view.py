@@ -32,7 +32,7 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
     last = listed[-1]
     if isinstance(last, ExecutionView) and last.interrupted and last.change in (None, "ready"):
         id = last.job_id if last.job_id and last.change else last.id
-        say(f"To pick it up:\n{invocation.ways_on(id, has_change=bool(last.change))}")
+        say(f"To pick it up:\n{invocation.next_commands(id, has_change=bool(last.change))}")
     for view in views:
         if view.pending_interaction:
             say(
@@ -41,10 +41,10 @@ def show_status(invocation: Invocation, report: StatusReport) -> None:
 
 
 def _status_row(view: ExecutionView | RunningView) -> Phrase:
-    look = STATUSES.get(view.status, STATUSES["failed"])
-    state = "waiting" if view.pending_interaction else look.word
+    badge = STATUSES.get(view.status, STATUSES["failed"])
+    state = "waiting" if view.pending_interaction else badge.word
     if isinstance(view, ExecutionView):
         state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
     role = ROLES[view.role].short
     who: Phrase = [(view.id, "muted"), (role, "strong"), (model_name(view.model or ""), "muted")]
-    return [*who, (state, look.tone), (view.title or "", "plain")]
+    return [*who, (state, badge.tone), (view.title or "", "plain")]

@@ -21,7 +21,7 @@ from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import (
     STATUSES,
-    check_look,
+    check_badge,
     contender_facts,
     count,
     price,
@@ -122,7 +122,7 @@ def show_plan(plan: Plan) -> None:
 
 
 def show_result(invocation: Invocation, result: Result) -> None:
-    _show_account(result)
+    _show_summary(result)
     _show_next_steps(invocation, result)
 
 
@@ -130,9 +130,9 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
     ids = [each.execution_metadata.execution_id for each in job.executions]
     # Each judge comes straight after the writer that it speaks of.
     for result in sorted(job.executions, key=lambda each: ids.index(_subject(each))):
-        _show_account(result)
-    look, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
-    show([Paragraph(), Paragraph(f"Job {look.word}{spent}", "strong", look.sign, look.tone)])
+        _show_summary(result)
+    badge, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
+    show([Paragraph(), Paragraph(f"Job {badge.word}{spent}", "strong", badge.sign, badge.tone)])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
     if job.candidates:
         say("")
@@ -163,13 +163,13 @@ def show_diff(diff: Diff) -> None:
     show(diff_blocks(diff, None, [], split=False))
 
 
-def _show_account(result: Result) -> None:
+def _show_summary(result: Result) -> None:
     show([Paragraph(), *result_blocks(result)])
     for check in result.execution_metadata.verification or ():
-        look = check_look(check)
+        badge = check_badge(check)
         blocks = [
             Paragraph(
-                f"{look.word}: {check.command or check.summary}", "plain", look.sign, look.tone
+                f"{badge.word}: {check.command or check.summary}", "plain", badge.sign, badge.tone
             )
         ]
         if check.status == "failed" or check.cannot_run:

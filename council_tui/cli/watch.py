@@ -20,7 +20,7 @@ from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.core.store.json_lines import LineReader
 from council_tui.core.store.paths import locate
 from council_tui.core.store.streams import any_event
-from council_tui.render.watch import Panel, plain_lines
+from council_tui.render.watch import PanelStyle, plain_lines
 
 commands = typer.Typer()
 
@@ -68,7 +68,7 @@ def watch(
     is_panel = not invocation.json and (
         style == "panel" or (style == "auto" and sys.stdout.isatty())
     )
-    panel = Panel(max_lines)
+    panel = PanelStyle(max_lines)
 
     def show(lines: Sequence[_Line]) -> None:
         if invocation.json:

@@ -23,14 +23,14 @@ _log = logging.getLogger("council")
 
 
 @dataclass(frozen=True)
-class Site:
+class ListenSettings:
     host: str
     port: int
     path: str
     admission: Admission
 
 
-async def serve_http(council: Council, server: Server[None], site: Site) -> None:
+async def serve_http(council: Council, server: Server[None], settings: ListenSettings) -> None:
     async def health(_: object) -> Response:
         members = await council.panel.members()
         ready = sum(not each.problem for each in members)
@@ -39,16 +39,16 @@ async def serve_http(council: Council, server: Server[None], site: Site) -> None
         return JSONResponse(report | counts, 200 if ready else 503)
 
     app = server.streamable_http_app(
-        streamable_http_path=site.path,
+        streamable_http_path=settings.path,
         stateless_http=True,
         max_request_body_size=MOST_REQUEST_BYTES,
         # The SDK's own checks know only localhost. `_guarded` takes their place.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         custom_starlette_routes=[Route("/healthz", health)],
     )
-    for_browsers = CORSMiddleware(_measured(app), sorted(site.admission.origins), ["*"], ["*"])
+    for_browsers = CORSMiddleware(_measured(app), sorted(settings.admission.origins), ["*"], ["*"])
     config = uvicorn.Config(
-        _guarded(for_browsers, site.admission),
+        _guarded(for_browsers, settings.admission),
         proxy_headers=False,
         server_header=False,
         log_config=None,
@@ -56,29 +56,33 @@ async def serve_http(council: Council, server: Server[None], site: Site) -> None
         ws="none",
         timeout_graceful_shutdown=3,
     )
-    with _listening(site) as listener:
+    with _listening(settings) as listener:
         host, port = listener.getsockname()[:2]
         _log.info(
             "Serving the panel at http://%s:%s%s",
             f"[{host}]" if ":" in host else host,
             port,
-            site.path,
+            settings.path,
         )
         await uvicorn.Server(config).serve([listener])
 
 
-def _listening(site: Site) -> socket.socket:
+def _listening(settings: ListenSettings) -> socket.socket:
     try:
-        family, *_, place = socket.getaddrinfo(site.host, site.port, type=socket.SOCK_STREAM)[0]
+        family, *_, place = socket.getaddrinfo(
+            settings.host, settings.port, type=socket.SOCK_STREAM
+        )[0]
         address = address_of(str(place[0]))
-        if not (site.admission.allowed or (address and address.is_loopback)):
+        if not (settings.admission.allowed or (address and address.is_loopback)):
             raise ConfigError(
-                f"On {site.host}, others could spend your keys. Say who may, as in --allow private."
+                f"On {settings.host}, others could spend your keys. "
+                "Say who may, as in --allow private."
             )
         return socket.create_server(place, family=family, dualstack_ipv6=place[0] == "::")
     except (OSError, UnicodeError) as error:
         raise ConfigError(
-            f"Council cannot listen on {site.host}:{site.port}: {error}. Change --host or --port."
+            f"Council cannot listen on {settings.host}:{settings.port}: {error}. "
+            "Change --host or --port."
         ) from None
 
 

@@ -31,7 +31,7 @@ class Block:
         raise NotImplementedError
 
 
-def inked(phrase: Phrase, palette: Palette) -> Line:
+def styled(phrase: Phrase, palette: Palette) -> Line:
     return [span(text, palette[tone]) for text, tone in phrase]
 
 
@@ -72,8 +72,8 @@ class Entry(Block):
         return " ".join([*(text for text, _ in (*self.left, *self.right)), self.note])
 
     def rows(self, width: int, palette: Palette) -> list[Row]:
-        right = [*inked(self.right, palette), Segment(" ")] if self.right else []
-        line = fit(inked(self.left, palette), width, right)
+        right = [*styled(self.right, palette), Segment(" ")] if self.right else []
+        line = fit(styled(self.left, palette), width, right)
         note = wrap([span(self.note, palette.muted)], width, [Segment("  ")]) if self.note else []
         return [Row(line, text_of(line).rstrip()), *note]
 
@@ -106,7 +106,7 @@ class Shaded(Block):
         bar, fill = Segment("▌", palette[self.tone]), palette.shade
         title = [span(self.name, palette.strong), span(f" {self.subject}")]
         fold = ("▾" if self.unfolded else "▸") if self.folds and self.output.strip() else " "
-        right = [*inked(self.outcome, palette), Segment(f" {fold}", palette.muted)]
+        right = [*styled(self.outcome, palette), Segment(f" {fold}", palette.muted)]
         rows = [Row(fit([bar, *title], width, right, fill), text_of(title), 1)]
         if self.unfolded:
             if "…" in text_of(rows[0].segments):

@@ -9,7 +9,7 @@ from rich.style import Style
 
 from council_tui.core import Diff, FileDiff, LeftOut, LineComment
 from council_tui.core.domain.diffs import SUBMODULE_MODE
-from council_tui.render.blocks import Block, Phrase, inked
+from council_tui.render.blocks import Block, Phrase, styled
 from council_tui.render.cells import Row, fit, revealed, span, text_of, wrap
 from council_tui.render.figures import line_counts
 from council_tui.render.hunks import HunkLines, Pair
@@ -51,10 +51,10 @@ class FileHeading(Part):
         file = self.file
         name = file.path if file.path == file.old_path else f"{file.old_path} → {file.path}"
         title = [span(revealed(name).replace("\n", "␊"), palette.strong), Segment("  ")]
-        title += inked([(describe(file), "muted"), *file_counts(file)], palette)
+        title += styled([(describe(file), "muted"), *file_counts(file)], palette)
         if self.left_out and file.is_left_out(self.left_out):
             title.append(Segment("  left out", palette.warning))
-        box = inked(file_box(file, self.left_out), palette)
+        box = styled(file_box(file, self.left_out), palette)
         return wrap(title, width, box, fill=palette.shade)
 
 
@@ -65,7 +65,7 @@ class HunkHeading(Part):
         place = f"@@ {number + 1} of {len(self.file.hunks)} "
         heading = revealed(self.file.hunks[number].heading.rstrip())
         box = _box(self.is_out) if self.left_out else []
-        left = inked([*box, (place, "accent"), (heading, "muted")], palette)
+        left = styled([*box, (place, "accent"), (heading, "muted")], palette)
         right = [Segment("left out ", palette.warning)] if self.is_out else []
         return [Row(fit(left, width, right), heading, width)]
 

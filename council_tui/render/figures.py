@@ -17,44 +17,44 @@ if TYPE_CHECKING:
     from council_tui.core import Contender, RosterEntry, Today
 
 
-class Look(NamedTuple):
+class Badge(NamedTuple):
     sign: str
     word: str
     tone: Tone
 
 
-STATUSES: dict[str, Look] = {
-    "running": Look("▶", "working", "accent"),
-    "success": Look("✓", "done", "good"),
-    "partial": Look("◐", "partial", "warning"),
-    "failed": Look("✗", "failed", "bad"),
-    "aborted": Look("■", "aborted", "muted"),
+STATUSES: dict[str, Badge] = {
+    "running": Badge("▶", "working", "accent"),
+    "success": Badge("✓", "done", "good"),
+    "partial": Badge("◐", "partial", "warning"),
+    "failed": Badge("✗", "failed", "bad"),
+    "aborted": Badge("■", "aborted", "muted"),
 }
 CHECKS = {
-    "passed": Look("✓", "check passed", "good"),
-    "failed": Look("✗", "check failed", "bad"),
-    "not-run": Look("○", "unchecked", "warning"),
+    "passed": Badge("✓", "check passed", "good"),
+    "failed": Badge("✗", "check failed", "bad"),
+    "not-run": Badge("○", "unchecked", "warning"),
 }
 _EFFECTS = {"fixed": " (fixed)", "broke": " (broke)", "already-failing": " (as before)"}
 
 
-def look_of(work: Run | Job) -> Look:
+def badge_of(work: Run | Job) -> Badge:
     if isinstance(work, Run) and work.live:
         if work.pending_interaction:
-            return Look("◆", "waiting on you", "warning")
+            return Badge("◆", "waiting on you", "warning")
         if work.awaits_budget:
-            return Look("◌", "waiting for budget", "warning")
-        return Look("▶", work.phase, "accent")
+            return Badge("◌", "waiting for budget", "warning")
+        return Badge("▶", work.phase, "accent")
     if isinstance(work, Run) and work.result and work.result.verdict == "reject":
-        return Look("✗", "rejects", "bad")
+        return Badge("✗", "rejects", "bad")
     if isinstance(work, Run) and work.status == "success" and work.change and work.change.flags:
-        return Look("!", f"changed {_flagged(work.change.flags)[-1]}", "warning")
-    return Look("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
+        return Badge("!", f"changed {_flagged(work.change.flags)[-1]}", "warning")
+    return Badge("✗", "interrupted", "bad") if work.interrupted else STATUSES[work.status]
 
 
-def check_look(check: Evidence | None) -> Look:
+def check_badge(check: Evidence | None) -> Badge:
     if check and check.cannot_run:
-        return Look("!", "tests cannot run", "warning")
+        return Badge("!", "tests cannot run", "warning")
     return CHECKS[check.status if check else "not-run"]
 
 
@@ -138,12 +138,12 @@ def line_counts(added: int, removed: int) -> Phrase:
 def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
     if change is None:
         return []
-    look, files = check_look(change.current_check), f"{plural(len(change.files), 'file')} "
-    word = look.word + _EFFECTS.get(change.effect or "", "")
+    badge, files = check_badge(change.current_check), f"{plural(len(change.files), 'file')} "
+    word = badge.word + _EFFECTS.get(change.effect or "", "")
     return [
         (files, "plain"),
         *line_counts(change.added, change.removed),
-        (f"  {look.sign} {word}", look.tone),
+        (f"  {badge.sign} {word}", badge.tone),
         (_flag_words(change.flags), "warning"),
         ("  ✗ rejected" if rejected else "", "bad"),
     ]
@@ -162,10 +162,10 @@ def contender_facts(contender: Contender) -> Phrase:
     ending = "interrupted" if contender.interrupted else STATUSES[contender.status].word
     if not contender.files:
         return [("○ no change", "muted"), (f"  {ending}" * (ending != "done"), "warning")]
-    look, verdict = CHECKS[contender.check], contender.verdict
+    badge, verdict = CHECKS[contender.check], contender.verdict
     is_explained = ending == "done" or (ending == "partial" and contender.check == "failed")
     return [
-        (f"{look.sign} {look.word}", look.tone),
+        (f"{badge.sign} {badge.word}", badge.tone),
         ("" if is_explained else f"  {ending}", "warning"),
         (_flag_words(contender.flags), "warning"),
         ("  ✗ rejected" * (verdict == "reject"), "bad"),
@@ -174,8 +174,8 @@ def contender_facts(contender: Contender) -> Phrase:
 
 
 def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
-    look, role = look_of(run), f"{ROLES[run.role].short:<9}"
-    left: Phrase = [(number, "muted"), (f"{look.sign} ", look.tone), (role, "plain")]
+    badge, role = badge_of(run), f"{ROLES[run.role].short:<9}"
+    left: Phrase = [(number, "muted"), (f"{badge.sign} ", badge.tone), (role, "plain")]
     if run.pending_interaction:
         return Entry([*left, ("waiting", "warning")], value=value)
     subject: Phrase = [(f"on {judging}", "muted")] if judging else []

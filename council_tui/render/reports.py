@@ -9,7 +9,7 @@ from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
-from council_tui.render.figures import STATUSES, Look, check_look, look_of, model_name
+from council_tui.render.figures import STATUSES, Badge, badge_of, check_badge, model_name
 from council_tui.render.palette import Tone
 from council_tui.render.router import cost_blocks
 from council_tui.render.transcript import Markdown, warning_block
@@ -22,7 +22,7 @@ _MOODS: dict[str, tuple[str, Tone]] = {
 }
 # Makes a block of a text, a sign and the sign's tone.
 Writer = Callable[[str, str, Tone], Block]
-_VERDICTS = {"approve": Look("✓", "approves", "good"), "reject": Look("✗", "rejects", "bad")}
+_VERDICTS = {"approve": Badge("✓", "approves", "good"), "reject": Badge("✗", "rejects", "bad")}
 
 
 def task_blocks(run: Run) -> list[Block]:
@@ -45,9 +45,9 @@ def state_blocks(run: Run) -> list[Block]:
         if run.pending_interaction:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
     if run.result:
-        look = look_of(run)
+        badge = badge_of(run)
         write = _writer(run.result)
-        blocks.append(write(_summary(run.result), look.sign, look.tone))
+        blocks.append(write(_summary(run.result), badge.sign, badge.tone))
         blocks += _remarks(run.result, write)
     return blocks
 
@@ -97,9 +97,9 @@ def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
 
 def result_blocks(result: Result, *, markdown: bool = False) -> list[Block]:
     write = _writer(result) if markdown else _literal
-    look = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
+    badge = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
     who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
-    heading = Entry([*who, (f"  {look.sign} {look.word}", look.tone)])
+    heading = Entry([*who, (f"  {badge.sign} {badge.word}", badge.tone)])
     claims = [
         Paragraph(f"claims {each.status}: {each.command or each.summary or 'tests'}", "muted", "“")
         for each in result.tests or ()
@@ -112,13 +112,13 @@ def observation_blocks(observations: Sequence[Observation]) -> list[Block]:
 
 
 def check_block(check: Evidence | None, otherwise: str) -> Block:
-    look = check_look(check)
+    badge = check_badge(check)
     if check is None:
-        return Paragraph(otherwise, look.tone, look.sign)
-    outcome = [(f"{look.sign} {'cannot run' if check.cannot_run else check.status}", look.tone)]
+        return Paragraph(otherwise, badge.tone, badge.sign)
+    outcome = [(f"{badge.sign} {'cannot run' if check.cannot_run else check.status}", badge.tone)]
     output = "\n".join(filter(None, [check.output_tail, check.summary]))
-    is_open = look.tone == "bad" or bool(check.cannot_run)
-    return Shaded("check", check.command or "", output, outcome, look.tone, is_open)
+    is_open = badge.tone == "bad" or bool(check.cannot_run)
+    return Shaded("check", check.command or "", output, outcome, badge.tone, is_open)
 
 
 def _summary(result: Result) -> str:

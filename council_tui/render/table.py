@@ -57,8 +57,8 @@ class Table(Block):
         self.body.append([*cells[:last], " | ".join(cells[last:])])
 
     def rows(self, width: int, palette: Palette) -> list[Row]:
-        heading = [_inked(text, palette.strong, palette) for text in self.heading]
-        body = [[_inked(text, palette.plain, palette) for text in cells] for cells in self.body]
+        heading = [_styled(text, palette.strong, palette) for text in self.heading]
+        body = [[_styled(text, palette.plain, palette) for text in cells] for cells in self.body]
         wanted = [
             max(2, *(width_of(text_of(line)) for cell in column for line in cell))
             for column in zip(heading, *body, strict=True)
@@ -96,7 +96,7 @@ def _cells(line: str) -> list[str]:
     return [cell.strip().replace("\\|", "|") for cell in cells]
 
 
-def _inked(text: str, style: Style, palette: Palette) -> Cell:
+def _styled(text: str, style: Style, palette: Palette) -> Cell:
     return [inline(line.strip(), style, palette) for line in _BREAK.split(text)]
 
 

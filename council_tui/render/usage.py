@@ -7,7 +7,7 @@ from council_tui.core import UsageReport
 from council_tui.core.domain.text import money, plural
 from council_tui.core.limits.spending import Spend
 from council_tui.core.limits.token_caps import ProviderLimits
-from council_tui.render.blocks import Block, Entry, Paragraph, inked
+from council_tui.render.blocks import Block, Entry, Paragraph, styled
 from council_tui.render.cells import Row, fit, span, text_of
 from council_tui.render.figures import count, role_name, spent_today
 from council_tui.render.palette import Palette, Tone
@@ -38,11 +38,11 @@ class _Chart(Block):
             marks = (_EIGHTHS[max(0, min(8, height - row * 8))] for height in heights)
             bars = "".join((mark * max(1, each - 1)).ljust(each) for mark in marks)
             label = top if row == _CHART_ROWS - 1 else " " * 8
-            lines.append(inked([(f"{label} ", "muted"), (bars, "accent")], palette))
+            lines.append(styled([(f"{label} ", "muted"), (bars, "accent")], palette))
         first, last = days[0][0][5:], days[-1][0][5:]
         span_width = each * len(days) - (each > 1)
         axis = f"{first} ".ljust(span_width - 6, "─") + f" {last}" if span_width > 12 else last
-        lines.append(inked([(" " * 9 + axis, "muted")], palette))
+        lines.append(styled([(" " * 9 + axis, "muted")], palette))
         return [Row(fit(line, width), text_of(line)) for line in lines]
 
 
@@ -66,7 +66,7 @@ class _Line(Block):
         bar_width = max(0, room - name_width - 1)
         filled = max(1, round(min(1, self.share) * bar_width)) if self.share else 0
         rest = "" if self.share is None else "·" * (bar_width - filled)
-        bar = inked([(" " + "━" * filled, self.bar_tone), (rest, "muted")], palette)
+        bar = styled([(" " + "━" * filled, self.bar_tone), (rest, "muted")], palette)
         line = fit([span(self.name, palette[self.tone])], name_width) + fit(bar, room - name_width)
         line.append(span(self.figures, palette["plain" if self.share is not None else "muted"]))
         return [Row(fit(line, width), text_of(line))]

@@ -77,7 +77,7 @@ def _ending(event: events.Ended) -> str:
     return f"{how}: {event.status}{why} in {round(event.duration_ms / 1000)}s"
 
 
-class Panel:
+class PanelStyle:
     """What is printed cannot be redrawn, so a block is handed over once it is whole."""
 
     def __init__(self, max_lines: int) -> None:
@@ -99,8 +99,8 @@ class Panel:
             if isinstance(event, events.Started):
                 blocks.append(Entry([(event.role, "strong"), (f" {event.model or ''}", "muted")]))
             elif isinstance(event, events.Ended):
-                look = STATUSES[event.status]
-                blocks.append(Paragraph(_ending(event), "plain", look.sign, look.tone))
+                badge = STATUSES[event.status]
+                blocks.append(Paragraph(_ending(event), "plain", badge.sign, badge.tone))
         return blocks + self._glimpse()
 
     def close(self) -> list[Block]:

@@ -8,7 +8,7 @@ from council_tui.core.domain.sandbox import withheld_things
 from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import Row, index_at, revealed, width_of
-from council_tui.render.figures import check_look, clock, count
+from council_tui.render.figures import check_badge, clock, count
 from council_tui.render.palette import Palette
 
 SOURCES = {
@@ -44,13 +44,13 @@ def base_line(check: BaseCheck) -> Paragraph | None:
         return Paragraph(check.problem, "plain", "!", "warning")
     if (result := check.result) is None:
         return None
-    look = check_look(result)
+    badge = check_badge(result)
     if result.cannot_run:
-        return Paragraph(f"{result.summary}{check.reminder}", "warning", look.sign)
+        return Paragraph(f"{result.summary}{check.reminder}", "warning", badge.sign)
     took = f" ({clock(ms)})" if (ms := result.duration_ms or 0) >= _WORTH_TIMING_MS else ""
     reminder = check.reminder if result.status == "failed" else ""
     return Paragraph(
-        f"On the base, {outcome_of(result)}{took}.{reminder}", "plain", look.sign, look.tone
+        f"On the base, {outcome_of(result)}{took}.{reminder}", "plain", badge.sign, badge.tone
     )
 
 

@@ -23,7 +23,7 @@ from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.home.screen import HomeScreen
 from council_tui.tui.pages.page import OpenCompare, OpenReview, Page
-from council_tui.tui.questions.alerts import Attention
+from council_tui.tui.questions.alerts import Alerts
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.state.drafts import TaskDraft
 from council_tui.tui.terminal.keyboard import Keyboard
@@ -48,15 +48,15 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     def __init__(
         self, council: Council, suggestion: JobRequest | None = None, label: str = ""
     ) -> None:
-        """With a `suggestion`, the composition menu opens with it filled in."""
+        """With a `suggestion`, the new-task dialog opens with it filled in."""
         super().__init__(ansi_color="NO_COLOR" in os.environ)
         self.animation_level = "none"
         self.context = Context(self, council, label)
-        self.attention = Attention(self.context, self._set_terminal_title)
+        self.alerts = Alerts(self.context, self._set_terminal_title)
         self.keyboard = Keyboard(self, super().on_event)
         self.home = HomeScreen(self.context)
         self._suggestion, self._dirty = suggestion, asyncio.Event()
-        self._cramped = self.hung_up = False
+        self._too_small = self.hung_up = False
         self._told: list[str] = []
         self._preferences = Preferences(council.data_directory)
         for theme in THEMES:
@@ -69,9 +69,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     def get_driver_class(self) -> type[Driver]:
         if sys.platform == "win32":
             return super().get_driver_class()
-        from council_tui.tui.terminal.driver import OutlivingDriver
+        from council_tui.tui.terminal.driver import HangUpSafeDriver
 
-        return OutlivingDriver
+        return HangUpSafeDriver
 
     def on_mount(self) -> None:
         if sys.platform != "win32" and not self.is_headless:
@@ -80,7 +80,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             loop.add_signal_handler(signal.SIGHUP, self._hang_up)
             # Ctrl+C only becomes a signal while an editor has the terminal, and is meant for it.
             loop.add_signal_handler(
-                signal.SIGINT, lambda: None if self.context.away else self.exit()
+                signal.SIGINT, lambda: None if self.context.is_suspended else self.exit()
             )
         self._write("\x1b[22;2t")
 
@@ -99,18 +99,21 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self._write("\x1b]2;\a\x1b[23;2t")
 
     def on_app_focus(self) -> None:
-        restart(self, self.home.look_around)
+        restart(self, self.home.refresh_readiness)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self.attention.key_pressed()
+            self.alerts.key_pressed()
             self.keyboard.pending.put_nowait(event)
         else:
             await super().on_event(event)
 
     def on_resize(self, event: events.Resize) -> None:
-        was_cramped, self._cramped = self._cramped, event.size.width < 60 or event.size.height < 20
-        if self._cramped and not was_cramped:
+        was_too_small, self._too_small = (
+            self._too_small,
+            event.size.width < 60 or event.size.height < 20,
+        )
+        if self._too_small and not was_too_small:
             self.notify("Council needs 80x24 to show everything.", severity="warning")
 
     def on_open_review(self, asked: OpenReview) -> None:
@@ -121,7 +124,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
     def on_open_compare(self, asked: OpenCompare) -> None:
         from council_tui.tui.review.compare_screen import CompareScreen
 
-        job = self.context.board.contest_of(asked.run)
+        job = self.context.run_list.contest_of(asked.run)
         if job and not isinstance(self.screen, CompareScreen):
             self.push_screen(CompareScreen(self.context, job))
 
@@ -130,10 +133,10 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             return isinstance(self.screen, Page) and self.screen.PLACE != "Panel"
         if action == "palette":
             return isinstance(self.screen, Page)
-        return bool(self.attention.unanswered) if action == "answer" else True
+        return bool(self.alerts.unanswered) if action == "answer" else True
 
     def action_answer(self) -> None:
-        self.attention.ask(self.attention.unanswered[0])
+        self.alerts.ask(self.alerts.unanswered[0])
 
     def action_debates(self) -> None:
         from council_tui.tui.panel.screen import choose_earlier
@@ -195,7 +198,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             self.notify(note, severity="warning")
         self._told = recovery.notes
         if recovery.interrupted:
-            self.context.board.recall(recovery.interrupted)
+            self.context.run_list.recall(recovery.interrupted)
             self._dirty.set()
         for run in recovery.interrupted[:3]:
             self.notify(f"{run.interruption_notice} b follows up.", severity="warning")
@@ -205,23 +208,23 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         while True:
             await self._recover()
             # Nor does an edit of the settings, which may change the check of a waiting change.
-            if waiting := [run for run in self.context.board.runs.values() if run.awaits_review]:
+            if waiting := [run for run in self.context.run_list.runs.values() if run.awaits_review]:
                 await self.context.council.changes.refresh_checks(waiting)
             await asyncio.sleep(_RECOVERY_SECONDS)
 
     async def _welcome(self) -> None:
-        found = await self.home.look_around()
+        readiness = await self.home.refresh_readiness()
         if not self.is_headless:
             # What is loaded by now lives for good, so collections need not visit it.
             gc.freeze()
-        if found.roster == [] or not found.recording_chosen:
+        if readiness.roster == [] or not readiness.recording_chosen:
             from council_tui.tui.setup import first_run
 
-            if found.roster == [] and not await first_run.offer_models(self.context):
+            if readiness.roster == [] and not await first_run.offer_models(self.context):
                 self.exit("demo")
                 return
-            found = await self.home.look_around()
-            if found.roster and not found.recording_chosen:
+            readiness = await self.home.refresh_readiness()
+            if readiness.roster and not readiness.recording_chosen:
                 await first_run.ask_about_recording(self.context)
         if offer := self._suggestion:
             self.context.task_draft = TaskDraft(
@@ -233,7 +236,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         is_first = True
         async with aclosing(self.context.council.runs.watch()) as updates:
             async for update in updates:
-                self.context.board.apply(update)
+                self.context.run_list.apply(update)
                 self._dirty.set()
                 if is_first:
                     is_first = False
@@ -246,17 +249,17 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         could_answer = False
         while await self._dirty.wait():
             self._dirty.clear()
-            if not self.context.away:
+            if not self.context.is_suspended:
                 self.context.changed.publish(None)
-                self.attention.update()
-                if could_answer != (could_answer := bool(self.attention.unanswered)):
+                self.alerts.update()
+                if could_answer != (could_answer := bool(self.alerts.unanswered)):
                     self.refresh_bindings()
             await asyncio.sleep(_PAINT_SECONDS)
 
     def _tick(self) -> None:
         """Clocks run, and a question that was held back gets another chance."""
-        if self.context.board.live:
-            self.context.board.revision += 1
+        if self.context.run_list.live:
+            self.context.run_list.revision += 1
             self._dirty.set()
 
     def _set_terminal_title(self, title: str) -> None:

@@ -6,7 +6,7 @@ from textual.containers import Horizontal
 from council_tui.core import Job, Run
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import cost, look_of, seat_entry
+from council_tui.render.figures import badge_of, cost, seat_entry
 from council_tui.tui.actions import bindings
 from council_tui.tui.experts.control import explain_seat
 from council_tui.tui.experts.transcript_pane import TranscriptPane
@@ -32,9 +32,9 @@ class HistoryScreen(Page):
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self._body, KeyBar())
 
-    def board_changed(self) -> None:
-        works = self.board.history()
-        self.top_bar.show([(plural(len(works), "job"), "muted")], self.tally())
+    def runs_changed(self) -> None:
+        works = self.run_list.history()
+        self.top_bar.show([(plural(len(works), "job"), "muted")], self.activity())
         blocks = [block for work in works for block in self._blocks(work)]
         self._list.show(blocks or [Paragraph("Nothing has run here yet.", "muted")])
         self._list.select(self._list.value or next(iter(self._list.values), None))
@@ -49,15 +49,15 @@ class HistoryScreen(Page):
         if action == "review":
             return (
                 run is not None
-                and (writer := self.board.writer_of(run)) is not None
+                and (writer := self.run_list.writer_of(run)) is not None
                 and not writer.live
             )
         if action == "compare":
-            return run is not None and self.board.contest_of(run) is not None
+            return run is not None and self.run_list.contest_of(run) is not None
         if action == "why":
             return run is not None and bool(run.standings)
         if action == "send_back":
-            return run is not None and not self.board.work_of(run).live
+            return run is not None and not self.run_list.work_of(run).live
         return action != "zoom" or run is not None
 
     def on_menu_highlighted(self) -> None:
@@ -68,12 +68,12 @@ class HistoryScreen(Page):
             self._pane.focus()
 
     def action_review(self) -> None:
-        if self._pane and (writer := self.board.writer_of(self._pane.run)):
+        if self._pane and (writer := self.run_list.writer_of(self._pane.run)):
             self.open_review(writer)
 
     def action_send_back(self) -> None:
         if self._pane:
-            follow_up(self, self.board.writer_of(self._pane.run) or self._pane.run)
+            follow_up(self, self.run_list.writer_of(self._pane.run) or self._pane.run)
 
     def action_compare(self) -> None:
         if self._pane:
@@ -88,7 +88,7 @@ class HistoryScreen(Page):
         self.on_menu_chosen()
 
     def _open(self) -> None:
-        if (run := self.board.runs.get(self._list.value or "")) is None:
+        if (run := self.run_list.runs.get(self._list.value or "")) is None:
             return
         if self._pane is None or self._pane.run.id != run.id:
             if self._pane:
@@ -99,15 +99,15 @@ class HistoryScreen(Page):
         self._pane.update(run)
 
     def _blocks(self, work: Run | Job) -> list[Block]:
-        runs, look = self.board.runs_of(work), look_of(work)
+        runs, badge = self.run_list.runs_of(work), badge_of(work)
         chosen = work.change if isinstance(work, Job) else None
         changed = next((run for run in runs if run.change and chosen in (None, run.id)), None)
-        fate = changed.change.fate if changed and changed.change else look.word
+        fate = changed.change.fate if changed and changed.change else badge.word
         fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
         when = work.started_at.astimezone().strftime("%b %d %H:%M")
         spent: Phrase = [(cost(runs), "muted")]
         return [
-            Entry([(f"{look.sign} ", look.tone), (work.title, "strong")], spent),
-            Entry([(f"  {when} ", "muted"), (fate, look.tone)]),
+            Entry([(f"{badge.sign} ", badge.tone), (work.title, "strong")], spent),
+            Entry([(f"  {when} ", "muted"), (fate, badge.tone)]),
             *(seat_entry(run, "  ", run.id) for run in runs),
         ]

@@ -13,8 +13,8 @@ class _Quit(Choice):
 
 def quit_or_ask(context: Context) -> None:
     app, losses = context.app, [Paragraph(loss) for loss in _losses(context)]
-    if context.landing:
-        context.landing.cancel()
+    if context.merge_task:
+        context.merge_task.cancel()
     elif not losses:
         app.exit()
     elif not isinstance(app.screen, _Quit):
@@ -23,17 +23,17 @@ def quit_or_ask(context: Context) -> None:
 
 
 def _losses(context: Context) -> list[str]:
-    board, owned, losses = context.board, context.council.owned_ids, []
+    run_list, owned, losses = context.run_list, context.council.owned_ids, []
     if context.calibrating:
         losses.append("Quitting stops a calibration, and saves nothing of it.")
-    if any(id in board.runs or id in board.jobs for id in owned) or (owned and not losses):
-        experts = plural(max(1, sum(run.id in owned for run in board.live)), "live expert")
+    if any(id in run_list.runs or id in run_list.jobs for id in owned) or (owned and not losses):
+        experts = plural(max(1, sum(run.id in owned for run in run_list.live)), "live expert")
         losses.append(f"Quitting aborts {experts}. Work so far is kept.")
     if context.panel.live:
         losses.append("Quitting stops the panel's round. Finished answers are kept.")
     dialogs = (each for each in context.app.screen_stack if isinstance(each, Dialog))
     losses += [f"Quitting drops {each.unsaved}." for each in dialogs if each.unsaved]
-    settled = {id for id, run in board.runs.items() if run.change and run.change.fate != "ready"}
+    settled = {id for id, run in run_list.runs.items() if run.change and run.change.fate != "ready"}
     drafts = [draft for id, draft in context.review_drafts.items() if id not in settled]
     if comments := sum(len(draft.comments) for draft in drafts):
         losses.append(f"Quitting drops {plural(comments, 'review comment')} not yet sent back.")

@@ -24,17 +24,17 @@ class UsageScreen(Page):
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, self._report, KeyBar())
 
-    def board_changed(self) -> None:
-        self.top_bar.show([("every workspace", "muted")], self.tally())
+    def runs_changed(self) -> None:
+        self.top_bar.show([("every workspace", "muted")], self.activity())
         # The clocks tick every second. Only spending, or a run's end, can change the report.
-        counted = self._days, self.context.today, len(self.board.live)
+        counted = self._days, self.context.today, len(self.run_list.live)
         if counted != self._counted:
             self._counted = counted
             restart(self, self._count)
 
     def action_period(self) -> None:
         self._days = _PERIODS[(_PERIODS.index(self._days) + 1) % len(_PERIODS)]
-        self.board_changed()
+        self.runs_changed()
 
     async def _count(self) -> None:
         with self.context.refusals("Usage cannot be shown"):

@@ -42,11 +42,11 @@ class WorkspaceScreen(Page):
         yield Grid(self._result, self._list, self._instructions, self._sandbox, id="body")
         yield KeyBar()
 
-    def board_changed(self) -> None:
-        self.top_bar.show([(self.context.council.workspace.name, "muted")], self.tally())
+    def runs_changed(self) -> None:
+        self.top_bar.show([(self.context.council.workspace.name, "muted")], self.activity())
         # The clocks tick every second. A job learns the base's result as it warns or moves on.
-        jobs = [(job.id, len(job.warnings)) for job in self.board.jobs.values() if job.live]
-        seen = jobs, [(run.id, run.phase) for run in self.board.live]
+        jobs = [(job.id, len(job.warnings)) for job in self.run_list.jobs.values() if job.live]
+        seen = jobs, [(run.id, run.phase) for run in self.run_list.live]
         if seen != self._seen:
             self._seen = seen
             restart(self, self._load)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from council_tui.core.store.streams import any_event
 from council_tui.render.cells import text_of, width_of
 from council_tui.render.palette import DARK, Palette
-from council_tui.render.watch import Panel, plain_lines
+from council_tui.render.watch import PanelStyle, plain_lines
 from tests.support.scripts import finish, in_order
 from tests.support.settings import configure, save
 
@@ -136,7 +136,7 @@ _EVENT = st.builds(
 
 @given(st.lists(_EVENT, max_size=12), st.integers(20, 60))
 def test_no_field_brings_a_control_character_or_breaks_the_width(events, width):
-    panel = Panel(3)
+    panel = PanelStyle(3)
     blocks = [block for event in events for block in panel.feed([event])] + panel.close()
     rows = [text_of(row.segments) for block in blocks for row in block.rows(width, Palette(DARK))]
     plain = [line for event in events for line in plain_lines(event, 3, 20)]
@@ -150,6 +150,6 @@ def test_the_panel_prints_each_piece_of_prose_once_however_it_arrives(size):
     said = [
         {"kind": "assistant_text", "text": text[at : at + size]} for at in range(0, len(text), size)
     ]
-    panel = Panel(3)
+    panel = PanelStyle(3)
     blocks = [b for event in said for b in panel.feed([any_event(json.dumps(event).encode())])]
     assert [block.text for block in blocks + panel.close()] == ["One two.", "", "x = 1", "End"]

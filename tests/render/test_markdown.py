@@ -6,7 +6,7 @@ from council_tui.render.cells import text_of
 from council_tui.render.palette import DARK, Palette
 from council_tui.render.reports import result_blocks
 from council_tui.render.transcript import Markdown, prose
-from council_tui.render.watch import Panel
+from council_tui.render.watch import PanelStyle
 
 TABLE = (
     "| Way | Cost | Note |\n|---|--:|---|\n| `a \\| b` | 1 | 精确 and **quick** to do |\n| c | 20 |"
@@ -60,7 +60,7 @@ def test_bars_that_make_no_table_are_left_alone():
 
 
 def test_a_watcher_prints_a_streamed_table_once_it_is_whole():
-    text, panel, printed = f"x | y\n{TABLE}\n\n{TABLE}", Panel(3), []
+    text, panel, printed = f"x | y\n{TABLE}\n\n{TABLE}", PanelStyle(3), []
     for letter in text:
         printed += shown(panel.feed([events.AssistantText(text=letter)]))
     assert printed + shown(panel.close()) == shown(prose(text))

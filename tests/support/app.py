@@ -9,7 +9,7 @@ from textual import events
 from textual._context import visible_screen_stack
 
 from council_tui.tui.app import CouncilApp
-from council_tui.tui.questions.dialog import Question
+from council_tui.tui.questions.dialog import QuestionDialog
 from tests.support.waiting import until
 
 SMALL, LARGE = (80, 24), (200, 50)
@@ -55,7 +55,9 @@ class User:
 
     async def see_question(self, text):
         await self.see(text, "esc later")
-        await until(lambda: isinstance(self.app.screen, Question) and self.app.screen.listening)
+        await until(
+            lambda: isinstance(self.app.screen, QuestionDialog) and self.app.screen.accepts_keys
+        )
 
     def place_of(self, text):
         y, row = next((y, row) for y, row in enumerate(self.rows) if text in row)
@@ -114,6 +116,6 @@ class User:
 async def using(council, size=SMALL, **options):
     app = CouncilApp(council, **options)
     async with app.run_test(size=size, notifications=True) as pilot:
-        await until(lambda: app.home.found.roster is not None or app.home.found.problem)
+        await until(lambda: app.home.readiness.roster is not None or app.home.readiness.problem)
         await pilot.pause()
         yield User(pilot)

@@ -39,6 +39,6 @@ async def test_the_whole_demo_by_keyboard_ends_in_a_merged_commit():
         assert "to_integral_value(ROUND_HALF_EVEN)" in shop.read("money.py")
         assert shop.git("status", "--porcelain") == ""
         assert subprocess.run(tests, cwd=shop.path, capture_output=True).returncode == 0
-        summaries = [run.result.summary for run in user.app.context.board.runs.values()]
+        summaries = [run.result.summary for run in user.app.context.run_list.runs.values()]
         assert any("Add the cart, with coupons" in summary for summary in summaries)
     assert not shop.path.exists()

@@ -103,7 +103,7 @@ def matches(request, snap_compare, repo, monkeypatch, confined):
         return is_same
 
     monkeypatch.setattr(record, "datetime", _Frozen)
-    monkeypatch.setattr(dialog, "DEAF_SECONDS", 0)
+    monkeypatch.setattr(dialog, "IGNORE_KEYS_SECONDS", 0)
     with monkeypatch.context() as zone:
         zone.setenv("TZ", "UTC")
         time.tzset()

@@ -27,7 +27,7 @@ async def send_message(context: Context, run: Run, text: str) -> None:
 
 
 async def abort(context: Context, run: Run) -> None:
-    work, role = context.board.work_of(run), ROLES[run.role].short
+    work, role = context.run_list.work_of(run), ROLES[run.role].short
     options = [option(run.id, f"Abort the {role}"), option("", "Let it work")]
     if isinstance(work, Job):
         options[0] = option(work.id, f"Abort the {role} and the rest of its job")
@@ -45,6 +45,6 @@ def explain_seat(context: Context, run: Run) -> None:
 
 def _who(context: Context, run: Run) -> Block:
     """Racers share a role and a task, and the dialog hides which pane has the focus."""
-    number = context.board.numbers.get(run.id)
+    number = context.run_list.numbers.get(run.id)
     pane = f"pane {number} · " if number else ""
     return Entry([(run.title, "strong")], [(pane + model_of(run), "muted")])

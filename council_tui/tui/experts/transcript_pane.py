@@ -5,7 +5,7 @@ import time
 from council_tui.core import Council, Run
 from council_tui.core.domain.roles import ROLES
 from council_tui.render.blocks import Paragraph, Phrase, Shaded
-from council_tui.render.figures import clock, cost, look_of, model_of
+from council_tui.render.figures import badge_of, clock, cost, model_of
 from council_tui.render.reports import state_blocks, task_blocks
 from council_tui.render.transcript import Transcript
 from council_tui.tui.widgets.reader import Reader
@@ -38,12 +38,12 @@ class TranscriptPane(Reader):
                 self.read()
             if self.caught_up and (earlier or self._state):
                 self._present()
-        look = look_of(run)
+        badge = badge_of(run)
         facts = [model_of(run), cost([run]), clock(run.worked_ms or run.elapsed_ms)]
-        state = [] if look.word == "working" else [(f" · {look.word}", look.tone)]
+        state = [] if badge.word == "working" else [(f" · {badge.word}", badge.tone)]
         heading: Phrase = [
             (f"{number} " if number else "", "muted"),
-            (f"{look.sign} ", look.tone),
+            (f"{badge.sign} ", badge.tone),
             (ROLES[run.role].short, "strong"),
             *state,
             ("".join(f" · {fact}" for fact in facts if fact), "muted"),

@@ -8,24 +8,24 @@ from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import change_facts
 from council_tui.tui.actions import PLACES
-from council_tui.tui.home.readiness import Surroundings
-from council_tui.tui.state.run_list import Board
+from council_tui.tui.home.readiness import Readiness
+from council_tui.tui.state.run_list import RunList
 
 
 def notice_blocks(
-    board: Board, ready: Sequence[Run], overlaps: Sequence[Overlap], found: Surroundings
+    run_list: RunList, ready: Sequence[Run], overlaps: Sequence[Overlap], readiness: Readiness
 ) -> list[Block]:
     """One entry for each kind, valued "answer:", "warnings:", "workspace:" or "review:ID"."""
     blocks: list[Block] = []
-    if waiting := board.waiting:
-        who = listing(_names(waiting, board), 2)
+    if waiting := run_list.waiting:
+        who = listing(_names(waiting, run_list), 2)
         asked = waiting[0].pending_interaction
         question = asked.request.headline if asked else ""
         left: Phrase = [(f"◆ Waiting on you: {who}  ", "warning"), (question, "plain")]
         blocks.append(Entry(left, [("a answers", "accent")], "answer:"))
     if overlaps:
-        first, runs = overlaps[0], board.runs
-        names = _names([runs[id] for id in first.execution_ids if id in runs], board)
+        first, runs = overlaps[0], run_list.runs
+        names = _names([runs[id] for id in first.execution_ids if id in runs], run_list)
         *others, last = ["you"] * first.with_user + names or ["an expert"]
         both = f"{', '.join(others)} and {last}" if others else last
         blocks.append(
@@ -33,43 +33,47 @@ def notice_blocks(
         )
     if ready:
         run = ready[0]
-        facts = [*change_facts(run.change, rejected=board.is_rejected(run)), *_more(ready)]
+        facts = [*change_facts(run.change, rejected=run_list.is_rejected(run)), *_more(ready)]
         state: Phrase = [
             ("Interrupted: ", "warning")
-            if board.work_of(run).interrupted
+            if run_list.work_of(run).interrupted
             else ("Ready for review: ", "accent")
         ]
         title: Phrase = [*state, (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
-    if untestable := list(board.untestable.values()):
+    if untestable := list(run_list.untestable.values()):
         headline, _, remedy = untestable[0].partition(". ")
         left = [(f"! {headline}", "warning")]
         blocks.append(Entry(left, [("i shows the workspace", "accent")], "workspace:", remedy))
-    if found.problem and board.experts:
-        blocks.append(Entry([(f"✗ {found.problem}", "bad")], value="warnings:"))
-    elif found.warnings and board.experts:
-        left = [(f"! {' '.join(found.warnings[0].split())}", "warning")]
-        blocks.append(Entry(left, [*_more(found.warnings), (" W shows", "accent")], "warnings:"))
+    if readiness.problem and run_list.experts:
+        blocks.append(Entry([(f"✗ {readiness.problem}", "bad")], value="warnings:"))
+    elif readiness.warnings and run_list.experts:
+        left = [(f"! {' '.join(readiness.warnings[0].split())}", "warning")]
+        blocks.append(
+            Entry(left, [*_more(readiness.warnings), (" W shows", "accent")], "warnings:")
+        )
     return blocks
 
 
-def idle_blocks(found: Surroundings) -> list[Block]:
+def idle_blocks(readiness: Readiness) -> list[Block]:
     blocks: list[Block] = [Paragraph(), Paragraph("No expert is at work.", "strong"), Paragraph()]
-    if found.problem:
+    if readiness.problem:
         mend = "Council carries on as soon as this is mended."
-        blocks += [Paragraph(found.problem, "plain", "✗", "bad"), Paragraph(mend, "muted", " ")]
+        blocks += [Paragraph(readiness.problem, "plain", "✗", "bad"), Paragraph(mend, "muted", " ")]
         blocks.append(Paragraph())
-    cannot_write = [f"Experts can only read: {found.write_obstacle}"] * bool(found.write_obstacle)
-    for warning in (*cannot_write, *found.warnings):
+    cannot_write = [f"Experts can only read: {readiness.write_obstacle}"] * bool(
+        readiness.write_obstacle
+    )
+    for warning in (*cannot_write, *readiness.warnings):
         blocks += [Paragraph(warning, "plain", "!", "warning"), Paragraph()]
     wanted = ("new_task", "history", "usage", "workspace", "add_models", "help")
     hints = (each for each in (*PLACES["Council"], *PLACES["Anywhere"]) if each.name in wanted)
     return blocks + [Paragraph(each.help, "muted", f"{each.key} ", "accent") for each in hints]
 
 
-def _names(runs: Sequence[Run], board: Board) -> list[str]:
+def _names(runs: Sequence[Run], run_list: RunList) -> list[str]:
     """Each role once, with its panes' numbers. Work that has left the panes is only counted."""
-    numbers, by_role = board.numbers, dict[str, list[int]]()
+    numbers, by_role = run_list.numbers, dict[str, list[int]]()
     for run in (run for run in runs if run.id in numbers):
         by_role.setdefault(ROLES[run.role].short, []).append(numbers[run.id])
     names = [

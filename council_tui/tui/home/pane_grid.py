@@ -37,20 +37,20 @@ def on_show(
     Among equals, nobody is swapped out.
     """
 
-    def claim(run: Run) -> tuple[float, ...]:
+    def priority(run: Run) -> tuple[float, ...]:
         is_new = newest is not None and newest in (run.id, run.job_id)
         latest = run.finished_at.timestamp() if run.finished_at else -run.started_at.timestamp()
         asks = bool(run.pending_interaction)
         return run.id == chosen, asks, run.live, is_new, run.id in shown, latest
 
-    kept = {run.id for run in sorted(experts, key=claim, reverse=True)[:room]}
+    kept = {run.id for run in sorted(experts, key=priority, reverse=True)[:room]}
     return [run for run in experts if run.id in kept]
 
 
-class Stage(Widget):
+class PaneGrid(Widget):
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self.context, self._board = context, context.board
+        self.context, self._run_list = context, context.run_list
         self._panes: dict[str, TranscriptPane] = {}
         self._shown: list[str] = []
         self._columns = 0
@@ -58,10 +58,10 @@ class Stage(Widget):
         self._zoomed = False
         # The expert that the user went to, who stays on show.
         self._chosen: str | None = None
-        # The work that the user last started, which has the stage until they go elsewhere.
+        # The work that the user last started, which stays on show until they go elsewhere.
         self._newest: str | None = None
         # The pane that the keyboard was last moved to from here.
-        self._led: TranscriptPane | None = None
+        self._auto_focused: TranscriptPane | None = None
         # Shown while there is no expert.
         self.empty = Pane("")
 
@@ -79,12 +79,12 @@ class Stage(Widget):
 
     def go_to(self, execution_id: str | None) -> None:
         self._chosen = execution_id
-        self.seat()
+        self.update_panes()
         if execution_id in self._panes:
             self._panes[execution_id].focus()
 
     def turn(self, step: int) -> None:
-        ids = [run.id for run in self._board.experts]
+        ids = [run.id for run in self._run_list.experts]
         if ids and (expert := self.expert):
             at = ids.index(expert.id) if expert.id in ids else 0
             self.go_to(ids[(at + step) % len(ids)])
@@ -98,8 +98,12 @@ class Stage(Widget):
             if self._panes[id].caught_up:
                 self._panes[id].read()
 
-    def seat(self) -> None:
-        experts, numbers, focused = self._board.experts, self._board.numbers, self.screen.focused
+    def update_panes(self) -> None:
+        experts, numbers, focused = (
+            self._run_list.experts,
+            self._run_list.numbers,
+            self.screen.focused,
+        )
         room = 1 if self._zoomed else capacity(self.size)
         if self._newest != self.context.last_started:
             self._newest, self._chosen = self.context.last_started, None
@@ -133,16 +137,18 @@ class Stage(Widget):
         if runs and (focused is None or _is_transcript(focused)):
             # The keyboard follows the work, until the user takes it somewhere.
             holder = {focused.run.id} if focused else set()
-            self._led = self._panes[on_show(runs, 1, self._chosen, holder, self._newest)[0].id]
-            if self._led is not focused:
-                self._led.focus()
+            self._auto_focused = self._panes[
+                on_show(runs, 1, self._chosen, holder, self._newest)[0].id
+            ]
+            if self._auto_focused is not focused:
+                self._auto_focused.focus()
 
     def on_resize(self) -> None:
-        self.seat()
+        self.update_panes()
 
     def on_descendant_focus(self, event: events.DescendantFocus) -> None:
         pane = event.widget
-        by_user = pane is not self._led and pane.has_focus and self.screen.is_active
+        by_user = pane is not self._auto_focused and pane.has_focus and self.screen.is_active
         if _is_transcript(pane) and by_user:
             self._chosen = pane.run.id
 
@@ -164,6 +170,6 @@ def _is_transcript(widget: Widget | None) -> "TypeGuard[TranscriptPane]":
     """By its place, so that the first frame need not wait for the class to load."""
     return (
         widget is not None
-        and isinstance(stage := widget.parent, Stage)
-        and widget is not stage.empty
+        and isinstance(grid := widget.parent, PaneGrid)
+        and widget is not grid.empty
     )

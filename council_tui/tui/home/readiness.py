@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Surroundings:
+class Readiness:
     checkout: Checkout = field(default_factory=Checkout)
     # None until it has been read, and while it cannot be.
     roster: list[RosterEntry] | None = None
@@ -27,20 +27,20 @@ class Surroundings:
     today: Today | None = None
 
 
-async def survey(council: Council, checkout: Checkout | None = None) -> Surroundings:
+async def read_readiness(council: Council, checkout: Checkout | None = None) -> Readiness:
     """Without a `checkout`, git is asked too."""
-    found = Surroundings(checkout or await council.checkout())
+    readiness = Readiness(checkout or await council.checkout())
     try:
         security = council.setup.config().security
-        found.recording_chosen = security.observability.chosen
-        found.roster, found.today = await council.roster(), await council.spending.today()
-        found.warnings = council.setup.roster_warnings()
+        readiness.recording_chosen = security.observability.chosen
+        readiness.roster, readiness.today = await council.roster(), await council.spending.today()
+        readiness.warnings = council.setup.roster_warnings()
         sandbox = await council.sandbox()
-        found.is_unconfined = not (sandbox.active or sandbox.obstacle)
-        found.to_agree_to = sandbox.exposure if sandbox.needs_consent else None
+        readiness.is_unconfined = not (sandbox.active or sandbox.obstacle)
+        readiness.to_agree_to = sandbox.exposure if sandbox.needs_consent else None
         if sandbox.mode == "auto" and sandbox.warning:
-            found.warnings = [*found.warnings, sandbox.warning]
-        found.write_obstacle = council.routing.write_obstacle(found.checkout)
+            readiness.warnings = [*readiness.warnings, sandbox.warning]
+        readiness.write_obstacle = council.routing.write_obstacle(readiness.checkout)
     except (CouncilError, OSError) as error:
-        found.problem = council.redact(str(error))
-    return found
+        readiness.problem = council.redact(str(error))
+    return readiness

@@ -10,8 +10,8 @@ from council_tui.core import Checkout, CouncilError, Overlap, Run
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings
 from council_tui.tui.home.notices import idle_blocks, notice_blocks
-from council_tui.tui.home.pane_grid import Stage
-from council_tui.tui.home.readiness import Surroundings, survey
+from council_tui.tui.home.pane_grid import PaneGrid
+from council_tui.tui.home.readiness import Readiness, read_readiness
 from council_tui.tui.home.sidebar import council_blocks, roster_blocks
 from council_tui.tui.pages.page import Page
 from council_tui.tui.state.context import Context, restart
@@ -28,10 +28,10 @@ class HomeScreen(Page):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.found = Surroundings()
+        self.readiness = Readiness()
         self._overlaps: list[Overlap] = []
         self._roster, self._seats = Menu("Roster", id="roster"), Menu("Council", id="council")
-        self._stage, self._notices = Stage(context), Menu(id="notices")
+        self._grid, self._notices = PaneGrid(context), Menu(id="notices")
         self._notices.can_focus = False
         self._can: dict[str, bool] = {}
         self._undoing = False
@@ -40,51 +40,53 @@ class HomeScreen(Page):
         yield self.top_bar
         with Horizontal(id="body"):
             yield Vertical(self._roster, self._seats, id="sidebar")
-            yield self._stage
+            yield self._grid
         yield self._notices
         yield KeyBar()
 
     def on_mount(self) -> None:
         self.set_interval(_RECHECK_SECONDS, self._schedule_recheck)
 
-    async def look_around(self, checkout: Checkout | None = None) -> Surroundings:
-        found = await survey(self.context.council, checkout)
+    async def refresh_readiness(self, checkout: Checkout | None = None) -> Readiness:
+        readiness = await read_readiness(self.context.council, checkout)
         if checkout:
             # A newer one may have been read meanwhile.
-            found = replace(found, checkout=self.found.checkout)
-        self.found, context = found, self.context
-        self._stage.empty.show(idle_blocks(found))
-        if found.today != context.today and not context.away:
-            context.today = found.today
+            readiness = replace(readiness, checkout=self.readiness.checkout)
+        self.readiness, context = readiness, self.context
+        self._grid.empty.show(idle_blocks(readiness))
+        if readiness.today != context.today and not context.is_suspended:
+            context.today = readiness.today
             context.announce()
-        self.board_changed()
-        return found
+        self.runs_changed()
+        return readiness
 
-    def board_changed(self) -> None:
-        found, folder = self.found, self.context.council.workspace
+    def runs_changed(self) -> None:
+        readiness, folder = self.readiness, self.context.council.workspace
         home = Path.home()
         place = f"~/{folder.relative_to(home)}" if home in folder.parents else folder.name
-        branch = found.checkout.branch or (found.checkout.head or "")[:8]
-        exposed = "! no sandbox  " if found.is_unconfined else ""
+        branch = readiness.checkout.branch or (readiness.checkout.head or "")[:8]
+        exposed = "! no sandbox  " if readiness.is_unconfined else ""
         self.top_bar.show(
-            [(f"{place}  ", "muted"), (branch, "accent")], [(exposed, "warning"), *self.tally()]
+            [(f"{place}  ", "muted"), (branch, "accent")], [(exposed, "warning"), *self.activity()]
         )
-        if found.roster is not None:
-            self._roster.show(roster_blocks(found.roster, self.board, self.context.calibrating))
-        self._seats.show(council_blocks(self.board))
-        self._stage.seat()
+        if readiness.roster is not None:
+            self._roster.show(
+                roster_blocks(readiness.roster, self.run_list, self.context.calibrating)
+            )
+        self._seats.show(council_blocks(self.run_list))
+        self._grid.update_panes()
         self._offer_actions()
 
     def streams_grew(self) -> None:
-        self._stage.read()
+        self._grid.read()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return self._can.get(action, True)
 
     def on_screen_resume(self) -> None:
-        if self.found.roster is not None:
+        if self.readiness.roster is not None:
             # The branch may have changed meanwhile, and not every terminal reports focus.
-            restart(self, self.look_around)
+            restart(self, self.refresh_readiness)
         self._offer_actions()
 
     def on_descendant_focus(self) -> None:
@@ -98,7 +100,7 @@ class HomeScreen(Page):
 
         kind, _, id = event.value.partition(":")
         if event.menu is self._roster:
-            entry = next(e for e in self.found.roster or () if e.model.key == event.value)
+            entry = next(e for e in self.readiness.roster or () if e.model.key == event.value)
             if entry.model.virtual:
                 self.action_router()
             else:
@@ -108,9 +110,9 @@ class HomeScreen(Page):
         elif kind == "workspace":
             self.action_workspace()
         elif kind == "expert":
-            self._stage.go_to(id)
+            self._grid.go_to(id)
         elif kind == "review":
-            self.open_review(self.board.runs[id])
+            self.open_review(self.run_list.runs[id])
         else:
             self.call_next(self.app.run_action, "answer")
 
@@ -119,10 +121,12 @@ class HomeScreen(Page):
 
         # Opened before the next key is read, so that typing ahead is never taken for commands.
         with self.context.refusals("No task can start"):
-            if self.found.problem:
-                raise CouncilError(self.found.problem)
-            router = next((e.model.key for e in self.found.roster or () if e.model.virtual), None)
-            open_new_task(self.context, router, self.found.to_agree_to)
+            if self.readiness.problem:
+                raise CouncilError(self.readiness.problem)
+            router = next(
+                (e.model.key for e in self.readiness.roster or () if e.model.virtual), None
+            )
+            open_new_task(self.context, router, self.readiness.to_agree_to)
 
     def action_ask_panel(self) -> None:
         from council_tui.tui.panel.ask_dialog import AskDialog
@@ -143,25 +147,25 @@ class HomeScreen(Page):
     def action_steer(self) -> None:
         from council_tui.tui.experts.control import steer
 
-        if expert := self._stage.expert:
+        if expert := self._grid.expert:
             self.context.attempt("The message was not sent", steer(self.context, expert))
 
     def action_abort(self) -> None:
         from council_tui.tui.experts.control import abort
 
-        if expert := self._stage.expert:
+        if expert := self._grid.expert:
             self.context.attempt("It was not aborted", abort(self.context, expert))
 
     def action_send_back(self) -> None:
         from council_tui.tui.review.follow_up import follow_up
 
-        if expert := self._stage.expert:
-            follow_up(self, self.board.writer_of(expert) or expert)
+        if expert := self._grid.expert:
+            follow_up(self, self.run_list.writer_of(expert) or expert)
 
     def action_why(self) -> None:
         from council_tui.tui.experts.control import explain_seat
 
-        if expert := self._stage.expert:
+        if expert := self._grid.expert:
             explain_seat(self.context, expert)
 
     def action_usage(self) -> None:
@@ -177,21 +181,21 @@ class HomeScreen(Page):
     def action_warnings(self) -> None:
         from council_tui.tui.dialogs.choice import Choice
 
-        texts = filter(None, [self.found.problem, *self.found.warnings])
+        texts = filter(None, [self.readiness.problem, *self.readiness.warnings])
         self.app.push_screen(
             Choice("Warnings", [Paragraph(t, "plain", "!", "warning") for t in texts])
         )
 
     def action_turn(self, step: int) -> None:
-        self._stage.turn(step)
+        self._grid.turn(step)
 
     def action_jump(self, number: int) -> None:
-        if id := next((id for id, each in self.board.numbers.items() if each == number), None):
-            self._stage.go_to(id)
+        if id := next((id for id, each in self.run_list.numbers.items() if each == number), None):
+            self._grid.go_to(id)
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")
-        self._stage.zoom(self.has_class("-zoomed"))
+        self._grid.zoom(self.has_class("-zoomed"))
 
     def action_history(self) -> None:
         from council_tui.tui.history import HistoryScreen
@@ -217,7 +221,7 @@ class HomeScreen(Page):
             from council_tui.tui.setup.first_run import add_provider
 
             await add_provider(self.context)
-            await self.look_around()
+            await self.refresh_readiness()
 
         self.context.attempt("No model was added", add())
 
@@ -233,23 +237,23 @@ class HomeScreen(Page):
 
     def _ready(self) -> list[Run]:
         """The changes to review, the focused expert's first."""
-        own = self.board.writer_of(expert) if (expert := self._stage.expert) else None
-        return sorted(self.board.ready, key=lambda run: run is not own)
+        own = self.run_list.writer_of(expert) if (expert := self._grid.expert) else None
+        return sorted(self.run_list.ready, key=lambda run: run is not own)
 
     def _in_a_contest(self) -> Run | None:
-        runs = filter(None, [self._stage.expert, *self._ready()[:1]])
-        return next((run for run in runs if self.board.contest_of(run)), None)
+        runs = filter(None, [self._grid.expert, *self._ready()[:1]])
+        return next((run for run in runs if self.run_list.contest_of(run)), None)
 
     def _offer_actions(self) -> None:
-        expert, board, ready = self._stage.expert, self.board, self._ready()
-        self._notices.show(notice_blocks(board, ready, self._overlaps, self.found))
+        expert, run_list, ready = self._grid.expert, self.run_list, self._ready()
+        self._notices.show(notice_blocks(run_list, ready, self._overlaps, self.readiness))
         can = {"abort": expert is not None and expert.live, "review": bool(ready)}
         can["steer"] = expert is not None and expert.live and expert.phase != "checking"
-        can["send_back"] = expert is not None and not board.work_of(expert).live
+        can["send_back"] = expert is not None and not run_list.work_of(expert).live
         can["why"] = expert is not None and bool(expert.standings)
-        can["warnings"] = bool(self.found.problem or self.found.warnings)
+        can["warnings"] = bool(self.readiness.problem or self.readiness.warnings)
         can["compare"] = self._in_a_contest() is not None
-        can["turn"] = len(board.experts) > 1
+        can["turn"] = len(run_list.experts) > 1
         can["zoom"] = expert is not None or self.has_class("-zoomed")
         can["undo"] = self.context.last_decided is not None
         if can != self._can:
@@ -257,13 +261,13 @@ class HomeScreen(Page):
             self.refresh_bindings()
 
     def _schedule_recheck(self) -> None:
-        is_surveyed = self.found.roster is not None or self.found.problem
-        if is_surveyed and not any(worker.name == "_recheck" for worker in self.workers):
+        is_read = self.readiness.roster is not None or self.readiness.problem
+        if is_read and not any(worker.name == "_recheck" for worker in self.workers):
             restart(self, self._recheck)
 
     async def _recheck(self) -> None:
         """Edited files, other workspaces' spending and lapsed markers send Council no event."""
-        if self._overlaps or any(run.files_changed_so_far for run in self.board.live):
-            runs = [*self.board.live, *self.board.ready]
+        if self._overlaps or any(run.files_changed_so_far for run in self.run_list.live):
+            runs = [*self.run_list.live, *self.run_list.ready]
             self._overlaps = await self.context.council.changes.overlaps(runs)
-        await self.look_around(self.found.checkout)
+        await self.refresh_readiness(self.readiness.checkout)

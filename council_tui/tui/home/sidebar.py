@@ -12,13 +12,13 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import (
-    check_look,
+    check_badge,
     cost_within,
     model_name,
     price,
     seat_entry,
 )
-from council_tui.tui.state.run_list import Board
+from council_tui.tui.state.run_list import RunList
 
 if TYPE_CHECKING:
     from council_tui.core import RosterEntry
@@ -27,9 +27,9 @@ _READY_LISTED = 50
 
 
 def roster_blocks(
-    roster: Sequence[RosterEntry], board: Board, calibrating: Mapping[str, str]
+    roster: Sequence[RosterEntry], run_list: RunList, calibrating: Mapping[str, str]
 ) -> list[Block]:
-    busy = {key for run in board.live for key in (run.model, run.routed_model)}
+    busy = {key for run in run_list.live for key in (run.model, run.routed_model)}
     names = [model_name(entry.model.key) for entry in roster]
     counts = Counter(names)
     blocks: list[Block] = []
@@ -53,33 +53,33 @@ def roster_blocks(
     return blocks or [Paragraph("No models. A adds one.", "muted")]
 
 
-def council_blocks(board: Board) -> list[Block]:
+def council_blocks(run_list: RunList) -> list[Block]:
     """Items are valued "expert:ID" or "review:ID"."""
-    numbers = board.numbers
+    numbers = run_list.numbers
     blocks: list[Block] = []
-    for work in board.current:
+    for work in run_list.current:
         host: Phrase = [] if work.host == "app" else [(f" {work.host}", "accent")]
-        blocks += [Entry([(work.title, "strong")], host), *_seats(work, board, numbers)]
+        blocks += [Entry([(work.title, "strong")], host), *_seats(work, run_list, numbers)]
         if (isinstance(work, Job) or work.budget_usd) and (
-            spent := cost_within(board.runs_of(work), work.budget_usd)
+            spent := cost_within(run_list.runs_of(work), work.budget_usd)
         ):
             is_paused = isinstance(work, Job) and work.live and work.paused
             blocks.append(Entry([("  paused" if is_paused else "", "warning")], [(spent, "muted")]))
         blocks.append(Paragraph())
-    if ready := board.ready:
+    if ready := run_list.ready:
         blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
     for run in ready[:_READY_LISTED]:
-        look = check_look(run.change.current_check if run.change else None)
-        title: Phrase = [(f"{look.sign} ", look.tone), (run.title, "plain")]
+        badge = check_badge(run.change.current_check if run.change else None)
+        title: Phrase = [(f"{badge.sign} ", badge.tone), (run.title, "plain")]
         blocks.append(Entry(title, value=f"review:{run.id}"))
     return blocks or [Paragraph("Nobody is seated.", "muted")]
 
 
-def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Block]:
+def _seats(work: Run | Job, run_list: RunList, numbers: Mapping[str, int]) -> list[Block]:
     rivals = numbers if isinstance(work, Job) and work.contest else {}
     blocks: list[Block] = [
         seat_entry(run, f"{numbers[run.id]} ", f"expert:{run.id}", rivals.get(run.judged or ""))
-        for run in board.runs_of(work)
+        for run in run_list.runs_of(work)
     ]
     if isinstance(work, Job):
         blocks += [
@@ -88,7 +88,7 @@ def _seats(work: Run | Job, board: Board, numbers: Mapping[str, int]) -> list[Bl
                 note="waiting for a slot" if seat.waiting and work.live else "",
             )
             for seat in work.seats
-            if seat.execution_id not in board.runs
+            if seat.execution_id not in run_list.runs
         ]
         blocks += [Paragraph(warning, "muted", "!", "warning") for warning in work.warnings]
     return blocks

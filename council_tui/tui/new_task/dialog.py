@@ -31,13 +31,13 @@ def open_new_task(context: Context, router: str | None, exposure: str | None) ->
     consent = SandboxConsent(context)
 
     def show() -> None:
-        context.app.push_screen(Composer(context, router, consent))
+        context.app.push_screen(NewTaskDialog(context, router, consent))
 
     if not consent.holds_up(exposure, show):
         show()
 
 
-class Composer(Dialog[str]):
+class NewTaskDialog(Dialog[str]):
     """Closes with the id of the job that it started."""
 
     BINDINGS = bindings("New task")

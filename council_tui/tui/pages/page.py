@@ -32,7 +32,7 @@ class Page(Screen[None]):
 
     def __init__(self, context: Context) -> None:
         super().__init__()
-        self.context, self.board = context, context.board
+        self.context, self.run_list = context, context.run_list
         self.top_bar = TopBar(self.PLACE, context.label)
         self._revision = -1
 
@@ -40,15 +40,15 @@ class Page(Screen[None]):
         self.context.changed.subscribe(self, self._follow, immediate=True)
         self._follow(None)
 
-    def board_changed(self) -> None:
+    def runs_changed(self) -> None:
         raise NotImplementedError
 
     def streams_grew(self) -> None:
         """Called at the painting rate while any expert is writing."""
 
-    def tally(self) -> Phrase:
-        waiting = len(self.board.waiting)
-        working = len(self.board.live) - waiting
+    def activity(self) -> Phrase:
+        waiting = len(self.run_list.waiting)
+        working = len(self.run_list.live) - waiting
         return [
             ("panel at work  " if self.context.panel.live else "", "accent"),
             (f"{working} working  " if working else "", "accent"),
@@ -77,7 +77,7 @@ class Page(Screen[None]):
 
     def _follow(self, _: None) -> None:
         if self.is_current:
-            if self._revision != self.board.revision:
-                self._revision = self.board.revision
-                self.board_changed()
+            if self._revision != self.run_list.revision:
+                self._revision = self.run_list.revision
+                self.runs_changed()
             self.streams_grew()

@@ -20,7 +20,7 @@ from council_tui.tui.state.panel_state import OpenDebate, Vote
 Call = Callable[[Callable[[PanelProgress], None]], Awaitable[Debate]]
 
 
-def carry_on(context: Context, opened: OpenDebate, call: Call) -> asyncio.Future[None]:
+def start_call(context: Context, opened: OpenDebate, call: Call) -> asyncio.Future[None]:
     """The future ends as the first request is sent, or with the refusal that came instead."""
     begun = asyncio.get_running_loop().create_future()
 
@@ -60,7 +60,9 @@ async def begin(
     """None if the user chose not to send what looks secret."""
     opened = OpenDebate(budget_usd=request.budget_usd, subject=subject)
     try:
-        await carry_on(context, opened, lambda watch: context.council.panel.debate(request, watch))
+        await start_call(
+            context, opened, lambda watch: context.council.panel.debate(request, watch)
+        )
     except SecretMaterialError as error:
         text = [Paragraph(context.explain(error), "plain", "!", "warning")]
         options = [option("", "Do not send it"), option("yes", "Send it to every member")]

@@ -27,13 +27,13 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import Choice
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.pages.columns import ColumnsPage
-from council_tui.tui.panel.calls import Call, begin, carry_on
+from council_tui.tui.panel.calls import Call, begin, start_call
 from council_tui.tui.state.context import Context
 from council_tui.tui.state.panel_state import OpenDebate
 from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.reader import Reader
-from council_tui.tui.widgets.viewport import Spot
+from council_tui.tui.widgets.viewport import Position
 
 _PAINT_SECONDS = 0.1
 
@@ -54,7 +54,7 @@ class AnswerPane(Reader):
             self._said, self.cursor, self.viewport.top = said, None, None
         self.FOLLOWS = is_writing
         if not is_writing:
-            self.viewport.top = self.viewport.top or Spot(0, 0)
+            self.viewport.top = self.viewport.top or Position(0, 0)
         draft = progress.draft(voice.letter) if progress and is_writing else ""
         remark = progress.remarks.get(voice.letter) if progress and is_writing else ""
         if (shown := (said.text, said.failure, draft, remark)) != self._shown:
@@ -109,7 +109,7 @@ class DebateScreen(ColumnsPage):
     def on_unmount(self) -> None:
         self.opened.is_shown = False
 
-    def board_changed(self) -> None:
+    def runs_changed(self) -> None:
         count = len(self._spoken)
         if more := [AnswerPane() for _ in range(count - len(self._panes))]:
             self._panes += more
@@ -135,7 +135,7 @@ class DebateScreen(ColumnsPage):
         last = debate.rounds[-1].number
         number = last if self._round is None else debate.rounds[self._round].number
         cost = money(debate.cost_usd) + " + $?" * debate.unpriced
-        waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
+        waiting = f"  ◆ {len(self.run_list.waiting)} waiting" if self.run_list.waiting else ""
         facts: Phrase = [
             ("steelman  " * opened.with_steelman, "warning"),
             (f"round {number}" + f" of {last}" * (number != last), "accent"),
@@ -162,7 +162,7 @@ class DebateScreen(ColumnsPage):
         last = len(self.debate.rounds) - 1
         index = max(0, (last if self._round is None else self._round) + step)
         self._round = index if index < last else None
-        self.board_changed()
+        self.runs_changed()
 
     def action_next_round(self) -> None:
         request = ReviseRequest(
@@ -205,7 +205,7 @@ class DebateScreen(ColumnsPage):
                 self.opened.debate = await self.context.council.panel.add_guest(key, guest)
                 del unsent[key]
                 self._round = None
-                self.board_changed()
+                self.runs_changed()
                 self.action_jump(len(self.columns))
 
         self.context.attempt("Your answer was not added", add())
@@ -219,12 +219,12 @@ class DebateScreen(ColumnsPage):
 
     def _paint(self) -> None:
         if self.opened.call:
-            self.board_changed()
+            self.runs_changed()
 
     def _call(self, call: Call) -> None:
         self._round = None
-        self.context.attempt("The panel was not asked", carry_on(self.context, self.opened, call))
-        self.board_changed()
+        self.context.attempt("The panel was not asked", start_call(self.context, self.opened, call))
+        self.runs_changed()
 
 
 async def export(context: Context, debate: Debate) -> None:

@@ -13,13 +13,13 @@ from council_tui.tui.widgets.pane import Pane
 _PAUSE_SECONDS = 0.7
 
 
-class Attention:
+class Alerts:
     def __init__(self, context: Context, set_title: Callable[[str], None]) -> None:
         self._context, self._set_title = context, set_title
         self._title = ""
         self._last_key = 0.0
         # What the bell has rung for. None until the first update, which is old news.
-        self._rung: set[object] | None = None
+        self._alerted: set[object] | None = None
         # The questions that have been put to the user, who may have left them for later.
         self._offered: set[object] = set()
         self._answered: set[object] = set()
@@ -29,21 +29,23 @@ class Attention:
 
     @property
     def unanswered(self) -> list[Run]:
-        return [run for run in self._context.board.waiting if _question(run) not in self._answered]
+        return [
+            run for run in self._context.run_list.waiting if _question(run) not in self._answered
+        ]
 
     def update(self) -> None:
-        context, waiting, ready = self._context, self.unanswered, self._context.board.ready
-        untestable = context.board.untestable
+        context, waiting, ready = self._context, self.unanswered, self._context.run_list.ready
+        untestable = context.run_list.untestable
         needs = {*map(_question, waiting), *(run.id for run in ready), *untestable}
-        if self._rung is None:
-            self._rung = {run.id for run in ready}
-        if needs - self._rung:
+        if self._alerted is None:
+            self._alerted = {run.id for run in ready}
+        if needs - self._alerted:
             context.app.bell()
         # The main screen says it under the panes.
         if len(context.app.screen_stack) > 1:
-            for id in untestable.keys() - self._rung:
+            for id in untestable.keys() - self._alerted:
                 context.app.notify(untestable[id], severity="warning")
-        self._rung |= needs
+        self._alerted |= needs
         counts = (len(waiting), "◆ {} waiting"), (len(ready), "{} to review")
         name = f"Council · {one_line(context.council.workspace.name, 40)}"
         title = " · ".join([*(text.format(count) for count, text in counts if count), name])
@@ -56,7 +58,7 @@ class Attention:
 
     def ask(self, run: Run) -> None:
         from council_tui.tui.experts.control import send_message
-        from council_tui.tui.questions.dialog import Question
+        from council_tui.tui.questions.dialog import QuestionDialog
 
         if (asked := run.pending_interaction) is None:
             return
@@ -74,7 +76,7 @@ class Attention:
                 self._last_key = 0
 
         self._offered.add(_question(run))
-        self._context.app.push_screen(Question(self._context, run, asked), closed)
+        self._context.app.push_screen(QuestionDialog(self._context, run, asked), closed)
 
     async def _send(self, run: Run, answer: Answer, round: int) -> None:
         try:

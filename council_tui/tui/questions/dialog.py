@@ -25,7 +25,7 @@ from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.reader import Reader
 
 # A key pressed this soon was meant for whatever was on screen before.
-DEAF_SECONDS = 0.3
+IGNORE_KEYS_SECONDS = 0.3
 _OTHER = "other"
 _OVER = "That question was answered elsewhere, or its expert moved on."
 # From the style sheet: the text's width, and the rows of the frame and of the field.
@@ -37,7 +37,7 @@ _SCOPES = (
 )
 
 
-class Question(Dialog[Answer | str]):
+class QuestionDialog(Dialog[Answer | str]):
     """Nothing is selected at first, so a stray Enter answers nothing.
 
     Closes with an answer or, if the question ended while one was being typed, with that text.
@@ -78,8 +78,8 @@ class Question(Dialog[Answer | str]):
         self._other.display = False
 
     @property
-    def listening(self) -> bool:
-        return time.monotonic() - self._opened >= DEAF_SECONDS
+    def accepts_keys(self) -> bool:
+        return time.monotonic() - self._opened >= IGNORE_KEYS_SECONDS
 
     def body(self) -> ComposeResult:
         yield self._text
@@ -110,13 +110,13 @@ class Question(Dialog[Answer | str]):
         return action != "vote" or (is_a_choice and not has_voted)
 
     def action_vote(self) -> None:
-        if self.listening and isinstance(self.asked.request, DecisionRequest):
+        if self.accepts_keys and isinstance(self.asked.request, DecisionRequest):
             start_vote(self.context, self._key, self._run, self.asked.request)
             self._follow(None)
             self.refresh_bindings()
 
     def on_key(self, event: events.Key) -> None:
-        if not self.listening:
+        if not self.accepts_keys:
             event.stop()
             event.prevent_default()
 
@@ -138,7 +138,7 @@ class Question(Dialog[Answer | str]):
 
     def action_confirm(self) -> None:
         request, value = self.asked.request, self._menu.value
-        if value is None or not self.listening:
+        if value is None or not self.accepts_keys:
             return
         if self._is_over:
             self.close(self._other.text.strip())
@@ -175,8 +175,8 @@ class Question(Dialog[Answer | str]):
         self._share_height()
 
     def _follow(self, _: None) -> None:
-        board = self.context.board
-        if board.runs[self.execution_id].pending_interaction != self.asked:
+        run_list = self.context.run_list
+        if run_list.runs[self.execution_id].pending_interaction != self.asked:
             self._is_over = True
             if self._menu.value == _OTHER:
                 # Closing now would lose the text, and turn the rest of it into commands.
@@ -192,7 +192,7 @@ class Question(Dialog[Answer | str]):
             self._menu.show(with_tally(self._options, vote.poll, is_open=vote.is_open))
             self._share_height()
         left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
-        others = len(board.waiting) - 1
+        others = len(run_list.waiting) - 1
         queue = f" · {others} more waiting" if others > 0 else ""
         self.box.border_subtitle = Content(f"{left} left{queue}")
 

@@ -12,7 +12,7 @@ from council_tui.render.cells import displayable, revealed
 from council_tui.tui.dialogs.choice import Choice, option
 from council_tui.tui.review.follow_up import send_back
 from council_tui.tui.review.merge_dialog import MergeDialog
-from council_tui.tui.review.shell import lent_to_git
+from council_tui.tui.review.shell import suspended_for_git
 from council_tui.tui.state.context import Context
 
 
@@ -41,10 +41,10 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
         reviewed=reviewed.snapshot,
         branch=dialog.rehearsal.branch or "HEAD",
     )
-    changes, terminal = context.council.changes, partial(lent_to_git, context)
+    changes, terminal = context.council.changes, partial(suspended_for_git, context)
     while True:
         try:
-            reply = await _land(context, changes.merge(run.id, request, terminal=terminal))
+            reply = await _run_stoppably(context, changes.merge(run.id, request, terminal=terminal))
             break
         except MergeRefusedError as refusal:
             way = await _ask_consent(context, refusal)
@@ -59,12 +59,12 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
     return reply is not None
 
 
-async def _land(context: Context, work: Awaitable[MergeReply]) -> MergeReply | None:
+async def _run_stoppably(context: Context, work: Awaitable[MergeReply]) -> MergeReply | None:
     """None if the user has stopped it, and has been told how it ended."""
     app, task = context.app, asyncio.ensure_future(work)
     working = "This is taking a while. Ctrl+C stops it."
-    if_slow = app.set_timer(1, lambda: None if context.away else app.notify(working))
-    context.landing = task
+    if_slow = app.set_timer(1, lambda: None if context.is_suspended else app.notify(working))
+    context.merge_task = task
     try:
         return await task
     except asyncio.CancelledError:
@@ -74,7 +74,7 @@ async def _land(context: Context, work: Awaitable[MergeReply]) -> MergeReply | N
         app.notify(" ".join(notes) or "It was stopped. Council has changed nothing.")
         return None
     finally:
-        context.landing = None
+        context.merge_task = None
         if_slow.stop()
 
 
@@ -110,14 +110,14 @@ async def undo(context: Context, id: str) -> None:
         context.app.notify("Restored. It is ready for review again.")
     else:
         take_back = partial(
-            context.council.changes.undo, id, terminal=partial(lent_to_git, context)
+            context.council.changes.undo, id, terminal=partial(suspended_for_git, context)
         )
         try:
-            reply = await _land(context, take_back())
+            reply = await _run_stoppably(context, take_back())
         except MergeRefusedError as refusal:
             way = await _ask_consent(context, refusal)
             chosen = partial(take_back, skip_hooks=way == "skip", run_edited_code=way == "run")
-            reply = await _land(context, chosen()) if way else None
+            reply = await _run_stoppably(context, chosen()) if way else None
         if reply is None:
             return
         context.app.notify(reply.message)

@@ -25,7 +25,7 @@ class CompareScreen(ColumnsPage):
     def __init__(self, context: Context, job: Job) -> None:
         super().__init__(context)
         self._job = job
-        self._ids = [each.execution_id for each in ranked(self.board.runs_of(job))]
+        self._ids = [each.execution_id for each in ranked(self.run_list.runs_of(job))]
         self._panes = [Reader("") for _ in self._ids]
         self._diffs: dict[str, Diff] = {}
         self._shown_for: object = None
@@ -33,7 +33,7 @@ class CompareScreen(ColumnsPage):
 
     @property
     def run(self) -> Run:
-        return self.board.runs[self._ids[self.current]]
+        return self.run_list.runs[self._ids[self.current]]
 
     @property
     def columns(self) -> list[Reader]:
@@ -42,9 +42,9 @@ class CompareScreen(ColumnsPage):
     def compose(self) -> ComposeResult:
         yield from (self.top_bar, Horizontal(*self._panes, id="body"), KeyBar())
 
-    def board_changed(self) -> None:
+    def runs_changed(self) -> None:
         self.lay_out()
-        if (changes := [self.board.runs[id].change for id in self._ids]) != self._shown_for:
+        if (changes := [self.run_list.runs[id].change for id in self._ids]) != self._shown_for:
             self._shown_for = changes
             restart(self, self._load)
 
@@ -79,17 +79,19 @@ class CompareScreen(ColumnsPage):
         self.top_bar.show([(self._job.title, "plain")], [(order, "muted"), *more])
 
     async def _load(self) -> None:
-        for contender in ranked(self.board.runs_of(self._job)):
+        for contender in ranked(self.run_list.runs_of(self._job)):
             place = self._ids.index(contender.execution_id)
-            run, pane = self.board.runs[contender.execution_id], self._panes[place]
+            run, pane = self.run_list.runs[contender.execution_id], self._panes[place]
             fate = run.change.fate if run.change and run.change.fate != "ready" else ""
             name = f"{place + 1} {model_name(run.model)}"
             pane.label([(name, "strong"), (f"  {cost([run])}", "muted")], [(fate, "warning")])
-            pane.show([*self._account(run, contender), *await self._diff(run)])
+            pane.show([*self._summary(run, contender), *await self._diff(run)])
         self.refresh_bindings()
 
-    def _account(self, run: Run, contender: Contender) -> list[Block]:
-        judges = [each for each in colleagues_of(run, self.board.runs_of(self._job)) if each.judged]
+    def _summary(self, run: Run, contender: Contender) -> list[Block]:
+        judges = [
+            each for each in colleagues_of(run, self.run_list.runs_of(self._job)) if each.judged
+        ]
         facts = contender_facts(contender)
         return [Entry(facts), *attempt_blocks(run, judges), Paragraph()]
 

@@ -7,7 +7,7 @@ from textual.message import Message
 
 from council_tui.render.diff import Code, FileHeading, HunkHeading, Part
 from council_tui.tui.widgets.reader import Reader
-from council_tui.tui.widgets.viewport import Spot
+from council_tui.tui.widgets.viewport import Position
 
 _BOX_CELLS = 4
 
@@ -33,19 +33,19 @@ class DiffPane(Reader):
 
     def show_parts(self, parts: Sequence[Part]) -> None:
         """The cursor stays on its line, or failing that its file, and as far down the pane."""
-        earlier, spots = self.block, [spot for spot, _ in self.viewport.visible()]
-        depth = spots.index(self.cursor) if self.cursor in spots else 0
+        earlier, positions = self.block, [position for position, _ in self.viewport.visible()]
+        depth = positions.index(self.cursor) if self.cursor in positions else 0
         self._parts = parts
         self.show(parts)
         index = 0
         if isinstance(earlier, Part):
             same = [n for n, part in enumerate(parts) if part.file.path == earlier.file.path]
             index = next((n for n in same if _is_same(parts[n], earlier)), same[0] if same else 0)
-        self.viewport.top = self.viewport.step(Spot(index, 0), -depth)
-        self.go_to(Spot(index, 0))
+        self.viewport.top = self.viewport.step(Position(index, 0), -depth)
+        self.go_to(Position(index, 0))
 
-    def go_to(self, spot: Spot) -> None:
-        super().go_to(spot)
+    def go_to(self, position: Position) -> None:
+        super().go_to(position)
         if isinstance(block := self.block, Part):
             self.post_message(self.Moved(block.file.path))
 
@@ -59,15 +59,15 @@ class DiffPane(Reader):
         if index is not None:
             self._bring_up(index)
 
-    def clicked(self, spot: Spot, cell: int) -> None:
-        super().clicked(spot, cell)
+    def clicked(self, position: Position, cell: int) -> None:
+        super().clicked(position, cell)
         if isinstance(self.block, FileHeading | HunkHeading) and cell < _BOX_CELLS:
             self.post_message(self.BoxClicked())
 
     def _bring_up(self, index: int) -> None:
         under_heading = index > 0 and self._parts[index].hunk == 0
-        self.viewport.top = Spot(index - under_heading, 0)
-        self.go_to(Spot(index, 0))
+        self.viewport.top = Position(index - under_heading, 0)
+        self.go_to(Position(index, 0))
 
 
 def _is_same(part: Part, earlier: Part) -> bool:

@@ -103,14 +103,14 @@ class MergeDialog(Dialog[str]):
         blocks.append(check_block(rehearsal.check, "Unchecked: this task has no check."))
         failed = rehearsal.check is not None and rehearsal.check.bars_a_merge
         anyway = " anyway" if failed else ""
-        options = _ways_on(rehearsal.check) if rehearsal.check and failed else []
+        options = _remedies(rehearsal.check) if rehearsal.check and failed else []
         if rehearsal.into_files:
             return blocks, [*options, option("stage", f"Merge into your uncommitted work{anyway}")]
         options.append(option("commit", f"Commit to {branch}{anyway}"))
         return blocks, [*options, option("stage", f"Stage without committing{anyway}")]
 
 
-def _ways_on(check: Evidence) -> list[Entry]:
+def _remedies(check: Evidence) -> list[Entry]:
     """The first is selected, so it neither grants anything nor pays a model in vain."""
     first = option("send back", "Send it back with the failure")
     if check.cannot_run:

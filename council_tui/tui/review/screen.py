@@ -54,7 +54,7 @@ class ReviewScreen(Page):
         # Whether it is side by side, and whether the user said so or the width did.
         self._split, self._split_chosen = context.app.size.width >= _SPLIT_FROM_COLUMNS, False
         self._since = False
-        self._deciding, self._standing = False, _standing(run)
+        self._deciding, self._change_state = False, _change_state(run)
         self._files, self._report = Menu("Files", id="files"), Reader("Report", id="report")
         self._side, self._pane = Container(self._files, self._report, id="side"), DiffPane()
 
@@ -73,15 +73,15 @@ class ReviewScreen(Page):
             self._split = not self._split
             self._draw_diff()
 
-    def board_changed(self) -> None:
-        facts = change_facts(self.run.change, rejected=self.board.is_rejected(self.run))
-        waiting = f"  ◆ {len(self.board.waiting)} waiting" if self.board.waiting else ""
-        whose = f"{model_name(self.run.model)} · " if self.board.contest_of(self.run) else ""
+    def runs_changed(self) -> None:
+        facts = change_facts(self.run.change, rejected=self.run_list.is_rejected(self.run))
+        waiting = f"  ◆ {len(self.run_list.waiting)} waiting" if self.run_list.waiting else ""
+        whose = f"{model_name(self.run.model)} · " if self.run_list.contest_of(self.run) else ""
         self.top_bar.show([(whose + self.run.title, "plain")], [*facts, (waiting, "warning")])
         # Another process may merge or edit the change while it is on show.
-        latest = _standing(self.board.runs[self.run.id])
-        earlier, self._standing = self._standing, latest
-        if latest not in (earlier, _standing(self.run)) and not self._deciding:
+        latest = _change_state(self.run_list.runs[self.run.id])
+        earlier, self._change_state = self._change_state, latest
+        if latest not in (earlier, _change_state(self.run)) and not self._deciding:
             self._reload()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -97,7 +97,7 @@ class ReviewScreen(Page):
         if action == "include":
             return fate == "ready" and bool(omissions(self.run.id, self.run.change))
         if action == "compare":
-            return self.board.contest_of(self.run) is not None
+            return self.run_list.contest_of(self.run) is not None
         if action == "since":
             return self.run.previous_snapshot is not None
         return action != "undo" or fate != "ready"
@@ -240,10 +240,10 @@ class ReviewScreen(Page):
             if files := self._draft.move_to(diff):
                 said = f"What you left out of {listing(files, 3)} has changed. Look at it again."
                 self.notify(said, severity="warning")
-            team = self.board.runs_of(self.board.work_of(run))
+            team = self.run_list.runs_of(self.run_list.work_of(run))
             self._report.show(review_blocks(run, colleagues_of(run, team)))
             self._draw_diff()
-            self.board_changed()
+            self.runs_changed()
             self.refresh_bindings()
 
     def _toggle(self, *, whole: bool) -> None:
@@ -287,7 +287,7 @@ class ReviewScreen(Page):
         self._files.show([*entries, *nothing, *left_out])
 
 
-def _standing(run: Run) -> object:
+def _change_state(run: Run) -> object:
     return run.change and (run.change.snapshot, run.change.fate), run.followed_by
 
 

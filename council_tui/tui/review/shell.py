@@ -22,24 +22,24 @@ async def open_editor(context: Context, run: Run, path: str) -> None:
         raise CouncilError("Set $EDITOR to your editor's command, or press ! for a shell.")
     async with context.council.changes.editing(run.id) as worktree:
         target = worktree / path if (worktree / path).is_file() else worktree
-        await _lend_terminal(context, [*editor, str(target)], worktree)
+        await _run_in_terminal(context, [*editor, str(target)], worktree)
 
 
 async def open_shell(context: Context, run: Run) -> None:
     shell = context.council.changes.shell_environment().get("SHELL") or "sh"
     greeting = "Edits in this worktree join the change. Type exit to go back to Council."
     async with context.council.changes.editing(run.id) as worktree:
-        await _lend_terminal(context, [shell], worktree, greeting)
+        await _run_in_terminal(context, [shell], worktree, greeting)
 
 
 @contextmanager
-def lent_to_git(context: Context) -> Iterator[None]:
+def suspended_for_git(context: Context) -> Iterator[None]:
     """Entered on the merge's thread, while hooks or signing may ask something."""
     stack = ExitStack()
 
     def leave() -> None:
         with suppress(SuspendNotSupported):
-            stack.enter_context(_away(context))
+            stack.enter_context(_suspended(context))
             print("Running git's hooks and signing. Ctrl+C stops them.", flush=True)
 
     context.app.call_from_thread(leave)
@@ -50,22 +50,24 @@ def lent_to_git(context: Context) -> Iterator[None]:
 
 
 @contextmanager
-def _away(context: Context) -> Iterator[None]:
+def _suspended(context: Context) -> Iterator[None]:
     """Textual only takes the terminal back if nothing is raised in here."""
-    context.away = True
+    context.is_suspended = True
     try:
         with context.app.batch_update(), context.app.suspend():
             yield
     finally:
-        context.away = False
+        context.is_suspended = False
     context.app.refresh(layout=True)
 
 
-async def _lend_terminal(context: Context, argv: list[str], cwd: Path, greeting: str = "") -> None:
+async def _run_in_terminal(
+    context: Context, argv: list[str], cwd: Path, greeting: str = ""
+) -> None:
     """The event loop runs on meanwhile, so that this process's experts keep working."""
     environment, failure = context.council.changes.shell_environment(), None
     try:
-        with _away(context):
+        with _suspended(context):
             try:
                 if greeting:
                     print(greeting)

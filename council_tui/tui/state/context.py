@@ -19,8 +19,8 @@ from council_tui.core import Council, CouncilError, Run
 from council_tui.core.domain.record import problems
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.state.drafts import ReviewDraft, TaskDraft
-from council_tui.tui.state.panel_state import PanelWork
-from council_tui.tui.state.run_list import Board
+from council_tui.tui.state.panel_state import PanelState
+from council_tui.tui.state.run_list import RunList
 
 if TYPE_CHECKING:
     from council_tui.core import Today
@@ -34,14 +34,14 @@ class Context:
         self.app, self.council = app, council
         # Shown at the top of every screen, to mark a demo as one.
         self.label = label
-        self.board = Board()
-        # Published at most ten times a second, and only if the board or a stream has changed.
+        self.run_list = RunList()
+        # Published at most ten times a second, and only if the run list or a stream has changed.
         self.changed: Signal[None] = Signal(app, "changed")
         self.today: Today | None = None
         # How far each model's calibration has come, in words.
         self.calibrating: dict[str, str] = {}
         self.task_draft = TaskDraft()
-        self.panel = PanelWork()
+        self.panel = PanelState()
         self.review_drafts: dict[str, ReviewDraft] = {}
         # What was typed in a prompt that then closed, by what the prompt was for.
         self.unsent: dict[object, str] = {}
@@ -50,15 +50,15 @@ class Context:
         # The execution whose change was last merged or discarded here, until that is taken back.
         self.last_decided: str | None = None
         # An editor or a shell has the terminal, so nothing may be written to it.
-        self.away = False
+        self.is_suspended = False
         # The merge or undo under way, which Ctrl+C stops.
-        self.landing: Task[object] | None = None
+        self.merge_task: Task[object] | None = None
 
     def draft_of(self, run: Run) -> ReviewDraft:
         """A follow-up takes over the draft of what it continues, whichever process started it."""
-        drafts, earlier = self.review_drafts, self.board.runs.get(run.follows or "")
+        drafts, earlier = self.review_drafts, self.run_list.runs.get(run.follows or "")
         while earlier and earlier.id not in drafts:
-            earlier = self.board.runs.get(earlier.follows or "")
+            earlier = self.run_list.runs.get(earlier.follows or "")
         if run.id not in drafts and earlier and run.previous_snapshot:
             drafts[run.id] = replace(drafts.pop(earlier.id), message=None)
         return drafts.setdefault(run.id, ReviewDraft())
@@ -88,8 +88,8 @@ class Context:
 
     def announce(self) -> None:
         """Something that the screens show has changed, with no event from the core's feed."""
-        self.board.revision += 1
-        if not self.away:
+        self.run_list.revision += 1
+        if not self.is_suspended:
             self.changed.publish(None)
 
     def explain(self, error: Exception) -> str:

@@ -52,7 +52,7 @@ class Vote:
 
 
 @dataclass
-class PanelWork:
+class PanelState:
     draft: QuestionDraft = field(default_factory=QuestionDraft)
     debates: list[OpenDebate] = field(default_factory=list)
     # By the question that it is about.

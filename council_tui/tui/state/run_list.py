@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from council_tui.core import Update
 
 
-class Board:
+class RunList:
     def __init__(self) -> None:
         self.runs: dict[str, Run] = {}
         self.jobs: dict[str, Job] = {}

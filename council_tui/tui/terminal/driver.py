@@ -16,7 +16,7 @@ class _Output(io.FileIO):
         return len(data)
 
 
-class OutlivingDriver(LinuxDriver):
+class HangUpSafeDriver(LinuxDriver):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
         stderr = io.BufferedWriter(_Output(2, "w", closefd=False))

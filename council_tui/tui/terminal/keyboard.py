@@ -14,7 +14,7 @@ from textual.app import App
 from textual.message_pump import MessagePump
 
 # A widget that closes with a key still in its queue never reports back.
-_PATIENCE_SECONDS = 0.5
+_DRAIN_SECONDS = 0.5
 
 
 class Keyboard:
@@ -53,5 +53,5 @@ async def _drained(node: MessagePump) -> None:
     reached = asyncio.Event()
     if node.call_later(reached.set):
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_DRAIN_SECONDS):
                 await reached.wait()

@@ -7,7 +7,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from council_tui.render.blocks import Phrase, inked
+from council_tui.render.blocks import Phrase, styled
 from council_tui.render.cells import fit, width_of
 from council_tui.tui.actions import Action, available
 from council_tui.tui.themes import palette_of
@@ -30,7 +30,7 @@ class TopBar(Widget):
 
     def render_line(self, y: int) -> Strip:
         palette, (left, right) = palette_of(self.app), self._ends
-        ends = inked([*self._start, *left], palette), [*inked(right, palette), Segment(" ")]
+        ends = styled([*self._start, *left], palette), [*styled(right, palette), Segment(" ")]
         line = fit(ends[0], self.size.width, ends[1], palette.base + palette.shade)
         return Strip(line, self.size.width)
 

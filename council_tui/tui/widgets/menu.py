@@ -11,7 +11,7 @@ from council_tui.render.cells import Line, Row, restyle
 from council_tui.render.palette import Palette
 from council_tui.tui.actions import bindings
 from council_tui.tui.widgets.pane import Pane
-from council_tui.tui.widgets.viewport import Spot
+from council_tui.tui.widgets.viewport import Position
 
 
 class Menu(Pane, can_focus=True):
@@ -103,13 +103,13 @@ class Menu(Pane, can_focus=True):
             if self._opens or event.chain > 1:
                 self.action_choose()
 
-    def decorate(self, spot: Spot, row: Row, palette: Palette) -> tuple[str, Line]:
-        is_selected = self.value is not None and spot.block == self._places[self.value]
+    def decorate(self, position: Position, row: Row, palette: Palette) -> tuple[str, Line]:
+        is_selected = self.value is not None and position.block == self._places[self.value]
         if not is_selected or (self._opens and not self.can_focus):
             return " ", row.segments
         lit = self.has_focus or not self._opens
         line = restyle(row.segments, palette.cursor) if lit else row.segments
-        return " " if spot.row else "›", line
+        return " " if position.row else "›", line
 
     def _highlight(self, value: str) -> None:
         self.select(value)
@@ -120,8 +120,12 @@ class Menu(Pane, can_focus=True):
             index = self._places[self.value]
             # The heading above the first item comes into view with it.
             above = 0 if self.value == next(iter(self._places)) else index
-            for spot in (Spot(above, 0), self.viewport.step(Spot(index, 1000), 0), Spot(index, 0)):
-                self.viewport.reveal(spot)
+            for position in (
+                Position(above, 0),
+                self.viewport.step(Position(index, 1000), 0),
+                Position(index, 0),
+            ):
+                self.viewport.reveal(position)
         self.redraw()
 
 

@@ -9,11 +9,11 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from council_tui.render.blocks import Block, Phrase, inked
+from council_tui.render.blocks import Block, Phrase, styled
 from council_tui.render.cells import Line, Row, fit, shorten, text_of, width_of
 from council_tui.render.palette import Palette, Tone
 from council_tui.tui.themes import palette_of
-from council_tui.tui.widgets.viewport import Spot, Viewport
+from council_tui.tui.widgets.viewport import Position, Viewport
 
 _WHEEL_ROWS = 3
 # A pane that takes its height from its content looks no further than this.
@@ -65,16 +65,16 @@ class Pane(Widget):
         grows = self.styles.height is not None and self.styles.height.is_auto
         self.refresh(layout=grows)
 
-    def decorate(self, spot: Spot, row: Row, palette: Palette) -> tuple[str, Line]:
+    def decorate(self, position: Position, row: Row, palette: Palette) -> tuple[str, Line]:
         """The sign for the margin, and the row with any cursor or selection drawn on it."""
         return " ", row.segments
 
-    def place_of(self, event: events.MouseEvent) -> tuple[Spot, int] | None:
+    def place_of(self, event: events.MouseEvent) -> tuple[Position, int] | None:
         """The row and cell under the pointer, or nearest to it."""
         if not (shown := self.viewport.visible()):
             return None
-        spot, _ = shown[max(0, min(event.y - self._border, len(shown) - 1))]
-        return spot, event.x - self._border - 1
+        position, _ = shown[max(0, min(event.y - self._border, len(shown) - 1))]
+        return position, event.x - self._border - 1
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         height = self.viewport.height
@@ -120,8 +120,8 @@ class Pane(Widget):
         self._shape(*size)
         palette, (heading, footing, tone) = palette_of(self.app), self._labels
         edges = _HEAVY if self.has_focus else _LIGHT
-        ink = palette[tone] if tone else palette.accent if self.has_focus else palette.border
-        side = [Segment(edges[5], ink)] * self._border
+        style = palette[tone] if tone else palette.accent if self.has_focus else palette.border
+        side = [Segment(edges[5], style)] * self._border
         shown, earlier, self._strips = self.viewport.visible(), self._strips, {}
         thumb, blank = self._thumb(shown), Row(fit([], self.viewport.width))
         lines = []
@@ -133,7 +133,7 @@ class Pane(Widget):
             if y in thumb and not self._border and sign == " ":
                 # With no frame to carry it, the thumb runs in the margin.
                 sign = "▏"
-            right = [Segment("▐", ink)] * self._border if y in thumb else side
+            right = [Segment("▐", style)] * self._border if y in thumb else side
             key, is_plain = (id(row), sign), line is row.segments and y not in thumb
             known = (earlier.get(key) or self._strips.get(key)) if is_plain else None
             margin = Segment(sign, palette.accent)
@@ -143,15 +143,15 @@ class Pane(Widget):
             lines.append(known[1])
         if not self._border:
             return lines
-        top = _edge(edges[0] + edges[4] + edges[1], inked(heading, palette), size.width, ink)
-        bottom = _edge(edges[2] + edges[4] + edges[3], inked(footing, palette), size.width, ink)
+        top = _edge(edges[0] + edges[4] + edges[1], styled(heading, palette), size.width, style)
+        bottom = _edge(edges[2] + edges[4] + edges[3], styled(footing, palette), size.width, style)
         return [self._strip(top, size, palette), *lines, self._strip(bottom, size, palette)]
 
     def _strip(self, line: Line, size: Size, palette: Palette) -> Strip:
         exact = line if size.width > 3 else fit(line, size.width)
         return Strip(Segment.apply_style(exact, palette.base), size.width)
 
-    def _thumb(self, shown: list[tuple[Spot, Row]]) -> range:
+    def _thumb(self, shown: list[tuple[Position, Row]]) -> range:
         """The scroll thumb's rows: none while all is in view, or the end is being followed."""
         viewport, count = self.viewport, len(self.viewport.blocks)
         if viewport.top is None or len(shown) < viewport.height:
@@ -166,7 +166,7 @@ class Pane(Widget):
         return range(start, start + length)
 
 
-def _edge(glyphs: str, label: Line, width: int, ink: Style) -> Line:
+def _edge(glyphs: str, label: Line, width: int, style: Style) -> Line:
     text = [Segment(" "), *shorten(label, width - 5), Segment(" ")] if text_of(label) else []
     rule = glyphs[1] * (width - 2 - width_of(text_of(text)))
-    return fit([Segment(glyphs[0], ink), *text, Segment(rule + glyphs[2], ink)], width)
+    return fit([Segment(glyphs[0], style), *text, Segment(rule + glyphs[2], style)], width)

@@ -12,10 +12,10 @@ from council_tui.render.cells import Line, Row, index_at, restyle, text_of
 from council_tui.render.palette import Palette
 from council_tui.tui.actions import bindings
 from council_tui.tui.widgets.pane import Pane
-from council_tui.tui.widgets.viewport import Spot
+from council_tui.tui.widgets.viewport import Position
 
 # A row, and a cell in it.
-Point = tuple[Spot, int]
+Point = tuple[Position, int]
 _FAR = 1 << 20
 
 
@@ -28,9 +28,9 @@ class Reader(Pane, can_focus=True):
         self, title: str | None = None, blocks: Sequence[Block] = (), *, id: str | None = None
     ) -> None:
         super().__init__(title, blocks, id=id)
-        self.cursor: Spot | None = None
-        self.viewport.top = None if self.FOLLOWS else Spot(0, 0)
-        self._mark: Spot | None = None
+        self.cursor: Position | None = None
+        self.viewport.top = None if self.FOLLOWS else Position(0, 0)
+        self._mark: Position | None = None
         self._dragged: tuple[Point, Point] | None = None
         self._pressed: Point | None = None
         self._pattern: re.Pattern[str] | None = None
@@ -41,8 +41,8 @@ class Reader(Pane, can_focus=True):
         blocks = self.viewport.blocks
         return blocks[min(self.cursor.block, len(blocks) - 1)] if self.cursor and blocks else None
 
-    def go_to(self, spot: Spot) -> None:
-        self.cursor, self._dragged = self.viewport.step(spot, 0), None
+    def go_to(self, position: Position) -> None:
+        self.cursor, self._dragged = self.viewport.step(position, 0), None
         self.viewport.reveal(self.cursor)
         self.redraw()
 
@@ -61,7 +61,7 @@ class Reader(Pane, can_focus=True):
             rows = self._matching_rows(index, pattern)[::direction]
             ahead = [row for row in rows if turn or (row - here.row) * direction >= onward]
             if ahead or not onward:
-                self.go_to(Spot(index, ahead[0] if ahead else rows[-1]))
+                self.go_to(Position(index, ahead[0] if ahead else rows[-1]))
                 return True
         return False
 
@@ -92,7 +92,7 @@ class Reader(Pane, can_focus=True):
             self.go_to(target)
 
     def action_first(self) -> None:
-        self.go_to(Spot(0, 0))
+        self.go_to(Position(0, 0))
 
     def action_last(self) -> None:
         self.go_to(self.viewport.last)
@@ -112,7 +112,7 @@ class Reader(Pane, can_focus=True):
 
     def action_copy(self) -> None:
         index = self.here().block
-        whole = (Spot(index, 0), 0), (Spot(index, _FAR), _FAR)
+        whole = (Position(index, 0), 0), (Position(index, _FAR), _FAR)
         self.app.copy_to_clipboard(self._text_between(*(self._selection() or whole)))
         self._mark = self._dragged = None
         self.redraw()
@@ -123,8 +123,8 @@ class Reader(Pane, can_focus=True):
     def action_fold(self) -> None:
         if isinstance(block := self.block, Shaded) and self.cursor:
             block.unfolded = not block.unfolded
-            self.viewport.reveal(self.viewport.step(Spot(self.cursor.block, _FAR), 0))
-            self.go_to(Spot(self.cursor.block, 0))
+            self.viewport.reveal(self.viewport.step(Position(self.cursor.block, _FAR), 0))
+            self.go_to(Position(self.cursor.block, 0))
 
     def action_fold_all(self) -> None:
         foldable = [block for block in self.viewport.blocks if isinstance(block, Shaded)]
@@ -135,9 +135,9 @@ class Reader(Pane, can_focus=True):
 
     async def action_search(self) -> None:
 
-        finder = Finder(self)
-        await self.screen.mount(finder, before="KeyBar")
-        finder.focus()
+        field = SearchField(self)
+        await self.screen.mount(field, before="KeyBar")
+        field.focus()
 
     def scroll_rows(self, rows: int) -> None:
         super().scroll_rows(rows)
@@ -163,32 +163,32 @@ class Reader(Pane, can_focus=True):
         elif pressed:
             self.clicked(*pressed)
 
-    def clicked(self, spot: Spot, cell: int) -> None:
+    def clicked(self, position: Position, cell: int) -> None:
         """A click that only focuses a live transcript must not stop it following."""
-        on_heading = spot.row == 0 and isinstance(self.viewport.blocks[spot.block], Shaded)
+        on_heading = position.row == 0 and isinstance(self.viewport.blocks[position.block], Shaded)
         if on_heading or self.viewport.top is not None:
-            self.go_to(spot)
+            self.go_to(position)
         if on_heading:
             self.action_fold()
 
-    def decorate(self, spot: Spot, row: Row, palette: Palette) -> tuple[str, Line]:
-        line, at_cursor = row.segments, spot == self.cursor
+    def decorate(self, position: Position, row: Row, palette: Palette) -> tuple[str, Line]:
+        line, at_cursor = row.segments, position == self.cursor
         if at_cursor and self.has_focus and not self._dragged:
             line = restyle(line, palette.strong)
-        if (selection := self._selection()) and selection[0][0] <= spot <= selection[1][0]:
-            start, end = _cells_selected(spot, row, *selection)
+        if (selection := self._selection()) and selection[0][0] <= position <= selection[1][0]:
+            start, end = _cells_selected(position, row, *selection)
             text = text_of(line)
             line = restyle(line, palette.selection, index_at(text, start), index_at(text, end))
         for found in self._pattern.finditer(text_of(line)) if self._pattern else ():
             line = restyle(line, palette.match, *found.span())
         return "›" if at_cursor else " ", line
 
-    def here(self) -> Spot:
+    def here(self) -> Position:
         """The cursor if it is in view, or else where a cursor would appear."""
-        spots = [spot for spot, _ in self.viewport.visible()] or [Spot(0, 0)]
+        positions = [position for position, _ in self.viewport.visible()] or [Position(0, 0)]
         if self.cursor is None:
-            return spots[-1 if self.FOLLOWS else 0]
-        return max(spots[0], min(self.viewport.step(self.cursor, 0), spots[-1]))
+            return positions[-1 if self.FOLLOWS else 0]
+        return max(positions[0], min(self.viewport.step(self.cursor, 0), positions[-1]))
 
     def _selection(self) -> tuple[Point, Point] | None:
         if self._mark and self.cursor:
@@ -200,8 +200,8 @@ class Reader(Pane, can_focus=True):
         pieces = []
         for index in range(first[0].block, min(last[0].block + 1, len(self.viewport.blocks))):
             for number, row in enumerate(self.viewport.rows(index)):
-                if first[0] <= (spot := Spot(index, number)) <= last[0]:
-                    cells = _cells_selected(spot, row, first, last)
+                if first[0] <= (position := Position(index, number)) <= last[0]:
+                    cells = _cells_selected(position, row, first, last)
                     start, end = (index_at(row.text, cell - row.start) for cell in cells)
                     pieces += [row.text[start:end], row.ending]
         return "".join(pieces[:-1])
@@ -215,12 +215,12 @@ class Reader(Pane, can_focus=True):
         return [n for n, row in enumerate(rows) if pattern.search(text_of(row.segments))] or [0]
 
 
-def _cells_selected(spot: Spot, row: Row, first: Point, last: Point) -> tuple[int, int]:
-    start = max(row.start, first[1] if spot == first[0] else 0)
-    return start, max(start, last[1] + 1 if spot == last[0] else _FAR)
+def _cells_selected(position: Position, row: Row, first: Point, last: Point) -> tuple[int, int]:
+    start = max(row.start, first[1] if position == first[0] else 0)
+    return start, max(start, last[1] + 1 if position == last[0] else _FAR)
 
 
-class Finder(Input):
+class SearchField(Input):
     BINDINGS = bindings("Search")
 
     def __init__(self, reader: Reader) -> None:

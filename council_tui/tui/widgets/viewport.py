@@ -14,7 +14,7 @@ from council_tui.render.palette import Palette
 _REMEMBERED_BLOCKS = 400
 
 
-class Spot(NamedTuple):
+class Position(NamedTuple):
     block: int
     row: int
 
@@ -23,7 +23,7 @@ class Viewport:
     def __init__(self) -> None:
         self.blocks: Sequence[Block] = []
         # None follows the end.
-        self.top: Spot | None = Spot(0, 0)
+        self.top: Position | None = Position(0, 0)
         self.width, self.height, self._palette = 80, 24, Palette(None)
         self._rows: dict[Block, tuple[object, list[Row]]] = {}
 
@@ -45,25 +45,25 @@ class Viewport:
         return known[1]
 
     @property
-    def last(self) -> Spot:
-        return self.step(Spot(len(self.blocks), 0), 0)
+    def last(self) -> Position:
+        return self.step(Position(len(self.blocks), 0), 0)
 
-    def step(self, spot: Spot, rows: int) -> Spot:
+    def step(self, position: Position, rows: int) -> Position:
         """`rows` further on, stopping at either end."""
         if not self.blocks:
-            return Spot(0, 0)
-        index = min(spot.block, len(self.blocks) - 1)
+            return Position(0, 0)
+        index = min(position.block, len(self.blocks) - 1)
         bottom = len(self.rows(index)) - 1
-        row = (min(spot.row, bottom) if index == spot.block else bottom) + rows
+        row = (min(position.row, bottom) if index == position.block else bottom) + rows
         while row < 0 and index > 0:
             index -= 1
             row += len(self.rows(index))
         while row >= len(self.rows(index)) and index < len(self.blocks) - 1:
             row -= len(self.rows(index))
             index += 1
-        return Spot(index, max(0, min(row, len(self.rows(index)) - 1)))
+        return Position(index, max(0, min(row, len(self.rows(index)) - 1)))
 
-    def visible(self) -> list[tuple[Spot, Row]]:
+    def visible(self) -> list[tuple[Position, Row]]:
         shown = [] if self.top is None else self._from(self.step(self.top, 0))
         if len(shown) < self.height:
             return self._from(self.step(self.last, 1 - self.height))
@@ -73,19 +73,19 @@ class Viewport:
         if shown := self.visible():
             self.top = self.step(shown[0][0], rows)
 
-    def reveal(self, spot: Spot) -> None:
+    def reveal(self, position: Position) -> None:
         """Scroll no further than it takes, and stop following the end."""
         if shown := self.visible():
-            self.top = min(shown[0][0], spot)
-            if spot > shown[-1][0]:
-                self.top = self.step(spot, 1 - self.height)
+            self.top = min(shown[0][0], position)
+            if position > shown[-1][0]:
+                self.top = self.step(position, 1 - self.height)
 
-    def _from(self, start: Spot) -> list[tuple[Spot, Row]]:
-        shown: list[tuple[Spot, Row]] = []
+    def _from(self, start: Position) -> list[tuple[Position, Row]]:
+        shown: list[tuple[Position, Row]] = []
         for index in range(start.block, len(self.blocks)):
             first = start.row if index == start.block else 0
             rows = self.rows(index)[first : first + self.height - len(shown)]
-            shown += [(Spot(index, number), row) for number, row in enumerate(rows, first)]
+            shown += [(Position(index, number), row) for number, row in enumerate(rows, first)]
             if len(shown) == self.height:
                 break
         return shown

@@ -60,12 +60,12 @@ async def test_no_grant_is_preselected_and_escape_leaves_the_request_pending(cou
 
 
 async def test_keys_in_a_modals_first_moment_are_ignored(council, server, monkeypatch):
-    monkeypatch.setattr(dialog, "DEAF_SECONDS", 600)
+    monkeypatch.setattr(dialog, "IGNORE_KEYS_SECONDS", 600)
     async with using(council) as user:
         handle = await start(council, server, WANT, echo, role="scout")
         await user.see("Allow once")
         await user.press("1", "enter", "escape")
-        monkeypatch.setattr(dialog, "DEAF_SECONDS", 0)
+        monkeypatch.setattr(dialog, "IGNORE_KEYS_SECONDS", 0)
         await user.press("enter")
         await user.see("Allow once")
         assert council.runs.get(handle.id).pending_interaction

@@ -155,7 +155,7 @@ async def test_a_task_that_is_typed_before_the_sandbox_is_known_is_asked_about_t
         council.setup.set_recording(True)
         async with using(council, LARGE) as user:
             await user.see("change all your files")
-            user.app.screen.found.to_agree_to = None
+            user.app.screen.readiness.to_agree_to = None
             await user.press("n", *"Fix", "enter")
             await user.see("not fully confined")
             await user.press("2", "enter")
