@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from council_tui.cli import outcomes, output, streams, suggestions, views
+from council_tui.cli import output, streams, suggestions, views
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import (
@@ -249,7 +249,7 @@ def verify(
 @commands.command()
 def cleanup(context: typer.Context, id: Annotated[str, _id_among(suggestions.ids())]) -> None:
     """Remove an execution's worktree. Its change is kept."""
-    outcomes.report(context.obj, context.obj.call(lambda council: council.cleanup(id)))
+    output.outcome(context.obj, context.obj.call(lambda council: council.cleanup(id)))
 
 
 def _report(invocation: Invocation, run: Run, said: str) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import outcomes, output, suggestions
+from council_tui.cli import output, suggestions
 from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Answer
@@ -64,7 +64,7 @@ def respond(
     """Answer an expert's question."""
     invocation: Invocation = context.obj
     answer = request_from(context, Answer)
-    outcomes.report(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
+    output.outcome(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
 
 
 @commands.command()
@@ -73,7 +73,7 @@ def steer(
 ) -> None:
     """Send a live expert a message."""
     invocation: Invocation = context.obj
-    outcomes.report(
+    output.outcome(
         invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text)))
     )
 
@@ -91,4 +91,4 @@ def abort(
 ) -> None:
     """Stop an execution or a job. Its work so far is kept."""
     invocation: Invocation = context.obj
-    outcomes.report(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))
+    output.outcome(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))

@@ -11,7 +11,23 @@ from council_tui.core.domain.record import Record
 from council_tui.core.domain.text import clean, encodable
 
 if TYPE_CHECKING:
+    from council_tui.core import AbortReply, CleanupReply, FeedbackReply, RespondReply, SteerReply
     from council_tui.render.blocks import Block, Phrase
+
+_OUTCOMES = {
+    "resolved": "Answered.",
+    "no-pending": "It has no open question.",
+    "kind-mismatch": "That does not answer it.",
+    "not-found": "There is no such execution. `council status` lists them.",
+    "abort-requested": "Aborting. Its work so far is kept.",
+    "already-finished": "It has already finished.",
+    "queued": "Sent. It reads this before its next step.",
+    "recorded": "Recorded. Routing will take it into account.",
+    "running": "It is still running.",
+    "cleaned": "Its worktree is gone. Any change is kept.",
+    "not-required": "It had no worktree.",
+    "failed": "Its worktree was kept.",
+}
 
 
 def reply(
@@ -21,6 +37,15 @@ def reply(
         for_people()
     else:
         print_json(invocation, data)
+
+
+def outcome(
+    invocation: Invocation,
+    data: "RespondReply | SteerReply | AbortReply | FeedbackReply | CleanupReply",
+) -> None:
+    """Say in a line what came of a command."""
+    said = _OUTCOMES[data.status], getattr(data, "message", None)
+    reply(invocation, data, lambda: say(" ".join(filter(None, said))))
 
 
 def print_json(invocation: Invocation, data: Record | Sequence[Record]) -> None:

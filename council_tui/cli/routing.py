@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from council_tui.cli import outcomes, output, suggestions, views
+from council_tui.cli import output, suggestions, views
 from council_tui.cli.invocation import Invocation
 from council_tui.core import Council, CouncilError, Grade
 from council_tui.core.domain.record import Record
@@ -56,7 +56,7 @@ def feedback(
     """Tell routing whether an execution's work held up."""
     invocation: Invocation = context.obj
     reply = invocation.call(lambda council: council.runs.feedback(id, verification == "passed"))
-    outcomes.report(invocation, reply)
+    output.outcome(invocation, reply)
 
 
 @commands.command()

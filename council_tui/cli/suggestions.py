@@ -1,6 +1,5 @@
 """What Tab offers for a value. Every command imports this, so each part loads when it is asked."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -8,18 +7,16 @@ from typing import TYPE_CHECKING, get_args
 
 import typer
 
-from council_tui.core import CouncilError
-from council_tui.core.store.paths import Paths, locate
+from council_tui.core import Council, CouncilError
 
 if TYPE_CHECKING:
     from council_tui.core import Run
-    from council_tui.core.providers.roster.members import Roster
+    from council_tui.core.api.names import Names
 
 # A value, and a few words about it.
 Offer = tuple[str, str]
 Completer = Callable[[typer.Context], list[Offer]]
 
-_NEWEST = 50
 # Zsh's script evaluates what it is offered, and titles and model names are outside text.
 _PLAIN_WORD = re.compile(r"[\w./:@+,-]+")
 _NOT_PROSE = re.compile(r"[^\w./,-]+")
@@ -46,12 +43,7 @@ def ids(wanted: "Callable[[Run], object]" = bool, *, jobs: bool = False) -> Comp
     """Of this workspace's latest executions, and with `jobs` of the jobs that they are in."""
 
     def offers(context: typer.Context) -> Iterator[Offer]:
-        from council_tui.core import Run
-        from council_tui.core.store.registry import Registry
-
-        registry = Registry(_paths(context).home, "run", Run)
-        recent = sorted({*registry.ids()[-_NEWEST:], *registry.open_ids()}, reverse=True)
-        runs = list(filter(wanted, registry.readable(recent)))
+        runs = list(filter(wanted, _names(context).runs()))
         yield from ((run.id, run.title) for run in runs)
         yield from {run.job_id: run.title for run in runs if jobs and run.job_id}.items()
 
@@ -69,7 +61,6 @@ def changes(*fates: str) -> Completer:
 
 def borrowed(*, on: bool) -> Completer:
     def offers(context: typer.Context) -> Iterator[Offer]:
-        from council_tui.core import Council
         from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 
         items = Council(context.obj.cwd, config=context.obj.config).overview.borrowed()
@@ -80,33 +71,27 @@ def borrowed(*, on: bool) -> Completer:
 
 @_completer
 def debates(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.panel.debate_files import DebateFiles
-
-    for debate in DebateFiles(_paths(context).data / "debates").recent(_NEWEST):
+    for debate in _names(context).debates():
         yield debate.id, debate.prompt[:200]
 
 
 @_completer
 def models(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.router.files import RouterFiles
-    from council_tui.core.router.models import RouterModels
-
-    roster = _roster()
-    yield from ((key, "") for key in sorted(roster.by_key))
-    router_models = RouterModels(RouterFiles(_paths(context), os.environ).load().settings, roster)
-    if router_models.is_on_roster:
-        yield router_models.settings.virtual.key, ""
+    names = _names(context)
+    yield from ((key, "") for key in names.models())
+    if virtual := names.virtual_model():
+        yield virtual, ""
 
 
 @_completer
-def real_models(_: typer.Context) -> Iterator[Offer]:
-    return ((key, "") for key in sorted(_roster().by_key))
+def real_models(context: typer.Context) -> Iterator[Offer]:
+    return ((key, "") for key in _names(context).models())
 
 
 @_completer
-def scopes(_: typer.Context) -> Iterator[Offer]:
-    members = _roster().members
-    return ((name, "") for name in sorted({n for m in members for n in (m.provider, m.key)}))
+def scopes(context: typer.Context) -> Iterator[Offer]:
+    names = _names(context)
+    return ((name, "") for name in sorted({*names.providers(), *names.models()}))
 
 
 def members(context: typer.Context, incomplete: str) -> list[Offer]:
@@ -114,7 +99,7 @@ def members(context: typer.Context, incomplete: str) -> list[Offer]:
     chosen = incomplete.split(",")[:-1]
 
     def offers(_: typer.Context) -> Iterator[Offer]:
-        left = (each.id for each in _roster().members if each.is_enabled and each.id not in chosen)
+        left = (id for id in _names(context).members() if id not in chosen)
         return ((",".join([*chosen, id]), "") for id in left)
 
     return _completer(offers)(context)
@@ -122,10 +107,7 @@ def members(context: typer.Context, incomplete: str) -> list[Offer]:
 
 @_completer
 def compositions(context: typer.Context) -> Iterator[Offer]:
-    from council_tui.core.staffing.compositions_file import CompositionsFile
-
-    saved = CompositionsFile(_paths(context).compositions).load().compositions
-    return ((name, "") for name in ("auto", *(each.name for each in saved)))
+    return ((name, "") for name in ("auto", *_names(context).compositions()))
 
 
 @_completer
@@ -147,12 +129,5 @@ def commands(context: typer.Context) -> Iterator[Offer]:
     return ((name, "") for name in getattr(context.find_root().command, "commands", ()))
 
 
-def _paths(context: typer.Context) -> Paths:
-    return locate(os.environ, context.obj.cwd)
-
-
-def _roster() -> "Roster":
-    from council_tui.core.domain.keys import KeyGuard
-    from council_tui.core.providers.roster.source import RosterSource
-
-    return RosterSource(os.environ, KeyGuard()).load()
+def _names(context: typer.Context) -> "Names":
+    return Council(context.obj.cwd).names

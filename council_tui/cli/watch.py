@@ -3,29 +3,21 @@
 import os
 import re
 import sys
-import time
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import typer
 
 from council_tui.cli import output, streams, suggestions
 from council_tui.cli.invocation import Invocation
-from council_tui.core import CouncilError, Event
-from council_tui.core.domain.events import AnyEvent
-from council_tui.core.domain.record import ID_PATTERN
-from council_tui.core.domain.text import listing, one_line, plural
+from council_tui.core import Council
+from council_tui.core.api.recording import Line, Recording
+from council_tui.core.domain.text import plural
 from council_tui.core.store.environment import expand_home, home_folder
-from council_tui.core.store.json_lines import LineReader
-from council_tui.core.store.paths import locate
-from council_tui.core.store.streams import any_event
 from council_tui.render.watch import PanelStyle, plain_lines
 
 commands = typer.Typer()
 
-_Line = tuple[bytes, Event | AnyEvent]
-_SLICE_BYTES = 1 << 17
 # JSON allows these unescaped, and a terminal would act on them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029]")
 
@@ -70,7 +62,7 @@ def watch(
     )
     panel = PanelStyle(max_lines)
 
-    def show(lines: Sequence[_Line]) -> None:
+    def show(lines: Sequence[Line]) -> None:
         if invocation.json:
             streams.write(b"".join(_escaped(raw) for raw, _ in lines))
         elif is_panel:
@@ -82,70 +74,24 @@ def watch(
             )
 
     try:
-        path = _stream(
-            expand_home(folder, home_folder(os.environ))
+        recording = (
+            Recording(expand_home(folder, home_folder(os.environ)), id)
             if folder
-            else locate(os.environ, invocation.cwd).streams,
-            id,
+            else Council(invocation.cwd).recording(id)
         )
-        reader = LineReader(path, lambda raw: (raw, any_event(raw)))
         if follow:
-            reason = _follow(path, reader, show, interval_ms, timeout_ms, quiet_ms)
+            reason = recording.follow(show, interval_ms, timeout_ms, quiet_ms)
         else:
-            _drain(reader, show)
+            recording.drain(show)
         output.show(panel.close(), columns, color, shaded=True)
-        if reader.skipped:
-            streams.aside(f"[watch] {id}: skipped {plural(reader.skipped, 'unreadable line')}")
+        if recording.skipped:
+            streams.aside(f"[watch] {id}: skipped {plural(recording.skipped, 'unreadable line')}")
         if follow:
             streams.aside(f"[watch] {id}: stream closed ({reason})")
     finally:
         if hold and sys.stdin.isatty():
             streams.aside("Press a key to close.")
             typer.getchar()
-
-
-def _stream(folder: Path, id: str | None) -> Path:
-    if id and ID_PATTERN.fullmatch(id) and (path := folder / f"{id}.jsonl").is_file():
-        return path
-    ids = sorted((path.stem for path in folder.glob("*.jsonl")), reverse=True)
-    fault = f"There is no stream of {one_line(id, 200)}" if id else "--exec needs an execution's id"
-    if not ids:
-        raise CouncilError(f"{fault}. {folder} has none: is recording on?")
-    raise CouncilError(f"{fault}. The newest in {folder}: {listing(ids, 20)}.")
-
-
-def _drain(reader: LineReader[_Line], show: Callable[[Sequence[_Line]], None]) -> set[str]:
-    """Returns the kinds that it met."""
-    kinds: set[str] = set()
-    while lines := reader.read(_SLICE_BYTES):
-        show(lines)
-        kinds.update(event.kind for _, event in lines)
-    return kinds
-
-
-def _follow(
-    path: Path,
-    reader: LineReader[_Line],
-    show: Callable[[Sequence[_Line]], None],
-    interval_ms: int,
-    timeout_ms: int,
-    quiet_ms: int,
-) -> str:
-    """Returns why it stopped."""
-    began = heard = time.monotonic()
-    has_outcome = False
-    while path.exists():
-        if kinds := _drain(reader, show):
-            heard = time.monotonic()
-        has_outcome |= bool(kinds & {"completed", "failed", "stopped"})
-        if "delegation_final" in kinds:
-            return "delegation finished"
-        if has_outcome and time.monotonic() - heard >= quiet_ms / 1000:
-            return f"no final marker within {quiet_ms} ms of silence after the outcome"
-        if (left := timeout_ms / 1000 - (time.monotonic() - began)) <= 0:
-            return f"timed out after {timeout_ms} ms; the expert may still be at work"
-        time.sleep(min(left, interval_ms / 1000))
-    raise CouncilError(f"The stream {path} was deleted.")
 
 
 def _escaped(raw: bytes) -> bytes:

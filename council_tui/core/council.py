@@ -17,8 +17,10 @@ from council_tui.core.store.environment import whole_environment
 from council_tui.core.store.paths import locate
 
 if TYPE_CHECKING:
+    from council_tui.core.api.names import Names
     from council_tui.core.api.overview import Overview
     from council_tui.core.api.pi import PiImport
+    from council_tui.core.api.recording import Recording
     from council_tui.core.api.routing import RoutingApi
     from council_tui.core.api.setup import Setup
     from council_tui.core.api.spending import Spending
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from council_tui.core.shipping.changes import Changes
     from council_tui.core.staffing.candidates import RosterEntry
     from council_tui.core.staffing.team import Plan
+    from council_tui.core.store.preferences import Preferences
     from council_tui.core.workspace.git.checkout import Checkout
 
 
@@ -152,6 +155,24 @@ class Council:
         from council_tui.core.calibration.calibrator import Calibrator
 
         return Calibrator(self._service_cache)
+
+    @cached_property
+    def names(self) -> Names:
+        from council_tui.core.api.names import Names
+
+        return Names(self._paths, self._variables)
+
+    @cached_property
+    def preferences(self) -> Preferences:
+        from council_tui.core.store.preferences import Preferences
+
+        return Preferences(self._paths.data)
+
+    def recording(self, execution_id: str | None) -> Recording:
+        """Raises CouncilError, which lists the newest, if that execution has none."""
+        from council_tui.core.api.recording import Recording
+
+        return Recording(self._paths.streams, execution_id)
 
     async def __aenter__(self) -> Self:
         return self

@@ -18,7 +18,6 @@ from textual.notifications import SeverityLevel
 
 from council_tui.core import Council
 from council_tui.core.domain.text import plural
-from council_tui.core.store.preferences import Preferences
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.home.screen import HomeScreen
@@ -58,10 +57,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         self._suggestion, self._dirty = suggestion, asyncio.Event()
         self._too_small = self.hung_up = False
         self._told: list[str] = []
-        self._preferences = Preferences(council.data_directory)
         for theme in THEMES:
             self.register_theme(theme)
-        self.theme = "ansi-dark" if self.no_color else self._preferences.theme()
+        self.theme = "ansi-dark" if self.no_color else council.preferences.theme()
 
     def get_default_screen(self) -> HomeScreen:
         return self.home
@@ -163,7 +161,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         if not self.no_color:
             self.theme = "light" if self.current_theme.dark else "dark"
             with self.context.refusals("The theme will not be remembered"):
-                self._preferences.set_theme("dark" if self.current_theme.dark else "light")
+                self.context.council.preferences.set_theme(
+                    "dark" if self.current_theme.dark else "light"
+                )
 
     async def action_quit(self) -> None:
         from council_tui.tui.quit import quit_or_ask

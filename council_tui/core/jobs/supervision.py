@@ -9,7 +9,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch, settlement
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.domain.text import clean, clip
+from council_tui.core.domain.text import clean, clip, listing
 from council_tui.core.jobs import wait
 from council_tui.core.jobs.replies import (
     AbortReply,
@@ -31,6 +31,9 @@ from council_tui.core.store.feed import Update, follow
 from council_tui.core.store.slots import slot_group
 
 if TYPE_CHECKING:
+    from council_tui.core.domain.changes import LeftOut
+    from council_tui.core.domain.diffs import Diff
+    from council_tui.core.domain.results import Evidence
     from council_tui.core.store.streams import StreamReader
 
 _TAKEN_WITHIN_SECONDS = 10
@@ -152,6 +155,20 @@ class Runs:
             return SteerReply(execution_id=execution_id, status="already-finished")
         runs.inbox(run.id).steer(self._redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")
+
+    def failure_report(self, check: "Evidence | None", diff: "Diff", left_out: "LeftOut") -> str:
+        """For a follow-up's instructions: how the check failed in the rehearsal of a merge."""
+        from council_tui.core.experts.prompt import check_report
+
+        # The worktree still has these parts, so the expert may not see the check fail.
+        parts = [f"all of {file.path}" for file in diff.files if file.is_left_out(left_out)]
+        parts += [
+            f"the hunk from line {file.hunks[number].new_start} of {file.path}"
+            for file in diff.files
+            for number in sorted(file.skipped_hunks(left_out))
+        ]
+        without = f"\nIt ran without what the user left out: {listing(parts, 20)}."
+        return check_report(check) + (without if parts else "")
 
     def _redact(self, text: str) -> str:
         return self._services.session.keys()[0].redact(text)

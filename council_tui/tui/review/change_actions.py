@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Awaitable
 from functools import partial
 
-from council_tui.core import Diff, LeftOut, MergeRefusedError, MergeReply, MergeRequest, Run
+from council_tui.core import Diff, MergeRefusedError, MergeReply, MergeRequest, Run
 from council_tui.core.domain.text import listing, plural
-from council_tui.core.experts.prompt import check_report
 from council_tui.render.blocks import Paragraph
 from council_tui.render.cells import displayable, revealed
 from council_tui.tui.dialogs.choice import Choice, option
@@ -15,6 +14,9 @@ from council_tui.tui.review.merge_dialog import MergeDialog
 from council_tui.tui.review.shell import suspended_for_git
 from council_tui.tui.state.context import Context
 
+# No file has this name.
+_ALL_IGNORED = "/"
+
 
 async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
     """True if the change was merged or sent back."""
@@ -22,7 +24,8 @@ async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
     way = await context.app.push_screen_wait(dialog)
     check = dialog.rehearsal.check if dialog.rehearsal else None
     if way == "send back":
-        report = displayable(check_report(check) + _left_out_of(reviewed, draft.left_out)).strip()
+        report = context.council.runs.failure_report(check, reviewed, draft.left_out)
+        report = displayable(report).strip()
         draft.instructions = f"{draft.instructions}\n\n{report}".strip()
         try:
             return await send_back(context, run)
@@ -123,21 +126,6 @@ async def undo(context: Context, id: str) -> None:
         context.app.notify(reply.message)
     if context.last_decided == id:
         context.last_decided = None
-
-
-def _left_out_of(diff: Diff, left_out: LeftOut) -> str:
-    """The worktree still has these parts, so the expert may not see the check fail."""
-    parts = [f"all of {file.path}" for file in diff.files if file.is_left_out(left_out)]
-    parts += [
-        f"the hunk from line {file.hunks[number].new_start} of {file.path}"
-        for file in diff.files
-        for number in sorted(file.skipped_hunks(left_out))
-    ]
-    return f"\nIt ran without what the user left out: {listing(parts, 20)}." if parts else ""
-
-
-# No file has this name.
-_ALL_IGNORED = "/"
 
 
 async def include(context: Context, run: Run) -> None:
