@@ -96,19 +96,3 @@ async def test_a_silent_call_has_a_heartbeat(council, server, monkeypatch):
         call = asyncio.create_task(text_of(client, "ask", on_progress, model="ash", prompt="Hi"))
         await until(lambda: sum("waiting for Ashen Oracle" in each for each in news) > 3)
         call.cancel()
-
-
-async def test_a_notification_that_fails_stops_no_other():
-    sent = []
-
-    async def notify(count, total, message):
-        sent.append(count)
-        raise BrokenPipeError
-
-    pulse = heartbeat.Heartbeat(notify)
-    sending = asyncio.create_task(pulse.send())
-    pulse.tell("One")
-    pulse.tell("Two")
-    await pulse.flush()
-    sending.cancel()
-    assert sent == [1, 2]

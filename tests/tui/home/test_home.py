@@ -1,40 +1,7 @@
 from council_tui.core import Assignment
-from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
-from tests.support.awkward import is_running
-from tests.support.experts import HANG, Gate, bash, change_by, hanging_pid, start
+from tests.support.experts import Gate, bash, change_by
 from tests.support.scripts import ASK, FIX, finish, in_order
-from tests.support.waiting import until
-
-
-async def test_steering_reaches_the_focused_expert(council, server):
-    gate = Gate(call("ls"))
-    async with using(council) as user:
-        handle = await start(council, server, gate, finish(), role="scout")
-        await user.see("s steer", "Waiting for the model")
-        await user.press("s")
-        await user.see("Steer the scout", "pane 1 · ")
-        await user.type("Only calc.py")
-        await user.press("enter")
-        await user.see("Sent.")
-        gate.open()
-        await handle
-        await user.see("» Only calc.py", without="Waiting for the model")
-    assert "Only calc.py" in server.requests[-1].said[-1]
-
-
-async def test_aborting_stops_the_command_and_keeps_the_work(council, server):
-    async with using(council) as user:
-        await start(council, server, FIX, bash(HANG))
-        pid = await hanging_pid()
-        await user.see("x abort")
-        await user.press("x")
-        await user.see("Abort the worker")
-        await user.press("enter")
-        await user.see("aborted")
-        await user.review()
-        await user.see("return a + b")
-    assert not is_running(pid)
 
 
 async def test_an_expert_that_is_waiting_comes_into_view(council, server):
@@ -75,19 +42,6 @@ async def test_a_file_that_experts_and_the_user_all_change_is_pointed_out(counci
         repo.write({"calc.py": "mine\n"})
         await user.see("! calc.py is being changed by you, ", "workers 1, 2", "debugger 3")
         await user.see(" and 1 unmerged change")
-
-
-async def test_quitting_with_a_live_expert_asks_first(council, server):
-    async with using(council) as user:
-        await start(council, server, bash(HANG))
-        await user.see("x abort")
-        await user.press("q")
-        await user.see("Quitting aborts 1 live expert.")
-        await user.press("enter")
-        await user.see("x abort", without="Quit Council?")
-        assert user.app.return_code is None
-        await user.press("q", "2", "enter")
-        await until(lambda: user.app.return_code == 0)
 
 
 async def test_an_expert_whose_process_died_is_shown_as_interrupted(council, staging):

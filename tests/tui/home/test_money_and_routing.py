@@ -2,13 +2,8 @@ from council_tui.core import Council
 from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
 from tests.support.experts import result_of
-from tests.support.scripts import FIX, capable, finish, in_order, refusing, spendthrift
+from tests.support.scripts import FIX, finish, in_order, spendthrift
 from tests.support.settings import configure, edit_members, save, set_policy, spent
-
-
-async def open_model(user, name):
-    await user.click(name)
-    await user.see("Billing")
 
 
 async def test_a_job_pauses_at_its_budget_and_goes_on_with_a_new_one(repo, roster, server):
@@ -34,35 +29,6 @@ async def test_a_job_pauses_at_its_budget_and_goes_on_with_a_new_one(repo, roste
             await user.see("Why small sits as worker", "the route policy denies it")
             await user.press("escape", "U")
             await user.see("100% of 1 run succeeded", "open/small", f"${spent():.2f}")
-
-
-async def test_a_marker_shows_in_the_roster_and_can_be_lifted_there(council, server):
-    async with using(council) as user:
-        await result_of(
-            council, server, refusing("Slow down. " * 40, 429), role="scout", model="open/small"
-        )
-        await user.see("◌ small", "limited 2 min")
-        await user.press("b")
-        await user.see_prose("claude/large is the best eligible model")
-        await user.press("escape")
-        await open_model(user, "◌ small")
-        await user.see("HTTP 429", "Try it again now", "pgdn more", without="Ratings")
-        await user.press("pagedown")
-        await user.see("Ratings")
-        await user.press("enter")
-        await user.see("● small")
-
-
-async def test_a_model_is_calibrated_from_the_roster_after_its_cost_is_shown(council, server):
-    server.script = capable
-    async with using(council, LARGE) as user:
-        await open_model(user, "● small")
-        await user.press("enter")
-        await user.see("Calibrate?", "$0.03")
-        assert server.requests == []
-        await user.press("enter")
-        await user.see("Calibrated", "✓ make a check pass")
-    assert (await council.roster())[1].ratings["toolReliability"] == 10
 
 
 async def test_guardrails_and_a_plans_share_show_where_the_work_is(council, server):

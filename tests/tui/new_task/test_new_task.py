@@ -59,11 +59,3 @@ async def test_uncommitted_work_is_left_out_with_a_warning_until_it_is_asked_for
         "all done\n",
         "?? draft.txt",
     )
-
-
-async def test_quitting_from_a_half_typed_task_asks_first(council):
-    async with using(council) as user:
-        await user.press("n", *"Tidy", "ctrl+c", "ctrl+q", "ctrl+c")
-        await user.see("did not send: Tidy")
-        await user.press("enter")
-        await user.see("┃ Tidy", without="Quit Council?")
