@@ -118,4 +118,10 @@ async def using(council, size=SMALL, **options):
     async with app.run_test(size=size, notifications=True) as pilot:
         await until(lambda: app.home.readiness.roster is not None or app.home.readiness.problem)
         await pilot.pause()
-        yield User(pilot)
+        try:
+            yield User(pilot)
+        finally:
+            # A real exit stops workers and timers first. `run_test` alone would remove the
+            # widgets while those still run, and one that woke just then would crash the app.
+            app.exit(app.return_value)
+            await until(lambda: not app.is_running)
