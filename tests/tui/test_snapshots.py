@@ -1,7 +1,4 @@
-"""Every screen and modal at both sizes. `--snapshot-update` draws them again.
-
-A dialog is drawn at the large size only with `--thorough` or an update, which keeps CI short.
-"""
+"""Every screen and modal at both sizes. `--snapshot-update` draws them again."""
 
 import time
 from datetime import datetime
@@ -65,9 +62,6 @@ FIRST_RUN = {
     "models": [*_BY_URL, "ctrl+n", ["0 of 0"], ("gpt-5",), "enter", ["1 of 1"]],
 }
 
-SCREENS = {"council", "zoomed", "pending", "idle", "history", "review", "debate", "welcome"}
-SCREENS |= {"workspace"}
-
 
 class _Frozen(datetime):
     @classmethod
@@ -77,11 +71,6 @@ class _Frozen(datetime):
 
 @pytest.fixture(params=[SMALL, LARGE], ids=["80x24", "200x50"])
 def matches(request, snap_compare, repo, monkeypatch, confined):
-    name, options = request.node.callspec.params.get("name"), request.config.option
-    is_wanted = options.thorough or options.update_snapshots
-    if request.param == LARGE and name not in {None, *SCREENS} and not is_wanted:
-        pytest.skip("give --thorough")
-
     def matches(steps):
         async def act(pilot):
             user = User(pilot)
