@@ -163,6 +163,11 @@ class Run(Work):
         return max(0, spent - self.waited_ms * self.clock_pauses)
 
     @property
+    def takes_steering(self) -> bool:
+        """Once its check has begun, no model is left to read a message."""
+        return self.live and self.phase != "checking"
+
+    @property
     def isolated(self) -> bool:
         """Whether it is a writer with a worktree of its own."""
         return self.origin is not None and not self.in_place

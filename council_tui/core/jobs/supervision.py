@@ -151,7 +151,7 @@ class Runs:
         runs = self._store.runs_holding(execution_id)
         if (run := runs.find(execution_id)) is None:
             return SteerReply(execution_id=execution_id, status="not-found")
-        if not run.live or run.phase == "checking":
+        if not run.takes_steering:
             return SteerReply(execution_id=execution_id, status="already-finished")
         runs.inbox(run.id).steer(self._redact(text).strip())
         return SteerReply(execution_id=execution_id, status="queued")

@@ -248,7 +248,7 @@ class HomeScreen(Page):
         expert, run_list, ready = self._grid.expert, self.run_list, self._ready()
         self._notices.show(notice_blocks(run_list, ready, self._overlaps, self.readiness))
         can = {"abort": expert is not None and expert.live, "review": bool(ready)}
-        can["steer"] = expert is not None and expert.live and expert.phase != "checking"
+        can["steer"] = expert is not None and expert.takes_steering
         can["send_back"] = expert is not None and not run_list.work_of(expert).live
         can["why"] = expert is not None and bool(expert.standings)
         can["warnings"] = bool(self.readiness.problem or self.readiness.warnings)
