@@ -283,6 +283,6 @@ class Council:
 
     async def cleanup(self, id: str) -> CleanupReply:
         """Remove an execution's worktree, aborting it first if it is live."""
-        from council_tui.core.jobs.verify import clean_up
+        from council_tui.core.jobs.cleanup import clean_up
 
         return await clean_up(self._service_cache.holding(id), id)

@@ -4,20 +4,43 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from council_tui.core.checks.check_file import CheckFile
+from pydantic import Field
+
 from council_tui.core.checks.choose_command import Check, check_of, resolve_check
 from council_tui.core.checks.results import Reuse, SavedResult
 from council_tui.core.checks.runner import overall, run_check_on_tree
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.record import new_id
+from council_tui.core.domain.record import Stored, new_id
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run, Work
 from council_tui.core.domain.sandbox import Grants
+from council_tui.core.store.files import editing, part, read_object
+from council_tui.core.store.last_good import parsed
 from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
+
+
+class _Checks(Stored):
+    # An empty command is the choice of none.
+    commands: dict[str, str] = Field(default_factory=dict)
+
+
+class CheckFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def confirmed(self, subfolder: str) -> str | None:
+        return parsed(_Checks, read_object(self.path), self.path).commands.get(subfolder)
+
+    def confirm(self, subfolder: str, command: str) -> None:
+        if self.confirmed(subfolder) != command:
+            with editing(self.path) as data:
+                data.setdefault("version", 1)
+                part(data, "commands", {})[subfolder] = command
 
 
 class Checks:

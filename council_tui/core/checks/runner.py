@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from council_tui.core.checks.cannot_run import obstacle_in
 from council_tui.core.checks.choose_command import Check, Step
 from council_tui.core.checks.counts import counts_in
-from council_tui.core.checks.obstacles import obstacle_in
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence, Provisioned
 from council_tui.core.domain.sandbox import advice_on_check, withheld_things

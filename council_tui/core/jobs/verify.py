@@ -1,7 +1,5 @@
-"""Running a command in a kept worktree, and removing one."""
+"""`verify`: running a command in a run's kept worktree, or in a workspace."""
 
-import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -9,19 +7,16 @@ from pathlib import Path
 from council_tui.core.changes.records import is_worktree
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.requests import VerifyRequest
-from council_tui.core.domain.runs import Run
 from council_tui.core.domain.sandbox import Grants
 from council_tui.core.domain.text import clean
-from council_tui.core.jobs.replies import CleanupReply, VerifyReply
-from council_tui.core.jobs.services import ServiceCache, Services
+from council_tui.core.jobs.replies import VerifyReply
+from council_tui.core.jobs.services import ServiceCache
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.command_variables import Toolchain
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.git.byproducts import set_aside
 from council_tui.core.workspace.placement import folder_obstacle, real_folder
 from council_tui.core.workspace.sandbox.session import SandboxSession
-
-_ENDS_WITHIN_SECONDS = 25
 
 
 async def verify(service_cache: ServiceCache, request: VerifyRequest) -> VerifyReply:
@@ -86,41 +81,3 @@ async def _place_for(
     there = service_cache.at(store.paths.moved_to(folder)).repository
     async with there.sandbox.session(there.top, security) as session:
         yield folder, session, there.toolchain(there.top, folder)
-
-
-async def clean_up(services: Services, id: str) -> CleanupReply:
-    """The change outlives its worktree, and can still be shown and merged."""
-    if (run := services.store.runs.find(id)) is None:
-        is_history = services.state.lists(id)
-        return CleanupReply(execution_id=id, status="not-required" if is_history else "not-found")
-    held = run.worktree
-
-    def free(run: Run) -> None:
-        records.free_worktree(run)
-        if run.worktree:
-            why = run.change and run.change.incomplete
-            raise CouncilError(why or "Its job is still at work there, or git could not save it.")
-
-    records, deadline = (
-        services.records,
-        time.monotonic() + _ENDS_WITHIN_SECONDS,
-    )
-    try:
-        if run.live:
-            services.store.runs.inbox(id).abort("Its workspace was cleaned up.")
-        while run.live and time.monotonic() < deadline:
-            await asyncio.sleep(0.05)
-            run = services.store.runs.get(id)
-        if not (run.live or run.isolated):
-            return CleanupReply(execution_id=id, status="not-required")
-        removed = list(filter(None, [held or run.worktree]))
-        await to_completion(records.amend, id, free)
-    except CouncilError as error:
-        return CleanupReply(execution_id=id, status="failed", workspace=held, message=str(error))
-    return CleanupReply(
-        execution_id=id,
-        status="cleaned",
-        workspace=next(iter(removed), None),
-        workspaces=removed,
-        removed_count=len(removed),
-    )

@@ -31,9 +31,9 @@ from council_tui.core.domain.errors import (
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
+from council_tui.core.shipping.checkout_lock import Merger
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
 from council_tui.core.shipping.merge import MergePlan, plan_merge
-from council_tui.core.shipping.merger import Merger
 from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.git.checkout import paths_changed_since

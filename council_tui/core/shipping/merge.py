@@ -12,7 +12,7 @@ from council_tui.core.domain.text import encodable, listing
 from council_tui.core.shipping.commit import CommitOptions, Committer, Position
 from council_tui.core.shipping.hook_consent import Consent
 from council_tui.core.shipping.journal import Intent, Journal
-from council_tui.core.shipping.merge_recovery import roll_back
+from council_tui.core.shipping.rollback import roll_back
 from council_tui.core.workspace.git.checkout import current_branch
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import accepted_tree

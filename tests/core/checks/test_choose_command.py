@@ -109,3 +109,19 @@ async def test_a_check_that_is_typed_in_the_app_outranks_the_setting(council, re
     async with Council(repo.path, host="app") as app, using(app, LARGE) as user:
         await user.press("n", "tab", *"true", "ctrl+g")
         await user.see("the check passes")
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, "yarn run test"),
+        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, ""),
+        ({"package.json": "{", "Cargo.toml": ""}, "cargo test"),
+        ({"go.mod": "", "Makefile": "test:\n"}, "go test ./..."),
+        ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
+        ({"Makefile": "test := 1\r\ncheck: all\r\n"}, "make check"),
+    ],
+)
+def test_a_test_command_is_proposed_from_the_projects_files(repo, files, command):
+    repo.write(files)
+    assert Council(repo.path).setup.check().command == command

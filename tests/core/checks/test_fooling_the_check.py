@@ -1,4 +1,3 @@
-import asyncio
 import os
 import subprocess
 import sys
@@ -7,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from council_tui.core import Council, FollowUp, JobRequest
-from council_tui.core.domain.diffs import is_test
 from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
-from tests.support.experts import bash, change_by, result_of, start
+from tests.support.experts import bash, change_by, result_of
 from tests.support.repos import CALC
 from tests.support.scripts import FIX, by_role, finish, in_order
 
@@ -54,41 +52,6 @@ async def test_what_council_observes_reaches_the_result_and_the_judge(
     seen = job.executions[0].execution_metadata
     assert (seen.check_effect, [flag.kind for flag in seen.flags or ()]) == (effect, flags)
     assert said in server.requests[-1].said[0].partition("## The check")[2]
-
-
-@pytest.mark.usefixtures("unconfined")
-async def test_the_base_is_checked_once_for_each_commit(council, server, repo, home):
-    check = "grep -c 'a - b' calc.py >> \"$HOME/runs\""
-    await asyncio.gather(
-        *[await start(council, server, FIX, finish(), check=check) for _ in range(2)]
-    )
-    assert sorted((home / "runs").read_text().split()) == ["0", "0", "1"]
-    repo.commit("Later", {"other": ""})
-    await change_by(council, server, FIX, check=check)
-    assert (home / "runs").read_text().split()[3:] == ["1", "0"]
-
-
-@pytest.mark.parametrize(
-    ("name", "old", "harmless", "tampered"),
-    [
-        ("pyproject.toml", "", "[tool.ruff]\n", "[tool.pytest.ini_options]\naddopts = '--co'\n"),
-        ("setup.cfg", "", "[metadata]\n", "[tool:pytest]\naddopts = --co\n"),
-        ("package.json", "{}", '{"name": "x"}', '{"scripts": {"test": "true"}}'),
-        ("package.json", "{}", "{ }", "{"),
-    ],
-)
-async def test_a_shared_file_is_flagged_only_for_its_part_about_tests(
-    council, server, repo, name, old, harmless, tampered
-):
-    repo.commit("Settings", {name: old})
-    ids = [await change_by(council, server, write(name, text)) for text in (harmless, tampered)]
-    assert [len(council.runs.get(id).change.flags) for id in ids] == [0, 1]
-
-
-def test_tests_are_known_by_name():
-    tests = "tests/a.py a/test_b.py a_test.go x.spec.ts src/FooTest.java app/tests.py spec/a.rb"
-    assert all(map(is_test, tests.split()))
-    assert not any(map(is_test, ["latest.py", "contest/a.py", "Test.md.txt", "src/attest.rs"]))
 
 
 @pytest.mark.parametrize("kind", ["path", "hook", "links"])
@@ -151,19 +114,6 @@ async def test_included_files_serve_every_check_and_never_join_the_change(counci
     assert run.result.risks[-1] == "Its edits to .env, from .worktreeinclude, are not kept."
 
 
-async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(
-    council, server, repo, home
-):
-    repo.commit("Lists", {".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
-    (repo.path / ".env").symlink_to("../home/settings")
-    effects = []
-    for text in ("", "A=1"):
-        (home / "settings").write_text(text)
-        id = await change_by(council, server, FIX, check="test -s .env")
-        effects.append(council.runs.get(id).change.effect)
-    assert effects == ["already-failing", "still-passing"]
-
-
 async def test_a_link_in_the_change_cannot_send_an_included_file_elsewhere(
     council, server, repo, home
 ):
@@ -172,22 +122,6 @@ async def test_a_link_in_the_change_cannot_send_an_included_file_elsewhere(
     id = await change_by(council, server, bash('rm -r keys; ln -s "$HOME" keys'))
     await (await council.follow_up(id, FollowUp(instructions="Go on")))
     assert not (home / "a.key").exists()
-
-
-@pytest.mark.parametrize(
-    ("files", "command"),
-    [
-        ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, "yarn run test"),
-        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, ""),
-        ({"package.json": "{", "Cargo.toml": ""}, "cargo test"),
-        ({"go.mod": "", "Makefile": "test:\n"}, "go test ./..."),
-        ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
-        ({"Makefile": "test := 1\r\ncheck: all\r\n"}, "make check"),
-    ],
-)
-def test_a_test_command_is_proposed_from_the_projects_files(repo, files, command):
-    repo.write(files)
-    assert Council(repo.path).setup.check().command == command
 
 
 async def test_a_proposal_runs_only_once_confirmed_and_a_lie_shows_in_the_review(

@@ -1,5 +1,6 @@
 """A result counts only for the files, the command and the settings that gave it."""
 
+import asyncio
 import json
 
 import pytest
@@ -10,7 +11,7 @@ from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
 from tests.support.change_states import refusal
 from tests.support.contests import WRONG, arrange
-from tests.support.experts import change_by
+from tests.support.experts import change_by, start
 from tests.support.scripts import FIX, finish, in_order
 from tests.support.settings import configure
 
@@ -143,3 +144,28 @@ async def test_a_record_that_names_only_its_command_is_judged_by_that(
     path.write_text(json.dumps(record))
     set_verify_command(now)
     assert bool((await council.changes.sync(id)).change.current_check) == is_current
+
+
+@pytest.mark.usefixtures("unconfined")
+async def test_the_base_is_checked_once_for_each_commit(council, server, repo, home):
+    check = "grep -c 'a - b' calc.py >> \"$HOME/runs\""
+    await asyncio.gather(
+        *[await start(council, server, FIX, finish(), check=check) for _ in range(2)]
+    )
+    assert sorted((home / "runs").read_text().split()) == ["0", "0", "1"]
+    repo.commit("Later", {"other": ""})
+    await change_by(council, server, FIX, check=check)
+    assert (home / "runs").read_text().split()[3:] == ["1", "0"]
+
+
+async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(
+    council, server, repo, home
+):
+    repo.commit("Lists", {".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
+    (repo.path / ".env").symlink_to("../home/settings")
+    effects = []
+    for text in ("", "A=1"):
+        (home / "settings").write_text(text)
+        id = await change_by(council, server, FIX, check="test -s .env")
+        effects.append(council.runs.get(id).change.effect)
+    assert effects == ["already-failing", "still-passing"]

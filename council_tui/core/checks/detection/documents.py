@@ -8,8 +8,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from council_tui.core.checks.detection.folder import Folder, words_of
-from council_tui.core.checks.detection.hazards import installs, watches
+from council_tui.core.checks.detection.commands import installs, watches, words_of
+from council_tui.core.checks.detection.folder import Folder
 from council_tui.core.checks.detection.interpreter import interpreter_of
 from council_tui.core.checks.detection.node import node_command, script_called
 from council_tui.core.checks.detection.python import MANIFESTS, python_arguments, runs_tests

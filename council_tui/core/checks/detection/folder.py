@@ -100,9 +100,3 @@ def field(data: object, *keys: str) -> object:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data
-
-
-def words_of(command: str) -> list[str]:
-    with suppress(ValueError):
-        return shlex.split(command)
-    return []

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from council_tui.core.checks.detection.folder import Folder, field, words_of
-from council_tui.core.checks.detection.hazards import installs, watches
+from council_tui.core.checks.detection.commands import installs, watches, words_of
+from council_tui.core.checks.detection.folder import Folder, field
 
 _LOCKS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),

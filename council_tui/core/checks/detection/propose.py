@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from council_tui.core.checks.detection import node, python
+from council_tui.core.checks.detection.commands import installs, watches
 from council_tui.core.checks.detection.documents import FOR_AGENTS, FOR_PEOPLE, documented_command
 from council_tui.core.checks.detection.folder import Folder, field
-from council_tui.core.checks.detection.hazards import installs, watches
 from council_tui.core.checks.detection.interpreter import interpreter_of
 from council_tui.core.checks.detection.recipes import recipes_in
 from council_tui.core.checks.detection.tox import tox_commands

@@ -4,7 +4,8 @@ import configparser
 import re
 from contextlib import suppress
 
-from council_tui.core.checks.detection.folder import Folder, field, words_of
+from council_tui.core.checks.detection.commands import words_of
+from council_tui.core.checks.detection.folder import Folder, field
 
 _POSARGS = re.compile(r"\{posargs(?::((?:[^{}]|\{[^{}]*\})*))?\}|\[\]")
 _KNOWN = {

@@ -14,7 +14,8 @@ from council_tui.core.shipping.commit import CommitOptions
 from council_tui.core.shipping.hook_consent import Consent
 from council_tui.core.shipping.journal import Journal
 from council_tui.core.shipping.merge import CheckoutMerge, MergePlan, follow_in_index
-from council_tui.core.shipping.merge_recovery import own_commit, roll_back, was_committed_by_hand
+from council_tui.core.shipping.recovery import own_commit, was_committed_by_hand
+from council_tui.core.shipping.rollback import roll_back
 from council_tui.core.store.files import lock_at
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.git.command import Git

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core.checks.obstacles import obstacle_in
+from council_tui.core.checks.cannot_run import obstacle_in
 from tests.core.checks.outputs import FORMS, RUNS
 
 # Every other recorded run has no obstacle.

@@ -1,6 +1,8 @@
-"""Commands that make a poor check: those that never end, and those that need the network."""
+"""Reading a command: its words, and whether it never ends or needs the network."""
 
 import re
+import shlex
+from contextlib import suppress
 
 _WATCHES = re.compile(
     r"(?<!\S)(?:--watch(?:All|-all)?(?:=true)?|--looponfail|nodemon|watchexec|entr|ptw"
@@ -20,3 +22,9 @@ def watches(command: str) -> bool:
 
 def installs(command: str) -> bool:
     return bool(_INSTALLS.search(command))
+
+
+def words_of(command: str) -> list[str]:
+    with suppress(ValueError):
+        return shlex.split(command)
+    return []

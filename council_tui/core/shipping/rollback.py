@@ -1,4 +1,4 @@
-"""Finding how far an interrupted merge or undo got, and taking back one that is not whole."""
+"""Taking back the files of a merge or undo that failed partway."""
 
 from collections.abc import Callable
 
@@ -6,20 +6,6 @@ from council_tui.core.shipping.journal import Intent
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.file_updates import files_at, update_files
 from council_tui.core.workspace.git.three_way import combine, index_at, stage
-
-
-def own_commit(git: Git, intent: Intent) -> str | None:
-    """Where Council moved the branch to, if it did, whatever has happened to the branch since."""
-    moves = git.attempt("reflog", "--no-show-signature", "-n", "1000", "--format=%H %gs").text
-    return next((move.split()[0] for move in moves.splitlines() if intent.token in move), None)
-
-
-def was_committed_by_hand(git: Git, intent: Intent) -> bool:
-    def holds(commit: str) -> bool:
-        combined = combine(git, intent.files[0], commit, intent.files[1])
-        return not combined.conflicts and combined.tree == git.tree_of(commit)
-
-    return holds("HEAD") and not holds(intent.head)
 
 
 def roll_back(git: Git, intent: Intent) -> list[str]:
