@@ -176,7 +176,7 @@ def _merge_or_undo(
         try:
             return await work(council)
         except asyncio.CancelledError:
-            for note in await council.changes.settle():
+            for note in await council.changes.recover():
                 streams.aside(clean(note))
             raise
 

@@ -148,7 +148,7 @@ class Overview:
             try:
                 return find()
             except (CouncilError, OSError) as error:
-                warnings.extend({self._said(error)} - {*warnings})
+                warnings.extend({self._redacted(error)} - {*warnings})
                 return []
 
         if check.source == "settings" and self._checks.confirmed():
@@ -170,7 +170,7 @@ class Overview:
         """Where no check applies, the proposal stands in for one."""
         if check := self._checks.for_new_work(given, role=role):
             if check.source == "settings":
-                return BaseCheck(command=self._said(check), source="settings"), check
+                return BaseCheck(command=self._redacted(check), source="settings"), check
             return BaseCheck(command=str(check), source="confirmed"), check
         if proposal := self._setup.check().command:
             check = self._checks.for_new_work(proposal, role=role)
@@ -209,7 +209,7 @@ class Overview:
         try:
             found.result = self._checks.last_known(target.check, target.tree)
         except (CouncilError, OSError) as error:
-            found.problem = self._said(error)
+            found.problem = self._redacted(error)
             return found
         if task and task.done() and not (task.cancelled() or found.result):
             found.problem = ended if isinstance(ended := task.result(), str) else None
@@ -221,7 +221,7 @@ class Overview:
                 target.check, target.tree, "none" if afresh else "any"
             )
         except (CouncilError, OSError) as error:
-            return self._said(error)
+            return self._redacted(error)
         if has_ended(result):
             return result
         return (
@@ -261,7 +261,7 @@ class Overview:
             advice = "`council workspace` lists what is, and .worktreeinclude adds more."
         raise NotFoundError(encodable(f"{given} is not among what is borrowed. {advice}"))
 
-    def _said(self, what: object) -> str:
+    def _redacted(self, what: object) -> str:
         return self._repository.git.guard.redact(str(what))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from council_tui.core.changes.ignored_files import kept_ignored
-from council_tui.core.changes.records import is_worktree, parts_of, ready_change
+from council_tui.core.changes.records import is_worktree, origin_and_change, ready_change
 from council_tui.core.changes.snapshots import Capture, record_change, save_work
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.errors import NotFoundError
@@ -21,7 +21,7 @@ def include(git: Git, run: Run, check: Check | None, paths: Collection[str]) -> 
 
     With no paths, add every ignored file.
     """
-    origin, change = parts_of(run)[0], ready_change(run)
+    origin, change = origin_and_change(run)[0], ready_change(run)
     ignored, missing = change.ignored or [], change.missing or []
     wanted = {Path(os.path.normpath(encodable(path))).as_posix() for path in paths} or {*ignored}
     known = {each for name in (*ignored, *missing) for each in with_its_folders(name)}

@@ -10,7 +10,7 @@ from council_tui.core.changes.ranking import ranked
 from council_tui.core.changes.snapshots import apply_check, save_checkpoint, save_work
 from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check
-from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.changes import Change, Merge, Origin
 from council_tui.core.domain.errors import (
     CouncilError,
     MergeRefusedError,
@@ -37,7 +37,7 @@ class ChangeRecords:
         self._telemetry, self._checks = telemetry, checks
         self._store, self._repository, self._git = store, repository, repository.git
 
-    def candidates(self, id: str) -> list[Run]:
+    def runs_named_by(self, id: str) -> list[Run]:
         """The run itself, or a job's writer and then each of its follow-ups."""
         if (job := self._store.jobs.find(id)) is None:
             registry = self._store.runs_holding(id)
@@ -56,7 +56,7 @@ class ChangeRecords:
         return runs
 
     def _execution_id(self, id: str) -> str:
-        runs = self.candidates(id)
+        runs = self.runs_named_by(id)
         holding = [run for run in runs if run.change or run.live or run.awaits_review]
         return (holding or runs)[-1].id
 
@@ -68,7 +68,7 @@ class ChangeRecords:
         with self._store.runs.amending(self._execution_id(id)) as run:
             before = run.model_copy(deep=True)
             if run.origin and (run.change is None or run.change.fate == "ready"):
-                self._absorb_edits(run, run.origin, deletions)
+                self._take_in_edits(run, run.origin, deletions)
                 run.note_omissions()
             self._update_check(run)
             if run != before:
@@ -96,7 +96,7 @@ class ChangeRecords:
         if run.origin and run.change and (check := self._new_check(run)):
             apply_check(self._git, run.origin, run.change, check)
 
-    def _absorb_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
+    def _take_in_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
         if run.in_place:
             run.needs_rescue = None
             return
@@ -106,7 +106,7 @@ class ChangeRecords:
             run.worktree = None
         if run.worktree is None or is_worktree(run.worktree):
             if run.needs_rescue:
-                self._clear_wreckage(run, origin)
+                self._remove_leftovers(run, origin)
             save_work(
                 self._git, run, origin, self._checks.current_if_known(run), deletions=deletions
             )
@@ -119,7 +119,7 @@ class ChangeRecords:
             if run.change:
                 run.note_rescue()
 
-    def _clear_wreckage(self, run: Run, origin: Origin) -> None:
+    def _remove_leftovers(self, run: Run, origin: Origin) -> None:
         """What Council itself was doing when the run was cut off is not the expert's work."""
         worktrees = self._repository.worktrees
         worktrees.remove_abandoned()
@@ -138,7 +138,7 @@ class ChangeRecords:
                 write_absent(git, change.snapshot, entries_of(git, change.snapshot))
             put_ignored_back(git, run.id)
         else:
-            path = worktrees.create(parts_of(run)[0].base, run.id)
+            path = worktrees.create(origin_and_change(run)[0].base, run.id)
             worktrees.restore(path, change.snapshot)
             put_ignored_back(self._git.at(path), run.id)
             self._repository.dependencies.borrow(path, self._store.config.load().security)
@@ -161,6 +161,20 @@ class ChangeRecords:
             self._repository.worktrees.remove(Path(run.worktree))
             run.worktree = None
 
+    def keep_for_undo(self, id: str, before: str, after: str) -> None:
+        """No commit holds these trees, so git would collect them."""
+        kept = self._git.commit_of(after, self._git.commit_of(before))
+        self._git("update-ref", f"refs/council/{id}-undo", kept)
+
+    def record_merge(self, run: Run, merge: Merge | None) -> None:
+        """None is for a merge that has been undone."""
+        change = origin_and_change(run)[1]
+        change.merge, change.fate = merge, "merged" if merge else "ready"
+        self.give_feedback(run)
+        self.choose_jobs_change(run)
+        if merge:
+            self.free_worktree(run)
+
     def team_of(self, run: Run) -> list[Run]:
         """With `run` as it is given, which may not be saved yet."""
         job = self._store.jobs.find(run.job_id or "")
@@ -172,7 +186,7 @@ class ChangeRecords:
                 self._update_check(each)
         return team
 
-    def elect(self, run: Run) -> None:
+    def choose_jobs_change(self, run: Run) -> None:
         """A contest's change is the one that is merged or followed up, or else the best."""
         job = self._store.jobs.find(run.job_id or "")
         if job and job.contest and not job.live:
@@ -183,14 +197,14 @@ class ChangeRecords:
             with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
                 job.change = next(picked, None) or next(best, None)
 
-    def learn(self, run: Run) -> None:
+    def give_feedback(self, run: Run) -> None:
         """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
         verdicts = {"merged": True, "discarded": False, "ready": None}
         with suppress(CouncilError):
-            self._telemetry.judge(run.id, run, verdicts[parts_of(run)[1].fate])
+            self._telemetry.judge(run.id, run, verdicts[origin_and_change(run)[1].fate])
 
 
-def parts_of(run: Run) -> tuple[Origin, Change]:
+def origin_and_change(run: Run) -> tuple[Origin, Change]:
     if run.origin is None or run.change is None:
         if run.worktree and not is_worktree(run.worktree):
             raise NotFoundError(f"Git could not save {run.id}. Its files are in {run.worktree}.")
@@ -201,7 +215,7 @@ def parts_of(run: Run) -> tuple[Origin, Change]:
 
 
 def ready_change(run: Run) -> Change:
-    change = parts_of(run)[1]
+    change = origin_and_change(run)[1]
     if change.fate != "ready":
         step = (
             "`council undo` takes it back" if change.merge else "`council restore` brings it back"

@@ -59,10 +59,7 @@ class Retention:
                 )
             records.free_worktree(run)
 
-        records, run = (
-            self._records,
-            self._store.runs.find(tree.owner_id),
-        )
+        records, run = self._records, self._store.runs.find(tree.owner_id)
         job = self._store.jobs.find(run.job_id or "") if run else None
         if (run and run.live) or (job and job.live):
             return

@@ -38,7 +38,7 @@ class Capture:
 
 
 @dataclass(frozen=True)
-class Work:
+class StagedWork:
     tree: str
     # What was taken out of it, apart from by-products.
     nested_repositories: list[str]
@@ -94,7 +94,7 @@ def capture(git: Git, start: str, earlier: str | None = None, *, deletions: bool
     return Capture(tree, " ".join(gaps) or None, missing=[file.path for file in missing])
 
 
-def revert_what_is_not_work(scratch: Git, start: str, accepted: Collection[str] = ()) -> Work:
+def revert_what_is_not_work(scratch: Git, start: str, accepted: Collection[str] = ()) -> StagedWork:
     """In a scratch index. The `accepted` files are work even inside a borrowed folder."""
     tree = scratch("write-tree")
     changed, known = scratch.changed_files(start, tree), byproducts(scratch)
@@ -109,7 +109,7 @@ def revert_what_is_not_work(scratch: Git, start: str, accepted: Collection[str] 
     if reverted := [*not_work, *links, *exposed]:
         scratch.set_entries((file.old_mode, file.old_blob, file.path) for file in reverted)
         tree = scratch("write-tree")
-    return Work(tree, [file.path for file in links], [file.path for file in exposed])
+    return StagedWork(tree, [file.path for file in links], [file.path for file in exposed])
 
 
 def _vanished(git: Git, earlier: str, tree: str) -> list[FileDiff]:

@@ -82,8 +82,8 @@ class WorkArea:
     async def checkpoint(self, written: Sequence[Path], *, is_due: bool) -> None:
         """After a turn in which file tools wrote those files. Raises if the place has gone."""
 
-    async def seal(self) -> None:
-        """Take the last snapshot, ahead of the check."""
+    async def take_snapshot(self) -> None:
+        """Ahead of the check."""
         await to_completion(self._snapshot)
 
     async def check(self, check: Check) -> list[Evidence]:
@@ -97,8 +97,9 @@ class WorkArea:
         """The manifests and lock files whose edits the check would have to install."""
         return []
 
-    async def put_away(self) -> None:
-        await to_completion(self._put_away)
+    async def close(self) -> None:
+        """Save the work, however the run has ended, and give up the place."""
+        await to_completion(self._close)
 
     async def _check(self, check: Check) -> list[Evidence]:
         raise NotImplementedError
@@ -106,7 +107,7 @@ class WorkArea:
     def _snapshot(self) -> None:
         raise NotImplementedError
 
-    def _put_away(self) -> None:
+    def _close(self) -> None:
         raise NotImplementedError
 
 
@@ -204,7 +205,7 @@ class WorktreeArea(WorkArea):
         if self._run.worktree:
             self._unkept = edited_since_borrowed(self._git.cwd, self._path)
 
-    def _put_away(self) -> None:
+    def _close(self) -> None:
         """A worktree that holds no work is removed."""
         run, worktrees = self._run, self._repository.worktrees
         try:
@@ -273,7 +274,7 @@ class CheckoutArea(WorkArea):
                 at=now(), landing="files", before=before, after=after, files=change.files
             )
 
-    def _put_away(self) -> None:
+    def _close(self) -> None:
         if self._turn is None:
             return
         try:

@@ -1,1 +1,1 @@
-"""The check: which command it is, and what its output means."""
+"""The check: which command it is, running it, and what its result says about a change."""

@@ -24,17 +24,19 @@ from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
 
 
-class _Checks(Stored):
+class _ConfirmedCommands(Stored):
     # An empty command is the choice of none.
     commands: dict[str, str] = Field(default_factory=dict)
 
 
 class CheckFile:
+    """`check.json`: the test command that was confirmed for each folder of a workspace."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def confirmed(self, subfolder: str) -> str | None:
-        return parsed(_Checks, read_object(self.path), self.path).commands.get(subfolder)
+        return parsed(_ConfirmedCommands, read_object(self.path), self.path).commands.get(subfolder)
 
     def confirm(self, subfolder: str, command: str) -> None:
         if self.confirmed(subfolder) != command:

@@ -1,4 +1,4 @@
-"""The check: the project's own test command, run by Council."""
+"""Running the check, and reading its outcome."""
 
 import asyncio
 import io
@@ -109,14 +109,14 @@ async def run_check(
 
 async def run_check_on_tree(repository: Repository, check: Check, tree: str) -> list[Evidence]:
     """In a worktree made for it, so that it sees that tree and nothing that a writer has left."""
-    async with _ready(repository, check, tree) as (root, installed, catch_up):
+    async with _throwaway_worktree(repository, check, tree) as (root, installed, catch_up):
         is_installed = installed.status == "ready"
         await to_completion(catch_up.plan, tree, str(check), is_installed=is_installed)
         steps = await run_check(repository, check, root, catch_up)
         if await to_completion(catch_up.withhold_busy_overlays):
             steps = await run_check(repository, check, root, catch_up)
     if (worst := overall(steps)).cannot_run == "rebuild" and catch_up.has_failed_to_build:
-        async with _ready(repository, check, "HEAD") as (root, _, control):
+        async with _throwaway_worktree(repository, check, "HEAD") as (root, _, control):
             await to_completion(control.plan_as, catch_up)
             await run_check(repository, replace(check, steps=()), root, control)
         if not control.has_failed_to_build:
@@ -127,7 +127,7 @@ async def run_check_on_tree(repository: Repository, check: Check, tree: str) -> 
 
 
 @asynccontextmanager
-async def _ready(
+async def _throwaway_worktree(
     repository: Repository, check: Check, tree: str
 ) -> AsyncIterator[tuple[Path, Provisioned, CatchUp]]:
     made, subfolder = list[Path](), check.subfolder
@@ -177,7 +177,7 @@ def _note_what_it_wants(evidence: Evidence, wants: list[str]) -> None:
     if not wants:
         return
     said = f"The sandbox withholds {withheld_things(wants)}, which it may need."
-    evidence.wants, said = wants, f"{said}"
+    evidence.wants = wants
     has_passes = (evidence.tests_run or 0) > (evidence.failed_count or 0) + (
         evidence.error_count or 0
     )

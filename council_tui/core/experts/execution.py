@@ -105,7 +105,7 @@ class Execution:
             report = report or self._aborted("Council was shut down.")
             try:
                 if self._work_area:
-                    await self._work_area.put_away()
+                    await self._work_area.close()
             except WorktreeLostError as error:
                 files_error = None if self.run.change else str(error)
                 report = self._without_worktree(error)

@@ -63,7 +63,7 @@ class WriterCheck:
         if (check := check_of(run, self._config)) is None:
             report.verification = [Evidence(status="not-run", summary="No check is set.")]
             return
-        await self._work_area.seal()
+        await self._work_area.take_snapshot()
         run.phase = "checking"
         self._owned.save()
         if not check.network and await self._may_install():
@@ -75,12 +75,12 @@ class WriterCheck:
         self._recorder.checking(str(check))
         if check.network or not run.sandboxed:
             # The two would meet on the machine's ports and databases.
-            await self._baseline(_PATIENCE_MS)
+            await self._wait_for_base(_PATIENCE_MS)
         report.verification = await self._work_area.check(check)
         evidence = overall(report.verification)
         patience = _PATIENCE_MS + 5 * (evidence.duration_ms or 0)
         if evidence.cannot_run == "start":
-            _blame_the_change_if(await self._baseline(patience), evidence)
+            _fail_if_tests_start_on(await self._wait_for_base(patience), evidence)
         self._recorder.checked(evidence)
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
@@ -88,7 +88,7 @@ class WriterCheck:
             report.status, report.failure_type = "partial", "missing_context"
         self._owned.save()
         if run.change and (evidence.status != "not-run" or evidence.cannot_run):
-            run.change.baseline = await self._baseline(patience)
+            run.change.baseline = await self._wait_for_base(patience)
             await self._try_its_tests_on_the_base(run.change, replace(check, limit_ms=patience))
 
     async def _may_install(self) -> bool:
@@ -101,7 +101,7 @@ class WriterCheck:
         answer = await self._asker.ask_for_council(ToolRequest(tool="network", reason=reason))
         return answer is not None and answer.scope != "reject"
 
-    async def _baseline(self, patience_ms: int) -> Evidence | None:
+    async def _wait_for_base(self, patience_ms: int) -> Evidence | None:
         if self._on_base is None:
             return None
         done, _ = await asyncio.wait([self._on_base[1]], timeout=patience_ms / 1000)
@@ -125,7 +125,7 @@ class WriterCheck:
             if tested == await asyncio.to_thread(git.tree_of, change.snapshot):
                 change.new_tests = change.check
             elif tested and (found := await self._result_if_any(check, tested)):
-                _blame_the_change_if(change.check, found)
+                _fail_if_tests_start_on(change.check, found)
                 change.new_tests = None if found.cannot_run or found.exit_code is None else found
 
     async def _result_if_any(self, check: Check, tree: str) -> Evidence | None:
@@ -135,7 +135,7 @@ class WriterCheck:
         return None
 
 
-def _blame_the_change_if(other: Evidence | None, evidence: Evidence) -> None:
+def _fail_if_tests_start_on(other: Evidence | None, evidence: Evidence) -> None:
     """Where the tests start on another tree, it is this one's files that stop them."""
     if evidence.cannot_run == "start" and other and other.status != "not-run":
         evidence.status, evidence.cannot_run = "failed", None

@@ -25,10 +25,7 @@ async def clean_up(services: Services, id: str) -> CleanupReply:
             why = run.change and run.change.incomplete
             raise CouncilError(why or "Its job is still at work there, or git could not save it.")
 
-    records, deadline = (
-        services.records,
-        time.monotonic() + _ENDS_WITHIN_SECONDS,
-    )
+    records, deadline = services.records, time.monotonic() + _ENDS_WITHIN_SECONDS
     try:
         if run.live:
             services.store.runs.inbox(id).abort("Its workspace was cleaned up.")

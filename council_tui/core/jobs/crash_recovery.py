@@ -16,7 +16,7 @@ async def recover(services: Services) -> Recovery:
     found = Recovery.model_construct(interrupted=[], notes=[])
     runs, jobs = services.store.runs, services.store.jobs
     try:
-        found.notes += await services.changes.settle() if services.may_have_merged else []
+        found.notes += await services.changes.recover() if services.may_have_merged else []
     except (CouncilError, OSError) as error:
         found.notes.append(f"An interrupted merge is not yet put right. {error}")
     # Jobs are read first: one that has ended has no run that is yet to end.
@@ -35,7 +35,7 @@ async def recover(services: Services) -> Recovery:
         lead = await asyncio.to_thread(_lead, services, job) if job.interrupted else None
         if lead and lead.change:
             with suppress(CouncilError, OSError):
-                await services.changes.tidy(lead.id)
+                await services.changes.free_unneeded_worktree(lead.id)
         if jobs.close(job.id) and job.interrupted:
             found.interrupted += [lead] if lead else []
             found.notes += [] if lead else [f"“{job.title}” was interrupted before any writer sat."]

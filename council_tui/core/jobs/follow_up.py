@@ -77,7 +77,7 @@ async def follow_up(
     )
     if isinstance(outcome, Refusal):
         raise CouncilError(outcome.reason)
-    await services.changes.supersede(earlier.id, outcome.run.id)
+    await services.changes.mark_followed_up(earlier.id, outcome.run.id)
     return outcome.handle
 
 

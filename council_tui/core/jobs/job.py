@@ -65,7 +65,7 @@ async def _carry_out(services: Services, runner: JobRunner) -> JobResult:
             job.warnings.append(f"This result was not saved: {error}")
     for run in (run for run in runner.runs if run.change):
         with suppress(CouncilError):
-            await services.changes.tidy(run.id)
+            await services.changes.free_unneeded_worktree(run.id)
     charges = [run.charge for run in runner.runs if run.usage.tokens]
     known = [charge for charge in charges if charge is not None]
     return JobResult(

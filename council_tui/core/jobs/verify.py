@@ -54,23 +54,14 @@ async def _place_for(
     if run := services.store.runs.find(request.execution_id or ""):
         run = await services.changes.sync(run.id)
     if run and run.change and run.worktree and is_worktree(run.worktree):
+        root, repository = Path(run.worktree), services.repository
+        grants, check = Grants.named(run.grants), str(services.checks.current_if_known(run) or "")
+        folder, git = root / run.subfolder, repository.git.at(root)
         try:
-            root, grants, repository = (
-                Path(run.worktree),
-                Grants.named(run.grants),
-                services.repository,
-            )
-            async with repository.sandbox.session(
-                root, security, grants, command=str(services.checks.current(run) or "")
-            ) as session:
-                await to_completion(outdate_builds, repository.top, repository.git.at(root))
-                yield (
-                    root / run.subfolder,
-                    session,
-                    repository.toolchain(root, root / run.subfolder),
-                )
+            async with repository.sandbox.session(root, security, grants, command=check) as session:
+                await to_completion(outdate_builds, repository.top, git)
+                yield folder, session, repository.toolchain(root, folder)
         finally:
-            git = services.repository.git.at(Path(run.worktree))
             await to_completion(set_aside, git, run.change.snapshot, new_only=True)
         return
     if not request.workspace:

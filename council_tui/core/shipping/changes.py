@@ -1,8 +1,7 @@
-"""Reviewing changes and deciding their fate: `Council.changes`."""
+"""Showing, merging, undoing and discarding changes: `Council.changes`."""
 
 import asyncio
 import threading
-from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -11,11 +10,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from council_tui.core.changes.include import include
+from council_tui.core.changes.overlaps import find_overlaps
 from council_tui.core.changes.ranking import cautions_on
-from council_tui.core.changes.records import ChangeRecords, parts_of, ready_change
+from council_tui.core.changes.records import ChangeRecords, origin_and_change, ready_change
 from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.changes import (
     LeftOut,
+    Merge,
     MergeReply,
     MergeRequest,
     Overlap,
@@ -26,17 +27,17 @@ from council_tui.core.domain.errors import (
     CouncilError,
     MergeRefusedError,
     NotFoundError,
-    WorkspaceError,
 )
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
-from council_tui.core.shipping.checkout_lock import Merger
+from council_tui.core.shipping.checkout_lock import CheckoutLock
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
-from council_tui.core.shipping.merge import MergePlan, plan_merge
+from council_tui.core.shipping.hook_consent import HookConsent
+from council_tui.core.shipping.merge import MergePlan, merge_change, plan_merge
+from council_tui.core.shipping.undo import undo_merge
 from council_tui.core.store.shield import to_completion
 from council_tui.core.store.store import Store
-from council_tui.core.workspace.git.checkout import paths_changed_since
 from council_tui.core.workspace.git.diff import read_diff, read_patch
 from council_tui.core.workspace.repository import Repository
 
@@ -51,48 +52,49 @@ class Changes:
     ) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
         self._records, self._checks = records, checks
-        self._merger = Merger(store, repository.git, self._records)
+        self._consent = HookConsent(repository.git, store.paths.home)
+        self._lock = CheckoutLock(store, repository.git, records, self._consent)
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
         with suppress(CouncilError, OSError):
-            await to_completion(self._merger.settle)
+            await to_completion(self._lock.recover_if_free)
         return await to_completion(self._records.sync, id)
 
     async def refresh_checks(self, runs: list[Run]) -> None:
         """Outdate the results of those whose check has changed. `sync` does that for one."""
         await to_completion(self._records.refresh_checks, runs)
 
-    async def settle(self) -> list[str]:
+    async def recover(self) -> list[str]:
         """Make an interrupted merge or undo whole or absent, and say which."""
-        await to_completion(self._merger.settle)
-        said, self._merger.untold = self._merger.untold, []
+        await to_completion(self._lock.recover_if_free)
+        said, self._lock.notes = self._lock.notes, []
         return said
 
     async def diff(self, id: str, since: str | None = None) -> Diff:
         """The whole change, or only what differs from the snapshot `since`."""
-        origin, change = parts_of(await self.sync(id))
+        origin, change = origin_and_change(await self.sync(id))
         if since and not await asyncio.to_thread(self._git.resolve, f"{clean(since)}^{{tree}}"):
             raise NotFoundError(f"There is no snapshot {one_line(since, 80)} to compare with.")
         base = clean(since) if since else origin.base
         return await asyncio.to_thread(read_diff, self._git, base, change.snapshot)
 
     async def patch(self, id: str) -> bytes:
-        origin, change = parts_of(await self.sync(id))
+        origin, change = origin_and_change(await self.sync(id))
         return await asyncio.to_thread(read_patch, self._git, origin.base, change.snapshot)
 
     async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
         """Combine with the branch as it is now and check the result, touching nothing."""
         run = await self.sync(id)
         planned = await self._plan_merge(run, left_out or LeftOut())
-        edited = await to_completion(self._merger.consent.needed, planned.before, planned.after)
+        edited = await to_completion(self._consent.needed, planned.before, planned.after)
         return Rehearsal(
             edited_code=edited,
             branch=planned.branch,
             files=planned.files,
             into_files=planned.into_files,
             check=await self._check(run, planned.after),
-            cautions=cautions_on(run, self._records.team_of(run)),
+            cautions=await self._cautions(run),
         )
 
     async def merge(
@@ -104,7 +106,7 @@ class Changes:
         context manager that it returns, which is entered on another thread.
         """
         request, run = request or MergeRequest(), await self.sync(id)
-        snapshot = parts_of(run)[1].snapshot
+        snapshot = origin_and_change(run)[1].snapshot
         if request.reviewed not in (None, snapshot):
             raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
         planned = await self._plan_merge(run, request.left_out)
@@ -127,8 +129,13 @@ class Changes:
         message = self._git.guard.redact(request.message or "").strip() or run.commit_message
         options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
         text = message if request.commit else None
-        land = partial(self._merger.land, run.id, snapshot, planned, text, options)
-        merge = await _stoppable(land, partial(self._tell, "merge"))
+        cautions = await self._cautions(run)
+
+        def land(stop: threading.Event) -> Merge:
+            with self._lock.held(options, stop) as writer:
+                return merge_change(writer, self._records, run.id, snapshot, planned, text)
+
+        merge = await _stoppable(land, partial(self._note_cancelled, "merge"))
         where = {
             "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
             "staged": "and staged them, with no commit",
@@ -136,7 +143,7 @@ class Changes:
         }[merge.landing]
         said = f"Merged {plural(len(merge.files), 'file')} {where}."
         said += " A commit hook edited them." if merge.after != planned.after else ""
-        said = " ".join([said, *cautions_on(run, self._records.team_of(run))])
+        said = " ".join([said, *cautions])
         return MergeReply.of(run.id, "merged", merge, said)
 
     async def undo(
@@ -149,29 +156,33 @@ class Changes:
     ) -> MergeReply:
         """Take back a merge: by default the latest one. Its change is ready for review again."""
         options = CommitOptions(skip_hooks, run_edited_code, terminal)
-        undo = partial(self._merger.undo, id, options)
-        return await _stoppable(undo, partial(self._tell, "undo"))
 
-    def _tell(self, what: str, failure: BaseException | None) -> None:
-        """A cancelled call returns nothing, so `settle` says how it ended."""
-        self._merger.untold.append(str(failure or f"The {what} was already complete."))
+        def undo(stop: threading.Event) -> MergeReply:
+            with self._lock.held(options, stop) as writer:
+                return undo_merge(writer, self._store.runs, self._records, id)
+
+        return await _stoppable(undo, partial(self._note_cancelled, "undo"))
+
+    def _note_cancelled(self, what: str, failure: BaseException | None) -> None:
+        """A cancelled call returns nothing, so `recover` says how it ended."""
+        self._lock.notes.append(str(failure or f"The {what} was already complete."))
 
     async def discard(self, id: str) -> Run:
         """Set a change aside and free its worktree. `restore` brings it back."""
 
         def discard(run: Run) -> None:
             ready_change(run).fate = "discarded"
-            self._records.learn(run)
+            self._records.give_feedback(run)
             self._records.free_worktree(run)
 
         return await to_completion(self._records.amend, id, discard)
 
     async def restore(self, id: str) -> Run:
         def restore(run: Run) -> None:
-            if (change := parts_of(run)[1]).fate != "discarded":
+            if (change := origin_and_change(run)[1]).fate != "discarded":
                 raise CouncilError(f"The change of {run.id} is {change.fate}, not discarded.")
             change.fate = "ready"
-            self._records.learn(run)
+            self._records.give_feedback(run)
 
         return await to_completion(self._records.amend, id, restore)
 
@@ -194,26 +205,26 @@ class Changes:
 
         return await to_completion(self._records.amend, id, take_in)
 
-    async def supersede(self, id: str, follow_up_id: str) -> None:
+    async def mark_followed_up(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""
 
-        def supersede(run: Run) -> None:
+        def mark(run: Run) -> None:
             run.followed_by = follow_up_id
-            self._records.elect(run)
+            self._records.choose_jobs_change(run)
             self._records.free_worktree(run)
 
-        await to_completion(self._records.amend, id, supersede)
+        await to_completion(self._records.amend, id, mark)
 
-    async def tidy(self, id: str) -> None:
-        """Once its job has ended, free the worktree of a change that is settled or outdone."""
+    async def free_unneeded_worktree(self, id: str) -> None:
+        """Once its job has ended, free the worktree of a change that no longer awaits review."""
 
-        def tidy(run: Run) -> None:
-            self._records.elect(run)
+        def free(run: Run) -> None:
+            self._records.choose_jobs_change(run)
             job = self._store.jobs.find(run.job_id or "")
             if not run.awaits_review or (job and job.passes_over(run.id)):
                 self._records.free_worktree(run)
 
-        await to_completion(self._records.amend, id, tidy)
+        await to_completion(self._records.amend, id, free)
 
     def shell_environment(self) -> dict[str, str]:
         """The variables to give an editor or shell opened in a worktree: all but the keys."""
@@ -221,30 +232,13 @@ class Changes:
 
     async def overlaps(self, runs: list[Run]) -> list[Overlap]:
         """Files that a working expert has changed and that another change or the user has too."""
-        owners: dict[str, list[Run]] = defaultdict(list)
-        for run in runs:
-            files = run.change.files if run.change else run.files_changed_so_far or []
-            for path in files if run.live or run.awaits_review else []:
-                owners[path].append(run)
-        edited = {run.id: run for each in owners.values() for run in each if run.live}
-        by_user = {id: await asyncio.to_thread(self._user_edits, run) for id, run in edited.items()}
-        found = []
-        for path, each in sorted(owners.items()):
-            with_user = any(path in by_user.get(run.id, ()) for run in each)
-            # Rivals in one job are meant to change the same files.
-            jobs = {run.job_id or run.id for run in each}
-            if any(run.live for run in each) and (with_user or len(jobs) > 1):
-                ids = [run.id for run in each]
-                found.append(Overlap(path=path, execution_ids=ids, with_user=with_user))
-        return found
+        return await asyncio.to_thread(find_overlaps, self._git, runs)
 
-    def _user_edits(self, run: Run) -> set[str]:
-        with suppress(WorkspaceError):
-            return set(paths_changed_since(self._git, run.origin.base if run.origin else "HEAD"))
-        return set()
+    async def _cautions(self, run: Run) -> list[str]:
+        return cautions_on(run, await asyncio.to_thread(self._records.team_of, run))
 
     async def _plan_merge(self, run: Run, left_out: LeftOut) -> MergePlan:
-        origin, snapshot = parts_of(run)[0], ready_change(run).snapshot
+        origin, snapshot = origin_and_change(run)[0], ready_change(run).snapshot
         return await _stoppable(
             lambda stop: plan_merge(replace(self._git, stop=stop), origin, snapshot, left_out)
         )

@@ -29,13 +29,15 @@ class CommitOptions:
 
 
 @dataclass(frozen=True)
-class Position:
+class Head:
+    """Where the checkout is."""
+
     commit: str
     # The branch's full name, or "HEAD" for none.
     ref: str
 
     @classmethod
-    def of(cls, git: Git) -> "Position":
+    def of(cls, git: Git) -> "Head":
         if operation := unfinished_operation(git):
             said = f"The checkout is in the middle of a {operation}. Finish or abort that first."
             raise MergeRefusedError("state", said)
@@ -45,7 +47,7 @@ class Position:
         return cls(head, git.attempt("symbolic-ref", "--quiet", "HEAD").text.strip() or "HEAD")
 
     def require(self, git: Git) -> None:
-        if (now := Position.of(git)) != self:
+        if (now := Head.of(git)) != self:
             what = "The branch moved" if now.ref == self.ref else "You switched branch"
             raise MergeRefusedError("state", f"{what} meanwhile. Try again.")
 
@@ -53,7 +55,7 @@ class Position:
 class Committer:
     """As the user, with their hooks and signature, leaving out whatever else they have staged."""
 
-    def __init__(self, git: Git, start: Position, options: CommitOptions) -> None:
+    def __init__(self, git: Git, start: Head, options: CommitOptions) -> None:
         self._git, self._start, self._options = git, start, options
         folder = hooks_folder(git)
         installed = any(os.access(folder / name, os.X_OK) for name in COMMIT_HOOKS)
@@ -61,7 +63,7 @@ class Committer:
         self._signs = git.attempt("config", "--type=bool", "commit.gpgSign").text == "true\n"
 
     @contextmanager
-    def attended(self) -> Iterator[None]:
+    def with_terminal(self) -> Iterator[None]:
         """The terminal is taken only if something could ask on it."""
         with ExitStack() as stack:
             lend = self._options.terminal if self._has_hooks or self._signs else None
@@ -72,7 +74,7 @@ class Committer:
 
     def prepare(self, tree: str, message: str) -> str:
         """A commit that is on no branch yet. The hooks may have edited its files and message."""
-        author = self._accepted(self._git.attempt("var", "GIT_AUTHOR_IDENT"))
+        author = self._output_or_refusal(self._git.attempt("var", "GIT_AUTHOR_IDENT"))
         with self._staged(tree, author) as git:
             file = Path(git.variables["GIT_INDEX_FILE"]).with_name("COMMIT_EDITMSG")
             self._hook(git, "pre-commit")
@@ -86,7 +88,7 @@ class Committer:
             file.write_bytes(edited.encode(errors="surrogateescape"))
             self._start.require(self._git)
             options = ["-p", self._start.commit, "-F", str(file), *["-S"] * self._signs]
-            return self._accepted(git.attended("commit-tree", *options, tree, hooks=False))
+            return self._output_or_refusal(git.attended("commit-tree", *options, tree, hooks=False))
 
     def move_branch(self, commit: str, reason: str) -> None:
         """Git compares and swaps under the branch's lock."""
@@ -99,9 +101,9 @@ class Committer:
         unstoppable = replace(git, stop=None)
         if output.code and unstoppable.resolve(start.ref) != commit:
             start.require(git)
-            self._accepted(output)
+            self._output_or_refusal(output)
 
-    def announce(self, commit: str) -> None:
+    def run_post_commit_hook(self, commit: str) -> None:
         """The commit stands, whatever becomes of this hook."""
         if self._has_hooks:
             with suppress(MergeRefusedError), self._staged(commit, "") as git:
@@ -122,9 +124,11 @@ class Committer:
 
     def _hook(self, git: Git, name: str, *args: str) -> None:
         if self._has_hooks:
-            self._accepted(git.attended("hook", "run", "--ignore-missing", name, "--", *args))
+            self._output_or_refusal(
+                git.attended("hook", "run", "--ignore-missing", name, "--", *args)
+            )
 
-    def _accepted(self, output: Output) -> str:
+    def _output_or_refusal(self, output: Output) -> str:
         if not output.code:
             return output.text.strip()
         said = output.complaint or "A commit hook failed without a message."

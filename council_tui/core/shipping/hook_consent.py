@@ -24,7 +24,7 @@ class _Unapproved(Stored):
     versions: list[tuple[EditedCode, str]] = Field(default_factory=list)
 
 
-class Consent:
+class HookConsent:
     def __init__(self, git: Git, home: Path) -> None:
         self._git, self._path = git, home / "unapproved-hooks.json"
 

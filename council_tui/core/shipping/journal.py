@@ -22,7 +22,7 @@ _SURVIVORS_SECONDS = 600
 Stage = Literal["writing", "written", "done"]
 
 
-class Intent(Stored):
+class JournalEntry(Stored):
     """`merge-STAGE.json`."""
 
     version: Literal[1] = 1
@@ -33,7 +33,7 @@ class Intent(Stored):
     merge: Merge | None = None
     head: str
     branch: str | None = None
-    # The trees of the shift.
+    # The trees that the files, and the index, go from and to.
     files: tuple[str, str]
     index: tuple[str, str] | None = None
 
@@ -50,11 +50,11 @@ class Journal:
         return next((stage for stage, path in self._paths.items() if path.exists()), None)
 
     @contextmanager
-    def begin(self, intent: Intent) -> Iterator[tuple[int, ...]]:
+    def begin(self, entry: JournalEntry) -> Iterator[tuple[int, ...]]:
         """Gives the open files that git is to inherit."""
         path = self._paths["writing"]
         with using(path.parent):
-            write_atomically(path, intent.to_json(indent=2), sync=True)
+            write_atomically(path, entry.to_json(indent=2), sync=True)
         with path.open("rb") as file:
             # Git and hooks outlive a killed Council, and may still write. They inherit this lock.
             yield (file.fileno(),) if platform.lock_inheritably(file.fileno()) else ()
@@ -63,7 +63,7 @@ class Journal:
         self._paths[self.stage or stage].replace(self._paths[stage])
         sync_folder(self._paths[stage].parent)
 
-    def read(self, stage: Stage) -> Intent:
+    def read(self, stage: Stage) -> JournalEntry:
         path = self._paths[stage]
         with path.open("rb") as file:
             is_young = time.time() - os.fstat(file.fileno()).st_mtime < _SURVIVORS_SECONDS
@@ -72,7 +72,7 @@ class Journal:
                     "state", "Its git command or commit hook is still running. Wait for that."
                 )
             try:
-                return Intent.model_validate_json(file.read())
+                return JournalEntry.model_validate_json(file.read())
             except ValueError:
                 raise WorkspaceError(
                     f"{path} is damaged. Check `git status`, and delete it."

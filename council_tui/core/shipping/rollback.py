@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 
-from council_tui.core.shipping.journal import Intent
+from council_tui.core.shipping.journal import JournalEntry
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.file_updates import files_at, update_files
 from council_tui.core.workspace.git.three_way import combine, index_at, stage
 
 
-def roll_back(git: Git, intent: Intent) -> list[str]:
+def roll_back(git: Git, entry: JournalEntry) -> list[str]:
     """Later edits are kept. Returns the files that were committed, or are too entangled to part."""
-    every = git.changed_paths(*intent.files)
-    moved = set(git.changed_paths(intent.head, git.resolve("HEAD") or intent.head))
+    every = git.changed_paths(*entry.files)
+    moved = set(git.changed_paths(entry.head, git.resolve("HEAD") or entry.head))
     paths = [path for path in every if path not in moved]
-    files, entangled = _way_back(git, intent.files, paths, files_at)
-    if intent.index:
-        stage(git, *_way_back(git, intent.index, paths, index_at)[0])
+    files, entangled = _update_back(git, entry.files, paths, files_at)
+    if entry.index:
+        stage(git, *_update_back(git, entry.index, paths, index_at)[0])
     update_files(git, *files)
     git.attempt("update-index", "-q", "--refresh")
     return [*entangled, *(path for path in every if path in moved)]
 
 
-def _way_back(
+def _update_back(
     git: Git, trees: tuple[str, str], paths: list[str], read: Callable[[Git, str, list[str]], str]
 ) -> tuple[tuple[str, str], list[str]]:
     old, new = trees

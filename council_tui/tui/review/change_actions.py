@@ -73,7 +73,7 @@ async def _run_stoppably(context: Context, work: Awaitable[MergeReply]) -> Merge
     except asyncio.CancelledError:
         if (own := asyncio.current_task()) and own.cancelling():
             raise
-        notes = await context.council.changes.settle()
+        notes = await context.council.changes.recover()
         app.notify(" ".join(notes) or "It was stopped. Council has changed nothing.")
         return None
     finally:

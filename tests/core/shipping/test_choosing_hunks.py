@@ -16,10 +16,11 @@ from council_tui.core import LeftOut, MergeRefusedError, MergeRequest
 from council_tui.core.changes.snapshots import capture
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.shipping.checkout_writer import CheckoutWriter
 from council_tui.core.shipping.commit import CommitOptions
-from council_tui.core.shipping.hook_consent import Consent
+from council_tui.core.shipping.hook_consent import HookConsent
 from council_tui.core.shipping.journal import Journal
-from council_tui.core.shipping.merge import CheckoutMerge, plan_merge
+from council_tui.core.shipping.merge import merge_into_checkout, plan_merge
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import read_diff
 from tests.support.change_states import LINES, files_in, refusal
@@ -96,7 +97,7 @@ def lay_out(root, change, stage):
     return tree
 
 
-@settings(max_examples=12)
+@settings(max_examples=30)
 @given(st.lists(files, min_size=1, max_size=len(NAMES)))
 @example([File("edited", [Place([], [b"x"], n != 1) for n in range(3)], b"\n", False, True)] * 4)
 def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
@@ -123,8 +124,8 @@ def test_any_choice_lands_exactly_what_was_chosen(tmp_path, change):
         with pytest.raises(MergeRefusedError, match="left out"):
             plan_merge(git, *choice)
     else:
-        merger = CheckoutMerge(git, Journal(tmp_path), Consent(git, tmp_path), CommitOptions())
-        merger.land("exec_1", plan_merge(git, *choice), "Chosen")
+        writer = CheckoutWriter(git, Journal(tmp_path), HookConsent(git, tmp_path), CommitOptions())
+        merge_into_checkout(writer, "exec_1", plan_merge(git, *choice), "Chosen")
         assert repo.git("rev-parse", "HEAD^") == base
     assert files_in(repo.path) == expected
     assert repo.git("status", "--porcelain") == ""

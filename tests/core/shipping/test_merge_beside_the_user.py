@@ -154,7 +154,7 @@ async def test_a_cancelled_merge_is_whole_or_absent(council, repo, id, place):
     with pytest.raises(asyncio.CancelledError):
         await task
     await until(lambda: not is_running(pid))
-    [note] = await council.changes.settle()
+    [note] = await council.changes.recover()
     assert ("complete" in note) == (place == "post-commit")
     if place == "post-commit":
         await council.changes.undo()
