@@ -7,9 +7,9 @@ from functools import partial
 
 from council_tui.core.calls.meter import Meter, Payer, wait_for_room
 from council_tui.core.calls.policy import CallPolicy
-from council_tui.core.calls.provider_slots import KeptSlot, RequestSlots
+from council_tui.core.calls.provider_slots import KeptSlot, ProviderFullError, RequestSlots
 from council_tui.core.calls.usable_routes import Routes
-from council_tui.core.domain.conversation import Conversation, Reply
+from council_tui.core.domain.conversation import Conversation, Reply, Restart
 from council_tui.core.domain.models import Usage
 from council_tui.core.limits.budget import output_limit
 from council_tui.core.limits.routes import Route
@@ -39,17 +39,32 @@ class Caller:
         """`vet` may raise ProviderError at a reply, which then goes to the next backup."""
         member = self._with_output_limits(routes.usable(member), routes)
         order = [each.key for each in member.connections if not each.problem]
+        full: list[ProviderFullError] = []
+        may_stay = True
 
-        async def make_way(route: Route, held: ExitStack) -> None:
+        async def within_limits(route: Route, held: ExitStack) -> None:
             if isinstance(self.slots, KeptSlot):
-                later = order[order.index(route.key) + 1 :]
+                later = order[order.index(route.key) + 1 :] if may_stay else []
                 backups = [routes.by_key[key].limits.provider for key in later]
-                await self.slots.move_to(route.limits, backups)
-            await self._make_way(routes.policy, route, held)
+                try:
+                    await self.slots.move_to(route.limits, backups)
+                except ProviderFullError as error:
+                    full.append(error)
+                    raise
+            await self._within_limits(routes.policy, route, held)
 
-        meter = Meter(self.payer, routes.by_key, self.log, make_way)
+        meter = Meter(self.payer, routes.by_key, self.log, within_limits)
         client = ModelClient(member, self.connections, meter)
-        return await client.complete(conversation, on_delta, vet)
+        while True:
+            try:
+                return await client.complete(conversation, on_delta, vet)
+            except ProviderError as error:
+                # An expert's work is not given up while a connection is only busy.
+                if not full or error.failure_type != "provider_error":
+                    raise
+            on_delta(Restart(f"{full[0]} Trying again."))
+            full.clear()
+            may_stay = False
 
     def classifier_meter(self, routes: Routes, on_settled: Callable[[Usage], None]) -> Meter:
         """It moves no expert's slot and asks for no more money: the router can do without it."""
@@ -59,9 +74,9 @@ class Caller:
             on_settled(usage)
 
         payer = replace(self.payer, role="classifier", on_settled=count, make_room=wait_for_room)
-        return Meter(payer, routes.by_key, self.log, partial(self._make_way, routes.policy))
+        return Meter(payer, routes.by_key, self.log, partial(self._within_limits, routes.policy))
 
-    async def _make_way(self, policy: CallPolicy, route: Route, held: ExitStack) -> None:
+    async def _within_limits(self, policy: CallPolicy, route: Route, held: ExitStack) -> None:
         limits, payer = route.limits, self.payer
         # Only if need be, since taking a slot probes all the others.
         if isinstance(self.slots, RequestSlots) and (limits.max_concurrency or payer.is_budgeted):

@@ -66,10 +66,15 @@ class Meter(RequestHook):
         payer: Payer,
         routes: Mapping[str, Route],
         log: SpendingLog,
-        make_way: Callable[[Route, ExitStack], Awaitable[None]],
+        within_limits: Callable[[Route, ExitStack], Awaitable[None]],
     ) -> None:
         """What `make_way` puts on its stack is held until the attempt has been settled."""
-        self._payer, self._routes, self._log, self._make_way = payer, routes, log, make_way
+        self._payer, self._routes, self._log, self._within_limits = (
+            payer,
+            routes,
+            log,
+            within_limits,
+        )
         # Of the attempt under way. It counts on the day that it was sent.
         self._route, self._day, self._bytes, self._reserved = "", "", 0, 0.0
         self._held = ExitStack()
@@ -83,7 +88,7 @@ class Meter(RequestHook):
             tokens = budget.input_bound(request_bytes, payer.last_counted.get(route))
             amount = budget.worst_case(price, tokens, max_output_tokens)
         try:
-            await self._make_way(going_to, self._held)
+            await self._within_limits(going_to, self._held)
             await payer.make_room(partial(self._reserve, amount), amount)
         except BaseException:
             # It may have been reserved for by now, and will not be sent.

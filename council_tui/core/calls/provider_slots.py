@@ -9,33 +9,53 @@ from council_tui.core.limits.token_caps import ProviderLimits
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.slots import Slot, Slots
 
-# The slot may be held by the very expert whose question the panel is voting on.
-_WAIT_FOR_EXPERTS_SECONDS = 20
+# An expert may hold a slot for a long time, even while the panel votes on its own question.
+PATIENCE_SECONDS = 20
+# A group with no limit. Holding a slot is also what shows that an expert is alive.
+_WAITING = "(waiting)"
+
+
+class ProviderFullError(ProviderError):
+    def __init__(self, limits: ProviderLimits, advice: str = "") -> None:
+        said = f"{limits.provider} is at its concurrency limit of {limits.max_concurrency}."
+        super().__init__(f"{said} {advice}".strip())
 
 
 class KeptSlot:
     """An expert's. It is held between requests, and moves to whichever provider is asked."""
 
     def __init__(self, slots: Slots, holder: str, provider: str, slot: Slot) -> None:
-        self._slots, self._holder, self._slot = slots, holder, slot
-        self._provider: str | None = provider
+        self._slots, self._holder, self._provider, self._slot = slots, holder, provider, slot
+        self.waiting_for: str | None = None
 
     async def move_to(self, limits: ProviderLimits, backups: Collection[str]) -> None:
-        """It stays, and raises, if that provider is full and its own is among the `backups`."""
-        provider, most = limits.provider, limits.max_concurrency
-        if provider == self._provider:
-            return
-        slot = await self._slots.try_acquire(provider, self._holder, most, instead_of=self._slot)
-        if slot is None and self._provider in backups:
-            raise ProviderError(f"{provider} is at its concurrency limit of {most}.")
-        # Before it waits, or two experts that want each other's slots would wait for good.
-        self.release()
-        self._slot = slot or await self._slots.acquire(provider, self._holder, most)
-        self._provider = provider
+        """If that provider is full, it waits a while, or not at all if its own is a backup's."""
+        provider, most, since = limits.provider, limits.max_concurrency, time.monotonic()
+
+        def give_up_in_time() -> None:
+            if time.monotonic() - since > PATIENCE_SECONDS:
+                raise ProviderFullError(limits)
+
+        if not await self._take(provider, most):
+            if self._provider in backups:
+                raise ProviderFullError(limits)
+            self.waiting_for = provider
+            # Or two experts that want each other's slots would wait for good.
+            await self._take(_WAITING, 0)
+            self._slot = await self._slots.acquire(
+                provider, self._holder, most, give_up_in_time, instead_of=self._slot
+            )
+        self._provider, self.waiting_for = provider, None
 
     def release(self) -> None:
         self._slot.release()
-        self._provider = None
+
+    async def _take(self, group: str, most: int) -> bool:
+        if group != self._provider and (
+            slot := await self._slots.try_acquire(group, self._holder, most, self._slot)
+        ):
+            self._provider, self._slot = group, slot
+        return group == self._provider
 
 
 class RequestSlots:
@@ -51,8 +71,8 @@ class RequestSlots:
         def give_up_in_time() -> None:
             nonlocal since
             since = time.monotonic() if self._held[provider] else since
-            if time.monotonic() - since > _WAIT_FOR_EXPERTS_SECONDS:
-                raise ProviderError(f"{provider} is at its concurrency limit of {most}. Ask later.")
+            if time.monotonic() - since > PATIENCE_SECONDS:
+                raise ProviderFullError(limits, "Ask later.")
 
         slot = await self._slots.acquire(provider, holder, most, give_up_in_time)
         self._held[provider] += 1

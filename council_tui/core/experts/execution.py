@@ -182,6 +182,8 @@ class Execution:
                 return self._at_budget(self._budget.held_up)
             limit = f"{self.run.timeout_ms / 1000:g} s"
             advice = "A follow-up can continue its work."
+            if full := self._context.slot.waiting_for:
+                advice = f"It was waiting for a slot at {full}: see maxConcurrency. {advice}"
             return self._cut_short(failure("timeout", f"No result within {limit}. {advice}"))
         except ProviderError as error:
             return self._cut_short(failure(error.failure_type, str(error), error.outage))

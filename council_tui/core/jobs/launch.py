@@ -111,7 +111,7 @@ def _context(
     saved = spec.follows.router_state if spec.follows else None
     return RunContext(
         snapshot.roster,
-        snapshot.routes(chosen, budgeted=criteria.budgeted, saved=saved),
+        snapshot.routes(chosen, budgeted=bool(spec.budget.account), saved=saved),
         snapshot.config,
         slot,
         spec.budget,

@@ -31,10 +31,15 @@ class Slots:
         self._folder = folder
 
     async def acquire(
-        self, group: str, holder: str, limit: int, on_full: Callable[[], None] = lambda: None
+        self,
+        group: str,
+        holder: str,
+        limit: int,
+        on_full: Callable[[], None] = lambda: None,
+        instead_of: Slot | None = None,
     ) -> Slot:
         """Wait for a slot. `on_full` is called each time that there is none, and may raise."""
-        while (slot := await self.try_acquire(group, holder, limit)) is None:
+        while (slot := await self.try_acquire(group, holder, limit, instead_of)) is None:
             on_full()
             await asyncio.sleep(_POLL_SECONDS)
         return slot
