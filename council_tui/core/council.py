@@ -181,7 +181,7 @@ class Council:
         try:
             if not failure and self.owned_ids and self.setup.config().security.is_detached:
                 for work in self._live:
-                    await work.see_out()
+                    await work.wait_for_all()
         finally:
             await self.aclose()
 
@@ -245,12 +245,12 @@ class Council:
         """Each model with its billing, its limits and whether routing may use it."""
         from council_tui.core.workspace.git.checkout import Checkout
 
-        return [each.entry for each in (await self._home.staffing.snapshot(Checkout())).candidates]
+        return [each.entry for each in (await self._home.snapshots.read(Checkout())).candidates]
 
     async def preview(self, request: JobRequest) -> Plan:
         """Who would sit in a job, and why. It calls no model and saves nothing."""
-        staffing = self._home.staffing
-        return staffing.plan(request, await staffing.snapshot(), may_wait=True)
+        home = self._home
+        return home.staffing.plan(request, await home.snapshots.read(), may_wait=True)
 
     async def build(self, request: JobRequest) -> Plan:
         """Who could sit now. The plan is recorded, and the session keeps its composition."""

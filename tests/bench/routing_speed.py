@@ -72,8 +72,8 @@ async def main(root):
     checkout = await council.checkout()
 
     async def team(council):
-        staffing = council._home.staffing
-        plan = staffing.plan(REQUEST, await staffing.snapshot(checkout), may_wait=True)
+        home = council._home
+        plan = home.staffing.plan(REQUEST, await home.snapshots.read(checkout), may_wait=True)
         assert len(plan.experts) == 4
 
     for number in range(ROUNDS):

@@ -27,7 +27,7 @@ class Staging:
         paths = locate(os.environ, repo.path)
         self.store = Store(paths, os.environ)
         self.limits, self.telemetry = LimitFiles(self.store, ""), TelemetryFile(paths.telemetry)
-        self.borrowing = BorrowingFile(paths.home / "borrowing.json")
+        self.borrowing = BorrowingFile(paths.workspace_data / "borrowing.json")
         # The locks of live work, which would read as interrupted without them.
         self.held = []
 

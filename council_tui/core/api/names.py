@@ -28,7 +28,7 @@ class Names:
         from council_tui.core.domain.runs import Run
         from council_tui.core.store.registry import Registry
 
-        registry = Registry(self._paths.home, "run", Run)
+        registry = Registry(self._paths.workspace_data, "run", Run)
         recent = sorted({*registry.ids()[-_NEWEST:], *registry.open_ids()}, reverse=True)
         return list(registry.readable(recent))
 

@@ -28,7 +28,7 @@ class RoutingApi:
         self._services, self._setup = services, setup
 
     async def inspect(self) -> Inspection:
-        snapshot = await self._services.staffing.snapshot()
+        snapshot = await self._services.snapshots.read()
         return await asyncio.to_thread(
             inspect.inspect, self._services, snapshot, self._setup.roster_warnings()
         )
@@ -51,7 +51,7 @@ class RoutingApi:
         )
 
     async def escalate(self, request: EscalationRequest) -> Escalation:
-        snapshot = await self._services.staffing.snapshot()
+        snapshot = await self._services.snapshots.read()
         ranking = rank(
             snapshot.candidates, snapshot.criteria(request.role, self._services.staffing.bound())
         )
@@ -84,7 +84,7 @@ class RoutingApi:
 
     async def submit(self, assessment: Assessment) -> AssessmentReply:
         """It is saved only if it is recent and rates exactly the models that can be called."""
-        snapshot = await self._services.staffing.snapshot()
+        snapshot = await self._services.snapshots.read()
         saved = snapshot.assessment_status
         offered = assessment_status(assessment, saved.required_models, snapshot.conditions.at)
         if offered.status == "current":

@@ -57,15 +57,12 @@ class Setup:
         self._store.config.set_recording(on)
 
     def check(self) -> CheckChoice:
-        """The test command that was confirmed for this folder, or else a guess at it.
-
-        It is empty while `verifyCommand` outranks both.
-        """
+        """The test command that was confirmed for this folder, or else a guess at it."""
         checks = self._services.checks
-        if (check := checks.for_new_work(None)) and check.source == "settings":
-            return CheckChoice(command="", is_in_settings=True)
-        if (confirmed := checks.confirmed()) is not None:
-            return CheckChoice(command=confirmed)
+        confirmed, check = checks.confirmed(), checks.for_new_work(None)
+        is_in_settings = check is not None and check.source == "settings"
+        if is_in_settings or confirmed is not None:
+            return CheckChoice(command=confirmed or "", is_in_settings=is_in_settings)
         guess = propose_check(self._store.paths.cwd, self._environ)
         return CheckChoice(command=guess or "", is_proposal=guess is not None)
 

@@ -26,7 +26,7 @@ class Spending:
         """Over that many UTC days, today included."""
         if not 1 <= days <= MAX_DAYS:
             raise CouncilError(f"A usage report covers 1 to {MAX_DAYS} days.")
-        candidates = (await self._services.staffing.snapshot(Checkout())).candidates
+        candidates = (await self._services.snapshots.read(Checkout())).candidates
         planned = (c for c in candidates if c.billing.billing_type in ("subscription", "quota"))
         plans = list({each.model.provider: each.limits for each in planned}.values())
         return await asyncio.to_thread(self._report, days, await self.today(), plans)

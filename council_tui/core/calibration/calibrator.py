@@ -86,7 +86,7 @@ class Calibrator:
 
     async def _snapshot(self, model: str) -> tuple[StaffingSnapshot, Criteria]:
         """As for a scout, whom no rating bars: a low score must not prevent a second try."""
-        snapshot = replace(await self._home.staffing.snapshot(Checkout()), skills=[])
+        snapshot = replace(await self._home.snapshots.read(Checkout()), skills=[])
         return snapshot, snapshot.criteria("scout", pin=model)
 
     async def _try(
@@ -123,7 +123,9 @@ class Calibrator:
         for name, text in trial.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
-        paths = replace(self._home.store.paths, cwd=folder, top=folder, home=root / "home")
+        paths = replace(
+            self._home.store.paths, cwd=folder, top=folder, workspace_data=root / "home"
+        )
         return self._service_cache.at(paths)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from council_tui.core.changes.records import ChangeRecords
 from council_tui.core.changes.snapshots import capture
+from council_tui.core.checks.results import forget_old_results
 from council_tui.core.domain.errors import CouncilError, WorkspaceError
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.store import Store
@@ -30,6 +31,7 @@ class Retention:
     def reclaim(self, retention_ms: int) -> Reclaimed:
         worktrees, done = self._repository.worktrees, Reclaimed()
         worktrees.remove_abandoned()
+        forget_old_results(self._repository)
         old = [
             tree for tree in worktrees.on_disk() if tree.age_ms > max(retention_ms, _YOUNGEST_MS)
         ]

@@ -238,7 +238,7 @@ class CheckoutArea(WorkArea):
 
     async def prepare(self, security: Security, publish: Callable[[], None]) -> Path:
         # Two at once could not tell their work apart, and undoing one would undo both.
-        self._turn = await self._repository.turns.acquire("checkout", new_id("turn"), 1)
+        self._turn = await self._repository.one_at_a_time.acquire("checkout", new_id("turn"), 1)
         if (await self._repository.checkout()).obstacle is None:
             await to_completion(self._keep_the_files_as_they_are)
         return self._path

@@ -49,7 +49,7 @@ class Checks:
     def __init__(self, store: Store, repository: Repository) -> None:
         self._store, self._repository = store, repository
         self._redact = repository.git.guard.redact
-        self._file = CheckFile(store.paths.home / "check.json")
+        self._file = CheckFile(store.paths.workspace_data / "check.json")
 
     def confirmed(self) -> str | None:
         """For this folder. It is empty if the user has chosen to have none."""
@@ -70,8 +70,13 @@ class Checks:
 
     def current(self, run: Run) -> Check | None:
         """What a merge or a follow-up of this ended run would use now."""
-        is_given = run.check and not run.check_is_confirmed
-        confirmed = None if is_given else self._file.confirmed(run.subfolder)
+        change = run.change
+        has_failed = change and change.check and change.check.status == "failed"
+        # Confirming another command must not clear a failure or a flag.
+        stays = run.check and (
+            not run.check_is_confirmed or has_failed or (change and change.flags)
+        )
+        confirmed = None if stays else self._file.confirmed(run.subfolder)
         return check_of(run, self._store.config.load(), confirmed)
 
     def current_if_known(self, run: Run) -> Check | None:
@@ -84,7 +89,7 @@ class Checks:
         """A saved one if `reuse` allows. A second caller, in any process, waits for the first."""
         saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
         asked_at = time.time()
-        turn = await self._repository.turns.acquire(saved.key, new_id("turn"), 1)
+        turn = await self._repository.one_at_a_time.acquire(saved.key, new_id("turn"), 1)
         try:
             known = await asyncio.to_thread(saved.reusable, reuse, asked_at)
             return known or overall(await self._run(check, tree, saved))

@@ -62,8 +62,9 @@ class Check:
         """It differs if the command does, or any setting that could change its result."""
         security = self.security
         allowed = self.grants, security.sandbox, security.read_paths, security.pass_env
-        # Under a command that outranks it, `verifyCommand` has no effect.
-        settings = self.settings.model_dump(exclude={"verify_command"}), security.command_limits
+        # `verifyCommand` is either the command itself, or outranked by it.
+        unrelated = {"verify_command", "max_concurrent", "removal_timeout_ms"}
+        settings = self.settings.model_dump(exclude=unrelated), security.command_limits
         inputs = repr((str(self), self.subfolder, allowed, settings))
         return hashlib.sha256(inputs.encode()).hexdigest()[:32]
 

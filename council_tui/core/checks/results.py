@@ -1,6 +1,7 @@
 """Saved results of the check: what identifies one, and when it may stand in for a new run."""
 
 import hashlib
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,6 +18,7 @@ Reuse = Literal["any", "pass", "none"]
 # A failure may have been the machine's, such as a database that was down. Of tests that cannot
 # run the user has been told the remedy, and may be applying it.
 _KEPT_SECONDS = {"failed": 3600, "not-run": 30}
+_FORGOTTEN_AFTER_SECONDS = 30 * 86_400
 
 
 def has_ended(result: Evidence) -> bool:
@@ -63,3 +65,11 @@ class SavedResult:
             if has_ended(result):
                 make_folder(self._path.parent)
                 write_atomically(self._path, result.to_json(indent=2))
+
+
+def forget_old_results(repository: Repository) -> None:
+    """There is one for each tree that was ever checked. It blocks."""
+    for path in repository.baselines.glob("*.json"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > _FORGOTTEN_AFTER_SECONDS:
+                path.unlink()

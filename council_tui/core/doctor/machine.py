@@ -131,7 +131,12 @@ def examine_sandbox(findings: Findings, state: SandboxState, settings: Path) -> 
 def examine_folders(findings: Findings, paths: Paths) -> None:
     fix = "Correct that, or set EXPERT_COUNCIL_DATA_DIR to another folder."
     with findings.examining("data directory", fix):
-        inside = paths.home / "runs", paths.home / "jobs", paths.streams, paths.data / "slots"
+        inside = (
+            paths.workspace_data / "runs",
+            paths.workspace_data / "jobs",
+            paths.streams,
+            paths.data / "slots",
+        )
         fault = next(filter(None, map(_write_problem, (paths.data, *inside))), None)
         _folder(findings, "data directory", paths.data, fault, fix)
     fix = "Correct that, or set EXPERT_COUNCIL_WORKTREES to another folder."

@@ -32,7 +32,7 @@ class ApiCost(Record):
         return self.input_per_million is not None and self.output_per_million is not None
 
     @property
-    def doubt(self) -> str | None:
+    def implausibility(self) -> str | None:
         """Why it is not believed, if it looks like a price per token or per thousand."""
         for rate, least in (
             (self.input_per_million, _LEAST_RATE),

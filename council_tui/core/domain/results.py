@@ -16,7 +16,7 @@ CheckStatus = Literal["passed", "failed", "not-run"]
 Effect = Literal["fixed", "broke", "already-failing", "still-passing"]
 Verdict = Literal["approve", "reject"]
 # Why tests cannot run: they do not start, or new dependencies or a new build are missing.
-Hindrance = Literal["start", "install", "rebuild"]
+CannotRun = Literal["start", "install", "rebuild"]
 
 
 class Evidence(Stored):
@@ -33,7 +33,7 @@ class Evidence(Stored):
     skipped_count: int | None = None
     duration_ms: int | None = None
     # The tests cannot run here. Its status is "not-run", and its summary has cause and remedy.
-    cannot_run: Hindrance | None = None
+    cannot_run: CannotRun | None = None
     # The grants for the paths and variables that it seems to have failed for want of.
     wants: list[str] | None = None
 

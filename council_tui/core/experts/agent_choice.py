@@ -50,7 +50,7 @@ async def open_agent(
         instructions = (
             None if context.is_calibration else _instruction_sources(services, run, context)
         )
-        yield BuiltinAgent(repository, models, instructions, services.throttle)
+        yield BuiltinAgent(repository, services.checks, models, instructions, services.throttle)
 
 
 def _instruction_sources(

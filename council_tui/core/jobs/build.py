@@ -12,7 +12,7 @@ from council_tui.core.staffing.team import Plan
 
 
 async def build_plan(services: Services, request: JobRequest) -> Plan:
-    snapshot = await services.staffing.snapshot()
+    snapshot = await services.snapshots.read()
     snapshot.conditions.require_known_rules()
     plan = services.staffing.plan(request, snapshot, may_wait=False)
     states = {each.state for each in snapshot.candidates if each.model.available}
@@ -20,8 +20,8 @@ async def build_plan(services: Services, request: JobRequest) -> Plan:
         raise CouncilError(f"The route policy admits no model. Edit {services.limits.policy.path}.")
     if plan.composition and not plan.experts:
         raise CouncilError(f'The composition "{plan.composition}" seats nobody. {plan.obstacle}')
-    if hindrance := await asyncio.to_thread(_known_hindrance, services, request, plan, snapshot):
-        plan.warnings.append(hindrance)
+    if obstacle := await asyncio.to_thread(_known_obstacle, services, request, plan, snapshot):
+        plan.warnings.append(obstacle)
     if request.composition or request.cost_policy:
         await asyncio.to_thread(services.compositions.bind, services.session.key, plan.composition)
     try:
@@ -31,7 +31,7 @@ async def build_plan(services: Services, request: JobRequest) -> Plan:
     return plan
 
 
-def _known_hindrance(
+def _known_obstacle(
     services: Services, request: JobRequest, plan: Plan, snapshot: StaffingSnapshot
 ) -> str | None:
     """Why the tests could not run on the base when that was last tried. It blocks."""

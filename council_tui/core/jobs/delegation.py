@@ -23,7 +23,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
     elsewhere = start if barred else start.moved_to(folder)
     services = home if elsewhere.top == start.top else service_cache.at(elsewhere)
     # Only a writer depends on the state of the checkout, which takes git to find out.
-    snapshot = await services.staffing.snapshot(None if ROLES[role].writes else Checkout())
+    snapshot = await services.snapshots.read(None if ROLES[role].writes else Checkout())
     spec = RunSpec(
         role,
         assignment.task,

@@ -26,7 +26,7 @@ async def follow_up(
 ) -> Handle[Result]:
     services, home = service_cache.holding(earlier_id), service_cache.home
     git, paths = services.repository.git, services.store.paths
-    snapshot = await services.staffing.snapshot()
+    snapshot = await services.snapshots.read()
     earlier = await services.changes.sync(earlier_id)
     folder, change = paths.top / earlier.subfolder, earlier.change
     if barred := folder_obstacle(snapshot.config.security, paths, folder, exists=False):

@@ -24,7 +24,7 @@ from council_tui.core.workspace.placement import folder_obstacle
 
 async def start_job(services: Services, request: JobRequest) -> Handle[JobResult]:
     await services.warm_up()
-    snapshot, paths = await services.staffing.snapshot(), services.store.paths
+    snapshot, paths = await services.snapshots.read(), services.store.paths
     plan = services.staffing.plan(request, snapshot, may_wait=True)
     if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)

@@ -126,7 +126,7 @@ class JobRunner:
             root=Path(writer.worktree) if writer and writer.worktree else None,
         )
         try:
-            snapshot = await services.staffing.snapshot(self._checkout)
+            snapshot = await services.snapshots.read(self._checkout)
             outcome = await launch(services, spec, snapshot, self._criteria(task, snapshot))
         except CouncilError as error:
             outcome = Refusal(str(error))

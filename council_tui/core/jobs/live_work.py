@@ -43,7 +43,7 @@ class LiveWork:
         if work_id in self._live:
             self._live[work_id][1].interruption = reason
 
-    async def see_out(self) -> None:
+    async def wait_for_all(self) -> None:
         while self._live:
             await asyncio.wait([task for task, _ in self._live.values()])
 

@@ -66,13 +66,14 @@ class RunSpec:
             judged=self.judged,
             instructions=self.instructions,
         )
-        assign_check(run, self.check)
         if job := self.job:
             run.job_id, run.check, run.check_is_confirmed = (
                 job.id,
                 job.check,
                 job.check_is_confirmed,
             )
+        else:
+            assign_check(run, self.check)
         if earlier := self.follows:
             run.follows, run.router_state = earlier.id, earlier.router_state
             if self.origin:

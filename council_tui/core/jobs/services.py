@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from council_tui.core.providers.roster.source import RosterSource
     from council_tui.core.router.files import RouterFiles
     from council_tui.core.shipping.changes import Changes
+    from council_tui.core.staffing.snapshot import SnapshotReader
     from council_tui.core.staffing.staffing import Staffing
     from council_tui.core.workspace.repository import Repository
 
@@ -71,11 +72,10 @@ class Services:
         return Checks(self.store, self.repository)
 
     @cached_property
-    def staffing(self) -> Staffing:
+    def snapshots(self) -> SnapshotReader:
         from council_tui.core.staffing.snapshot import SnapshotReader
-        from council_tui.core.staffing.staffing import Staffing
 
-        reader = SnapshotReader(
+        return SnapshotReader(
             self.session.keys()[1],
             self.limits,
             self.telemetry,
@@ -83,7 +83,13 @@ class Services:
             self.repository,
             self.file_warnings,
         )
-        return Staffing(reader, self.compositions, self.checks)
+
+    @cached_property
+    def staffing(self) -> Staffing:
+        from council_tui.core.staffing.staffing import Staffing
+
+        guard = self.session.keys()[0]
+        return Staffing(self.compositions, self.checks, guard, self.session.key)
 
     @cached_property
     def records(self) -> ChangeRecords:
@@ -116,7 +122,7 @@ class Services:
     @property
     def may_have_merged(self) -> bool:
         """Whether any merge or undo could be left to settle, or to tell of."""
-        return "changes" in vars(self) or any(self.store.paths.home.glob("merge-*.json"))
+        return "changes" in vars(self) or any(self.store.paths.workspace_data.glob("merge-*.json"))
 
     async def warm_up(self) -> None:
         """Load the engine and make room for streams. Commands that only read never pay for it."""

@@ -46,8 +46,8 @@ def price_in(text: str) -> ApiCost | None:
     if len(rates) != 2 or None in rates:
         raise CouncilError("A price is two amounts, for input and output, such as 0.60 2.20.")
     price = ApiCost(input_per_million=rates[0], output_per_million=rates[1])
-    if doubt := price.doubt:
-        raise CouncilError(doubt)
+    if implausibility := price.implausibility:
+        raise CouncilError(implausibility)
     return price
 
 

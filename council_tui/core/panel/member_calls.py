@@ -105,7 +105,7 @@ class MemberCalls:
         assert isinstance(asked, UserMessage)
         member = self._routes.usable(member)
         if any(isinstance(part, Image) for part in asked.attachments):
-            member = _sighted(member)
+            member = _with_vision_only(member)
         if member.problem:
             raise CouncilError(f"It cannot be asked: {member.problem}.")
         payer = Payer(
@@ -134,7 +134,7 @@ def _vet(reply: Reply) -> None:
     raise ProviderError("It sent an empty reply. Ask again, or check its model name.")
 
 
-def _sighted(member: Member) -> Member:
+def _with_vision_only(member: Member) -> Member:
     connections = (
         each if each.problem or each.vision else replace(each, problem="it cannot see images")
         for each in member.connections

@@ -40,7 +40,7 @@ class _Part(Record):
     model_config = ConfigDict(str_strip_whitespace=True)
 
 
-class Slots(_Part):
+class SlotModels(_Part):
     complex: _Name = "gpt-6.1-sol"
     standard: _Name = "gpt-6.1-terra"
     implementation: _Name | None = "gpt-6-luna"
@@ -90,7 +90,7 @@ class Diagnostics(_Part):
 class RouterSettings(_Part):
     strategy: Annotated[Literal["adaptive", "fixed", "record"], AnyCase] = "adaptive"
     provider: _Name = "openai-codex"
-    models: Slots = Field(default_factory=Slots)
+    models: SlotModels = Field(default_factory=SlotModels)
     classifier: ClassifierSettings | None = Field(default_factory=ClassifierSettings)
     threshold: _Share = 0.5
     prompt_limit: _Whole = Field(default=16_000, ge=1, le=1_000_000)

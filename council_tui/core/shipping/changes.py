@@ -52,7 +52,7 @@ class Changes:
     ) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
         self._records, self._checks = records, checks
-        self._consent = HookConsent(repository.git, store.paths.home)
+        self._consent = HookConsent(repository.git, store.paths.workspace_data)
         self._lock = CheckoutLock(store, repository.git, records, self._consent)
 
     async def sync(self, id: str) -> Run:

@@ -12,12 +12,12 @@ from council_tui.core.staffing.scoring import Ranking, Scored
 _FEWEST_SAMPLES = 5
 
 
-class Lineup(NamedTuple):
-    writers: list[Scored]
+class ChosenModels(NamedTuple):
+    models: list[Scored]
     warnings: list[str]
 
 
-def racers(ranking: Ranking, most: int) -> Lineup:
+def racers(ranking: Ranking, most: int) -> ChosenModels:
     """The best of each provider before the second best of any. A pinned model races too."""
     pin, rest = ranking.criteria.pin, _able(ranking)
     chosen = [each for each in rest if each.candidate.key == pin]
@@ -25,26 +25,26 @@ def racers(ranking: Ranking, most: int) -> Lineup:
         taken = [each.candidate.model.provider for each in chosen]
         chosen.append(min(rest, key=lambda each: taken.count(each.candidate.model.provider)))
     short = f"Only {len(chosen)} of the {most} places in the race can be filled."
-    return Lineup(chosen, [short] * (len(chosen) < most))
+    return ChosenModels(chosen, [short] * (len(chosen) < most))
 
 
-def rungs(ranking: Ranking, most: int) -> Lineup:
+def rungs(ranking: Ranking, most: int) -> ChosenModels:
     """From the cheapest to the strongest, or to a pinned model, never stepping down in strength."""
     pin, role = ranking.criteria.pin, ranking.criteria.role
-    climb: list[Scored] = []
+    ladder: list[Scored] = []
     by_cost = sorted(_able(ranking), key=lambda each: (*_cost(each), _strength(each)))
     for each in by_cost:
         if each.candidate.key == pin:
-            climb = [*(lower for lower in climb if _strength(lower) <= _strength(each)), each]
+            ladder = [*(lower for lower in ladder if _strength(lower) <= _strength(each)), each]
             break
-        if not climb or _strength(each) >= _strength(climb[-1]):
-            climb.append(each)
-    climb, warnings = _worth_trying(climb, role)
-    if len(climb) > most:
-        climb = [climb[round(n * (len(climb) - 1) / (most - 1))] for n in range(most)]
-    if len(climb) == 1 and not warnings:
-        warnings.append(f"The ladder has one rung: {climb[0].candidate.key} has no cheaper rival.")
-    return Lineup(climb, warnings)
+        if not ladder or _strength(each) >= _strength(ladder[-1]):
+            ladder.append(each)
+    ladder, warnings = _worth_trying(ladder, role)
+    if len(ladder) > most:
+        ladder = [ladder[round(n * (len(ladder) - 1) / (most - 1))] for n in range(most)]
+    if len(ladder) == 1 and not warnings:
+        warnings.append(f"The ladder has one rung: {ladder[0].candidate.key} has no cheaper rival.")
+    return ChosenModels(ladder, warnings)
 
 
 def _able(ranking: Ranking) -> list[Scored]:
@@ -63,10 +63,10 @@ def _strength(scored: Scored) -> float:
     return round(sum(shares), 4)
 
 
-def _worth_trying(climb: Sequence[Scored], role: RoleId) -> Lineup:
+def _worth_trying(ladder: Sequence[Scored], role: RoleId) -> ChosenModels:
     """A rung saves what the rungs above it would have cost, as often as it succeeds."""
-    kept, warnings = list(climb[-1:]), list[str]()
-    for each in climb[-2::-1]:
+    kept, warnings = list(ladder[-1:]), list[str]()
+    for each in ladder[-2::-1]:
         history = each.candidate.history
         tally, tokens = history.tallies.get(role, Tally()), history.mean_tokens.get(role)
         if tally.samples >= _FEWEST_SAMPLES and tokens:
@@ -78,13 +78,13 @@ def _worth_trying(climb: Sequence[Scored], role: RoleId) -> Lineup:
                 )
                 continue
         kept.insert(0, each)
-    return Lineup(kept, warnings)
+    return ChosenModels(kept, warnings)
 
 
-def _expected(climb: Sequence[Scored], role: RoleId, usual_tokens: float) -> float | None:
+def _expected(ladder: Sequence[Scored], role: RoleId, usual_tokens: float) -> float | None:
     """What climbing these costs on average, in price times tokens. None if a price is unknown."""
     total, reach = 0.0, 1.0
-    for each in climb:
+    for each in ladder:
         model = each.candidate
         if model.price is None and model.billing.billing_type in BY_THE_TOKEN:
             return None

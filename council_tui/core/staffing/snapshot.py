@@ -138,7 +138,6 @@ class SnapshotReader:
         self._source, self._limits, self._telemetry = source, limits, telemetry
         self._router_files, self._repository = router_files, repository
         self._file_warnings = file_warnings
-        self.guard, self.session_key = repository.git.guard, limits.session_key
         self._ratings = RatingCache()
         self._described: tuple[Roster, list[Model]] | None = None
 
@@ -151,7 +150,7 @@ class SnapshotReader:
         return replace(snapshot, checkout=checkout)
 
     def _read(self, checkout: Checkout) -> StaffingSnapshot:
-        roster, guard = self._source.load(), self.guard
+        roster, guard = self._source.load(), self._repository.git.guard
         conditions = self._limits.conditions(counting_slots=True)
         if (described := self._described) is None or described[0] is not roster:
             self._described = described = roster, describe(roster)

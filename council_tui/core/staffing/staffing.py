@@ -1,22 +1,22 @@
 """Planning a task's council from a snapshot, with the warnings that go with the plan."""
 
 from council_tui.core.checks.checks import Checks
+from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.record import now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.compositions_file import CompositionsFile
-from council_tui.core.staffing.snapshot import SnapshotReader, StaffingSnapshot
+from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.staffing.team import Plan, plan_team
 
 
 class Staffing:
     def __init__(
-        self, reader: SnapshotReader, compositions: CompositionsFile, checks: Checks
+        self, compositions: CompositionsFile, checks: Checks, guard: KeyGuard, session_key: str
     ) -> None:
-        self._reader, self._compositions = reader, compositions
-        self._checks = checks
-        self.snapshot, self.session_key = reader.read, reader.session_key
+        self._compositions, self._checks, self._guard = compositions, checks, guard
+        self.session_key = session_key
 
     def bound(self) -> Composition | None:
         return self._compositions.load().bound_to(self.session_key, now())
@@ -36,7 +36,7 @@ class Staffing:
             [skill.name for skill in snapshot.skills if skill.enabled],
             may_wait=may_wait,
         )
-        plan.task = self._reader.guard.redact(plan.task)
+        plan.task = self._guard.redact(plan.task)
         plan.composition = composition.name if composition else None
         if not (composition or request.composition or request.cost_policy):
             plan.composition_menu = self._compositions.load().menu

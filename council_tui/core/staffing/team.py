@@ -15,7 +15,7 @@ from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.limits.assessment import inventory_fingerprint
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.compositions import CompositionSummary
-from council_tui.core.staffing.race_and_ladder_models import Lineup, racers, rungs
+from council_tui.core.staffing.race_and_ladder_models import ChosenModels, racers, rungs
 from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank, reasoning_level
 from council_tui.core.staffing.task_class import classify_task, team_for
 
@@ -112,13 +112,13 @@ def plan_team(
             if role == lead:
                 plan.obstacle = plan.warnings[-1]
             continue
-        lineup = Lineup(order[:1], [])
+        chosen = ChosenModels(order[:1], [])
         if request.contest and ROLES[role].writes:
             most = request.race or request.ladder or 1
-            lineup = (racers if request.race else rungs)(ranking, most)
-        seated += [each.candidate.model for each in lineup.writers]
-        plan.experts += [_seat(each, ranking, skills) for each in lineup.writers]
-        plan.warnings += lineup.warnings
+            chosen = (racers if request.race else rungs)(ranking, most)
+        seated += [each.candidate.model for each in chosen.models]
+        plan.experts += [_seat(each, ranking, skills) for each in chosen.models]
+        plan.warnings += chosen.warnings
     return plan
 
 

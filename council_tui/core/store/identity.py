@@ -72,13 +72,15 @@ def note_identity(paths: Paths) -> None:
                 draft.unlink()
             if not (token := token_of(paths.top)):
                 return
-        known, here = identity_in(paths.home), paths.top.stat()
+        known, here = identity_in(paths.workspace_data), paths.top.stat()
         # One that has been restored from a backup has a new inode at its old path.
         earlier = [each for each in known.inodes if each != here.st_ino] if known else []
         now = Identity(str(paths.top), token, here.st_dev, [*earlier[-9:], here.st_ino])
         if now != known:
-            make_folder(paths.home)
-            write_atomically(paths.home / RECORD, json.dumps(asdict(now)) + "\n", sync=True)
+            make_folder(paths.workspace_data)
+            write_atomically(
+                paths.workspace_data / RECORD, json.dumps(asdict(now)) + "\n", sync=True
+            )
 
 
 def saved_run_ids(top: Path) -> set[str]:

@@ -18,7 +18,7 @@ class Paths:
     top: Path
     data: Path
     # This workspace's own folder under `data`.
-    home: Path
+    workspace_data: Path
     config: Path
     config_is_named: bool
     compositions: Path
@@ -55,15 +55,15 @@ class Paths:
     def moved_to(self, folder: str | Path) -> "Paths":
         """Another workspace that shares this data directory."""
         top = _top_of(folder := Path(folder))
-        home = _home_of(top, self.data)
-        return replace(self, cwd=folder, top=top, home=home, state=home / "state.json")
+        own = _data_folder_of(top, self.data)
+        return replace(self, cwd=folder, top=top, workspace_data=own, state=own / "state.json")
 
 
 def _top_of(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
-def _home_of(top: Path, data: Path) -> Path:
+def _data_folder_of(top: Path, data: Path) -> Path:
     return data / "workspaces" / hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
 
 
@@ -94,7 +94,7 @@ def locate(
         return start / expand_home(given, user_home) if given else default
 
     data = path(variable("DATA_DIR"), platform.data_directory())
-    home = _home_of(top, data)
+    own = _data_folder_of(top, data)
     config = config or variable("CONFIG")
     # Inside the checkout, a worktree's tools would find the checkout's files above it.
     lasting = platform.data_directory() if data.resolve().is_relative_to(top) else data
@@ -106,7 +106,7 @@ def locate(
         cwd=start,
         top=top,
         data=data,
-        home=home,
+        workspace_data=own,
         config=path(config, data / "council-config.json"),
         config_is_named=bool(config),
         compositions=path(variable("COMPOSITIONS"), data / "council-compositions.json"),
@@ -114,7 +114,7 @@ def locate(
         assessment=path(variable("MODEL_ASSESSMENT"), data / "model-assessment.json"),
         ledger=path(variable("USAGE_LEDGER"), data / "usage-ledger.json"),
         telemetry=path(telemetry or variable("TELEMETRY"), data / "telemetry.jsonl"),
-        state=path(state or variable("STATE"), home / "state.json"),
+        state=path(state or variable("STATE"), own / "state.json"),
         worktrees=path(named, start) / own_name if named else lasting / "worktrees",
         user_home=user_home,
         temporary=temporary,

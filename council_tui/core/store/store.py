@@ -17,8 +17,8 @@ class Store:
         self.paths = paths
         self.config = ConfigFile(paths, environ)
         self.slots = Slots(paths.data / "slots")
-        self.runs = Registry(paths.home, "run", Run)
-        self.jobs = Registry(paths.home, "job", Job)
+        self.runs = Registry(paths.workspace_data, "run", Run)
+        self.jobs = Registry(paths.workspace_data, "job", Job)
 
     def runs_holding(self, execution_id: str) -> Registry[Run]:
         """An id is unique in the data directory, so it is good from any workspace."""

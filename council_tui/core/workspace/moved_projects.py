@@ -26,39 +26,41 @@ _SHARED_OBJECTS = "objects/info/alternates"
 def follow_the_project(paths: Paths) -> None:
     """What fails is tried again by the next command."""
     with suppress(OSError):
-        known = identity_in(paths.home)
+        known = identity_in(paths.workspace_data)
         if known and known.token == token_of(paths.top):
             note_identity(paths)
         elif paths.top.is_dir() and (
             known or _has_another_repositorys_records(paths) or _former_home(paths)
         ):
-            with lock_at(paths.home.parent / ".moving.lock", timeout=60):
+            with lock_at(paths.workspace_data.parent / ".moving.lock", timeout=60):
                 _adopt_records(paths)
-        elif paths.home.is_dir():
+        elif paths.workspace_data.is_dir():
             note_identity(paths)
 
 
 def moved_from(paths: Paths) -> Path | None:
     """Where the project was, if its records have yet to follow it. It writes nothing."""
     with suppress(OSError):
-        known = identity_in(paths.home)
+        known = identity_in(paths.workspace_data)
         if not (known and known.token == token_of(paths.top)) and (former := _former_home(paths)):
             return Path(former[1])
     return None
 
 
 def _adopt_records(paths: Paths) -> None:
-    if (known := identity_in(paths.home)) and known.token == token_of(paths.top):
+    if (known := identity_in(paths.workspace_data)) and known.token == token_of(paths.top):
         return
     if known or _has_another_repositorys_records(paths):
         # Another repository was here. Its records wait until it is opened somewhere else.
-        paths.home.rename(paths.home.with_name(f"{paths.home.name}-{secrets.token_hex(4)}"))
+        paths.workspace_data.rename(
+            paths.workspace_data.with_name(f"{paths.workspace_data.name}-{secrets.token_hex(4)}")
+        )
     if former := _former_home(paths):
         home, top = former
         # Each step can be repeated, so a crash loses nothing.
         for document in home.glob("runs/*/run.json"):
             _update_run_paths(document, top, paths)
-        _move_contents(home, paths.home)
+        _move_contents(home, paths.workspace_data)
         note_identity(paths)
         (home / RECORD).unlink(missing_ok=True)
         with suppress(OSError):
@@ -67,10 +69,12 @@ def _adopt_records(paths: Paths) -> None:
 
 def _former_home(paths: Paths) -> tuple[Path, Path] | None:
     """Where this repository's records are, and where the repository was."""
-    if not (paths.top / ".git").exists() or not paths.home.parent.is_dir():
+    if not (paths.top / ".git").exists() or not paths.workspace_data.parent.is_dir():
         return None
     token, ids = token_of(paths.top), sorted(saved_run_ids(paths.top))[-_SAMPLE:]
-    others = [each for each in paths.home.parent.iterdir() if each != paths.home]
+    others = [
+        each for each in paths.workspace_data.parent.iterdir() if each != paths.workspace_data
+    ]
     for home in others if token or ids else ():
         if known := identity_in(home):
             # It may have come back to a path at which another repository has been since.
@@ -87,7 +91,7 @@ def _former_home(paths: Paths) -> tuple[Path, Path] | None:
 
 def _has_another_repositorys_records(paths: Paths) -> bool:
     """Of records with no token: their changes are not in this repository, and are older."""
-    latest = sorted(paths.home.glob("runs/*/run.json"))[-_SAMPLE:]
+    latest = sorted(paths.workspace_data.glob("runs/*/run.json"))[-_SAMPLE:]
     changes = {each.parent.name: each.stat().st_mtime for each in latest if "change" in _read(each)}
     # Git writes this file when it makes a repository, and never again.
     made = git_folder(paths.top) / "description"

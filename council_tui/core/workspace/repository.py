@@ -35,12 +35,12 @@ class Repository:
         self.top = store.paths.top
         self.git = Git(self.top, guard, environ, worktrees=store.paths.worktrees.resolve())
         self.worktrees = Worktrees(self.git, store.paths, removal_seconds)
-        self.baselines = store.paths.home / "baselines"
+        self.baselines = store.paths.workspace_data / "baselines"
         # For what is done one at a time: writing in place, and checking a base.
-        self.turns = Slots(store.paths.home / "turns")
+        self.one_at_a_time = Slots(store.paths.workspace_data / "turns")
         self.launcher = Launcher(environ, guard, store.paths)
         self.sandbox = Sandbox(self.git, store.paths, self.worktrees, roster_files)
-        self.borrowing_file = BorrowingFile(store.paths.home / "borrowing.json")
+        self.borrowing_file = BorrowingFile(store.paths.workspace_data / "borrowing.json")
         provisioner = Provisioner(self.git, self.launcher, self.sandbox, store.paths.data)
         self.dependencies = Dependencies(self.git, self.borrowing_file, self.sandbox, provisioner)
 

@@ -60,7 +60,10 @@ class Worktrees:
             Worktree(path, name[3], stamp - int(name[2]))
             for path, name in named
             # The project may have had another name then.
-            if name and (name[1] == paths.top.name[:80] or (paths.home / "runs" / name[3]).exists())
+            if name
+            and (
+                name[1] == paths.top.name[:80] or (paths.workspace_data / "runs" / name[3]).exists()
+            )
         ]
 
     def registered(self) -> set[Path]:
@@ -189,7 +192,7 @@ class Worktrees:
     @contextmanager
     def _list_lock(self) -> Iterator[None]:
         # Git does not guard its list of worktrees against simultaneous changes.
-        with lock_at(self._paths.home / "worktrees.lock", timeout=-1):
+        with lock_at(self._paths.workspace_data / "worktrees.lock", timeout=-1):
             yield
 
 

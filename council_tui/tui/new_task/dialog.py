@@ -49,6 +49,9 @@ class NewTaskDialog(Dialog[str]):
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
         self._offered = offered = context.council.setup.check()
+        if offered.is_in_settings:
+            # Whatever the field holds is given to the job, and would outrank the setting.
+            offered.command = ""
         self._base = BaseResult(context)
         self._writer: RoleId = "implementation-worker"
         check = offered.command if draft.check is None else draft.check
@@ -213,9 +216,6 @@ class NewTaskDialog(Dialog[str]):
                 return
             if request.check or not self._offered.is_in_settings:
                 await self.context.council.overview.confirm_check(request.check or "")
-            if request.check == self._offered.command:
-                # It is the folder's check, and not one that was given for this job alone.
-                request.check = None
             handle = await self.context.council.run(request)
         finally:
             self._starting = False

@@ -6,7 +6,7 @@ import pytest
 from council_tui.core import CouncilError, JobRequest
 from tests.support.experts import Gate
 from tests.support.scripts import ASK, billed, capable, finish, in_order, refusing, spendthrift
-from tests.support.settings import data_file, load, save, spent
+from tests.support.settings import data_file, edit_members, load, save, spent
 
 SMALL = "open/small"
 
@@ -66,3 +66,11 @@ async def test_cancelling_it_stops_the_model(council, server):
     assert task.cancelled() and council.owned_ids == []
     with pytest.raises(CouncilError, match=re.escape("no/such is not on the roster")):
         await council.calibration.quote("no/such")
+
+
+async def test_a_backup_with_no_price_is_not_tried_under_the_quotes_limit(council, server, roster):
+    edit_members(roster, backups=[{"provider": "claude", "model": "unlisted"}], retries=0)
+    server.script = refusing("Overloaded", 503)
+    with pytest.raises(CouncilError, match="Nothing was saved"):
+        await council.calibration.run(SMALL)
+    assert len(server.requests) == 1

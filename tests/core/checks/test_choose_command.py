@@ -60,6 +60,8 @@ async def test_a_follow_up_takes_the_check_that_is_confirmed_now(
 async def test_the_setting_outranks_a_confirmed_check_everywhere(council, server):
     council.setup.confirm_check("echo confirmed")
     set_verify_command("echo", "setting")
+    choice = council.setup.check()
+    assert (choice.command, choice.is_in_settings) == ("echo confirmed", True)
     report = await council.overview.report()
     assert (report.check.source, report.check.command) == ("settings", "echo setting")
     assert "the confirmed check is not used" in report.warnings[0]
@@ -96,12 +98,29 @@ async def test_the_app_runs_the_setting_and_keeps_the_confirmed_check(council, r
     assert council.setup.check().command == "echo confirmed"
 
 
-async def test_a_job_from_the_app_follows_the_confirmed_check(council, repo, server):
+async def test_a_job_from_the_app_keeps_its_check_when_the_next_task_has_another(
+    council, repo, server
+):
     council.setup.confirm_check("echo earlier")
     run = await run_in_the_app(repo, server)
-    council.setup.confirm_check("echo later")
+    council.setup.confirm_check("false")
+    assert (await council.changes.sync(run.id)).change.current_check.status == "passed"
     follow_up = await council.follow_up(run.id, FollowUp(instructions="Go on"))
-    assert command_of(await follow_up) == "echo later"
+    assert command_of(await follow_up) == "echo earlier"
+
+
+@pytest.mark.parametrize("status", ["failed", "passed"])
+async def test_confirming_another_command_clears_no_failure_and_no_flag(
+    council, repo, server, status
+):
+    repo.commit("A script", {"ci.sh": "exit 1\n"})
+    council.setup.confirm_check("sh ci.sh")
+    edit = call("write", path="ci.sh", content="exit 0\n") if status == "passed" else FIX
+    id = await change_by(council, server, edit)
+    council.setup.confirm_check("true")
+    check = (await council.changes.rehearse(id)).check
+    assert (check.command, check.status) == ("sh ci.sh", status)
+    assert bool((await council.changes.sync(id)).change.flags) == (status == "passed")
 
 
 async def test_a_check_that_is_typed_in_the_app_outranks_the_setting(council, repo):

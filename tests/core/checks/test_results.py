@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 
 import pytest
 
@@ -118,7 +119,7 @@ async def test_rivals_are_outdated_together_and_the_best_stays_the_best(
 
     assert council.runs.job(job.id).change == job.change
     await council.changes.refresh_checks(await council.runs.all())
-    assert {each.check for each in ranked(await council.runs.all())} == {"not-run"}
+    assert {each.check for each in ranked(await council.runs.all())} == {"not-run", "failed"}
 
 
 async def test_the_app_shows_that_the_check_has_changed(council, server, repo):
@@ -169,3 +170,17 @@ async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(
         id = await change_by(council, server, FIX, check="test -s .env")
         effects.append(council.runs.get(id).change.effect)
     assert effects == ["already-failing", "still-passing"]
+
+
+async def test_a_setting_that_cannot_change_a_result_leaves_it_current(council, server):
+    id = await change_by(council, server, FIX, check="false")
+    configure(security={"workspaceProvisioning": {"maxConcurrent": 3, "removalTimeoutMs": 60_000}})
+    assert (await council.changes.sync(id)).change.current_check.status == "failed"
+
+
+async def test_old_results_are_forgotten_when_a_writer_starts(council, server):
+    await change_by(council, server, FIX, check="true")
+    old, recent = council.data_directory.rglob("baselines/*.json")
+    os.utime(old, (0, 0))
+    await change_by(council, server, FIX)
+    assert list(council.data_directory.rglob("baselines/*.json")) == [recent]

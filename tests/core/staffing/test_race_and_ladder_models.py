@@ -41,7 +41,7 @@ def ranking(models=MODELS, records=(), pin=None):
 
 
 def keys(lineup):
-    return [each.candidate.key for each in lineup.writers]
+    return [each.candidate.key for each in lineup.models]
 
 
 def test_a_race_takes_another_provider_before_a_better_model_of_the_same():
@@ -75,10 +75,10 @@ def test_a_rung_is_skipped_only_when_its_record_says_that_it_costs_more_than_it_
 )
 def test_any_roster_gives_distinct_writers_in_the_promised_order(specs, most):
     models = [model(f"{p}/m{n}", tier, price) for n, (p, tier, price) in enumerate(specs)]
-    race = [each.candidate.model for each in racers(ranking(models), most).writers]
+    race = [each.candidate.model for each in racers(ranking(models), most).models]
     assert len({each.key for each in race}) == min(most, len(models))
     assert len({each.provider for each in race}) == min(most, len({m.provider for m in models}))
-    climb = [each.candidate.model for each in rungs(ranking(models), most).writers]
+    climb = [each.candidate.model for each in rungs(ranking(models), most).models]
     prices, tiers = [m.api_cost.typical for m in climb], [TIERS.index(m.tier) for m in climb]
     assert len({each.key for each in climb}) == len(climb) <= most
     assert prices == sorted(prices) and prices[0] == min(price for _, _, price in specs)

@@ -12,7 +12,10 @@ def test_a_subfolder_and_a_symlink_share_their_repositorys_folder(repo, tmp_path
     (tmp_path / "link").symlink_to(repo.path / "src")
     paths, top = locate({}, tmp_path / "link"), repo.path.resolve()
     assert (paths.cwd, paths.top) == (top / "src", top)
-    assert paths.home == paths.data / "workspaces" / hashlib.sha256(bytes(top)).hexdigest()[:20]
+    assert (
+        paths.workspace_data
+        == paths.data / "workspaces" / hashlib.sha256(bytes(top)).hexdigest()[:20]
+    )
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Each system has its own default.")

@@ -10,6 +10,7 @@ from council_tui.core.agents.builtin.tools.base import ToolContext
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.agents.builtin.turns import Turns
+from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.reports import Report
 from council_tui.core.workspace.repository import Repository
@@ -18,6 +19,7 @@ from council_tui.core.workspace.repository import Repository
 @dataclass(frozen=True)
 class BuiltinAgent:
     repository: Repository
+    checks: Checks
     models: ModelSource
     # None for a calibration, whose grades must compare.
     instructions: InstructionSources | None
@@ -26,7 +28,7 @@ class BuiltinAgent:
     async def run(self, task: AgentTask, host: AgentHost) -> Report:
         guard = self.repository.git.guard
         context = ToolContext(
-            task.files, self.repository, task.check, host.tool_printed, task.shell
+            task.files, self.repository, self.checks, task.check, host.tool_printed, task.shell
         )
         toolbox = Toolbox(task.role, context, task.grants)
         host.began(toolbox.lasting_grants)

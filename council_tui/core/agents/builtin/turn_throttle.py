@@ -15,7 +15,7 @@ class TurnThrottle:
     def __init__(self) -> None:
         self._line = asyncio.Lock()
 
-    async def give_way(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Experts begin their turns one at a time, when the loop has nothing else to do."""
         async with self._line:
             idle, last = 0, perf_counter()

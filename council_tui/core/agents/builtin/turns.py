@@ -51,7 +51,7 @@ class Turns:
     async def next(self, conversation: Conversation) -> Reply:
         models, has_overflowed = self._models, False
         if self._throttle:
-            await self._throttle.give_way()
+            await self._throttle.wait_until_idle()
         await self._make_room(conversation)
         await models.choose(self._reason, self._size(conversation))
         while True:

@@ -189,9 +189,9 @@ class _Parser:
         if not (rates := typed.model_dump(exclude_none=True) if typed else {}):
             return None
         price = ApiCost(**{f"{name}_per_million": rate for name, rate in rates.items()})
-        if doubt := price.doubt:
-            self._warnings.append(f"{who}'s price is not used. {doubt}")
-        return None if doubt else price
+        if implausibility := price.implausibility:
+            self._warnings.append(f"{who}'s price is not used. {implausibility}")
+        return None if implausibility else price
 
     def _name_of(self, fields: Fields, otherwise: str) -> str:
         return one_line(self._provider_of(fields) or otherwise, 200).replace("/", "-")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
-from council_tui.core.domain.results import Evidence, Hindrance
+from council_tui.core.domain.results import CannotRun, Evidence
 from council_tui.core.domain.text import clean, listing, one_line
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.command_variables import Toolchain
@@ -51,7 +51,7 @@ class CatchUp:
         self._online = online
         self._new, self._stale = NewDependencies(), list[Stale]()
         self._rebuilds: list[Command] = []
-        self._failed: dict[Hindrance, tuple[Command, Finished]] = {}
+        self._failed: dict[CannotRun, tuple[Command, Finished]] = {}
         self._busy: set[str] = set()
         # For the check's own commands.
         self.variables: dict[str, str] = {}
@@ -194,7 +194,7 @@ class CatchUp:
         gone = [each for each in files if not (self._root / each.item.path).exists()]
         return [each for each in gone if after in (None, each.rebuild)]
 
-    def _why(self, what: Hindrance) -> str | None:
+    def _why(self, what: CannotRun) -> str | None:
         if what not in self._failed:
             return None
         command, ended = self._failed[what]
@@ -211,6 +211,6 @@ def _pip(toolchain: Toolchain, given: Mapping[str, str]) -> list[str]:
     return ["python3", "-m", "pip", "install", "--disable-pip-version-check"]
 
 
-def _mark_not_run(evidence: Evidence, kind: Hindrance, cause: str) -> None:
+def _mark_not_run(evidence: Evidence, kind: CannotRun, cause: str) -> None:
     evidence.status, evidence.cannot_run = "not-run", kind
     evidence.summary = f"The tests cannot run here. {cause}"

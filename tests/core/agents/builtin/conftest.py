@@ -28,7 +28,7 @@ async def tools_at():
         )
         shells.append(shell := Shell(repository, folder, folder, None, Security(sandbox="off")))
         files = FileAccess(repository.git, folder, logs=shell.logs)
-        context = ToolContext(files, repository, None, lambda text: None, shell)
+        context = ToolContext(files, repository, None, None, lambda text: None, shell)
         toolbox = Toolbox(ROLES["debugger"], context, ["git_history"])
         return lambda name, **arguments: toolbox.run(ToolCall("call", name, arguments))
 

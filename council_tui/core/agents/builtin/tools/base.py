@@ -10,6 +10,7 @@ from pydantic import ConfigDict, ValidationError
 from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools.arguments import fitted
 from council_tui.core.agents.file_access import FileAccess, ToolError
+from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
@@ -35,6 +36,7 @@ class ToolContext:
 
     files: FileAccess
     repository: Repository
+    checks: Checks
     check: Check | None
     on_output: Callable[[str], None]
     # A writer's, and what its next command is granted.
