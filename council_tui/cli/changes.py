@@ -76,11 +76,9 @@ def diff(
     if isinstance(shown, Diff):
         views.show_diff(shown)
     elif invocation.json:
-        text, ignored, missing = (
-            shown.decode(errors="replace"),
-            run.change.ignored,
-            run.change.missing,
-        )
+        text = shown.decode(errors="replace")
+        ignored = run.change.ignored
+        missing = run.change.missing
         reply = PatchReply(execution_id=run.id, patch=text, ignored=ignored, missing=missing)
         output.print_json(invocation, reply)
     else:

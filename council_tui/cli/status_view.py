@@ -3,16 +3,11 @@
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say, table
 from council_tui.cli.progress import question_text
-from council_tui.core import (
-    StatusReport,
-)
+from council_tui.core import StatusReport
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.jobs.replies import ExecutionView, RunningView
 from council_tui.render.blocks import Phrase
-from council_tui.render.figures import (
-    STATUSES,
-    model_name,
-)
+from council_tui.render.figures import STATUSES, model_name
 
 _LISTED = 20
 

@@ -4,15 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say, show, table
-from council_tui.core import (
-    Contender,
-    Diff,
-    Inspection,
-    JobResult,
-    Plan,
-    Result,
-    RosterEntry,
-)
+from council_tui.core import Contender, Diff, Inspection, JobResult, Plan, Result, RosterEntry
 from council_tui.core.checks.observations import observations
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing, money

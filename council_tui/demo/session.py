@@ -20,11 +20,7 @@ from council_tui.demo.stand_in.server import ModelServer
 LABEL = "DEMO · scripted models"
 _KEY = "scripted-models-need-no-key"
 # Model, tier, and made-up prices per million tokens.
-_MODELS = (
-    ("swift", "fast", 0.1, 0.4),
-    ("steady", "standard", 0.6, 2.2),
-    ("sage", "strong", 3, 15),
-)
+_MODELS = (("swift", "fast", 0.1, 0.4), ("steady", "standard", 0.6, 2.2), ("sage", "strong", 3, 15))
 _COMMITS = (
     ("money.py", "Keep money in whole cents", "2025-03-03T09:00:00Z"),
     ("cart.py", "Add the cart, with coupons", "2025-04-14T09:00:00Z"),

@@ -107,10 +107,8 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             await super().on_event(event)
 
     def on_resize(self, event: events.Resize) -> None:
-        was_too_small, self._too_small = (
-            self._too_small,
-            event.size.width < 60 or event.size.height < 20,
-        )
+        was_too_small = self._too_small
+        self._too_small = event.size.width < 60 or event.size.height < 20
         if self._too_small and not was_too_small:
             self.notify("Council needs 80x24 to show everything.", severity="warning")
 

@@ -32,11 +32,9 @@ class CheckChoice(Record):
 
 class Setup:
     def __init__(self, services: Services) -> None:
-        self._services, self._store, self._environ = (
-            services,
-            services.store,
-            services.session.environ,
-        )
+        self._services = services
+        self._store = services.store
+        self._environ = services.session.environ
         self._guard, self._source = services.session.keys()
 
     def config(self) -> Config:

@@ -69,12 +69,10 @@ class Meter(RequestHook):
         within_limits: Callable[[Route, ExitStack], Awaitable[None]],
     ) -> None:
         """What `make_way` puts on its stack is held until the attempt has been settled."""
-        self._payer, self._routes, self._log, self._within_limits = (
-            payer,
-            routes,
-            log,
-            within_limits,
-        )
+        self._payer = payer
+        self._routes = routes
+        self._log = log
+        self._within_limits = within_limits
         # Of the attempt under way. It counts on the day that it was sent.
         self._route, self._day, self._bytes, self._reserved = "", "", 0, 0.0
         self._held = ExitStack()

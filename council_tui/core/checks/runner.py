@@ -39,10 +39,7 @@ def overall(steps: Sequence[Evidence]) -> Evidence:
 
 
 async def run_check(
-    repository: Repository,
-    check: Check,
-    root: Path,
-    catch_up: CatchUp | None = None,
+    repository: Repository, check: Check, root: Path, catch_up: CatchUp | None = None
 ) -> list[Evidence]:
     """In a session of its own, so that nothing a writer left in its temporary folder counts."""
     launcher, worktree, subfolder = repository.launcher, repository.git.at(root), check.subfolder

@@ -243,10 +243,8 @@ class Execution:
             return await agent.run(task, host)
 
     def _open_window(self) -> None:
-        variables, streams = (
-            self._repository.launcher.environment(),
-            self._services.store.paths.streams,
-        )
+        variables = self._repository.launcher.environment()
+        streams = self._services.store.paths.streams
         settings = self._context.config.security.observability
         if limitation := open_window(variables, self.run, streams, settings):
             self._host.caveats.append(limitation)
@@ -288,10 +286,7 @@ class Execution:
             clock.reschedule(time() + left)
 
     def _risks(self) -> list[str]:
-        caveats = [
-            *self._host.caveats,
-            *(self._work_area.risks if self._work_area else ()),
-        ]
+        caveats = [*self._host.caveats, *(self._work_area.risks if self._work_area else ())]
         with suppress(OSError):
             for text in self.owned.inbox.take_steering():
                 caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")

@@ -67,11 +67,9 @@ class RunSpec:
             instructions=self.instructions,
         )
         if job := self.job:
-            run.job_id, run.check, run.check_is_confirmed = (
-                job.id,
-                job.check,
-                job.check_is_confirmed,
-            )
+            run.job_id = job.id
+            run.check = job.check
+            run.check_is_confirmed = job.check_is_confirmed
         else:
             assign_check(run, self.check)
         if earlier := self.follows:

@@ -162,10 +162,7 @@ class Panel:
     ) -> Debate:
         roster = self._source.load()
         with self._opened(id) as debate:
-            calls, progress = (
-                self._calls(roster, budget_usd),
-                PanelProgress(debate, self._guard),
-            )
+            calls, progress = self._calls(roster, budget_usd), PanelProgress(debate, self._guard)
             await RoundRunner(
                 debate, roster, calls, materials.Loaded(), self._debates, progress, watcher
             ).sum_up()
@@ -272,10 +269,7 @@ class Panel:
         if request.system is not None:
             debate.system = self._guard.redact(encodable(request.system)).strip() or None
         participants.seat_members(debate, members, has_image=loaded.has_image)
-        calls, kept_in = (
-            self._calls(roster, request.budget_usd),
-            self._debates if keep else None,
-        )
+        calls, kept_in = self._calls(roster, request.budget_usd), self._debates if keep else None
         return RoundRunner(
             debate, roster, calls, loaded, kept_in, PanelProgress(debate, self._guard), watcher
         )

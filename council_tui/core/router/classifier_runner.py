@@ -45,10 +45,7 @@ class ClassifierRunner:
         if member is None or member.connections[0].problem or routes.problem_with(member.key):
             return Classification("missing-classifier"), None
         row = CallRow(
-            branch=branch,
-            call_id=secrets.token_hex(8),
-            api=self.api or "",
-            model=member.key,
+            branch=branch, call_id=secrets.token_hex(8), api=self.api or "", model=member.key
         )
 
         def count(usage: Usage) -> None:

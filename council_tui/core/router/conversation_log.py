@@ -102,10 +102,8 @@ class ConversationLog:
         return self._sample[1]
 
     def _sampled(self, settings: RouterSettings, with_history: bool) -> Sample:
-        turn, limit = (
-            self._turns[-1] if self._turns else _Turn("", "", False, 0),
-            settings.prompt_limit,
-        )
+        turn = self._turns[-1] if self._turns else _Turn("", "", False, 0)
+        limit = settings.prompt_limit
         # Half of a pair of surrogates is dropped.
         cut = turn.text[:limit].encode("utf-16-le", "replace")[: 2 * limit]
         text = cut.decode("utf-16-le", "ignore")

@@ -30,10 +30,8 @@ class RouterFiles:
     def __init__(self, paths: Paths, environ: Mapping[str, str]) -> None:
         self._paths, self._environ, self._last = paths, environ, LastGood[Loaded]()
         self.project = paths.top / ".pi" / _NAME
-        self._accepted, self._logs = (
-            paths.workspace_data / "router.json",
-            paths.workspace_data / "router",
-        )
+        self._accepted = paths.workspace_data / "router.json"
+        self._logs = paths.workspace_data / "router"
 
     @property
     def own(self) -> Path:

@@ -76,24 +76,14 @@ class RequestRouter:
         """If it is cancelled, nothing is saved."""
         models, began, before = self.models, time.monotonic(), self.state
         catalog = (routes.by_key.keys() - routes.problems.keys()) & models.roster.by_key.keys()
-        cheap, is_planning = (
-            models.targets.implementation,
-            before and before.phase == "planning",
-        )
+        cheap, is_planning = models.targets.implementation, before and before.phase == "planning"
         if cheap and cheap in catalog and is_planning and cheap != models.targets.standard:
             window = routes.by_key[cheap].model.context_window
             # A hand-off must not be what makes the conversation too long.
             catalog -= {cheap} if window and context and context > NEAR * window else set()
         failed_key = failed.route.key if failed else None
         now = RouteInput(
-            models.settings,
-            models.targets,
-            catalog,
-            self.log,
-            before,
-            reason,
-            context,
-            failed_key,
+            models.settings, models.targets, catalog, self.log, before, reason, context, failed_key
         )
         classification, usage = Classification("not-called"), None
         try:
@@ -110,10 +100,7 @@ class RequestRouter:
             self.save(step.state)
         if reason == "direct" and context:
             # A client's summary may be too long for any but a planner.
-            able = (
-                step.model,
-                *(key for key in models.targets.keys[1::-1] if key in catalog),
-            )
+            able = (step.model, *(key for key in models.targets.keys[1::-1] if key in catalog))
             fitting = (
                 k for k in able if (routes.by_key[k].model.context_window or context) >= context
             )

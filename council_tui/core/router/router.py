@@ -84,10 +84,7 @@ class Router:
 
     def _status(self) -> RouterStatus:
         loaded = self._files.load()
-        models, settings = (
-            RouterModels(loaded.settings, self._source.load()),
-            loaded.settings,
-        )
+        models, settings = RouterModels(loaded.settings, self._source.load()), loaded.settings
         conditions = self._limits.conditions()
         routes = models.routes(conditions, RELAY, budgeted=False)
 

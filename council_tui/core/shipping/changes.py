@@ -23,11 +23,7 @@ from council_tui.core.domain.changes import (
     Rehearsal,
 )
 from council_tui.core.domain.diffs import Diff
-from council_tui.core.domain.errors import (
-    CouncilError,
-    MergeRefusedError,
-    NotFoundError,
-)
+from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural

@@ -24,10 +24,8 @@ class CheckoutLock:
         self, store: Store, git: Git, records: ChangeRecords, consent: HookConsent
     ) -> None:
         self._runs, self._git, self._records, self._consent = store.runs, git, records, consent
-        self._journal, self._path = (
-            Journal(store.paths.workspace_data),
-            store.paths.workspace_data / "checkout.lock",
-        )
+        self._journal = Journal(store.paths.workspace_data)
+        self._path = store.paths.workspace_data / "checkout.lock"
         # What became of each interrupted merge, until somebody has been told.
         self.notes: list[str] = []
 

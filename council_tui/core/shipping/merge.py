@@ -15,9 +15,7 @@ from council_tui.core.shipping.conflicts import require_no_conflict_markers, tre
 from council_tui.core.workspace.git.checkout import current_branch
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import accepted_tree
-from council_tui.core.workspace.git.three_way import (
-    plan_update,
-)
+from council_tui.core.workspace.git.three_way import plan_update
 
 
 @dataclass(frozen=True)

@@ -146,11 +146,9 @@ def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
     most, floor = routing.local_learning_max_adjustment, ROLES[role].min_tool_reliability
     if role == "implementation-worker":
         floor = max(floor, routing.minimum_worker_tool_reliability)
-    seat, diversity, has_terms = (
-        repr((role, floor, most, weights)),
-        _Diversity(criteria),
-        criteria.has_terms,
-    )
+    seat = repr((role, floor, most, weights))
+    diversity = _Diversity(criteria)
+    has_terms = criteria.has_terms
     for candidate in sorted(candidates, key=attrgetter("key")):
         base_score = candidate.base_scores.get(seat)
         if base_score is None or base_score.history is not candidate.history:

@@ -98,10 +98,8 @@ def locate(
     config = config or variable("CONFIG")
     # Inside the checkout, a worktree's tools would find the checkout's files above it.
     lasting = platform.data_directory() if data.resolve().is_relative_to(top) else data
-    own_name, named = (
-        f"expert-council-worktrees-{platform.user_tag(environ)}",
-        variable("WORKTREES"),
-    )
+    own_name = f"expert-council-worktrees-{platform.user_tag(environ)}"
+    named = variable("WORKTREES")
     return Paths(
         cwd=start,
         top=top,

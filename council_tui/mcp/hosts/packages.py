@@ -123,10 +123,7 @@ def _claude(folder: Path) -> Package:
         "npm install -g @anthropic-ai/claude-code",
         folder,
         {".claude-plugin/marketplace.json": _json(market)} | _plugin("claude", {}, {}),
-        [
-            ("plugin", "marketplace", "add", str(folder)),
-            ("plugin", "install", _PLUGIN),
-        ],
+        [("plugin", "marketplace", "add", str(folder)), ("plugin", "install", _PLUGIN)],
         [("plugin", "uninstall", _PLUGIN), ("plugin", "marketplace", "remove", _MARKET)],
     )
 

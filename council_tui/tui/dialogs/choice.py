@@ -41,10 +41,8 @@ class Choice(Dialog[str]):
     ) -> None:
         """The first option is selected unless another is named."""
         super().__init__(heading)
-        self._text, self._menu = (
-            Reader(None, text, id="text"),
-            Menu(None, numbered(options), opens=False),
-        )
+        self._text = Reader(None, text, id="text")
+        self._menu = Menu(None, numbered(options), opens=False)
         self._text.display, self._menu.display = bool(text), bool(options)
         self._text.can_focus = not options
         self._menu.select(selected or next(iter(self._menu.values), None))

@@ -99,11 +99,9 @@ class PaneGrid(Widget):
                 self._panes[id].read()
 
     def update_panes(self) -> None:
-        experts, numbers, focused = (
-            self._run_list.experts,
-            self._run_list.numbers,
-            self.screen.focused,
-        )
+        experts = self._run_list.experts
+        numbers = self._run_list.numbers
+        focused = self.screen.focused
         room = 1 if self._zoomed else capacity(self.size)
         if self._newest != self.context.last_started:
             self._newest, self._chosen = self.context.last_started, None

@@ -11,13 +11,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import (
-    check_badge,
-    cost_within,
-    model_name,
-    price,
-    seat_entry,
-)
+from council_tui.render.figures import check_badge, cost_within, model_name, price, seat_entry
 from council_tui.tui.state.run_list import RunList
 
 if TYPE_CHECKING:

@@ -27,11 +27,7 @@ class Pane(Widget):
     ALLOW_SELECT = False
 
     def __init__(
-        self,
-        title: str | None = None,
-        blocks: Sequence[Block] = (),
-        *,
-        id: str | None = None,
+        self, title: str | None = None, blocks: Sequence[Block] = (), *, id: str | None = None
     ) -> None:
         """Without a title it has no frame."""
         super().__init__(id=id)

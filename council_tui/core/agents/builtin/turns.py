@@ -87,8 +87,7 @@ class Turns:
         """Whether anything was taken out."""
         models, messages = self._models, conversation.messages
         window = min(
-            filter(None, [models.window, self._overflowed_at.get(models.model)]),
-            default=0,
+            filter(None, [models.window, self._overflowed_at.get(models.model)]), default=0
         )
         if not window or (before := self._size(conversation)) < NEAR * window:
             return False

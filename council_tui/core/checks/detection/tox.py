@@ -20,10 +20,8 @@ def tox_commands(folder: Folder) -> list[list[str]]:
     """Each as its words. What only tox can fill in is left in braces."""
     commands = _in_ini(folder.text("tox.ini")) or _in_ini(folder.text("setup.cfg"))
     for settings in folder.toml("tox.toml"), field(folder.toml("pyproject.toml"), "tool", "tox"):
-        listed, legacy = (
-            field(settings, "env_run_base", "commands"),
-            field(settings, "legacy_tox_ini"),
-        )
+        listed = field(settings, "env_run_base", "commands")
+        legacy = field(settings, "legacy_tox_ini")
         commands += [_words(each) for each in listed] if isinstance(listed, list) else []
         commands += _in_ini(legacy) if isinstance(legacy, str) else []
     return [[_filled(word) for word in words] for words in commands if words]

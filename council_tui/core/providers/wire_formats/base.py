@@ -7,12 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from council_tui.core.domain.conversation import (
-    Conversation,
-    Reply,
-    TextDelta,
-    ToolCall,
-)
+from council_tui.core.domain.conversation import Conversation, Reply, TextDelta, ToolCall
 from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import MAX_DEPTH, depth_of
 from council_tui.core.domain.text import clip

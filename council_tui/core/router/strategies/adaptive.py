@@ -92,9 +92,7 @@ def _armed_or_locked(now: RouteInput, state: RouterState, p: float | None) -> Ro
     if not (is_possible and (evidence or limits.handoff_policy == "first-write")):
         return state.locked()
     return state.but(
-        handoff="first-write",
-        stage_start_entry_id=now.log.tip,
-        handoff_evidence=evidence,
+        handoff="first-write", stage_start_entry_id=now.log.tip, handoff_evidence=evidence
     )
 
 

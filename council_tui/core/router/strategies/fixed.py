@@ -31,11 +31,7 @@ def stranded_on(now: RouteInput, model: str) -> RouterState:
 
 
 def go_on(now: RouteInput, state: RouterState, classification: Classification | None) -> Step:
-    settings, log, target = (
-        now.settings,
-        now.log,
-        now.targets.implementation,
-    )
+    settings, log, target = now.settings, now.log, now.targets.implementation
     model, reason, proposed = now.saved, "keep-state", None
     if model is None:
         model, reason = now.required(now.targets.standard), "state-recovered"
@@ -69,6 +65,5 @@ def go_on(now: RouteInput, state: RouterState, classification: Classification | 
 
 def _recorded(now: RouteInput) -> Recorded:
     return Recorded(
-        last_evaluated_user_entry_id=now.log.user_entry,
-        config_key=now.settings.config_key,
+        last_evaluated_user_entry_id=now.log.user_entry, config_key=now.settings.config_key
     )

@@ -14,10 +14,7 @@ from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
-from council_tui.core.workspace.command_variables import (
-    inherited_variables,
-    with_councils_own,
-)
+from council_tui.core.workspace.command_variables import inherited_variables, with_councils_own
 from council_tui.core.workspace.commands import resource_limits
 from council_tui.core.workspace.commands.output import Output
 from council_tui.core.workspace.sandbox.session import SandboxSession

@@ -31,11 +31,7 @@ _FIXED_TO_ITS_PLACE = ("CMakeCache.txt", "build.ninja", "config.status")
 
 class Dependencies:
     def __init__(
-        self,
-        git: Git,
-        choices: BorrowingFile,
-        sandbox: Sandbox,
-        provisioner: Provisioner,
+        self, git: Git, choices: BorrowingFile, sandbox: Sandbox, provisioner: Provisioner
     ) -> None:
         self._git, self._choices = git, choices
         self._sandbox, self._provisioner = sandbox, provisioner

@@ -62,10 +62,8 @@ class Provisioner:
         argv: Sequence[str],
         installer: installers.Installer | None = None,
     ) -> Provisioned:
-        settings, manager = (
-            security.workspace_provisioning,
-            installer.package_manager if installer else "",
-        )
+        settings = security.workspace_provisioning
+        manager = installer.package_manager if installer else ""
         scrubbed = settings.scrub_env and settings.runtime_env == "isolated"
         # It may fetch a dependency with git, and the user's own login.
         gits = (name for name in self._launcher.environment() if name.startswith("GIT_"))
@@ -77,11 +75,7 @@ class Provisioner:
         try:
             seconds = settings.timeout_ms / 1000
             opened = self._sandbox.session(
-                folder,
-                security,
-                Grants(network=True),
-                command=shlex.join(argv),
-                installer=manager,
+                folder, security, Grants(network=True), command=shlex.join(argv), installer=manager
             )
             async with opened as session:
                 ended = await self._launcher.run(

@@ -16,12 +16,10 @@ import warnings  # noqa: F401
 
 _CREATE, _ADD_RULE, _RESTRICT = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1, 1 << 1, 1 << 2, 1 << 3
-_MAKE_DEVICES, _TRUNCATE, _CONTROL_DEVICE, _REACH_SOCKET = (
-    1 << 6 | 1 << 11,
-    1 << 14,
-    1 << 15,
-    1 << 16,
-)
+_MAKE_DEVICES = 1 << 6 | 1 << 11
+_TRUNCATE = 1 << 14
+_CONTROL_DEVICE = 1 << 15
+_REACH_SOCKET = 1 << 16
 _FOR_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _CONTROL_DEVICE
 _DROP_CAPABILITY, _NO_NEW_PRIVILEGES, _SET_FILTER = 24, 38, 22
 # For each processor: its tag in a filter, and the number of `socket`.

@@ -101,11 +101,7 @@ class Sandbox:
     def may_be_granted(self, path: Path) -> bool:
         """Whether an expert may ask to read it. It blocks."""
         visible, paths = VisiblePaths(self._git), self._paths
-        closed = [
-            *self.own_files(),
-            *map(visible.place, path_lists.CREDENTIALS),
-            paths.worktrees,
-        ]
+        closed = [*self.own_files(), *map(visible.place, path_lists.CREDENTIALS), paths.worktrees]
         closed += [paths.top, Path("/proc"), Path("/dev")]
         path = real(path)
         is_apart = not any(

@@ -107,10 +107,8 @@ class Shell:
         self, command: str, seconds: float, on_output: Callable[[str], None], grants: Grants
     ) -> Finished:
         """With other grants than before, the sandbox has to start afresh."""
-        variables, limits = (
-            await to_completion(self._prepare, grants),
-            self._security.command_limits,
-        )
+        variables = await to_completion(self._prepare, grants)
+        limits = self._security.command_limits
         if os.name != "posix":
             run = self._repository.launcher.run
             return await run(command, self._cwd, seconds, on_output, environment=variables)
