@@ -69,6 +69,39 @@ def test_status_loads_no_engine(repo):
     )
 
 
+_COMMAND = "from council_tui.cli import main\nwith suppress(SystemExit):\n    main()"
+_LIBRARY = """
+import asyncio
+from council_tui.core import Assignment, Council
+async def main():
+    async with Council() as council:
+        await (await council.delegate(Assignment(role="scout", task="Look")))
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "arguments", "requests", "most"),
+    [
+        (_COMMAND, ["status"], 0, 75),
+        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 245),
+        (_LIBRARY, [], 1, 215),
+    ],
+    ids=["status", "delegate", "library"],
+)
+def test_start_up_loads_only_so_many_modules(
+    repo, server, roster, program, arguments, requests, most
+):
+    """Each costs start-up time. Import the next one where it is used, or raise this on purpose."""
+    server.script = in_order(finish())
+    listing = "print(*(n for n, m in sys.modules.items() if not hasattr(m, '__path__')))"
+    program = f"import sys\nfrom contextlib import suppress\n{program}\n{listing}"
+    argv = [sys.executable, "-c", program, *arguments]
+    loaded = subprocess.check_output(argv, cwd=repo.path, text=True).splitlines()[-1].split()
+    assert len(server.requests) == requests
+    assert sum(name.startswith("council_tui.") for name in loaded) <= most
+
+
 def test_a_misspelt_field_of_a_request_is_refused():
     with pytest.raises(ValidationError, match="comit"):
         core.MergeRequest(comit=False)
