@@ -29,7 +29,6 @@ from .domain.interactions import DecisionRequest as DecisionRequest
 from .domain.interactions import Interaction as Interaction
 from .domain.interactions import ToolRequest as ToolRequest
 from .domain.models import Model as Model
-from .domain.models import Usage as Usage
 from .domain.requests import Assignment as Assignment
 from .domain.requests import FollowUp as FollowUp
 from .domain.requests import JobRequest as JobRequest
@@ -43,6 +42,7 @@ from .domain.runs import Job as Job
 from .domain.runs import JobResult as JobResult
 from .domain.runs import Run as Run
 from .domain.sandbox import SandboxState as SandboxState
+from .domain.token_cost import Usage as Usage
 from .jobs.inspect_reply import Inspection as Inspection
 from .jobs.live_work import Handle as Handle
 from .jobs.replies import AbortReply as AbortReply

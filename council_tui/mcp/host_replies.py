@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Literal
 
 from council_tui.core.domain.config import BillingEntry, CostPolicy
-from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import RoleId, TaskClass
+from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.jobs import inspect_reply
 from council_tui.core.jobs.inspect_reply import BillingOrigin, Inspection
 from council_tui.core.limits.assessment import AssessmentStatus

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_tui.core import Change, Evidence, Job, Run
-from council_tui.core.domain.models import BY_THE_TOKEN
 from council_tui.core.domain.results import Flag
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
+from council_tui.core.domain.token_cost import BY_THE_TOKEN
 from council_tui.render.blocks import Entry, Phrase
 from council_tui.render.palette import Tone
 

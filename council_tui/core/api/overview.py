@@ -12,7 +12,7 @@ from typing import TypeVar
 from council_tui.core.agents.builtin.instruction_files import list_instruction_files
 from council_tui.core.api.setup import Setup
 from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
-from council_tui.core.changes.origins import fresh_origin
+from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.checks.results import has_ended
 from council_tui.core.domain.errors import CouncilError, NotFoundError

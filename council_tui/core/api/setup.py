@@ -10,8 +10,8 @@ from council_tui.core.checks.detection.propose import propose_check
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.errors import ConfigError, CouncilError
-from council_tui.core.domain.models import ApiCost, BillingType
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.token_cost import ApiCost, BillingType
 from council_tui.core.jobs.services import Services
 from council_tui.core.providers.roster.endpoints import LONGEST_ID, Endpoint, ModelChoice
 from council_tui.core.providers.roster.members import Member
@@ -100,7 +100,8 @@ class Setup:
 
     async def test_model(self, endpoint: Endpoint, model: str) -> None:
         """Send one tiny request, which the provider bills. Raises CouncilError if it fails."""
-        from council_tui.core.providers.client import ConnectionPool, ModelClient
+        from council_tui.core.providers.backups import ModelClient
+        from council_tui.core.providers.connection_pool import ConnectionPool
 
         member = self._trial(endpoint, model)
         connection = replace(member.connections[0], retries=0, timeout=90, max_tokens=32)

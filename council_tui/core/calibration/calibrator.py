@@ -9,9 +9,9 @@ from pathlib import Path
 
 from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.jobs.launch import Refusal, launch
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import ServiceCache, Services

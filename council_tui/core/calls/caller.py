@@ -5,16 +5,17 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
-from council_tui.core.calls.meter import Meter, Payer, wait_for_room
 from council_tui.core.calls.policy import CallPolicy
 from council_tui.core.calls.provider_slots import KeptSlot, ProviderFullError, RequestSlots
+from council_tui.core.calls.reserve_and_settle import Meter, Payer, wait_for_room
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.conversation import Conversation, Reply, Restart
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.limits.budget import output_limit
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.spending_log import SpendingLog
-from council_tui.core.providers.client import ConnectionPool, ModelClient, OnDelta
+from council_tui.core.providers.backups import ModelClient, OnDelta
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Connection, Member
 

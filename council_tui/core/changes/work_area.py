@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.changes.checkpoints import Checkpoints
 from council_tui.core.changes.ignored_files import put_ignored_back
-from council_tui.core.changes.origins import fresh_origin
 from council_tui.core.changes.records import is_emptied, is_worktree
 from council_tui.core.changes.retention import Reclaimed, Retention
 from council_tui.core.changes.snapshots import (

@@ -16,9 +16,9 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_snake
 
-from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.record import HandEdited, spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Dimension, Factor, RoleId
+from council_tui.core.domain.token_cost import BillingType
 
 CostPolicy = Literal["economy", "balanced", "speed", "quality"]
 Isolation = Literal["git-worktree", "bounded-workspace", "none"]

@@ -1,12 +1,13 @@
 """The one provider-neutral conversation that every wire format is built from."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.text import encodable
+from council_tui.core.domain.token_cost import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,3 +101,19 @@ class Reply:
     has_reasoning: bool = False
     # Which of the member's connections gave it: 0 for its own, or a backup's number.
     place: int = 0
+
+
+# Of a model's window. A conversation that has reached this share is compacted.
+NEAR = 0.8
+# Fewer than most text has, so that an estimate errs on the large side.
+BYTES_A_TOKEN = 3
+
+
+def tokens_in(messages: Iterable[Message]) -> int:
+    return sum(len(encodable(as_text(each)).encode()) + 12 for each in messages) // BYTES_A_TOKEN
+
+
+def as_text(message: Message) -> str:
+    calls = message.calls if isinstance(message, AssistantMessage) else ()
+    written = (f"{each.name} {each.arguments_json}" for each in calls)
+    return "\n".join([message.text, *written])

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from council_tui.core.domain.failures import FailureType
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Count, Record
 from council_tui.core.domain.results import CheckStatus, Outcome
+from council_tui.core.domain.token_cost import Usage
 
 
 class BaseEvent(Record):

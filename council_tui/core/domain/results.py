@@ -7,9 +7,9 @@ from pydantic import Field
 
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.interactions import Settled
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Stored
 from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.token_cost import Usage
 
 Outcome = Literal["success", "partial", "failed", "aborted"]
 CheckStatus = Literal["passed", "failed", "not-run"]

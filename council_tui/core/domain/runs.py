@@ -1,6 +1,5 @@
 """The documents through which any process can follow an execution or a job."""
 
-import textwrap
 from datetime import datetime
 from typing import Literal
 
@@ -8,7 +7,6 @@ from pydantic import Field, JsonValue
 
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction, Settled
-from council_tui.core.domain.models import BillingType, Usage
 from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report, interruption
@@ -29,6 +27,7 @@ from council_tui.core.domain.results import (
 )
 from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.domain.text import clean, clip, one_line, plural
+from council_tui.core.domain.token_cost import BillingType, Usage
 
 Status = Literal["running", Outcome]
 UNASSIGNED = "unassigned"
@@ -182,13 +181,6 @@ class Run(Work):
         """What each expert that succeeded has said of its part of the change."""
         own = [self.result.summary] if self.result and self.status == "success" else []
         return list(dict.fromkeys([*(self.earlier_accounts or ()), *own]))
-
-    @property
-    def commit_message(self) -> str:
-        body = "\n\n".join(self.accounts)
-        paragraphs = [textwrap.fill(line, 72, break_long_words=False) for line in body.split("\n")]
-        subject = clip(self.title.rstrip(". "), 72) or f"Merge {self.id}"
-        return "\n".join([subject, "", *paragraphs]).strip()
 
     @property
     def awaits_review(self) -> bool:

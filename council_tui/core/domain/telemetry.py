@@ -1,7 +1,7 @@
 """A row of `telemetry.jsonl`, which staffing learns from and the usage report counts."""
 
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import Count, Moment, Stored
+from council_tui.core.domain.token_cost import Usage
 
 
 class TelemetryRow(Stored):

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.failures import FAILURE_PREFIX, Outage
-from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import ModelCost, PersistenceError, Result
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip, listing, one_line
+from council_tui.core.domain.token_cost import BY_THE_TOKEN, Usage
 from council_tui.core.experts.context import RunContext
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach

@@ -3,7 +3,7 @@
 import asyncio
 import math
 
-from council_tui.core.calls.meter import Reserve
+from council_tui.core.calls.reserve_and_settle import Reserve
 from council_tui.core.domain.config import dollars_in
 from council_tui.core.domain.interactions import DecisionRequest, Option
 from council_tui.core.domain.record import now

@@ -12,11 +12,11 @@ from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
 from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
 from council_tui.core.domain.thinking import ThinkingSplitter
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.store.streams import StreamWriter
 
 _NONE, _ASSISTANT, _TOOL_TAIL, _TRANSCRIPT, _ARGS = range(5)

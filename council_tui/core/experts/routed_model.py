@@ -12,13 +12,13 @@ from council_tui.core.calls.policy import ROUTED_EXPERT
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.conversation import Conversation, Reply
 from council_tui.core.domain.events import Note
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.results import Estimate
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
-from council_tui.core.providers.client import OnDelta
+from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.router.classifier_runner import ClassifierRunner
 from council_tui.core.router.records import explanation

@@ -3,14 +3,14 @@
 import asyncio
 from datetime import timedelta
 
-from council_tui.core.changes.origins import continued_origin
+from council_tui.core.changes.base_commit import continued_origin
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.requests import FollowUp
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.prompt import account_of, check_report, continuation
-from council_tui.core.jobs.handover import evidence_for
+from council_tui.core.jobs.earlier_work import evidence_for
 from council_tui.core.jobs.launch import Refusal, launch
 from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.run_spec import RunSpec

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
-from council_tui.core.jobs.handover import handover_from
+from council_tui.core.jobs.earlier_work import handover_from
 from council_tui.core.jobs.job_runner import JobRunner, SeatTask, can_be_judged
 
 

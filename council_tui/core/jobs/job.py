@@ -12,8 +12,8 @@ from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Job, JobResult, Seat
+from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.handover import results_of
 from council_tui.core.jobs.job_runner import JobRunner
 from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.outcome import outcome_of

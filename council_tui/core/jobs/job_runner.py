@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from council_tui.core.changes.origins import fresh_origin
+from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import Job, Run, Seat
-from council_tui.core.jobs.handover import evidence_for, results_of
+from council_tui.core.jobs.earlier_work import evidence_for, results_of
 from council_tui.core.jobs.launch import Launched, Refusal, launch, record_refusal
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 
 from council_tui.core.calls.provider_slots import KeptSlot
-from council_tui.core.changes.origins import fresh_origin
+from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.reports import Report

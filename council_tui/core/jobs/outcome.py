@@ -4,7 +4,7 @@ from council_tui.core.changes.ranking import colleagues_of, is_clean
 from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
-from council_tui.core.jobs.handover import results_of
+from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.job_runner import JobRunner
 
 

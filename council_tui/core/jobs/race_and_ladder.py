@@ -4,8 +4,8 @@ from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked, ve
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
 from council_tui.core.experts.prompt import failed_attempt
+from council_tui.core.jobs.earlier_work import handover_from, results_of
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.handover import handover_from, results_of
 from council_tui.core.jobs.job_runner import JobRunner, SeatTask, can_be_judged
 
 

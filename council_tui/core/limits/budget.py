@@ -7,8 +7,8 @@ from typing import Literal
 
 from council_tui.core.domain.config import Rate, dollars_in
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.models import ApiCost, Usage
 from council_tui.core.domain.text import money
+from council_tui.core.domain.token_cost import ApiCost, Usage
 
 # What a provider adds around a request: its chat template, and its own prompt about tools.
 _FRAMING_TOKENS = 1000

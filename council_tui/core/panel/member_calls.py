@@ -5,23 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from council_tui.core.calls.caller import Caller
-from council_tui.core.calls.meter import Payer
 from council_tui.core.calls.policy import PANEL
 from council_tui.core.calls.provider_slots import RequestSlots
+from council_tui.core.calls.reserve_and_settle import Payer
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.calls.usable_routes import Routes, routes_for
 from council_tui.core.domain.conversation import Conversation, Delta, Image, Reply, UserMessage
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
 from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.panel.debate import Statement
 from council_tui.core.panel.prompts import CUT_OFF
-from council_tui.core.providers.client import ConnectionPool
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member, Roster
 

@@ -32,7 +32,7 @@ from council_tui.core.panel.review import review_of
 from council_tui.core.panel.round_runner import RoundRunner
 from council_tui.core.panel.transcript import rounds_in
 from council_tui.core.panel.vote import take_vote
-from council_tui.core.providers.client import ConnectionPool
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.network import load_networking
 from council_tui.core.providers.roster.members import Member, Roster
 from council_tui.core.providers.roster.source import RosterSource

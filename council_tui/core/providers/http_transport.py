@@ -16,8 +16,8 @@ from pydantic_core import PydanticSerializationError, to_json
 from council_tui import __version__
 from council_tui.core.domain.conversation import Conversation, Image, Reply, TextDelta, UserMessage
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import encodable, one_line
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.dialects import LIMIT_FIELDS, remedies_in
 from council_tui.core.providers.errors import (
     MALFORMED,

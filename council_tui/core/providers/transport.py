@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from council_tui.core.domain.conversation import Conversation, Reply, TextDelta
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 
 
 class RequestHook:

@@ -9,7 +9,7 @@ from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.router.classifiers.classifier import Classifier
 from council_tui.core.router.conversation_log import Sample
 from council_tui.core.router.files import RouterFiles

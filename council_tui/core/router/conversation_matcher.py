@@ -11,7 +11,6 @@ import secrets
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 
-from council_tui.core.domain.compaction import tokens_in
 from council_tui.core.domain.conversation import (
     AssistantMessage,
     Conversation,
@@ -19,6 +18,7 @@ from council_tui.core.domain.conversation import (
     Reply,
     ToolResult,
     UserMessage,
+    tokens_in,
 )
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.thinking import without_thinking

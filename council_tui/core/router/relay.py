@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from council_tui.core.calls.caller import Caller
-from council_tui.core.calls.meter import Payer
 from council_tui.core.calls.policy import RELAY
 from council_tui.core.calls.provider_slots import RequestSlots
+from council_tui.core.calls.reserve_and_settle import Payer
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.conversation import Conversation, Delta, Reply
 from council_tui.core.domain.errors import CouncilError
@@ -21,7 +21,7 @@ from council_tui.core.domain.text import one_line
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach
 from council_tui.core.limits.shared_budget import SharedBudget
-from council_tui.core.providers.client import ConnectionPool
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.providers.roster.source import RosterSource

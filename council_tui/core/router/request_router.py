@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 
 from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.usable_routes import Routes
-from council_tui.core.domain.compaction import NEAR
-from council_tui.core.domain.conversation import Conversation, Reply
+from council_tui.core.domain.conversation import NEAR, Conversation, Reply
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.limits.routes import Route
-from council_tui.core.providers.client import OnDelta
+from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
 from council_tui.core.router import rules

@@ -29,6 +29,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.shipping.checkout_lock import CheckoutLock
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
+from council_tui.core.shipping.commit_message import commit_message
 from council_tui.core.shipping.hook_consent import HookConsent
 from council_tui.core.shipping.merge import MergePlan, merge_change, plan_merge
 from council_tui.core.shipping.undo import undo_merge
@@ -122,7 +123,7 @@ class Changes:
                 f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
                 f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
             )
-        message = self._git.guard.redact(request.message or "").strip() or run.commit_message
+        message = self._git.guard.redact(request.message or "").strip() or commit_message(run)
         options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
         text = message if request.commit else None
         cautions = await self._cautions(run)

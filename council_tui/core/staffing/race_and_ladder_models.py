@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from council_tui.core.domain.models import BY_THE_TOKEN
 from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.token_cost import BY_THE_TOKEN
 from council_tui.core.staffing.history import Tally
 from council_tui.core.staffing.scoring import Ranking, Scored
 

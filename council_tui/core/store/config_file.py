@@ -6,9 +6,9 @@ from typing import get_args
 
 from council_tui.core.domain.config import PROTECTIONS, Config, ContentLevel, Retry, fold_case
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.models import BillingType
 from council_tui.core.domain.roles import READ
 from council_tui.core.domain.text import one_line
+from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.domain.unknown_keys import UnknownKey
 from council_tui.core.store.environment import expand_home
 from council_tui.core.store.files import assign, editing, fingerprint, part, read_object

@@ -5,6 +5,7 @@ from textual.app import ComposeResult
 from council_tui.core import Evidence, MergeRefusedError, Rehearsal, Run
 from council_tui.core.domain.sandbox import withheld_things
 from council_tui.core.domain.text import plural
+from council_tui.core.shipping.commit_message import commit_message
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.reports import check_block
 from council_tui.tui.actions import bindings
@@ -31,7 +32,7 @@ class MergeDialog(Dialog[str]):
         self.rehearsal: Rehearsal | None = None
         self._outcome = Reader(None, [Paragraph(_WAITING, "accent", "▶")], id="text")
         self._menu = Menu(opens=False)
-        message = self._draft.message or run.commit_message
+        message = self._draft.message or commit_message(run)
         self._message = Editor("Commit message", message, document=True)
 
     def body(self) -> ComposeResult:
@@ -43,7 +44,7 @@ class MergeDialog(Dialog[str]):
         restart(self, self._rehearse)
 
     def on_text_area_changed(self) -> None:
-        is_edited = self._message.text != self._run.commit_message
+        is_edited = self._message.text != commit_message(self._run)
         self._draft.message = self._message.text if is_edited else None
 
     def on_menu_chosen(self) -> None:

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 
 from council_tui.core import Endpoint, ModelChoice
-from council_tui.core.domain.models import BillingType
+from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.providers.roster.presets import Preset
 from council_tui.render.blocks import Paragraph
 from council_tui.tui.actions import bindings

@@ -4,9 +4,9 @@ import pytest
 from pydantic import ValidationError
 
 from council_tui.core.domain.events import ToolFinished
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.record import ID_PATTERN, new_id, problems, spelling_in
 from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.token_cost import Usage
 
 
 def test_json_is_camel_case_and_omits_what_is_absent():

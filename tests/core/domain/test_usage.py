@@ -1,6 +1,7 @@
 import pytest
 
-from council_tui.core.domain.models import ApiCost, Usage, family_of, is_model_key
+from council_tui.core.domain.models import family_of, is_model_key
+from council_tui.core.domain.token_cost import ApiCost, Usage
 
 USAGE = Usage(input_tokens=1000, output_tokens=100, cache_read_tokens=5000, cache_write_tokens=200)
 

@@ -10,7 +10,8 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.providers.client import ConnectionPool, ModelClient
+from council_tui.core.providers.backups import ModelClient
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.demo.stand_in.turns import Turn
 from tests.core.providers.test_dialects import history, member

@@ -12,7 +12,8 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.providers.client import ConnectionPool, ModelClient
+from council_tui.core.providers.backups import ModelClient
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.parser import parse_roster
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages

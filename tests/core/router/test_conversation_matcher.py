@@ -8,7 +8,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.router.conversation_matcher import ConversationMatcher
 from council_tui.core.router.relay_states import RelayStates
 from council_tui.core.router.rules import decide

@@ -2,8 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.domain.config import Config
-from council_tui.core.domain.models import ApiCost, Model, Usage
+from council_tui.core.domain.models import Model
 from council_tui.core.domain.telemetry import TelemetryRow
+from council_tui.core.domain.token_cost import ApiCost, Usage
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.staffing.candidates import candidates_for
 from council_tui.core.staffing.history import HistoryIndex

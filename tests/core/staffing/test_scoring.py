@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.domain.config import Config, CostPolicy, Routing
-from council_tui.core.domain.models import ApiCost, Model
+from council_tui.core.domain.models import Model
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.staffing.candidates import candidates_for
 from council_tui.core.staffing.scoring import Criteria, rank, weights_for

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.domain import events
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.store.streams import StreamReader, StreamWriter
 
 STAMPS = {"t", "execution_id", "role", "model", "attempt", "line"}

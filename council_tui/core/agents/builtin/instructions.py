@@ -16,8 +16,7 @@ from council_tui.core.agents.builtin.instruction_files import (
 )
 from council_tui.core.agents.builtin.tools.arguments import path_in
 from council_tui.core.agents.file_access import FileAccess
-from council_tui.core.domain.compaction import BYTES_A_TOKEN
-from council_tui.core.domain.conversation import ToolCall
+from council_tui.core.domain.conversation import BYTES_A_TOKEN, ToolCall
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.runs import Run

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.conversation import Conversation, Reply
-from council_tui.core.providers.client import OnDelta
+from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.router.conversation_log import ConversationLog

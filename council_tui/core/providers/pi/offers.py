@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from council_tui.core.domain.models import ApiCost, BillingType
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.token_cost import ApiCost, BillingType
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.pi.process import PiProcess
 from council_tui.core.providers.pi.settings import PiFiles, PiLogin, PiModel, PiProviderEntry

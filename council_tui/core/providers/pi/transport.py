@@ -15,8 +15,8 @@ from council_tui.core.domain.conversation import (
 )
 from council_tui.core.domain.failures import is_overflow, outage_in
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Usage
 from council_tui.core.domain.text import one_line
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ProviderError, http_error, overflow
 from council_tui.core.providers.pi.process import TOO_OLD, PiProcess
 from council_tui.core.providers.roster.members import Connection

@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.models import Tier
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.providers.roster.members import WireFormat
 
 LONGEST_ID = 120

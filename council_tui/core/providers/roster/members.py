@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.models import Tier
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.providers.dialects import Dialect
 from council_tui.core.providers.roster.proxies import ProxySetting, masked
 

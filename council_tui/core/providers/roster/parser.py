@@ -13,9 +13,10 @@ from pydantic_core import from_json
 
 from council_tui.core.domain.config import AnyCase, Rate, Weight
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.models import ApiCost, Tier
+from council_tui.core.domain.models import Tier
 from council_tui.core.domain.record import problems, spelling_in
 from council_tui.core.domain.text import one_line
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.domain.unknown_keys import likely_name, unknown_keys
 from council_tui.core.providers.dialects import Dialect, dialect_of
 from council_tui.core.providers.roster.members import (

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from council_tui.core.domain.models import BillingType
+from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.providers.roster.members import WireFormat
 
 PI_INSTALL = "npm install -g @earendil-works/pi-coding-agent"

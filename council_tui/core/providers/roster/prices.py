@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from council_tui.core.domain.models import ApiCost, Model, family_of
+from council_tui.core.domain.models import Model, family_of
 from council_tui.core.domain.record import now
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.providers.roster.members import Connection, Member, Roster, is_loopback
 
 REASONING_LEVELS = ["low", "medium", "high"]

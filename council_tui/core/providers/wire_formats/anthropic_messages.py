@@ -13,7 +13,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.dialects import Dialect
 from council_tui.core.providers.errors import overflow, refused
 from council_tui.core.providers.roster.members import Connection

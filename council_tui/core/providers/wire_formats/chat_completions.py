@@ -12,7 +12,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.dialects import Dialect
 from council_tui.core.providers.errors import ProviderError, filtered, overflow, refused
 from council_tui.core.providers.roster.members import Connection

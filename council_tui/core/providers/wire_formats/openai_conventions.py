@@ -3,7 +3,7 @@
 import hashlib
 
 from council_tui.core.domain.conversation import Conversation, Image
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.roster.members import Connection
 from council_tui.core.providers.wire_formats.base import Json
 

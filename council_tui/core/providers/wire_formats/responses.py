@@ -14,7 +14,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ReportedError, filtered, refused
 from council_tui.core.providers.roster.members import Connection
 from council_tui.core.providers.wire_formats.base import Json, PartialCall, complete_calls

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from council_tui.core.domain.conversation import Conversation
 from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.http_transport import HttpTransport
 from council_tui.core.providers.roster.members import Member

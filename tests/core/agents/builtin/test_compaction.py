@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core import Answer
-from council_tui.core.domain import compaction
+from council_tui.core.agents.builtin import compaction
+from council_tui.core.agents.builtin.tools.line_numbers import DROPPED
 from council_tui.core.domain.conversation import (
     AssistantMessage,
     Conversation,
@@ -58,7 +59,7 @@ async def test_old_output_goes_first_and_the_newest_stays(council, server, roste
     handle = await start(council, server, within_the_window(server, [*reading(repo, 8), finish()]))
     assert ((await handle).summary, server.overflows) == ("Done.", 0)
     results = server.requests[-1].results
-    assert results[0] == compaction.DROPPED and "note 7" in results[7]
+    assert results[0] == DROPPED and "note 7" in results[7]
     assert all(
         "dropped" in each and "summarised" not in each for each in compactions(council, handle.id)
     )

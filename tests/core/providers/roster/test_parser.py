@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.models import ApiCost
+from council_tui.core.domain.token_cost import ApiCost
 from council_tui.core.providers.roster.parser import parse_roster
 from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.proxies import ProxySetting

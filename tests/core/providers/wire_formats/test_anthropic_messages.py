@@ -8,7 +8,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
     UserMessage,
 )
-from council_tui.core.domain.models import Usage
+from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ProviderError
 from tests.support.wires import READ, after, block, plain, stop
 

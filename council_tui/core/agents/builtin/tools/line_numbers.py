@@ -4,7 +4,9 @@ import re
 from pathlib import PurePath
 
 from council_tui.core.agents.file_access import ToolError
-from council_tui.core.domain.compaction import DROPPED
+
+DROPPED = "[This output was dropped to save room. Make the call again if you need it.]"
+
 
 LINE_CUT = "[… line cut]"
 NUMBERS_REMOVED = " The line numbers that read shows were left out."

@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core.agents.builtin.tools.line_numbers import without_numbers
+from council_tui.core.agents.builtin.tools.line_numbers import DROPPED, without_numbers
 from council_tui.core.agents.builtin.tools.replacing import replace_text
 from council_tui.core.agents.file_access import ToolError
-from council_tui.core.domain.compaction import DROPPED
 from tests.conftest import KEY
 from tests.support.repos import CALC
 

@@ -1,54 +1,20 @@
 """Getting one reply from a roster member, through retries and then its backups."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Self
 
 from council_tui.core.domain.conversation import Conversation, Delta, Reply, Restart
-from council_tui.core.domain.keys import KeyGuard
 from council_tui.core.domain.thinking import without_thinking
+from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.providers.http_transport import HttpTransport
-from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.roster.members import Connection, Member
-from council_tui.core.providers.transport import RequestHook, Transport
+from council_tui.core.providers.transport import RequestHook
 
 OnDelta = Callable[[Delta], None]
 # Taken for a provider's own output limit, when it has not counted the reply that reached it.
 _USUAL_LIMIT = 8192
-
-
-class ConnectionPool:
-    """Open connections, kept apart by member so that none waits on another's pool."""
-
-    def __init__(self, guard: KeyGuard, environ: Mapping[str, str] | None = None) -> None:
-        """Pi runs in `environ`, without its keys."""
-        self.guard, self._environ = guard, environ or {}
-        self._open: dict[str, list[tuple[Connection, Transport]]] = defaultdict(list)
-
-    def to(self, member: Member, connection: Connection) -> Transport:
-        known = self._open[member.id]
-        if not (found := next((used for each, used in known if each == connection), None)):
-            if connection.format == "pi":
-                found = PiTransport(connection, self.guard, self.guard.without_keys(self._environ))
-            else:
-                found = HttpTransport(connection, self.guard)
-            known.append((connection, found))
-        return found
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-    async def aclose(self) -> None:
-        while self._open:
-            for _, transport in self._open.popitem()[1]:
-                await transport.aclose()
 
 
 class ModelClient:

@@ -8,8 +8,8 @@ from functools import partial
 
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.models import BY_THE_TOKEN, Usage
 from council_tui.core.domain.record import now
+from council_tui.core.domain.token_cost import BY_THE_TOKEN, Usage
 from council_tui.core.limits import budget
 from council_tui.core.limits.budget import Account, BudgetReachedError
 from council_tui.core.limits.routes import Route
@@ -68,7 +68,7 @@ class Meter(RequestHook):
         log: SpendingLog,
         within_limits: Callable[[Route, ExitStack], Awaitable[None]],
     ) -> None:
-        """What `make_way` puts on its stack is held until the attempt has been settled."""
+        """What `within_limits` puts on its stack is held until the attempt has been settled."""
         self._payer = payer
         self._routes = routes
         self._log = log
