@@ -12,7 +12,7 @@ import pytest_textual_snapshot
 from hypothesis import HealthCheck, settings
 
 from council_tui.core import Council
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.paths import locate
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import landlock

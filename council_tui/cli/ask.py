@@ -72,7 +72,7 @@ def ask(
 
     Whatever is piped in, such as a diff, is sent with it.
     """
-    from council_tui.cli.arguments import request_from
+    from council_tui.cli.usage_errors import request_from
     from council_tui.core import DebateRequest, Guest, Material, ReviseRequest, Steelman
 
     invocation: Invocation = context.obj

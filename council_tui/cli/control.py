@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 import typer
 
 from council_tui.cli import output, suggestions
-from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
+from council_tui.cli.usage_errors import request_from
 from council_tui.core import Answer
 
 commands = typer.Typer()

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from council_tui.cli import streams
 from council_tui.core import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import clean
 
 # A Council adds its own, since only it knows the roster's keys.

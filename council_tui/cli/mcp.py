@@ -34,7 +34,7 @@ def default_to_dotenv(command: TyperCommand) -> None:
 
 def _variables() -> Mapping[str, str]:
     """The process's, over those of the dotenv file."""
-    from council_tui.core.domain.keys import KeyGuard
+    from council_tui.core.domain.key_redaction import KeyGuard
     from council_tui.core.providers.roster.source import RosterSource
 
     # Reading the roster reports it.

@@ -9,8 +9,8 @@ from typer.core import TyperArgument, TyperGroup
 
 from council_tui import __version__
 from council_tui.cli import output, suggestions
-from council_tui.cli.arguments import require_values, usage_error
 from council_tui.cli.invocation import Invocation, completion_variable
+from council_tui.cli.usage_errors import require_values, usage_error
 from council_tui.core import CouncilError
 from council_tui.core.domain.record import Record
 

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from council_tui.cli import output, suggestions, views
-from council_tui.cli.arguments import request_from
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.progress import wait_reporting
+from council_tui.cli.usage_errors import request_from
 from council_tui.core import (
     Assignment,
     Council,

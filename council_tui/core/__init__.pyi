@@ -41,7 +41,7 @@ from .domain.runs import Contender as Contender
 from .domain.runs import Job as Job
 from .domain.runs import JobResult as JobResult
 from .domain.runs import Run as Run
-from .domain.sandbox import SandboxState as SandboxState
+from .domain.sandbox_grants import SandboxState as SandboxState
 from .domain.token_cost import Usage as Usage
 from .jobs.inspect_reply import Inspection as Inspection
 from .jobs.live_work import Handle as Handle
@@ -60,8 +60,8 @@ from .jobs.wait_rules import WaitReply as WaitReply
 from .jobs.wait_rules import WaitRequest as WaitRequest
 from .limits.assessment import Assessment as Assessment
 from .limits.assessment import AssessmentReply as AssessmentReply
-from .limits.spending import Today as Today
-from .limits.spending import UsageReport as UsageReport
+from .limits.usage_report import Today as Today
+from .limits.usage_report import UsageReport as UsageReport
 from .panel.ballots import Ballot as Ballot
 from .panel.ballots import Poll as Poll
 from .panel.debate import Debate as Debate
@@ -82,11 +82,11 @@ from .providers.roster.endpoints import ModelChoice as ModelChoice
 from .router.records import ClassifierUsage as ClassifierUsage
 from .router.records import RouterStatus as RouterStatus
 from .staffing.candidates import RosterEntry as RosterEntry
+from .staffing.choose_models import Plan as Plan
 from .staffing.compositions import Composition as Composition
-from .staffing.escalation import Escalation as Escalation
-from .staffing.escalation import EscalationRequest as EscalationRequest
-from .staffing.escalation import PreviousFailure as PreviousFailure
-from .staffing.team import Plan as Plan
-from .store.feed import Update as Update
+from .staffing.escalation_advice import Escalation as Escalation
+from .staffing.escalation_advice import EscalationRequest as EscalationRequest
+from .staffing.escalation_advice import PreviousFailure as PreviousFailure
+from .store.follow_runs import Update as Update
 from .workspace.borrowing_rules import Borrowed as Borrowed
 from .workspace.git.checkout import Checkout as Checkout

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.environment import whole_environment
 from council_tui.core.store.paths import locate
 
@@ -30,17 +30,17 @@ if TYPE_CHECKING:
     from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
     from council_tui.core.domain.results import Result
     from council_tui.core.domain.runs import JobResult
-    from council_tui.core.domain.sandbox import SandboxState
+    from council_tui.core.domain.sandbox_grants import SandboxState
     from council_tui.core.jobs.live_work import Handle, LiveWork
     from council_tui.core.jobs.replies import CleanupReply, Recovery, VerifyReply
     from council_tui.core.jobs.services import ServiceCache, Services
     from council_tui.core.jobs.supervision import Runs
     from council_tui.core.panel.panel import Panel
     from council_tui.core.providers.roster.source import RosterSource
-    from council_tui.core.router.router import Router
+    from council_tui.core.router.status_and_setup import Router
     from council_tui.core.shipping.changes import Changes
     from council_tui.core.staffing.candidates import RosterEntry
-    from council_tui.core.staffing.team import Plan
+    from council_tui.core.staffing.choose_models import Plan
     from council_tui.core.store.preferences import Preferences
     from council_tui.core.workspace.git.checkout import Checkout
 
@@ -139,7 +139,7 @@ class Council:
 
     @cached_property
     def router(self) -> Router:
-        from council_tui.core.router.router import Router
+        from council_tui.core.router.status_and_setup import Router
 
         home, (guard, source) = self._home, self._keys
         return Router(home.store, home.router_files, home.limits, source, guard)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from council_tui.core import Assignment, Council, JobRequest
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.workspace.git.command import Git
 from council_tui.demo import script
 from council_tui.demo.stand_in.server import ModelServer

@@ -5,7 +5,7 @@ import secrets
 import time
 
 from council_tui.core.domain.conversation import Reply, TextDelta
-from council_tui.core.limits.budget import BudgetReachedError
+from council_tui.core.limits.budget_arithmetic import BudgetReachedError
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.wire_formats.base import Json
 

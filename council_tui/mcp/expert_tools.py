@@ -12,7 +12,7 @@ from council_tui.core.domain.roles import DIMENSIONS
 from council_tui.core.jobs.replies import StatusView, VerifyReply
 from council_tui.core.jobs.wait_rules import WaitRequest
 from council_tui.core.limits.assessment import Assessment
-from council_tui.core.staffing.escalation import EscalationRequest
+from council_tui.core.staffing.escalation_advice import EscalationRequest
 from council_tui.mcp.tool import Arguments, Call, Tool
 
 _Text = Annotated[str, AfterValidator(said)]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core import BaseCheck, Borrowed, InstructionFile, SandboxState
 from council_tui.core.api.workspace_report import outcome_of
-from council_tui.core.domain.sandbox import withheld_things
+from council_tui.core.domain.sandbox_grants import withheld_things
 from council_tui.core.workspace.borrowing_rules import KIND_NAMES
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import Row, index_at, revealed, width_of

@@ -8,7 +8,7 @@ from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import badge_of, cost, seat_entry
 from council_tui.tui.actions import bindings
-from council_tui.tui.experts.control import explain_seat
+from council_tui.tui.experts.steer_and_abort import explain_seat
 from council_tui.tui.experts.transcript_pane import TranscriptPane
 from council_tui.tui.pages.page import Page
 from council_tui.tui.review.follow_up import follow_up

@@ -6,8 +6,8 @@ python -m tests.bench.router_speed
 import time
 from statistics import median, quantiles
 
+from council_tui.core.router.choose_model import decide
 from council_tui.core.router.conversation_log import ConversationLog
-from council_tui.core.router.rules import decide
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.router.state import Classification, RouteInput, RouterTargets
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from council_tui.core import Council
 from council_tui.core.domain.config import Security
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.workspace.shell.shell import Shell
 from tests.support.repos import CALC, Repo
 

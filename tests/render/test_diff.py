@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 
 from council_tui.core import LeftOut
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import read_diff
 from council_tui.render.cells import text_of

@@ -9,7 +9,7 @@ from datetime import timedelta
 from council_tui.core import Run, Usage
 from council_tui.core.changes.snapshots import save_work
 from council_tui.core.domain.changes import Origin
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.reports import Report
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.staffing.telemetry_file import TelemetryFile

@@ -4,7 +4,7 @@ import json
 import socket
 
 from council_tui.core.domain.conversation import Conversation, ToolResult, ToolSpec, UserMessage
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.providers.backups import ModelClient
 from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.providers.roster.parser import parse_roster

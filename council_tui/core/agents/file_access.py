@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from council_tui.core.domain.config import Security
-from council_tui.core.domain.keys import looks_secret
+from council_tui.core.domain.key_redaction import looks_secret
 from council_tui.core.domain.text import clip, listing
 from council_tui.core.workspace.borrowing_rules import Borrowed, is_private
 from council_tui.core.workspace.git.command import Git

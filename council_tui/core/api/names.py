@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.paths import Paths
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Names:
     def runs(self) -> list[Run]:
         """This workspace's latest executions and its open ones, newest first."""
         from council_tui.core.domain.runs import Run
-        from council_tui.core.store.registry import Registry
+        from council_tui.core.store.run_records import Registry
 
         registry = Registry(self._paths.workspace_data, "run", Run)
         recent = sorted({*registry.ids()[-_NEWEST:], *registry.open_ids()}, reverse=True)

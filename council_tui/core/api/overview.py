@@ -18,7 +18,7 @@ from council_tui.core.checks.results import has_ended
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import encodable, listing
 from council_tui.core.jobs.services import Services
 from council_tui.core.store.shield import to_completion

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.providers.pi.offers import PiProvider, offers
 from council_tui.core.providers.pi.settings import read_files
 from council_tui.core.providers.roster.endpoints import Endpoint

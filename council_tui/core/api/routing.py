@@ -10,7 +10,7 @@ from council_tui.core.jobs.inspect_reply import CompositionsView, Inspection
 from council_tui.core.jobs.replies import ResetReply
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.assessment import Assessment, AssessmentReply, assessment_status
-from council_tui.core.staffing.escalation import (
+from council_tui.core.staffing.escalation_advice import (
     Escalation,
     EscalationRequest,
     PreviousFailure,

@@ -7,7 +7,7 @@ from pydantic import Field
 from council_tui.core.agents.builtin.instruction_files import InstructionFile
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Evidence
-from council_tui.core.domain.sandbox import SandboxState
+from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.workspace.borrowing_rules import Borrowed
 

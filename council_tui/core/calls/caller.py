@@ -11,7 +11,7 @@ from council_tui.core.calls.reserve_and_settle import Meter, Payer, wait_for_roo
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.conversation import Conversation, Reply, Restart
 from council_tui.core.domain.token_cost import Usage
-from council_tui.core.limits.budget import output_limit
+from council_tui.core.limits.budget_arithmetic import output_limit
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.providers.backups import ModelClient, OnDelta

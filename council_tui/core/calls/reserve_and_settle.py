@@ -10,13 +10,13 @@ from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.token_cost import BY_THE_TOKEN, Usage
-from council_tui.core.limits import budget
-from council_tui.core.limits.budget import Account, BudgetReachedError
+from council_tui.core.limits import budget_arithmetic
+from council_tui.core.limits.budget_arithmetic import Account, BudgetReachedError
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.shared_budget import SharedBudget
-from council_tui.core.limits.spending import SpendRow
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
+from council_tui.core.limits.usage_report import SpendRow
 from council_tui.core.providers.transport import RequestHook
 from council_tui.core.store.shield import to_completion
 
@@ -83,8 +83,8 @@ class Meter(RequestHook):
         if payer.must_reserve_for(going_to):
             price = going_to.model.api_cost
             assert price and max_output_tokens, "routing admits nothing that a budget cannot hold"
-            tokens = budget.input_bound(request_bytes, payer.last_counted.get(route))
-            amount = budget.worst_case(price, tokens, max_output_tokens)
+            tokens = budget_arithmetic.input_bound(request_bytes, payer.last_counted.get(route))
+            amount = budget_arithmetic.worst_case(price, tokens, max_output_tokens)
         try:
             await self._within_limits(going_to, self._held)
             await payer.make_room(partial(self._reserve, amount), amount)

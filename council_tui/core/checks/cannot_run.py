@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from council_tui.core.checks.counts import Counts, read_counts
-from council_tui.core.domain.sandbox import advice_on_check
+from council_tui.core.domain.sandbox_grants import advice_on_check
 from council_tui.core.domain.text import clean, one_line
 
 # The cause is near the end of the output, and a line that names it is short.

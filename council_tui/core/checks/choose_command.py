@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from council_tui.core.domain.config import Config, Provisioning, Security
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import clip
 from council_tui.core.workspace.dependencies.installers import NODE_MANAGERS
 

@@ -13,7 +13,7 @@ from council_tui.core.checks.choose_command import Check, Step
 from council_tui.core.checks.counts import counts_in
 from council_tui.core.domain.errors import ConfigError, WorkspaceError
 from council_tui.core.domain.results import Evidence, Provisioned
-from council_tui.core.domain.sandbox import advice_on_check, withheld_things
+from council_tui.core.domain.sandbox_grants import advice_on_check, withheld_things
 from council_tui.core.domain.text import clean
 from council_tui.core.store.files import read_object
 from council_tui.core.store.shield import to_completion

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Literal
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.text import clean
 

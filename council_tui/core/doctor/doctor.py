@@ -10,13 +10,13 @@ from council_tui.core.doctor import files, machine, models, workspace
 from council_tui.core.doctor.diagnosis import Area, Diagnosis, Finding, Findings
 from council_tui.core.doctor.read_only_limits import ReadOnlyLimits
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
-from council_tui.core.domain.sandbox import SandboxState
+from council_tui.core.domain.key_redaction import KeyGuard
+from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.jobs.services import Services, Session
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.providers.roster.prices import describe
 from council_tui.core.providers.roster.source import RosterSource
-from council_tui.core.router.router import Router
+from council_tui.core.router.status_and_setup import Router
 from council_tui.core.staffing.candidates import candidates_for
 from council_tui.core.staffing.snapshot import StaffingSnapshot, with_the_router
 from council_tui.core.store.paths import Paths

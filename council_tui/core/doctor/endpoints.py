@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from council_tui.core.doctor.diagnosis import Findings
 from council_tui.core.doctor.models import connections_of
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import listing, one_line
 from council_tui.core.panel.roster_table import refusal_to_list, served_by
 from council_tui.core.providers.errors import ProviderError

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from council_tui.core.doctor.diagnosis import Findings, Health, sentence
 from council_tui.core.domain.config import Security
-from council_tui.core.domain.sandbox import SandboxState
+from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
 from council_tui.core.store.environment import find_program

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from council_tui.core.domain.config import AnyCase, dollars_in
 from council_tui.core.domain.record import Record, Stored
-from council_tui.core.domain.sandbox import widens_the_sandbox
+from council_tui.core.domain.sandbox_grants import widens_the_sandbox
 from council_tui.core.domain.text import one_line
 
 MAX_ROUNDS = 3

@@ -10,11 +10,11 @@ from council_tui.core.agents.builtin.model_source import ModelSource
 from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.reserve_and_settle import MakeRoom, Payer
 from council_tui.core.domain.runs import Run
-from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.usage_and_markers import RunAccounts
 from council_tui.core.providers.connection_pool import ConnectionPool
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 
 
 @asynccontextmanager

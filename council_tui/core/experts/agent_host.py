@@ -8,14 +8,14 @@ from council_tui.core.changes.work_area import WorkArea
 from council_tui.core.domain.conversation import Delta, ToolCall
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.interactions import Answer, DecisionRequest, ToolRequest
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 
 
 class RunHost:

@@ -23,19 +23,19 @@ from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
-from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.agent_choice import open_agent
 from council_tui.core.experts.agent_host import RunHost
-from council_tui.core.experts.budget_question import BudgetQuestion
 from council_tui.core.experts.context import ExecutionServices, RunContext
 from council_tui.core.experts.prompt import system_prompt, without_check_report
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.stop_at_budget import BudgetQuestion
 from council_tui.core.experts.terminal_window import open_window
+from council_tui.core.experts.usage_and_markers import RunAccounts
 from council_tui.core.experts.writer_check import WriterCheck
-from council_tui.core.limits.budget import BudgetReachedError
+from council_tui.core.limits.budget_arithmetic import BudgetReachedError
 from council_tui.core.providers.errors import ProviderError
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.shell.shell import Shell
 

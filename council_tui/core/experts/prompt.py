@@ -9,7 +9,7 @@ from council_tui.core.domain.changes import Change
 from council_tui.core.domain.results import Evidence, Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.sandbox import BRIEFING
+from council_tui.core.domain.sandbox_grants import BRIEFING
 from council_tui.core.domain.text import clip, keep_ends, listing
 from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES
 

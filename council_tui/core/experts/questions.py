@@ -20,7 +20,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
 from council_tui.core.experts.recorder import Recorder
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 
 POLL_SECONDS = 0.05
 

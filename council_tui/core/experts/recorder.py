@@ -11,7 +11,7 @@ from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
 from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line

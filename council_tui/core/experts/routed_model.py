@@ -15,16 +15,16 @@ from council_tui.core.domain.events import Note
 from council_tui.core.domain.results import Estimate
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.token_cost import Usage
-from council_tui.core.experts.accounts import RunAccounts
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.usage_and_markers import RunAccounts
 from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.router.classifier_runner import ClassifierRunner
 from council_tui.core.router.records import explanation
 from council_tui.core.router.request_router import RequestRouter, Routed
 from council_tui.core.router.state import Reason, RouterState, SlotError, state_from
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 
 
 class RoutedModel(ModelSource):

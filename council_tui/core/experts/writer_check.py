@@ -18,11 +18,11 @@ from council_tui.core.domain.interactions import ToolRequest
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import listing
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 from council_tui.core.workspace.repository import Repository
 
 # The old code may hang, which is no reason to keep a finished change waiting.

@@ -7,8 +7,8 @@ from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.jobs.services import Services
+from council_tui.core.staffing.choose_models import Plan
 from council_tui.core.staffing.snapshot import StaffingSnapshot
-from council_tui.core.staffing.team import Plan
 
 
 async def build_plan(services: Services, request: JobRequest) -> Plan:

@@ -4,12 +4,12 @@ from council_tui.core.domain.config import BillingEntry, Guardrails, Isolation, 
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.roles import Factor, RoleId
-from council_tui.core.domain.sandbox import SandboxState
+from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.limits.assessment import AssessmentFile, AssessmentStatus
 from council_tui.core.limits.route_policy import EffectivePolicy, PolicyEntry
 from council_tui.core.limits.routes import BillingSource
-from council_tui.core.limits.spending import Today
 from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.usage_report import Today
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.store.skills import Skill
 

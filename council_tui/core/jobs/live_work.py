@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.store.registry import Owned
+from council_tui.core.store.run_records import Owned
 
 _T = TypeVar("_T")
 

@@ -14,7 +14,7 @@ from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line
 from council_tui.core.limits.assessment import AssessmentFile
-from council_tui.core.staffing.history import TrackRecord
+from council_tui.core.staffing.learning_from_results import TrackRecord
 
 StatusView = Literal["running", "summary", "full"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.changes import Origin
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.roles import RoleId, TaskClass
 from council_tui.core.domain.runs import UNASSIGNED, Job, Run

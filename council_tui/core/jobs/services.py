@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.jobs.live_work import LiveWork
 from council_tui.core.jobs.state_file import StateFile
 from council_tui.core.limits.files import LimitFiles
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from council_tui.core.providers.roster.source import RosterSource
     from council_tui.core.router.files import RouterFiles
     from council_tui.core.shipping.changes import Changes
+    from council_tui.core.staffing.plan_with_warnings import Staffing
     from council_tui.core.staffing.snapshot import SnapshotReader
-    from council_tui.core.staffing.staffing import Staffing
     from council_tui.core.workspace.repository import Repository
 
 
@@ -86,7 +86,7 @@ class Services:
 
     @cached_property
     def staffing(self) -> Staffing:
-        from council_tui.core.staffing.staffing import Staffing
+        from council_tui.core.staffing.plan_with_warnings import Staffing
 
         guard = self.session.keys()[0]
         return Staffing(self.compositions, self.checks, guard, self.session.key)

@@ -26,8 +26,8 @@ from council_tui.core.jobs.replies import (
 )
 from council_tui.core.jobs.services import Services
 from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
-from council_tui.core.staffing.history import track_records
-from council_tui.core.store.feed import Update, follow
+from council_tui.core.staffing.learning_from_results import track_records
+from council_tui.core.store.follow_runs import Update, follow
 from council_tui.core.store.slots import slot_group
 
 if TYPE_CHECKING:

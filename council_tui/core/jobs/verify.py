@@ -7,7 +7,7 @@ from pathlib import Path
 from council_tui.core.changes.records import is_worktree
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.requests import VerifyRequest
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import clean
 from council_tui.core.jobs.replies import VerifyReply
 from council_tui.core.jobs.services import ServiceCache

@@ -8,8 +8,8 @@ from contextlib import aclosing, suppress
 from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.state_file import StateFile
 from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest, notices_of, standing
-from council_tui.core.store.feed import follow
-from council_tui.core.store.registry import Registry
+from council_tui.core.store.follow_runs import follow
+from council_tui.core.store.run_records import Registry
 from council_tui.core.store.store import Store
 
 

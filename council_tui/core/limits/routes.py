@@ -9,7 +9,7 @@ from council_tui.core.domain.config import BillingEntry, ModelProfile
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import Spellings
 from council_tui.core.domain.token_cost import BY_THE_TOKEN, BillingType
-from council_tui.core.limits.budget import output_limit, worst_case
+from council_tui.core.limits.budget_arithmetic import output_limit, worst_case
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.markers import Marker
 from council_tui.core.limits.token_caps import ProviderLimits

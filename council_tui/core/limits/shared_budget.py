@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
+from council_tui.core.limits.budget_arithmetic import Account, BudgetReachedError, JobLimit
 
 
 class SharedBudget:

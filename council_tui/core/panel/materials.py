@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from council_tui.core.domain.conversation import Image
 from council_tui.core.domain.errors import CouncilError, SecretMaterialError
-from council_tui.core.domain.keys import KeyGuard, looks_secret
+from council_tui.core.domain.key_redaction import KeyGuard, looks_secret
 from council_tui.core.domain.text import clean, encodable, one_line
 from council_tui.core.panel.debate import MaterialNote
 from council_tui.core.panel.prompts import material_heading

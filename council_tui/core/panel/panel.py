@@ -11,7 +11,7 @@ from council_tui.core.calls.provider_slots import RequestSlots
 from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import DecisionRequest
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.text import encodable
 from council_tui.core.limits.files import LimitFiles

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import one_line
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Connection, Member, Roster

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Self
 
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.providers.http_transport import HttpTransport
 from council_tui.core.providers.pi.transport import PiTransport
 from council_tui.core.providers.roster.members import Connection, Member

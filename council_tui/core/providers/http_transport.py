@@ -15,7 +15,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from council_tui import __version__
 from council_tui.core.domain.conversation import Conversation, Image, Reply, TextDelta, UserMessage
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import encodable, one_line
 from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.dialects import LIMIT_FIELDS, remedies_in
@@ -38,8 +38,8 @@ from council_tui.core.providers.transport import RequestHook
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.wire_formats.base import Json, ReplyReader, Wire
 from council_tui.core.providers.wire_formats.chat_completions import ChatCompletions
-from council_tui.core.providers.wire_formats.history import drop_stale_reasoning, sendable
 from council_tui.core.providers.wire_formats.responses import Responses
+from council_tui.core.providers.wire_formats.sendable_history import drop_stale_reasoning, sendable
 
 _LINGER_SECONDS = 0.5
 _MOST_PAGES = 20

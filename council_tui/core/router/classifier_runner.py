@@ -8,7 +8,7 @@ from contextlib import suppress
 from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.token_cost import Usage
 from council_tui.core.router.classifiers.classifier import Classifier
 from council_tui.core.router.conversation_log import Sample

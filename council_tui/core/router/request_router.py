@@ -15,7 +15,7 @@ from council_tui.core.limits.routes import Route
 from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Member
-from council_tui.core.router import rules
+from council_tui.core.router import choose_model
 from council_tui.core.router.classifier_runner import ClassifierRunner, logger
 from council_tui.core.router.conversation_log import ConversationLog, Sample
 from council_tui.core.router.files import RouterFiles
@@ -86,11 +86,11 @@ class RequestRouter:
         )
         classification, usage = Classification("not-called"), None
         try:
-            if isinstance(step := rules.decide(now), Sample):
+            if isinstance(step := choose_model.decide(now), Sample):
                 classification, usage = await self.classifier.read(
                     step, routes, self.caller, self.id
                 )
-                step = rules.decide(now, classification)
+                step = choose_model.decide(now, classification)
         except SlotError as error:
             raise SlotError(error.key, routes.problem_with(error.key) or "it cannot sit") from None
         assert isinstance(step, Decision)
@@ -106,7 +106,7 @@ class RequestRouter:
             step = replace(step, model=next(fitting, step.model))
         route, decision_id = routes.by_key[step.model], None
         supported = route.model.supported_reasoning_levels or ()
-        chosen = rules.thinking_level(models.settings, step.model, level, supported)
+        chosen = choose_model.thinking_level(models.settings, step.model, level, supported)
         if reason != "direct":
             row = DecisionRow(
                 branch=self.id,

@@ -9,7 +9,7 @@ from council_tui.core.domain.text import listing
 from council_tui.core.shipping.checkout_writer import follow_in_index
 from council_tui.core.shipping.journal import Journal, JournalEntry
 from council_tui.core.shipping.rollback import roll_back
-from council_tui.core.store.registry import Registry
+from council_tui.core.store.run_records import Registry
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.three_way import combine
 

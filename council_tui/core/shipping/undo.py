@@ -8,7 +8,7 @@ from council_tui.core.domain.text import listing
 from council_tui.core.shipping.checkout_writer import CheckoutWriter
 from council_tui.core.shipping.commit import Head
 from council_tui.core.shipping.conflicts import tree_without_merge
-from council_tui.core.store.registry import Registry
+from council_tui.core.store.run_records import Registry
 from council_tui.core.workspace.git.checkout import current_branch
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.three_way import plan_update

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.token_cost import BY_THE_TOKEN
-from council_tui.core.staffing.history import Tally
+from council_tui.core.staffing.learning_from_results import Tally
 from council_tui.core.staffing.scoring import Ranking, Scored
 
 # A shorter record than this never costs a model its rung.

@@ -7,7 +7,7 @@ from pathlib import Path
 from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.telemetry import TelemetryRow
-from council_tui.core.staffing.history import HistoryIndex, ModelHistory
+from council_tui.core.staffing.learning_from_results import HistoryIndex, ModelHistory
 from council_tui.core.store.files import using
 from council_tui.core.store.json_lines import LineReader, append_line
 

@@ -6,7 +6,7 @@ from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.config_file import ConfigFile
 from council_tui.core.store.paths import Paths
-from council_tui.core.store.registry import Registry
+from council_tui.core.store.run_records import Registry
 from council_tui.core.store.slots import Slots
 
 

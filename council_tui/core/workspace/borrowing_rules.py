@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
-from council_tui.core.domain.keys import looks_secret
+from council_tui.core.domain.key_redaction import looks_secret
 from council_tui.core.domain.record import Stored
 
 Kind = Literal["dependencies", "build", "generated", "compiled", "lock", "toolchain", "included"]

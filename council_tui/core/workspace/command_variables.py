@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.git.command import LOCATION_VARIABLES
 from council_tui.core.workspace.side_folder import Borrowing

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.slots import Slots
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.command_variables import SHARED_BUILD_VARIABLES, Toolchain

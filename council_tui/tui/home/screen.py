@@ -145,13 +145,13 @@ class HomeScreen(Page):
             self.open_compare(run)
 
     def action_steer(self) -> None:
-        from council_tui.tui.experts.control import steer
+        from council_tui.tui.experts.steer_and_abort import steer
 
         if expert := self._grid.expert:
             self.context.attempt("The message was not sent", steer(self.context, expert))
 
     def action_abort(self) -> None:
-        from council_tui.tui.experts.control import abort
+        from council_tui.tui.experts.steer_and_abort import abort
 
         if expert := self._grid.expert:
             self.context.attempt("It was not aborted", abort(self.context, expert))
@@ -163,7 +163,7 @@ class HomeScreen(Page):
             follow_up(self, self.run_list.writer_of(expert) or expert)
 
     def action_why(self) -> None:
-        from council_tui.tui.experts.control import explain_seat
+        from council_tui.tui.experts.steer_and_abort import explain_seat
 
         if expert := self._grid.expert:
             explain_seat(self.context, expert)

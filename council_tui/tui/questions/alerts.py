@@ -57,7 +57,7 @@ class Alerts:
             self.ask(run)
 
     def ask(self, run: Run) -> None:
-        from council_tui.tui.experts.control import send_message
+        from council_tui.tui.experts.steer_and_abort import send_message
         from council_tui.tui.questions.dialog import QuestionDialog
 
         if (asked := run.pending_interaction) is None:

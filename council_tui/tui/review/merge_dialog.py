@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 
 from council_tui.core import Evidence, MergeRefusedError, Rehearsal, Run
-from council_tui.core.domain.sandbox import withheld_things
+from council_tui.core.domain.sandbox_grants import withheld_things
 from council_tui.core.domain.text import plural
 from council_tui.core.shipping.commit_message import commit_message
 from council_tui.render.blocks import Block, Entry, Paragraph

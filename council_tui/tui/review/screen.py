@@ -26,7 +26,7 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.pages.page import Page
 from council_tui.tui.review import change_actions, shell
-from council_tui.tui.review.diff_pane import DiffPane
+from council_tui.tui.review.diff_navigation import DiffPane
 from council_tui.tui.review.follow_up import follow_up
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.themes import sheet

@@ -9,7 +9,7 @@ from council_tui.core import Endpoint, ModelChoice
 from council_tui.core.domain.models import Tier
 from council_tui.core.domain.text import plural
 from council_tui.core.domain.token_cost import BillingType
-from council_tui.core.limits.budget import price_in
+from council_tui.core.limits.budget_arithmetic import price_in
 from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.render.palette import Tone
 from council_tui.tui.actions import bindings

@@ -3,8 +3,8 @@ import json
 from council_tui.core.domain.config import Routing
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.jobs.state_file import StateFile
+from council_tui.core.staffing.choose_models import plan_team
 from council_tui.core.staffing.scoring import Criteria
-from council_tui.core.staffing.team import plan_team
 
 PLAN = plan_team(JobRequest(task="A private task"), [], lambda role: Criteria(role, Routing()))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from council_tui.core import Answer, Council, CouncilError, FollowUp, JobRequest, Usage
 from council_tui.core.domain.token_cost import ApiCost
-from council_tui.core.limits.budget import input_bound, worst_case
+from council_tui.core.limits.budget_arithmetic import input_bound, worst_case
 from council_tui.demo.stand_in.chat_completions import events
 from council_tui.demo.stand_in.turns import Raw, Turn, call
 from tests.support.experts import WORKER, Gate, another_process, question_of, result_of, start

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from council_tui.core import Answer, Council, CouncilError, FollowUp, JobRequest
-from council_tui.core.limits.budget import price_in
+from council_tui.core.limits.budget_arithmetic import price_in
 from council_tui.demo.stand_in.turns import call
 from tests.support.app import using
 from tests.support.experts import question_of, result_of, start

@@ -9,9 +9,9 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.token_cost import Usage
+from council_tui.core.router.choose_model import decide
 from council_tui.core.router.conversation_matcher import ConversationMatcher
 from council_tui.core.router.relay_states import RelayStates
-from council_tui.core.router.rules import decide
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.router.state import Classification, RouteInput, RouterTargets
 

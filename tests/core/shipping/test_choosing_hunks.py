@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from council_tui.core import LeftOut, MergeRefusedError, MergeRequest
 from council_tui.core.changes.snapshots import capture
 from council_tui.core.domain.changes import Origin
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.shipping.checkout_writer import CheckoutWriter
 from council_tui.core.shipping.commit import CommitOptions
 from council_tui.core.shipping.hook_consent import HookConsent

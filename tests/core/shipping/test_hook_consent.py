@@ -6,7 +6,7 @@ import os
 import pytest
 
 from council_tui.core import FollowUp, LeftOut, MergeRequest
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.hooks import edited_code
 from council_tui.demo.stand_in.turns import call

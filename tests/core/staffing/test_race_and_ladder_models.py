@@ -7,7 +7,7 @@ from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.domain.token_cost import ApiCost, Usage
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.staffing.candidates import candidates_for
-from council_tui.core.staffing.history import HistoryIndex
+from council_tui.core.staffing.learning_from_results import HistoryIndex
 from council_tui.core.staffing.race_and_ladder_models import racers, rungs
 from council_tui.core.staffing.scoring import Criteria, rank
 

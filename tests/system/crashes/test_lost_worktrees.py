@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from council_tui.core import Council, FollowUp
-from council_tui.core.store import registry
+from council_tui.core.store import run_records
 from council_tui.demo.stand_in.turns import call
 from tests.support.change_states import worktree_count
 from tests.support.experts import WORKER, Gate, bash, change_by, start
@@ -121,7 +121,7 @@ async def test_records_reach_the_disk_off_the_event_loop(council, server, monkey
 
     handle = await start(council, server, gate := Gate(FIX), finish())
     await gate.reached()
-    monkeypatch.setattr(registry.os, "fsync", fsync)
+    monkeypatch.setattr(run_records.os, "fsync", fsync)
     gate.open()
     await handle
     [record] = council.data_directory.glob(f"workspaces/*/runs/{handle.id}/run.json")

@@ -15,7 +15,7 @@ from typing import Literal
 from council_tui.core.agents.builtin.tools.text_files import BOM, decode
 from council_tui.core.agents.file_access import FileAccess, ToolError
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import looks_secret
+from council_tui.core.domain.key_redaction import looks_secret
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable

@@ -11,7 +11,7 @@ from typing import Any
 from council_tui.core.agents.agent import AgentHost
 from council_tui.core.agents.builtin.instructions import Instructions
 from council_tui.core.agents.builtin.text_calls import calls_in_text
-from council_tui.core.agents.builtin.tools import control
+from council_tui.core.agents.builtin.tools import ask_and_finish
 from council_tui.core.agents.builtin.tools.arguments import path_in
 from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.agents.builtin.turns import Turns
@@ -25,7 +25,7 @@ from council_tui.core.domain.conversation import (
     UserMessage,
 )
 from council_tui.core.domain.interactions import ToolRequest, wording
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.reports import (
     Report,
@@ -51,8 +51,8 @@ _CALL_IN_TEXT = (
 _CUT_SHORT = "Your output limit cut that short. Go on, in smaller steps."
 _UNANSWERED = "Nobody answered. Take the most cautious option, and list that choice as a risk."
 _FINISH_AGAIN = "Check your work against those instructions, then give your result again."
-_ASKING = (control.REQUEST_DECISION.name, control.REQUEST_TOOL.name)
-_ENDING = (control.FINISH.name, control.REPORT_AND_STOP.name)
+_ASKING = (ask_and_finish.REQUEST_DECISION.name, ask_and_finish.REQUEST_TOOL.name)
+_ENDING = (ask_and_finish.FINISH.name, ask_and_finish.REPORT_AND_STOP.name)
 
 
 class AgentLoop:
@@ -216,14 +216,14 @@ class AgentLoop:
         # These arguments are stored and shown, so a key that the model repeats must not be.
         text = encodable(json.dumps(call.arguments, ensure_ascii=False))
         arguments = json.loads(self._guard.redact(text))
-        if call.name == control.REQUEST_DECISION.name:
-            request = control.REQUEST_DECISION.parse(arguments).request()
+        if call.name == ask_and_finish.REQUEST_DECISION.name:
+            request = ask_and_finish.REQUEST_DECISION.parse(arguments).request()
             answer = await self._host.ask(request) if self._may_ask() else None
             return f"The user answers: {wording(request, answer)}" if answer else _UNANSWERED
-        if call.name == control.REQUEST_TOOL.name:
-            return await self._request_tool(control.REQUEST_TOOL.parse(arguments))
-        if call.name == control.REPORT_AND_STOP.name:
-            stop = control.REPORT_AND_STOP.parse(arguments)
+        if call.name == ask_and_finish.REQUEST_TOOL.name:
+            return await self._request_tool(ask_and_finish.REQUEST_TOOL.parse(arguments))
+        if call.name == ask_and_finish.REPORT_AND_STOP.name:
+            stop = ask_and_finish.REPORT_AND_STOP.parse(arguments)
             report = stop_report(
                 stop.reason, stop.recommended_next_action, stop.findings, stop.risks
             )
@@ -247,7 +247,7 @@ class AgentLoop:
             raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
         return report
 
-    async def _request_tool(self, wanted: control.GrantRequest) -> str:
+    async def _request_tool(self, wanted: ask_and_finish.GrantRequest) -> str:
         name = one_line(wanted.tool, 600)
         name = name if name.startswith((READ, VARIABLE)) else clip(name, 60).lower()
         name = expand_grant(name, self._toolbox.user_home)

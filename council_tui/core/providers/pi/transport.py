@@ -14,7 +14,7 @@ from council_tui.core.domain.conversation import (
     ToolResult,
 )
 from council_tui.core.domain.failures import is_overflow, outage_in
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import one_line
 from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ProviderError, http_error, overflow

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.keys import KeyGuard, keys_in
+from council_tui.core.domain.key_redaction import KeyGuard, keys_in
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.text import listing
 from council_tui.core.providers.roster.members import Roster

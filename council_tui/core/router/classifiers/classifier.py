@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from council_tui.core.domain.conversation import Conversation
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.token_cost import Usage
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.http_transport import HttpTransport

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from council_tui.core.domain.config import CommandLimits
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store import platform
 from council_tui.core.store.paths import Paths
 from council_tui.core.workspace.command_variables import inherited_variables, with_councils_own

@@ -8,7 +8,7 @@ from council_tui.core.domain.config import Provisioning, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.results import Provisioned
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import clean
 from council_tui.core.store.slots import Slots
 from council_tui.core.workspace.command_variables import SHARED_BUILD_VARIABLES

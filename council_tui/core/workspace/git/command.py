@@ -15,7 +15,7 @@ from typing import Any
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE, FileDiff, parse_raw
 from council_tui.core.domain.errors import DiskFullError, WorkspaceError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store import platform
 from council_tui.core.store.environment import find_program, temporary_directory

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from council_tui.core.domain.config import SandboxMode, Security
 from council_tui.core.domain.errors import WorkspaceError
-from council_tui.core.domain.sandbox import UNCONFINED, Grants, SandboxState
+from council_tui.core.domain.sandbox_grants import UNCONFINED, Grants, SandboxState
 from council_tui.core.domain.text import one_line
 from council_tui.core.store.environment import expand_home, pi_folder
 from council_tui.core.store.files import fingerprint

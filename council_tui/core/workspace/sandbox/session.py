@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.workspace.sandbox import path_lists
 from council_tui.core.workspace.sandbox.policy import UNSEEN, Access, SandboxPolicy
 from council_tui.core.workspace.sandbox.toolchains import VisiblePaths

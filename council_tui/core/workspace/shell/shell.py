@@ -17,7 +17,7 @@ from typing import Any
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import Record
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import one_line
 from council_tui.core.store import platform
 from council_tui.core.store.bounded_read import MIB

@@ -7,7 +7,7 @@ from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.agents.file_access import FileAccess
 from council_tui.core.domain.config import Security
 from council_tui.core.domain.conversation import ToolCall
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store

@@ -16,7 +16,7 @@ from council_tui.core.domain.conversation import (
 from council_tui.core.providers.roster.members import Connection
 from council_tui.core.providers.wire_formats.anthropic_messages import AnthropicMessages
 from council_tui.core.providers.wire_formats.chat_completions import ChatCompletions
-from council_tui.core.providers.wire_formats.history import sendable
+from council_tui.core.providers.wire_formats.sendable_history import sendable
 from council_tui.demo.stand_in import anthropic_messages, chat_completions
 from council_tui.demo.stand_in.turns import RefusalError, Turn, call
 from tests.support.experts import question_of, start

@@ -10,7 +10,7 @@ from council_tui.core.agents.builtin.instruction_files import (
     imports_in,
     list_instruction_files,
 )
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.providers.roster.source import RosterSource
 
 VARIABLES = {

@@ -14,7 +14,7 @@ from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.conversation import ToolSpec
 from council_tui.core.domain.record import Record, problems
-from council_tui.core.domain.sandbox import Grants
+from council_tui.core.domain.sandbox_grants import Grants
 from council_tui.core.domain.text import one_line
 from council_tui.core.workspace.repository import Repository
 from council_tui.core.workspace.shell.shell import Shell

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolContext
-from council_tui.core.domain.sandbox import advice_to_expert, withheld_things
+from council_tui.core.domain.sandbox_grants import advice_to_expert, withheld_things
 
 _DEFAULT_SECONDS = 120
 _LONGEST_SECONDS = 1800

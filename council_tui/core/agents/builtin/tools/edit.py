@@ -16,7 +16,7 @@ from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES, is_cut_fr
 from council_tui.core.agents.builtin.tools.replacing import line_ending, replace_text
 from council_tui.core.agents.builtin.tools.text_files import BOM, TextFile
 from council_tui.core.agents.file_access import FileAccess, ToolError
-from council_tui.core.domain.keys import REDACTED
+from council_tui.core.domain.key_redaction import REDACTED
 from council_tui.core.domain.text import encodable
 from council_tui.core.store.shield import to_completion
 from council_tui.core.workspace.exact_paths import write_exactly

@@ -20,7 +20,7 @@ from council_tui.core.agents.builtin.tools.line_numbers import LINE_CUT
 from council_tui.core.agents.builtin.tools.read import MAX_FILE_BYTES
 from council_tui.core.agents.builtin.tools.text_files import BOM, HEAD_BYTES, decode, wide_encoding
 from council_tui.core.agents.file_access import FileAccess, ToolError
-from council_tui.core.domain.keys import REDACTED, SECRET_NAMES
+from council_tui.core.domain.key_redaction import REDACTED, SECRET_NAMES
 from council_tui.core.domain.text import clip, encodable, listing
 from council_tui.core.store.environment import temporary_directory
 from council_tui.core.store.scratch import Scratch

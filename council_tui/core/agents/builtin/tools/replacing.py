@@ -8,7 +8,7 @@ from itertools import islice
 from council_tui.core.agents.builtin.tools import line_numbers
 from council_tui.core.agents.builtin.tools.near_miss import closest_lines, near_misses, restyled
 from council_tui.core.agents.file_access import ToolError
-from council_tui.core.domain.keys import REDACTED
+from council_tui.core.domain.key_redaction import REDACTED
 from council_tui.core.domain.text import listing
 
 MAX_PLACES = 10_000

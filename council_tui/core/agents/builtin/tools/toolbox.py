@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from council_tui.core.agents.agent import ToolOutcome
-from council_tui.core.agents.builtin.tools import control
+from council_tui.core.agents.builtin.tools import ask_and_finish
 from council_tui.core.agents.builtin.tools.base import Tool, ToolContext
 from council_tui.core.agents.builtin.tools.bash import BASH
 from council_tui.core.agents.builtin.tools.edit import EDIT, WRITE
@@ -19,7 +19,7 @@ from council_tui.core.domain.conversation import ToolCall, ToolSpec
 from council_tui.core.domain.errors import CouncilError, is_disk_full
 from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
 from council_tui.core.domain.roles import READ as READ_GRANT
-from council_tui.core.domain.sandbox import Grants, widens_the_sandbox
+from council_tui.core.domain.sandbox_grants import Grants, widens_the_sandbox
 from council_tui.core.domain.text import clip
 from council_tui.core.store.environment import home_folder
 
@@ -42,9 +42,13 @@ class Toolbox:
 
     def specs(self) -> list[ToolSpec]:
         role = self._role
-        writer = control.WRITER_FINISH if role.writes else control.FINISH
-        asking = (control.REQUEST_DECISION, control.REQUEST_TOOL, control.REPORT_AND_STOP)
-        finish = control.JUDGE_FINISH if role.judges else writer
+        writer = ask_and_finish.WRITER_FINISH if role.writes else ask_and_finish.FINISH
+        asking = (
+            ask_and_finish.REQUEST_DECISION,
+            ask_and_finish.REQUEST_TOOL,
+            ask_and_finish.REPORT_AND_STOP,
+        )
+        finish = ask_and_finish.JUDGE_FINISH if role.judges else writer
         return [
             *(_TOOLS[name].spec for name in self._offered if name in _TOOLS),
             *(t.spec for t in asking),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from council_tui.core.calls.policy import RELAY
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.router.files import RouterFiles

@@ -11,11 +11,11 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import money
 from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.questions import Asker
-from council_tui.core.limits.budget import Account, BudgetReachedError, JobLimit
-from council_tui.core.limits.spending import SpendRow
+from council_tui.core.limits.budget_arithmetic import Account, BudgetReachedError, JobLimit
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_caps import day_key
-from council_tui.core.store.registry import Owned
+from council_tui.core.limits.usage_report import SpendRow
+from council_tui.core.store.run_records import Owned
 
 _STOP = "Stop here"
 

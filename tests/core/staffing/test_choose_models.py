@@ -3,9 +3,9 @@ from council_tui.core.domain.models import Model
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.staffing.candidates import candidates_for
+from council_tui.core.staffing.choose_models import plan_team
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
-from council_tui.core.staffing.team import plan_team
 
 WORKER = "implementation-worker"
 COMPLEX = "Refactor the distributed cache"

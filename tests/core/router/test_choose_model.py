@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council_tui.core import CouncilError
+from council_tui.core.router.choose_model import decide, thinking_level
 from council_tui.core.router.conversation_log import ConversationLog, Sample
-from council_tui.core.router.rules import decide, thinking_level
 from council_tui.core.router.settings import RouterSettings
 from council_tui.core.router.state import (
     Classification,

@@ -6,7 +6,7 @@ import pytest
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.runs import Job
-from council_tui.core.store.feed import Update, follow
+from council_tui.core.store.follow_runs import Update, follow
 
 
 async def first(feed, wanted):

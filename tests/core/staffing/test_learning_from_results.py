@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from council_tui.core import EscalationRequest, JobRequest
 from council_tui.core.domain.telemetry import TelemetryRow
-from council_tui.core.staffing.history import HistoryIndex, track_records
+from council_tui.core.staffing.learning_from_results import HistoryIndex, track_records
 from tests.support.experts import WORKER, Gate, change_by, result_of, start
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, data_file, rows, save, set_policy

@@ -1,14 +1,14 @@
 """Planning a task's council from a snapshot, with the warnings that go with the plan."""
 
 from council_tui.core.checks.checks import Checks
-from council_tui.core.domain.keys import KeyGuard
+from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import now
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.staffing.choose_models import Plan, plan_team
 from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.compositions_file import CompositionsFile
 from council_tui.core.staffing.snapshot import StaffingSnapshot
-from council_tui.core.staffing.team import Plan, plan_team
 
 
 class Staffing:

@@ -10,7 +10,7 @@ from typing import Generic
 
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.store.files import make_folder, using
-from council_tui.core.store.registry import Registry, W
+from council_tui.core.store.run_records import Registry, W
 from council_tui.core.store.store import Store
 
 # A process's death fires no file event, so live locks are probed this often.
