@@ -17,7 +17,7 @@ from council_tui.core import ConfigError, Council, CouncilError
 from council_tui.core.domain.conversation import Delta, Reply, TextDelta
 from council_tui.core.domain.record import excess_in, problems
 from council_tui.core.providers.wire_formats.base import Json
-from council_tui.core.router.relay import Relay
+from council_tui.core.router.forward_requests import Relay
 from council_tui.gateway.replies import Completion, error_body, event, status_of
 from council_tui.gateway.requests import ChatRequest
 

@@ -21,7 +21,7 @@ from council_tui.core.providers.roster.source import RosterSource
 from council_tui.core.store import bounded_read, json_lines
 from council_tui.core.store.files import read_object
 from council_tui.core.store.inbox import Inbox
-from council_tui.core.workspace.dependencies.selection import borrowable
+from council_tui.core.workspace.dependencies.what_to_borrow import borrowable
 from council_tui.core.workspace.git.byproducts import set_aside
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES, read_text_patch
@@ -177,7 +177,7 @@ DOCUMENTED = {
     "a file compared": "core.workspace.git.command MAX_TEXT_MIB",
     "a diff to": "core.workspace.git.diff MAX_DIFF_BYTES",
     "a diff shown": "core.workspace.git.diff MAX_SHOWN_BYTES",
-    "what `.worktreeinclude`": "core.workspace.dependencies.selection _MAX_FILES _MAX_BYTES",
+    "what `.worktreeinclude`": "core.workspace.dependencies.worktreeinclude _MAX_FILES _MAX_BYTES",
     "the [instructions]": "core.agents.builtin.instruction_files MAX_BYTES",
     "imports in": "core.agents.builtin.instruction_files _MAX_IMPORTS",
     "a skill": "core.store.skills _MAX_BYTES",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from council_tui.core.checks.counts import Counts, read_counts
+from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.sandbox_grants import advice_on_check
 from council_tui.core.domain.text import clean, one_line
 
@@ -193,3 +194,11 @@ def _missing_module(lines: list[str]) -> str | None:
 
 def _not_built(name: str) -> str:
     return f"`{name}` is missing, and seems to come from a build. Build it in your checkout."
+
+
+def fail_if_tests_start_on(other: Evidence | None, evidence: Evidence) -> None:
+    """Where the tests start on another tree, it is this one's files that stop them."""
+    if evidence.cannot_run == "start" and other and other.status != "not-run":
+        evidence.status, evidence.cannot_run = "failed", None
+        how = f"exited with {evidence.exit_code}" if evidence.exit_code else "ran no test"
+        evidence.summary = f"The check {how}. Its tests start on other code, but not on this."

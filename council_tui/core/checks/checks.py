@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import Field
 
 from council_tui.core.checks.choose_command import Check, check_of, resolve_check
-from council_tui.core.checks.results import Reuse, SavedResult
+from council_tui.core.checks.results import Reuse, SavedResult, has_ended
 from council_tui.core.checks.runner import overall, run_check_on_tree
-from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import Stored, new_id
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
@@ -95,6 +95,13 @@ class Checks:
             return known or overall(await self._run(check, tree, saved))
         finally:
             turn.release()
+
+    async def result_if_any(self, check: Check, tree: str) -> Evidence | None:
+        """For a comparison that can be done without. None if it fails to start or to end."""
+        with suppress(CouncilError, OSError):
+            result = await self.result(check, tree)
+            return result if has_ended(result) else None
+        return None
 
     async def run(self, check: Check, tree: str) -> list[Evidence]:
         """A new result for each step, without waiting for anyone. It is saved for `result`."""

@@ -25,7 +25,7 @@ _TEST_CONFIG = re.compile(
 )
 
 
-_ABSENT = "000000"
+ABSENT = "000000"
 
 
 def _from_ini(text: str) -> object:
@@ -57,20 +57,10 @@ def flags_for(git: Git, base: str, tree: str, check: Check | None) -> list[Flag]
         path = encodable(file.path)
         if file.path in scripts or _TEST_CONFIG.search(path) or _test_part_differs(git, file):
             flags.append(Flag(kind="test-config", path=path))
-        elif is_test(path) and file.old_mode != _ABSENT:
-            is_gone = file.new_mode == _ABSENT
+        elif is_test(path) and file.old_mode != ABSENT:
+            is_gone = file.new_mode == ABSENT
             flags.append(Flag(kind="test-deleted" if is_gone else "test-edited", path=path))
     return flags[:200]
-
-
-def base_with_its_tests(git: Git, base: str, tree: str) -> str | None:
-    """The old code with the change's new and edited tests. None if it has none."""
-    files = git.changed_files(base, tree)
-    if not (tests := [file for file in files if is_test(file.path) and file.new_mode != _ABSENT]):
-        return None
-    with git.scratch_index(base) as scratch:
-        scratch.set_entries((file.new_mode, file.new_blob, file.path) for file in tests)
-        return scratch("write-tree")
 
 
 def _scripts_of(check: Check, git: Git, tree: str, changed: set[str]) -> set[str]:
@@ -85,7 +75,7 @@ def _test_part_differs(git: Git, file: FileDiff) -> bool:
         return False
 
     def part(mode: str, blob: str) -> object:
-        if mode == _ABSENT:
+        if mode == ABSENT:
             return None
         if (text := git.at_most(TYPED_MIB * MIB, "cat-file", "-p", blob)) is None:
             raise ValueError("too large")

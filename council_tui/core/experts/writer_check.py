@@ -1,19 +1,16 @@
 """A writer's check: on the base while it works, on its change when it ends, and what that means."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
 from council_tui.core.changes.work_area import WorkArea
+from council_tui.core.checks.cannot_run import fail_if_tests_start_on
 from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check, check_of
-from council_tui.core.checks.flags import base_with_its_tests
-from council_tui.core.checks.results import has_ended
 from council_tui.core.checks.runner import overall
-from council_tui.core.domain.changes import Change
+from council_tui.core.checks.tests_on_old_code import try_on_old_code
 from council_tui.core.domain.config import Config
-from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import ToolRequest
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Evidence
@@ -56,7 +53,10 @@ class WriterCheck:
     def start_on_the_base(self) -> None:
         run = self._run
         if run.origin and (check := check_of(run, self._config)):
-            self._on_base = check, asyncio.create_task(self._result_if_any(check, run.origin.base))
+            self._on_base = (
+                check,
+                asyncio.create_task(self._checks.result_if_any(check, run.origin.base)),
+            )
 
     async def conclude(self, report: Report) -> None:
         run = self._run
@@ -80,7 +80,7 @@ class WriterCheck:
         evidence = overall(report.verification)
         patience = _PATIENCE_MS + 5 * (evidence.duration_ms or 0)
         if evidence.cannot_run == "start":
-            _fail_if_tests_start_on(await self._wait_for_base(patience), evidence)
+            fail_if_tests_start_on(await self._wait_for_base(patience), evidence)
         self._recorder.checked(evidence)
         if evidence.status == "failed":
             report.status, report.failure_type = "partial", "test_failure"
@@ -89,7 +89,9 @@ class WriterCheck:
         self._owned.save()
         if run.change and (evidence.status != "not-run" or evidence.cannot_run):
             run.change.baseline = await self._wait_for_base(patience)
-            await self._try_its_tests_on_the_base(run.change, replace(check, limit_ms=patience))
+            if run.origin:
+                limited = replace(check, limit_ms=patience)
+                await try_on_old_code(self._git, self._checks, limited, run.origin.base, run.change)
 
     async def _may_install(self) -> bool:
         """It is asked only where someone is known to be answering."""
@@ -111,33 +113,3 @@ class WriterCheck:
         if self._on_base:
             self._on_base[1].cancel()
             await asyncio.wait([self._on_base[1]])
-
-    async def _try_its_tests_on_the_base(self, change: Change, check: Check) -> None:
-        """Failing to costs the run nothing."""
-        git, run = self._git, self._run
-        if not (
-            run.origin and change.baseline and change.check and change.check.status == "passed"
-        ):
-            return
-        with suppress(CouncilError, OSError):
-            base = await asyncio.to_thread(git.tree_of, run.origin.base)
-            tested = await asyncio.to_thread(base_with_its_tests, git, base, change.snapshot)
-            if tested == await asyncio.to_thread(git.tree_of, change.snapshot):
-                change.new_tests = change.check
-            elif tested and (found := await self._result_if_any(check, tested)):
-                _fail_if_tests_start_on(change.check, found)
-                change.new_tests = None if found.cannot_run or found.exit_code is None else found
-
-    async def _result_if_any(self, check: Check, tree: str) -> Evidence | None:
-        with suppress(CouncilError, OSError):
-            result = await self._checks.result(check, tree)
-            return result if has_ended(result) else None
-        return None
-
-
-def _fail_if_tests_start_on(other: Evidence | None, evidence: Evidence) -> None:
-    """Where the tests start on another tree, it is this one's files that stop them."""
-    if evidence.cannot_run == "start" and other and other.status != "not-run":
-        evidence.status, evidence.cannot_run = "failed", None
-        how = f"exited with {evidence.exit_code}" if evidence.exit_code else "ran no test"
-        evidence.summary = f"The check {how}. Its tests start on other code, but not on this."

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from council_tui.core.router.settings import LEVELS, RouterSettings
 from council_tui.core.router.state import Classification, Decision, RouteInput, Slot, Step
-from council_tui.core.router.strategies import adaptive, fixed
+from council_tui.core.router.strategies import adaptive_hand_off, fixed_hand_off
 
 
 def decide(now: RouteInput, classification: Classification | None = None) -> Step:
@@ -16,14 +16,20 @@ def decide(now: RouteInput, classification: Classification | None = None) -> Ste
     if now.reason == "retry":
         return _retry(now)
     if now.state:
-        return (adaptive.go_on if is_adaptive else fixed.go_on)(now, now.state, classification)
+        return (adaptive_hand_off.go_on if is_adaptive else fixed_hand_off.go_on)(
+            now, now.state, classification
+        )
     planner, p = _reusable_planner(now), classification.p if classification else None
     if now.reason == "user" and not (planner or classification):
         return now.log.sample(now.settings, with_history=is_adaptive)
     is_complex = p is not None and p >= now.settings.threshold
     slot: Slot = targets.slot_of(planner) if planner else "complex" if is_complex else "standard"
     model = planner or now.required(targets.complex if is_complex else targets.standard)
-    state = adaptive.begin(now, model, slot, p) if is_adaptive else fixed.begin(now, model)
+    state = (
+        adaptive_hand_off.begin(now, model, slot, p)
+        if is_adaptive
+        else fixed_hand_off.begin(now, model)
+    )
     return Decision(model, state, "previous-reused" if planner else "initial")
 
 
@@ -35,7 +41,7 @@ def _retry(now: RouteInput) -> Decision:
         model = saved or _reusable_planner(now) or now.required(targets.standard)
     if model == saved:
         return Decision(model, now.state, "retry-sticky")
-    strategy = adaptive if now.settings.strategy == "adaptive" else fixed
+    strategy = adaptive_hand_off if now.settings.strategy == "adaptive" else fixed_hand_off
     reason = "retry-sticky" if model == now.failed else "state-recovered"
     return Decision(model, strategy.stranded_on(now, model), reason)
 

@@ -21,7 +21,7 @@ from council_tui.core.router.relay_states import key_file
 from council_tui.core.store.store import Store
 
 if TYPE_CHECKING:
-    from council_tui.core.router.relay import Relay
+    from council_tui.core.router.forward_requests import Relay
 
 
 class Router:
@@ -78,7 +78,7 @@ class Router:
         return key_file(self._store.paths.data)
 
     def relay(self) -> "Relay":
-        from council_tui.core.router.relay import Relay
+        from council_tui.core.router.forward_requests import Relay
 
         return Relay(self._store.paths.data, self._files, self._limits, self._source, self._guard)
 

@@ -2,16 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
-from council_tui.core.changes.include import include
+from council_tui.core.changes.include_held_back import include
 from council_tui.core.changes.overlaps import find_overlaps
-from council_tui.core.changes.ranking import cautions_on
 from council_tui.core.changes.records import ChangeRecords, origin_and_change, ready_change
 from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.changes import (
@@ -24,21 +21,19 @@ from council_tui.core.domain.changes import (
 )
 from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
-from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
 from council_tui.core.shipping.checkout_lock import CheckoutLock
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
 from council_tui.core.shipping.commit_message import commit_message
 from council_tui.core.shipping.hook_consent import HookConsent
-from council_tui.core.shipping.merge import MergePlan, merge_change, plan_merge
+from council_tui.core.shipping.merge import merge_change
+from council_tui.core.shipping.rehearsal import Rehearser
 from council_tui.core.shipping.undo import undo_merge
-from council_tui.core.store.shield import to_completion
+from council_tui.core.store.shield import stoppable, to_completion
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.git.diff import read_diff, read_patch
 from council_tui.core.workspace.repository import Repository
-
-_T = TypeVar("_T")
 
 
 class Changes:
@@ -49,8 +44,9 @@ class Changes:
     ) -> None:
         self._store, self._repository, self._git = store, repository, repository.git
         self._records, self._checks = records, checks
-        self._consent = HookConsent(repository.git, store.paths.workspace_data)
-        self._lock = CheckoutLock(store, repository.git, records, self._consent)
+        consent = HookConsent(repository.git, store.paths.workspace_data)
+        self._lock = CheckoutLock(store, repository.git, records, consent)
+        self._rehearser = Rehearser(repository.git, records, checks, consent)
 
     async def sync(self, id: str) -> Run:
         """The run, after any edits made in its worktree have joined its change."""
@@ -83,16 +79,7 @@ class Changes:
     async def rehearse(self, id: str, left_out: LeftOut | None = None) -> Rehearsal:
         """Combine with the branch as it is now and check the result, touching nothing."""
         run = await self.sync(id)
-        planned = await self._plan_merge(run, left_out or LeftOut())
-        edited = await to_completion(self._consent.needed, planned.before, planned.after)
-        return Rehearsal(
-            edited_code=edited,
-            branch=planned.branch,
-            files=planned.files,
-            into_files=planned.into_files,
-            check=await self._check(run, planned.after),
-            cautions=await self._cautions(run),
-        )
+        return await self._rehearser.rehearse(run, left_out or LeftOut())
 
     async def merge(
         self, id: str, request: MergeRequest | None = None, *, terminal: LendTerminal | None = None
@@ -106,33 +93,25 @@ class Changes:
         snapshot = origin_and_change(run)[1].snapshot
         if request.reviewed not in (None, snapshot):
             raise MergeRefusedError("state", "The change was edited meanwhile. Review it again.")
-        planned = await self._plan_merge(run, request.left_out)
+        planned = await self._rehearser.plan(run, request.left_out)
         if request.branch not in (None, here := planned.branch or "HEAD"):
             raise MergeRefusedError(
                 "state",
                 f"The checkout is now on {here}, not {one_line(request.branch or '', 200)}. "
                 "Switch back, or merge again to land it here.",
             )
-        check = None if request.skip_check else await self._check(run, planned.after)
-        if check and check.cannot_run:
-            said = f"{check.summary}\nNothing was changed. Mend that, or skip the check."
-            raise MergeRefusedError("check", said)
-        if check and check.bars_a_merge:
-            raise MergeRefusedError(
-                "check",
-                f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
-                f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
-            )
+        if not request.skip_check:
+            await self._rehearser.require_a_pass(run, planned.after)
         message = self._git.guard.redact(request.message or "").strip() or commit_message(run)
         options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
         text = message if request.commit else None
-        cautions = await self._cautions(run)
+        cautions = await self._rehearser.cautions(run)
 
         def land(stop: threading.Event) -> Merge:
             with self._lock.held(options, stop) as writer:
                 return merge_change(writer, self._records, run.id, snapshot, planned, text)
 
-        merge = await _stoppable(land, partial(self._note_cancelled, "merge"))
+        merge = await stoppable(land, partial(self._note_cancelled, "merge"))
         where = {
             "commit": f"into {merge.branch or 'HEAD'} as {(merge.commit or '')[:8]}",
             "staged": "and staged them, with no commit",
@@ -158,7 +137,7 @@ class Changes:
             with self._lock.held(options, stop) as writer:
                 return undo_merge(writer, self._store.runs, self._records, id)
 
-        return await _stoppable(undo, partial(self._note_cancelled, "undo"))
+        return await stoppable(undo, partial(self._note_cancelled, "undo"))
 
     def _note_cancelled(self, what: str, failure: BaseException | None) -> None:
         """A cancelled call returns nothing, so `recover` says how it ended."""
@@ -230,36 +209,3 @@ class Changes:
     async def overlaps(self, runs: list[Run]) -> list[Overlap]:
         """Files that a working expert has changed and that another change or the user has too."""
         return await asyncio.to_thread(find_overlaps, self._git, runs)
-
-    async def _cautions(self, run: Run) -> list[str]:
-        return cautions_on(run, await asyncio.to_thread(self._records.team_of, run))
-
-    async def _plan_merge(self, run: Run, left_out: LeftOut) -> MergePlan:
-        origin, snapshot = origin_and_change(run)[0], ready_change(run).snapshot
-        return await _stoppable(
-            lambda stop: plan_merge(replace(self._git, stop=stop), origin, snapshot, left_out)
-        )
-
-    async def _check(self, run: Run, tree: str) -> Evidence | None:
-        """A failure is always tried again, since the user may have mended its cause."""
-        check = self._checks.current(run)
-        return await self._checks.result(check, tree, reuse="pass") if check else None
-
-
-async def _stoppable(
-    work: Callable[[threading.Event], _T],
-    if_cancelled: Callable[[BaseException | None], None] = lambda _: None,
-) -> _T:
-    """Run on a thread. A cancellation sets the event, and waits for the work to tidy up."""
-    stop = threading.Event()
-    future = asyncio.get_running_loop().run_in_executor(None, work, stop)
-    try:
-        await asyncio.wait([future])
-    except asyncio.CancelledError:
-        stop.set()
-        while not future.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([future])
-        if_cancelled(future.exception())
-        raise
-    return future.result()

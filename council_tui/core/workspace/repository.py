@@ -11,7 +11,7 @@ from council_tui.core.workspace.command_variables import SHARED_BUILD_VARIABLES,
 from council_tui.core.workspace.commands.launcher import Finished, Launcher
 from council_tui.core.workspace.dependencies.borrowing import Dependencies
 from council_tui.core.workspace.dependencies.provisioning import Provisioner
-from council_tui.core.workspace.dependencies.selection import BorrowingFile
+from council_tui.core.workspace.dependencies.what_to_borrow import BorrowingFile
 from council_tui.core.workspace.git.checkout import Checkout, inspect_checkout
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.denials import wanted_by

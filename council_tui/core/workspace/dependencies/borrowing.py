@@ -17,7 +17,7 @@ from council_tui.core.workspace.borrowing_rules import VERSION_PINS, Borrowed
 from council_tui.core.workspace.dependencies import copying
 from council_tui.core.workspace.dependencies.freshness import outdate_builds
 from council_tui.core.workspace.dependencies.provisioning import Provisioner, will_install
-from council_tui.core.workspace.dependencies.selection import BorrowingFile, borrowable
+from council_tui.core.workspace.dependencies.what_to_borrow import BorrowingFile, borrowable
 from council_tui.core.workspace.git.byproducts import keep_out
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.sandbox import Sandbox

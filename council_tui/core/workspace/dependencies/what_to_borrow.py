@@ -11,13 +11,13 @@ from posixpath import basename, dirname
 from pydantic import Field
 
 from council_tui.core.domain.diffs import SUBMODULE_MODE
-from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import Stored
-from council_tui.core.store.bounded_read import MIB, TYPED_MIB, read_bounded
+from council_tui.core.store.bounded_read import read_bounded
 from council_tui.core.store.files import editing, read_object
 from council_tui.core.store.last_good import parsed
 from council_tui.core.workspace import borrowing_rules
 from council_tui.core.workspace.borrowing_rules import ENVIRONMENT_MARKS, Borrowed, Kind
+from council_tui.core.workspace.dependencies.worktreeinclude import listed_files
 from council_tui.core.workspace.exact_paths import entries_in
 from council_tui.core.workspace.git.command import Git
 
@@ -42,8 +42,6 @@ class BorrowingFile:
             data["off"] = sorted(off if on else off | {path})
 
 
-_LIST = ".worktreeinclude"
-_MAX_FILES, _MAX_BYTES = 10_000, 512 * MIB
 _MAX_SOURCE_MIB = 16
 _MAX_NAMES_SOUGHT, _MAX_GENERATED = 200, 2000
 _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
@@ -54,7 +52,7 @@ def borrowable(checkout: Git) -> list[Borrowed]:
     chosen = [*_by_rule(checkout, checkout.environ)]
     folders = tuple(f"{each.path}/" for each in chosen if each.is_folder)
     taken = {each.path for each in chosen}
-    added = [name for name in _listed(checkout, folders) if name not in taken]
+    added = [name for name in listed_files(checkout, folders) if name not in taken]
     return [*chosen, *(Borrowed(path=name, kind="included") for name in added)]
 
 
@@ -159,25 +157,3 @@ def _imported(git: Git, paths: list[str]) -> list[str]:
     lines = git.attempt("grep", "-h", "-I", "--no-color", *statement, *sought, *code).text
     words = set("".join(c if c.isalnum() or c in "_-" else " " for c in lines).split())
     return [path for path, stem in stems.items() if stem in words and stem in names]
-
-
-def _listed(checkout: Git, borrowed_folders: tuple[str, ...]) -> list[str]:
-    """The files and links that the checkout's own list matches, and that git ignores."""
-    if not (checkout.cwd / _LIST).is_file():
-        return []
-    if (checkout.cwd / _LIST).stat().st_size > TYPED_MIB * MIB:
-        raise WorkspaceError(f"{_LIST} is larger than {TYPED_MIB} MiB. Shorten it with patterns.")
-    matched = checkout.names("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_LIST}")
-    # What the rules keep out of a borrowed folder can still be asked for.
-    wanted = (
-        name
-        for name in matched
-        if not name.startswith(borrowed_folders) or borrowing_rules.is_private(basename(name))
-    )
-    asked = "".join(f"{name}\0" for name in wanted)
-    ignored = checkout.attempt("check-ignore", "-z", "--stdin", stdin=asked).text.split("\0")[:-1]
-    places = {name: checkout.cwd / name for name in ignored}
-    names = [name for name, place in places.items() if place.is_symlink() or place.is_file()]
-    if len(names) > _MAX_FILES or sum(places[n].lstat().st_size for n in names) > _MAX_BYTES:
-        raise WorkspaceError(f"{_LIST} matches over {_MAX_FILES:,} files or 512 MiB. Narrow it.")
-    return names

@@ -1,0 +1,62 @@
+"""Rehearsing a merge: combining a change with the branch, and checking the result."""
+
+import asyncio
+from dataclasses import replace
+
+from council_tui.core.changes.ranking import cautions_on
+from council_tui.core.changes.records import ChangeRecords, origin_and_change, ready_change
+from council_tui.core.checks.checks import Checks
+from council_tui.core.domain.changes import LeftOut, Rehearsal
+from council_tui.core.domain.errors import MergeRefusedError
+from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.runs import Run
+from council_tui.core.shipping.hook_consent import HookConsent
+from council_tui.core.shipping.merge import MergePlan, plan_merge
+from council_tui.core.store.shield import stoppable, to_completion
+from council_tui.core.workspace.git.command import Git
+
+
+class Rehearser:
+    def __init__(
+        self, git: Git, records: ChangeRecords, checks: Checks, consent: HookConsent
+    ) -> None:
+        self._git, self._records, self._checks, self._consent = git, records, checks, consent
+
+    async def rehearse(self, run: Run, left_out: LeftOut) -> Rehearsal:
+        planned = await self.plan(run, left_out)
+        edited = await to_completion(self._consent.needed, planned.before, planned.after)
+        return Rehearsal(
+            edited_code=edited,
+            branch=planned.branch,
+            files=planned.files,
+            into_files=planned.into_files,
+            check=await self._check(run, planned.after),
+            cautions=await self.cautions(run),
+        )
+
+    async def require_a_pass(self, run: Run, tree: str) -> None:
+        """Raises MergeRefusedError unless the check passes on that tree, or there is none."""
+        check = await self._check(run, tree)
+        if check and check.cannot_run:
+            said = f"{check.summary}\nNothing was changed. Mend that, or skip the check."
+            raise MergeRefusedError("check", said)
+        if check and check.bars_a_merge:
+            raise MergeRefusedError(
+                "check",
+                f"The check fails on the merged files, so nothing was changed. {check.summary}\n"
+                f"{check.output_tail or ''}\nSend it back in a follow-up, or skip the check.",
+            )
+
+    async def cautions(self, run: Run) -> list[str]:
+        return cautions_on(run, await asyncio.to_thread(self._records.team_of, run))
+
+    async def plan(self, run: Run, left_out: LeftOut) -> MergePlan:
+        origin, snapshot = origin_and_change(run)[0], ready_change(run).snapshot
+        return await stoppable(
+            lambda stop: plan_merge(replace(self._git, stop=stop), origin, snapshot, left_out)
+        )
+
+    async def _check(self, run: Run, tree: str) -> Evidence | None:
+        """A failure is always tried again, since the user may have mended its cause."""
+        check = self._checks.current(run)
+        return await self._checks.result(check, tree, reuse="pass") if check else None
