@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from council_tui.core import UsageReport
 from council_tui.core.domain.text import money, plural
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 from council_tui.core.limits.usage_report import Spend
 from council_tui.render.blocks import Block, Entry, Paragraph, styled
 from council_tui.render.cells import Row, fit, span, text_of

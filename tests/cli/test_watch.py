@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core.store.streams import any_event
+from council_tui.core.store.transcript_streams import any_event
 from council_tui.render.cells import text_of, width_of
 from council_tui.render.palette import DARK, Palette
 from council_tui.render.watch import PanelStyle, plain_lines

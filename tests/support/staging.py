@@ -15,7 +15,7 @@ from council_tui.core.limits.files import LimitFiles
 from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.paths import locate
 from council_tui.core.store.store import Store
-from council_tui.core.store.streams import StreamWriter
+from council_tui.core.store.transcript_streams import StreamWriter
 from council_tui.core.workspace.dependencies.what_to_borrow import BorrowingFile
 from council_tui.core.workspace.git.command import Git
 from tests.support.repos import Repo

@@ -365,6 +365,8 @@ async def test_a_year_later_the_limits_have_lapsed_and_nothing_is_lost(council, 
     patterns = [each.replace("{{workspace}}", "*") for each in KEPT]
     files = [path for path in root.glob("data/**/*") if path.is_file()]
     kept = [path for path in files if any(fnmatch(path, f"*/{each}") for each in patterns)]
+    # Saved results of the check are the one kind that is removed with age.
+    kept = [path for path in kept if path.parent.name != "baselines"]
     before = [path.read_bytes() for path in kept]
 
     await council.recover()
@@ -378,6 +380,6 @@ async def test_a_year_later_the_limits_have_lapsed_and_nothing_is_lost(council, 
     assert list(root.glob("tmp/*/project-*")) == []
     assert (await council.changes.merge(LADDER)).files == ["ladder.txt"]
 
-    assert len(kept) == 13 and [path.read_bytes() for path in kept] == before
+    assert len(kept) == 11 and [path.read_bytes() for path in kept] == before
     repo.git("apply", *data_file("rescued-patches").glob(f"{RESCUED}-after-check.patch"))
     assert repo.read("doubt.txt") == "doubt\n"

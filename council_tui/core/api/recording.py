@@ -9,7 +9,7 @@ from council_tui.core.domain.events import AnyEvent, Event
 from council_tui.core.domain.record import ID_PATTERN
 from council_tui.core.domain.text import listing, one_line
 from council_tui.core.store.json_lines import LineReader
-from council_tui.core.store.streams import any_event
+from council_tui.core.store.transcript_streams import any_event
 
 # A line as it was written, and its event.
 Line = tuple[bytes, Event | AnyEvent]

@@ -7,7 +7,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.jobs.services import Services
-from council_tui.core.limits.token_caps import ProviderLimits, day_key
+from council_tui.core.limits.token_ledger import ProviderLimits, day_key
 from council_tui.core.limits.usage_report import Today, UsageReport, usage_report
 from council_tui.core.workspace.git.checkout import Checkout
 

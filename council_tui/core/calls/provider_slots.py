@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from contextlib import ExitStack
 
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.store.slots import Slot, Slots
 

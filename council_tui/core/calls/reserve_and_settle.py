@@ -15,7 +15,7 @@ from council_tui.core.limits.budget_arithmetic import Account, BudgetReachedErro
 from council_tui.core.limits.routes import Route
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.limits.spending_log import SpendingLog
-from council_tui.core.limits.token_caps import day_key
+from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.limits.usage_report import SpendRow
 from council_tui.core.providers.transport import RequestHook
 from council_tui.core.store.shield import to_completion

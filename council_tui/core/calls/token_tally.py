@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from council_tui.core.domain.token_cost import Usage
-from council_tui.core.limits.ledger_file import LedgerFile
 from council_tui.core.limits.routes import Route
-from council_tui.core.limits.token_caps import Ledger, ProviderLimits
+from council_tui.core.limits.token_ledger import Ledger, ProviderLimits
+from council_tui.core.limits.token_ledger_file import LedgerFile
 
 
 class TokenTally:

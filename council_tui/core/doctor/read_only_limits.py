@@ -8,7 +8,7 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.route_policy_file import PolicyFile
-from council_tui.core.limits.token_caps import Ledger
+from council_tui.core.limits.token_ledger import Ledger
 from council_tui.core.store.files import read_object
 from council_tui.core.store.last_good import parsed
 from council_tui.core.store.store import Store

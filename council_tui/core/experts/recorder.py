@@ -17,7 +17,7 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
 from council_tui.core.domain.thinking import ThinkingSplitter
 from council_tui.core.domain.token_cost import Usage
-from council_tui.core.store.streams import StreamWriter
+from council_tui.core.store.transcript_streams import StreamWriter
 
 _NONE, _ASSISTANT, _TOOL_TAIL, _TRANSCRIPT, _ARGS = range(5)
 _SUMMARY_KEYS = (

@@ -13,7 +13,7 @@ from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.questions import Asker
 from council_tui.core.limits.budget_arithmetic import Account, BudgetReachedError, JobLimit
 from council_tui.core.limits.spending_log import SpendingLog
-from council_tui.core.limits.token_caps import day_key
+from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.limits.usage_report import SpendRow
 from council_tui.core.store.run_records import Owned
 

@@ -16,7 +16,7 @@ from council_tui.core.experts.context import RunContext
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.markers import Marker, reach
 from council_tui.core.limits.routes import Route
-from council_tui.core.limits.token_caps import Ledger
+from council_tui.core.limits.token_ledger import Ledger
 from council_tui.core.staffing.telemetry_file import TelemetryFile, row_for
 
 

@@ -16,7 +16,7 @@ from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import ServiceCache, Services
 from council_tui.core.limits.shared_budget import SharedBudget
-from council_tui.core.limits.token_caps import day_key
+from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.staffing.task_class import classify_task
 from council_tui.core.workspace.placement import folder_obstacle
 

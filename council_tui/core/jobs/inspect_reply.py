@@ -8,7 +8,7 @@ from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.limits.assessment import AssessmentFile, AssessmentStatus
 from council_tui.core.limits.route_policy import EffectivePolicy, PolicyEntry
 from council_tui.core.limits.routes import BillingSource
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 from council_tui.core.limits.usage_report import Today
 from council_tui.core.staffing.compositions import CompositionSummary
 from council_tui.core.store.skills import Skill

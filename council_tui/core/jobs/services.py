@@ -129,7 +129,7 @@ class Services:
 
         def load() -> None:
             from council_tui.core.providers.network import ssl_context
-            from council_tui.core.store.streams import prune_streams
+            from council_tui.core.store.transcript_streams import prune_streams
 
             import_module("council_tui.core.experts.execution")
             ssl_context(self.session.environ)

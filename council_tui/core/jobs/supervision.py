@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from council_tui.core.domain.changes import LeftOut
     from council_tui.core.domain.diffs import Diff
     from council_tui.core.domain.results import Evidence
-    from council_tui.core.store.streams import StreamReader
+    from council_tui.core.store.transcript_streams import StreamReader
 
 _TAKEN_WITHIN_SECONDS = 10
 MAX_STEERING_CHARACTERS = 100_000
@@ -80,7 +80,7 @@ class Runs:
         return wait.notices(self._store, [self.get(id).id for id in execution_ids])
 
     def transcript(self, execution_id: str) -> "StreamReader":
-        from council_tui.core.store.streams import StreamReader
+        from council_tui.core.store.transcript_streams import StreamReader
 
         return StreamReader(self._store.paths.stream(self.get(execution_id).id))
 

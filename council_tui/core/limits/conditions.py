@@ -9,7 +9,7 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import now
 from council_tui.core.limits.assessment import AssessmentFile
 from council_tui.core.limits.route_policy import RoutePolicy
-from council_tui.core.limits.token_caps import Ledger, ProviderLimits
+from council_tui.core.limits.token_ledger import Ledger, ProviderLimits
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from council_tui.core.limits.assessment_file import Assessments
 from council_tui.core.limits.conditions import Conditions
-from council_tui.core.limits.ledger_file import LedgerFile
 from council_tui.core.limits.route_policy_file import PolicyFile
 from council_tui.core.limits.spending_log import SpendingLog
+from council_tui.core.limits.token_ledger_file import LedgerFile
 from council_tui.core.store.store import Store
 
 

@@ -12,7 +12,7 @@ from council_tui.core.domain.token_cost import BY_THE_TOKEN, BillingType
 from council_tui.core.limits.budget_arithmetic import output_limit, worst_case
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.markers import Marker
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 
 BillingSource = Literal[
     "user-config", "model-assessment", "pi-provider-catalog", "pi-model-catalog", "unverified"

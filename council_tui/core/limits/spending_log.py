@@ -8,7 +8,7 @@ from pathlib import Path
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
 from council_tui.core.limits.budget_arithmetic import Account
-from council_tui.core.limits.token_caps import day_key
+from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.limits.usage_report import Day, SpendRow, Today
 from council_tui.core.store.files import lock_at, using
 from council_tui.core.store.json_lines import LineReader, append_line

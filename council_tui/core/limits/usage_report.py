@@ -11,7 +11,7 @@ from pydantic import Field
 from council_tui.core.domain.record import Record, now
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.domain.token_cost import BillingType, Usage
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 
 
 class SpendRow(Record):

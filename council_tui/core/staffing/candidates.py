@@ -18,7 +18,7 @@ from council_tui.core.limits.assessment import Calibration
 from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.markers import Marker
 from council_tui.core.limits.routes import BillingSource, Route, State, Terms, TermsReader
-from council_tui.core.limits.token_caps import ProviderLimits
+from council_tui.core.limits.token_ledger import ProviderLimits
 from council_tui.core.staffing.learning_from_results import ModelHistory, TrackRecord, track_records
 
 Histories = Mapping[str, ModelHistory]

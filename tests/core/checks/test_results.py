@@ -95,13 +95,13 @@ async def test_a_merge_reuses_a_pass_from_any_process_but_never_a_failure(
     assert (home / "runs").read_text() == "ran\n" * 3, "the base, the change and the rehearsal"
 
 
-async def test_a_follow_up_is_not_told_the_failure_of_another_command(council, server, set_check):
-    set_check("echo old-$((1 + 1)); false")
+async def test_a_follow_up_is_not_told_the_failure_of_another_command(council, server):
+    set_verify_command("echo old-$((1 + 1)); false")
     ids = [await change_by(council, server, FIX) for _ in range(2)]
     server.script = in_order(finish())
     await (await council.follow_up(ids[0], FollowUp(instructions="Go on")))
     assert "old-2" in server.requests[-1].said[0]
-    set_check("true")
+    set_verify_command("true")
     await (await council.follow_up(ids[1], FollowUp(instructions="Go on")))
     assert "old-2" not in server.requests[-1].said[0]
 

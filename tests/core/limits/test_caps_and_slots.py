@@ -5,7 +5,7 @@ import pytest
 
 from council_tui.core import Assignment, JobRequest
 from council_tui.core.limits.route_policy import ProviderCaps
-from council_tui.core.limits.token_caps import Ledger
+from council_tui.core.limits.token_ledger import Ledger
 from tests.support.experts import Gate, result_of, start
 from tests.support.scripts import billed, finish, in_order
 from tests.support.settings import configure, data_file, load, save, set_policy

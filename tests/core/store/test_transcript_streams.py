@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from council_tui.core.domain import events
 from council_tui.core.domain.token_cost import Usage
-from council_tui.core.store.streams import StreamReader, StreamWriter
+from council_tui.core.store.transcript_streams import StreamReader, StreamWriter
 
 STAMPS = {"t", "execution_id", "role", "model", "attempt", "line"}
 ENDING = [events.Ended(kind="failed", status="failed", failure_type="timeout", duration_ms=5)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.record import now
-from council_tui.core.limits.token_caps import Ledger
+from council_tui.core.limits.token_ledger import Ledger
 from council_tui.core.store.files import (
     fingerprint,
     lock_beside,
