@@ -19,7 +19,7 @@ _TOPICS = (*_SCREENS, "Transcripts and diffs", "Lists", "Anywhere")
 class Help(Choice):
     def __init__(self, place: str) -> None:
         blocks: list[Block] = []
-        for topic in sorted(_TOPICS, key=lambda topic: topic != place):
+        for topic in dict.fromkeys(filter(None, [place, *_TOPICS])):
             blocks += [Paragraph(), Entry([(topic, "strong")])]
             blocks += [
                 Paragraph(action.help, "plain", action.key.rjust(6) + " ", "accent")

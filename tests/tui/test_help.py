@@ -11,6 +11,12 @@ async def test_help_lists_every_key_of_the_screens(council):
         await user.see(*(each.help for each in (*PLACES["Review"], *PLACES["Compare"])))
 
 
+async def test_help_has_the_keys_of_the_workspace_screen(council):
+    async with using(council, (100, 100)) as user:
+        await user.press("i", "?")
+        await user.see(*(f"{each.key}  {each.help}" for each in PLACES["Workspace"]))
+
+
 async def test_help_can_be_searched(council):
     async with using(council) as user:
         await user.press("?", "/")
