@@ -94,7 +94,8 @@ class Git:
 
     def trusted_place(self) -> dict[str, str]:
         """A command may have rewritten a `.git` in a worktree, to name programs for git to run."""
-        inner = [each for each in (self.cwd, *self.cwd.parents) if self.worktrees in each.parents]
+        outwards = [self.cwd, *self.cwd.parents]
+        inner = outwards[: outwards.index(self.worktrees)] if self.worktrees in outwards else []
         for folder in inner:
             if (file := SideFolder(inner[-1]).git_file(folder)).exists():
                 return {"GIT_DIR": str(file), "GIT_WORK_TREE": str(folder)}
@@ -210,7 +211,7 @@ class Git:
         env = self._environment(args, attended=attended)
         # GitPython starts from the process's variables, and can override one but not leave it
         # out. So the others are blanked, and `env` unsets them. For a key, blank is enough.
-        others = {n: v for n, v in os.environ.items() if n not in env}  # noqa: TID251
+        others = {n: os.environ.get(n, "") for n in os.environ if n not in env}  # noqa: TID251
         env |= dict.fromkeys(others, "")
         unset = [part for name in self.guard.without_keys(others) for part in ("-u", name)]
         prefix = ["/usr/bin/env", *unset] if unset and os.name == "posix" else []

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import chain
 from pathlib import Path
 
 
@@ -63,4 +64,5 @@ class SandboxPolicy:
 
 
 def access_to(rules: Mapping[Path, Access], path: Path) -> Access:
-    return next((rules[each] for each in (path, *path.parents) if each in rules), Access.HIDDEN)
+    outwards = chain([path], path.parents)
+    return next((rules[each] for each in outwards if each in rules), Access.HIDDEN)

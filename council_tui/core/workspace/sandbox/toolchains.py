@@ -50,10 +50,10 @@ class VisiblePaths:
     def place(self, name: str) -> Path:
         """One of the usual names under home, wherever the user's variables have moved it."""
         for usual, variable in path_lists.MOVED_BY.items():
-            given = self._environ.get(variable) or self._environ.get(variable.upper(), "")
-            moved = Path(given.partition(os.pathsep)[0])
-            if Path(name).is_relative_to(usual) and moved.is_absolute():
-                return moved / Path(name).relative_to(usual)
+            if f"{name}/".startswith(f"{usual}/"):
+                given = self._environ.get(variable) or self._environ.get(variable.upper(), "")
+                if (moved := Path(given.partition(os.pathsep)[0])).is_absolute():
+                    return moved / Path(name).relative_to(usual)
         return self.home / name
 
     def show(self, path: Path, access: Access = Access.READ) -> Path | None:
