@@ -39,9 +39,7 @@ WORDS = ["the ", "retry ", "path ", "holds ", "`lock` ", "购物车", "的折扣
 def workspace(past_runs=0):
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        (root / ".gitconfig").write_text(
-            "[user]\nname = StaffingSnapshot\nemail = bench@localhost\n"
-        )
+        (root / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@localhost\n")
         # The address is never contacted: no expert runs here.
         provider = {"base_url": "http://127.0.0.1:9/v1"}
         members = [{"id": "small", "provider": "open", "model": "small", "tier": "standard"}]

@@ -153,3 +153,18 @@ def test_the_core_has_no_call_that_takes_the_processs_environment_unseen():
         or (name.endswith(spawning) and "env" not in [each.arg for each in node.keywords])
     ]
     assert found == []
+
+
+async def test_a_mapping_of_settings_leaves_hooks_the_processs_variables_but_no_key(
+    repo, roster, server, monkeypatch
+):
+    monkeypatch.setenv("JAVA_HOME", "/opt/java")
+    monkeypatch.setenv("OTHER_API_KEY", "a-key-of-the-process")
+    hook = repo.path / ".git" / "hooks" / "pre-commit"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text('#!/bin/sh\ntest "$JAVA_HOME,$OTHER_API_KEY,$STAND_IN_KEY" = /opt/java,,\n')
+    hook.chmod(0o755)
+    settings = {n: v for n, v in os.environ.items() if "COUNCIL" in n or n == "STAND_IN_KEY"}
+    async with Council(repo.path, environ=settings) as council:
+        id = await change_by(council, server, FIX)
+        assert (await council.changes.merge(id)).status == "merged"

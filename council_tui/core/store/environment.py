@@ -30,8 +30,12 @@ def whole_environment(
         return dict(process if given is None else given)
     # In any letter case, since `http_proxy` would outrank a given `HTTP_PROXY`.
     named = {name.upper() for name in given}
-    kept = (n for n in process if n.upper() not in named and re.fullmatch(_MACHINE, n.upper()))
+    kept = (n for n in process if n.upper() not in named and describes_the_machine(n))
     return {**{name: process[name] for name in kept}, **given}
+
+
+def describes_the_machine(name: str) -> bool:
+    return re.fullmatch(_MACHINE, name.upper()) is not None
 
 
 def home_folder(environ: Mapping[str, str]) -> Path:

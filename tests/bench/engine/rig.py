@@ -45,9 +45,7 @@ class Rig:
         os.environ.update(HOME=str(root), PI_OFFLINE="1", COUNCIL_CONFIG=str(root / "roster.json"))
         os.environ["EXPERT_COUNCIL_DATA_DIR"] = str(root / "data")
         os.environ["EXPERT_COUNCIL_WORKTREES"] = str(root / "worktrees")
-        (root / ".gitconfig").write_text(
-            "[user]\nname = StaffingSnapshot\nemail = bench@localhost\n"
-        )
+        (root / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@localhost\n")
         files = {f"file_{n}.py": text_of(n) for n in range(FILES)}
         files |= {f"more/{n % 100}/{n}.py": text_of(n) for n in range(other_files)}
         self.repo = Repo.create(root / "project", files)

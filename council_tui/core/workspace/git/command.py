@@ -18,7 +18,11 @@ from council_tui.core.domain.errors import DiskFullError, WorkspaceError
 from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.store import platform
-from council_tui.core.store.environment import find_program, temporary_directory
+from council_tui.core.store.environment import (
+    describes_the_machine,
+    find_program,
+    temporary_directory,
+)
 from council_tui.core.store.scratch import Scratch
 from council_tui.core.workspace.git.process import StoppedError, Terminal, attend, communicate
 from council_tui.core.workspace.side_folder import SideFolder
@@ -209,11 +213,11 @@ class Git:
             raise WorkspaceError("git does not start. Try `git version`.") from None
 
         env = self._environment(args, attended=attended)
-        # GitPython starts from the process's variables, and can override one but not leave it
-        # out. So the others are blanked, and `env` unsets them. For a key, blank is enough.
+        # GitPython starts from the process's variables, and cannot leave one out. So keys are
+        # blanked, and `env` unsets what would steer git. Hooks get the rest, such as JAVA_HOME.
         others = {n: os.environ.get(n, "") for n in os.environ if n not in env}  # noqa: TID251
-        env |= dict.fromkeys(others, "")
-        unset = [part for name in self.guard.without_keys(others) for part in ("-u", name)]
+        env |= {name: "" for name, value in others.items() if self.guard.exposes(name, value)}
+        unset = [part for name in filter(describes_the_machine, others) for part in ("-u", name)]
         prefix = ["/usr/bin/env", *unset] if unset and os.name == "posix" else []
         asks = attended and self.terminal is not None
         # Ctrl+Z would suspend a group that the user's shell knows nothing of.
