@@ -5,8 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 import pytest_textual_snapshot
 from hypothesis import HealthCheck, settings
@@ -18,6 +21,7 @@ from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox import landlock
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
 from council_tui.demo.stand_in.server import ModelServer
+from tests.support.background import background_processes
 from tests.support.command import KEY, Cli
 from tests.support.event_loop import watch_locks
 from tests.support.repos import CALC, Repo
@@ -176,7 +180,8 @@ def roster(server, tmp_path, monkeypatch):
         | {"context_window": 200_000, "price": {"input": 3, "output": 15}},
     ]
     path = tmp_path / "roster.json"
-    path.write_text(json.dumps({"providers": providers, "members": members, "retry_backoff": 0.01}))
+    waits = {"retry_backoff": 0.01, "outage_wait": 0}
+    path.write_text(json.dumps({"providers": providers, "members": members, **waits}))
     monkeypatch.setenv("COUNCIL_CONFIG", str(path))
     monkeypatch.setenv("STAND_IN_KEY", KEY)
     return path
@@ -222,3 +227,14 @@ def no_lock_blocks_the_event_loop(monkeypatch):
     found = watch_locks(monkeypatch)
     yield
     assert found == []
+
+
+@pytest.fixture(autouse=True)
+def no_background_process_is_left(tmp_path):
+    yield
+    deadline = time.monotonic() + 20
+    while left := background_processes(str(tmp_path)):
+        for process in left:
+            with suppress(psutil.Error):
+                process.terminate() if time.monotonic() < deadline else process.kill()
+        time.sleep(0.05)

@@ -29,8 +29,9 @@ def main():
     with Terminal([*COUNCIL, "demo"], (150, 36)) as terminal:
         shoot(terminal, "new-task", "next:")
         terminal.press("enter")
-        terminal.wait_for("wants a tool")
-        answer(terminal, "Allow once")
+        options = {"wants a tool": "Allow once", "has a plan": "Approve"}
+        while options:
+            answer(terminal, options.pop(terminal.wait_for(*options)))
         terminal.wait_for("half a cent be rounded")
         terminal.press_until("1", "›1 Half up")
         shoot(terminal, "decision", "›1 Half up")
@@ -39,7 +40,9 @@ def main():
         terminal.press("a")
         answer(terminal, "Half up")
         terminal.wait_for("r review")
-        terminal.press("r")
+        terminal.press("t")
+        shoot(terminal, "thread", "Next round")
+        terminal.press("escape", "r")
         shoot(terminal, "review", "ROUND_HALF_UP")
         terminal.press("p")
         terminal.wait_for("V verdict")

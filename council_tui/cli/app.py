@@ -10,7 +10,7 @@ from council_tui.tui.app import CouncilApp
 
 def open_app(invocation: Invocation) -> None:
     async def session() -> CouncilApp:
-        async with invocation.council("app") as council:
+        async with invocation.council("app", detached=True) as council:
             return await _shown(CouncilApp(council))
 
     app = asyncio.run(session())
@@ -33,6 +33,5 @@ async def _shown(app: CouncilApp) -> CouncilApp:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise CouncilError("The app needs a terminal. `council --help` lists what works without.")
     await app.run_async()
-    # Quitting has said that it aborts the experts, whatever `expertLifetime` is.
     await app.context.council.aclose(hung_up=app.hung_up)
     return app

@@ -1,5 +1,6 @@
 """The commands that reach an execution in any process: status, respond, steer and abort."""
 
+import os
 from typing import Annotated, Literal
 
 import typer
@@ -7,12 +8,18 @@ import typer
 from council_tui.cli import output, suggestions
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.usage_errors import request_from
-from council_tui.core import Answer
+from council_tui.core import Answer, CouncilError
+from council_tui.core.store.bounded_read import read_bounded
+from council_tui.core.store.environment import expand_home, home_folder
 
 commands = typer.Typer()
 
 Id = Annotated[
     str, typer.Argument(metavar="ID", autocompletion=suggestions.ids(lambda run: run.live))
+]
+WorkId = Annotated[
+    str,
+    typer.Argument(metavar="ID", autocompletion=suggestions.ids(lambda run: run.live, jobs=True)),
 ]
 
 
@@ -60,18 +67,21 @@ def respond(
             autocompletion=suggestions.one_of("once", "persistent", "reject"),
         ),
     ] = None,
+    plan: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Approve the plan in this file instead.")
+    ] = None,
 ) -> None:
     """Answer an expert's question."""
     invocation: Invocation = context.obj
-    answer = request_from(context, Answer)
+    answer = request_from(context, Answer, plan=plan and _text_of(plan))
     output.outcome(invocation, invocation.call(lambda council: council.runs.respond(id, answer)))
 
 
 @commands.command()
 def steer(
-    context: typer.Context, id: Id, text: Annotated[list[str], typer.Argument(metavar="TEXT")]
+    context: typer.Context, id: WorkId, text: Annotated[list[str], typer.Argument(metavar="TEXT")]
 ) -> None:
-    """Send a live expert a message."""
+    """Send a message to a live expert, or to those of a job."""
     invocation: Invocation = context.obj
     output.outcome(
         invocation, invocation.call(lambda council: council.runs.steer(id, " ".join(text)))
@@ -81,14 +91,19 @@ def steer(
 @commands.command()
 def abort(
     context: typer.Context,
-    id: Annotated[
-        str,
-        typer.Argument(
-            metavar="ID", autocompletion=suggestions.ids(lambda run: run.live, jobs=True)
-        ),
-    ],
+    id: WorkId,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Kept in its result.")] = None,
 ) -> None:
     """Stop an execution or a job. Its work so far is kept."""
     invocation: Invocation = context.obj
     output.outcome(invocation, invocation.call(lambda council: council.runs.abort(id, reason)))
+
+
+def _text_of(name: str) -> str:
+    try:
+        data = read_bounded(expand_home(name, home_folder(os.environ)))
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except OSError as error:
+        raise CouncilError(f"--plan: {name} cannot be read: {error.strerror}.") from None
+    except UnicodeError:
+        raise CouncilError(f"--plan: {name} is not UTF-8 text. Save it as that.") from None

@@ -35,7 +35,7 @@ class Invocation:
     def for_people(self) -> bool:
         return not self.json and sys.stdout.isatty()
 
-    def council(self, host: str, roots: Sequence[Path] = ()) -> Council:
+    def council(self, host: str, roots: Sequence[Path] = (), *, detached: bool = False) -> Council:
         council = Council(
             self.cwd,
             config=self.config,
@@ -44,6 +44,7 @@ class Invocation:
             session_key=self.session_key,
             host=host,
             roots=roots,
+            detached=detached,
         )
         failure.redactors.append(council.redact)
         return council
@@ -65,12 +66,17 @@ class Invocation:
 
         async def session() -> _T:
             async with self.council("cli") as council:
-                task, closing = asyncio.ensure_future(begin(council)), set[asyncio.Task[None]]()
+                task, closing = asyncio.ensure_future(begin(council)), set[asyncio.Task[object]]()
 
                 def interrupt(number: int) -> None:
                     received.append(number)
                     if council.owned_ids:
                         closing.add(asyncio.create_task(council.aclose(hung_up=number == _HANG_UP)))
+                    elif (detached := council.detached_ids) and number != _HANG_UP:
+                        stops = (
+                            council.runs.abort(id, "Council was shut down.") for id in detached
+                        )
+                        closing.update(map(asyncio.create_task, stops))
                     elif not closing:
                         task.cancel()
 

@@ -23,7 +23,7 @@ app = typer.Typer(
 _general = typer.Typer()
 # By module. A command loads only its own, and help loads them all.
 _COMMANDS = {
-    "run": ("run", "delegate", "follow-up", "build", "models"),
+    "run": ("run", "delegate", "follow-up", "wait", "build", "models"),
     "ask": ("ask",),
     "control": ("status", "respond", "steer", "abort"),
     "watch": ("watch",),

@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import aclosing
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say, warn
 from council_tui.core import Council, CouncilError, DecisionRequest, Interaction, Run
 from council_tui.core.domain.roles import ROLES
 
-if TYPE_CHECKING:
-    from council_tui.core import Handle
-
 _T = TypeVar("_T")
 
 
 async def wait_reporting(
-    invocation: Invocation, council: Council, handle: Handle[_T], warned: list[str] | None = None
+    invocation: Invocation, council: Council, id: str, handle: Awaitable[_T], warned: list[str]
 ) -> _T:
     """A job's warnings are printed as they come, and added to `warned`, unless they are in it."""
-    warned = [] if warned is None else warned
-    watcher = asyncio.create_task(_announce(invocation, council, handle.id, warned))
+    watcher = asyncio.create_task(_announce(invocation, council, id, warned))
     try:
         return await handle
     finally:
@@ -36,12 +33,14 @@ def question_text(invocation: Invocation, id: str, who: str, asked: Interaction)
     lines = [f"◆ The {who} asks: {request.headline}"]
     respond = invocation.command("respond", id)
     if isinstance(request, DecisionRequest):
-        lines += [f"  {request.context}"] if request.context else []
+        lines += [f"  {line}".rstrip() for line in (request.context or "").splitlines()]
         for number, each in enumerate(request.options, 1):
             lines.append(f"  {number}. " + ": ".join(filter(None, [each.label, each.description])))
         own_words = " (or --other TEXT)" if request.allow_other else ""
         lines += [f"  Answer in the app, or with an option's NUMBER{own_words}:"]
         lines += [f"  {respond} --kind decision --choice NUMBER"]
+        if request.is_plan:
+            lines += ["  --other TEXT asks for a revision. --plan FILE approves your own version."]
     else:
         lines += ["  Answer in the app, or with a SCOPE of once, persistent or reject:"]
         lines += [f"  {respond} --kind tool_approval --scope SCOPE"]
@@ -78,6 +77,8 @@ def _news(invocation: Invocation, run: Run) -> str:
     role = ROLES[run.role].short
     if run.pending_interaction:
         return question_text(invocation, run.id, role, run.pending_interaction)
+    if run.outage:
+        return f"! {run.model}: {run.outage.cause} Council waits, and tries again."
     if not invocation.for_people or not run.live or run.phase == "preparing":
         return ""
     if run.phase != "working":
@@ -87,4 +88,5 @@ def _news(invocation: Invocation, run: Run) -> str:
         return f"◌ The {role} is waiting for other requests to leave room in the budget"
     if run.attention:
         return f"! The {role}: {run.attention[-1].detail}"
-    return f"▶ The {role} is at work on {run.model} ({run.id})"
+    doing = f"is on repair {run.repair} with" if run.repair else "is at work on"
+    return f"▶ The {role} {doing} {run.model} ({run.id})"

@@ -1,7 +1,7 @@
 """The commands that seat experts: models, build, run, delegate and follow-up."""
 
 from collections.abc import Awaitable, Callable
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,9 +19,11 @@ from council_tui.core import (
     Result,
     RosterEntry,
 )
-from council_tui.core.domain.requests import SEAT_TIMEOUT_MS
+from council_tui.core.domain.record import Record
+from council_tui.core.domain.requests import REPAIRS, SEAT_TIMEOUT_MS
 
 commands = typer.Typer()
+_Started = Handle[JobResult] | Handle[Result]
 
 Task = Annotated[list[str], typer.Argument(metavar="TASK")]
 Check = Annotated[str | None, typer.Option(metavar="CMD", help="The project's test command.")]
@@ -48,6 +50,8 @@ Ladder = Annotated[
     int | None,
     typer.Option(metavar="N", help="Try up to N models, cheapest first, until one passes."),
 ]
+Detach = Annotated[bool, typer.Option("--detach", help="Print its id, and leave it running.")]
+_REPAIRS = typer.Option(metavar="N", help="Rounds in which the writer may mend its change.")
 _TIMEOUT = typer.Option(metavar="MS", help="Each expert's time limit.")
 
 
@@ -66,21 +70,22 @@ def run(
     budget_usd: Budget = None,
     race: Race = None,
     ladder: Ladder = None,
+    repairs: Annotated[int, _REPAIRS] = REPAIRS,
+    plan: Annotated[bool, typer.Option("--plan", help="Approve a plan before any edit.")] = False,
+    ask: Annotated[bool, typer.Option("--ask", help="Ask a question about the code.")] = False,
+    follows: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="Make a change from what this question learned.",
+            autocompletion=suggestions.ids(lambda run: bool(run.is_question), jobs=True),
+        ),
+    ] = None,
+    detach: Detach = False,
 ) -> None:
     """Carry a task through a council, without the app."""
-    invocation: Invocation = context.obj
     request = request_from(context, JobRequest)
-    announced: list[str] = []
-
-    async def work(council: Council) -> JobResult:
-        handle = await council.run(request)
-        announced.extend(council.runs.job(handle.id).warnings)
-        output.warn(announced)
-        return await wait_reporting(invocation, council, handle, announced)
-
-    job = invocation.call(work)
-    output.reply(invocation, job, lambda: views.show_job(invocation, job, announced))
-    raise typer.Exit(job.status != "success")
+    _see_through(context.obj, lambda council: council.run(request), detach=detach)
 
 
 @commands.command()
@@ -113,7 +118,7 @@ def delegate(
     verifier.
     """
     assignment = request_from(context, Assignment)
-    _run_expert(context.obj, lambda council: council.delegate(assignment))
+    _see_through(context.obj, lambda council: council.delegate(assignment))
 
 
 @commands.command()
@@ -132,13 +137,31 @@ def follow_up(
         bool, typer.Option("--resolve-conflicts", help="Combine it with the branch as it is now.")
     ] = False,
     budget_usd: Budget = None,
+    repairs: Annotated[int | None, _REPAIRS] = None,
+    detach: Detach = False,
 ) -> None:
-    """Continue an execution that has ended.
+    """Continue an expert's conversation, once it has ended.
 
-    ID is that execution, or a job for its latest change. TEXT is the new instructions.
+    ID is a job for its latest round, or an execution to go on from that round. TEXT is the new
+    instructions.
     """
     request = request_from(context, FollowUp)
-    _run_expert(context.obj, lambda council: council.follow_up(id, request))
+    _see_through(context.obj, lambda council: council.follow_up(id, request), detach=detach)
+
+
+@commands.command()
+def wait(
+    context: typer.Context,
+    id: Annotated[
+        str, typer.Argument(metavar="ID", autocompletion=suggestions.ids(lambda _: True, jobs=True))
+    ],
+) -> None:
+    """Wait for a job or an execution, and print its result."""
+
+    async def handle(council: Council) -> _Started:
+        return council.runs.handle(id)
+
+    _see_through(context.obj, handle)
 
 
 @commands.command()
@@ -172,15 +195,38 @@ def models(context: typer.Context) -> None:
     output.reply(invocation, [each.model for each in roster], lambda: views.show_roster(roster))
 
 
-def _run_expert(
-    invocation: Invocation, start: Callable[[Council], Awaitable[Handle[Result]]]
-) -> None:
-    async def work(council: Council) -> Result:
-        handle = await start(council)
-        if (sent := council.runs.get(handle.id)).repository != str(council.workspace):
-            # The commands that are suggested have to reach that repository.
-            invocation.cwd = sent.repository
-        return await wait_reporting(invocation, council, handle)
+class DetachedReply(Record):
+    id: str
+    status: Literal["running"] = "running"
 
-    result = invocation.call(work)
-    output.reply(invocation, result, lambda: views.show_result(invocation, result))
+
+def _see_through(
+    invocation: Invocation, start: Callable[[Council], Awaitable[_Started]], *, detach: bool = False
+) -> None:
+    announced: list[str] = []
+
+    async def work(council: Council) -> JobResult | Result | DetachedReply:
+        handle = await start(council)
+        watched = handle.id
+        if handle.id.startswith("job_"):
+            announced.extend(council.runs.job(handle.id).warnings)
+            output.warn(announced)
+        else:
+            sent = council.runs.get(handle.id)
+            # A follow-up's repairs and judges are in its job.
+            watched = sent.job_id if sent.job_id and sent.instructions else sent.id
+            if sent.repository != str(council.workspace):
+                # The commands that are suggested have to reach that repository.
+                invocation.cwd = sent.repository
+        if detach:
+            return DetachedReply(id=handle.id)
+        return await wait_reporting(invocation, council, watched, handle, announced)
+
+    outcome = invocation.call(work)
+    if isinstance(outcome, DetachedReply):
+        output.reply(invocation, outcome, lambda: views.show_detached(invocation, outcome.id))
+    elif isinstance(outcome, Result):
+        output.reply(invocation, outcome, lambda: views.show_result(invocation, outcome))
+    else:
+        output.reply(invocation, outcome, lambda: views.show_job(invocation, outcome, announced))
+        raise typer.Exit(outcome.status != "success")

@@ -39,7 +39,10 @@ def _status_row(view: ExecutionView | RunningView) -> Phrase:
     badge = STATUSES.get(view.status, STATUSES["failed"])
     state = "waiting" if view.pending_interaction else badge.word
     if isinstance(view, ExecutionView):
-        state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, view.change]))
+        fate = "continued" if view.followed_by and view.change == "ready" else view.change
+        state = ", ".join(filter(None, ["interrupted" if view.interrupted else state, fate]))
+    elif view.outage:
+        state = "waiting for its model"
     role = ROLES[view.role].short
     who: Phrase = [(view.id, "muted"), (role, "strong"), (model_name(view.model or ""), "muted")]
     return [*who, (state, badge.tone), (view.title or "", "plain")]

@@ -118,11 +118,20 @@ def show_result(invocation: Invocation, result: Result) -> None:
     _show_next_steps(invocation, result)
 
 
+def show_detached(invocation: Invocation, id: str) -> None:
+    say(id)
+    ways = f"`council` shows it, and `{invocation.command('wait', id)}` waits for its result."
+    say(f"It runs in the background. {ways}", aside=True)
+
+
 def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -> None:
     ids = [each.execution_metadata.execution_id for each in job.executions]
     # Each judge comes straight after the writer that it speaks of.
     for result in sorted(job.executions, key=lambda each: ids.index(_subject(each))):
-        _show_summary(result)
+        # A later round has made its check's output old news.
+        _show_summary(
+            result, with_output=job.change in (None, _subject(result)) or bool(job.candidates)
+        )
     badge, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
     show([Paragraph(), Paragraph(f"Job {badge.word}{spent}", "strong", badge.sign, badge.tone)])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
@@ -133,8 +142,12 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
             map(_contender_row, enumerate(job.candidates, 1)),
         )
     for result in job.executions:
-        if not job.candidates or result.execution_metadata.execution_id == job.change:
+        if result.execution_metadata.execution_id == job.change:
             _show_next_steps(invocation, result)
+    if job.status == "success" and not any(ROLES[each.role].writes for each in job.executions):
+        steps = ("follow-up", job.id, "QUESTION"), ("run", "--follows", job.id, "TASK")
+        say("\nTo ask more, or to make a change from this:")
+        say("\n".join(f"  {invocation.command(*words)}" for words in steps))
     if sum(bool(each.files) for each in job.candidates or ()) > 1:
         say("Those commands take any of the ids above.")
 
@@ -155,7 +168,7 @@ def show_diff(diff: Diff) -> None:
     show(diff_blocks(diff, None, [], split=False))
 
 
-def _show_summary(result: Result) -> None:
+def _show_summary(result: Result, *, with_output: bool = True) -> None:
     show([Paragraph(), *result_blocks(result)])
     for check in result.execution_metadata.verification or ():
         badge = check_badge(check)
@@ -164,7 +177,7 @@ def _show_summary(result: Result) -> None:
                 f"{badge.word}: {check.command or check.summary}", "plain", badge.sign, badge.tone
             )
         ]
-        if check.status == "failed" or check.cannot_run:
+        if with_output and (check.status == "failed" or check.cannot_run):
             ending = filter(None, [check.output_tail, check.summary])
             blocks += [Paragraph(text, "muted", " ") for text in ending]
         show(blocks)

@@ -5,14 +5,11 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from council_tui.core.domain.errors import ConfigError
-from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.store.environment import whole_environment
 from council_tui.core.store.paths import locate
 
@@ -24,8 +21,10 @@ if TYPE_CHECKING:
     from council_tui.core.api.routing import RoutingApi
     from council_tui.core.api.setup import Setup
     from council_tui.core.api.spending import Spending
+    from council_tui.core.background.detached_work import DetachedWork
     from council_tui.core.calibration.calibrator import Calibrator
     from council_tui.core.doctor.diagnosis import Diagnosis
+    from council_tui.core.domain.key_redaction import KeyGuard
     from council_tui.core.domain.models import Model
     from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
     from council_tui.core.domain.results import Result
@@ -64,8 +63,12 @@ class Council:
         environ: Mapping[str, str] | None = None,
         host: str = "library",
         roots: Sequence[str | Path] = (),
+        detached: bool = False,
     ) -> None:
-        self._variables = whole_environment(environ, os.environ)  # noqa: TID251
+        self._process_variables = dict(os.environ)  # noqa: TID251
+        self._variables = whole_environment(environ, self._process_variables)
+        # Whether all of its work goes to the background, and whether any did by the setting alone.
+        self._is_detached, self._sees_work_out = detached, False
         self._paths = replace(
             locate(self._variables, cwd, config, state, telemetry),
             roots=tuple(Path(each).resolve() for each in roots),
@@ -76,14 +79,9 @@ class Council:
 
     @cached_property
     def _keys(self) -> tuple[KeyGuard, RosterSource]:
-        from council_tui.core.providers.roster.source import RosterSource
+        from council_tui.core.jobs.services import open_roster
 
-        guard = KeyGuard(environ=self._variables)
-        source = RosterSource(self._variables, guard)
-        with suppress(ConfigError):
-            # Teaches the guard the roster's keys before any child process can start.
-            source.load()
-        return guard, source
+        return open_roster(self._variables)
 
     @cached_property
     def _service_cache(self) -> ServiceCache:
@@ -91,6 +89,19 @@ class Council:
 
         session = Session(self._variables, lambda: self._keys, self._host, self._session_key)
         return ServiceCache(self._paths, session)
+
+    @cached_property
+    def _background(self) -> DetachedWork:
+        from council_tui.core.background.detached_work import DetachedWork
+
+        return DetachedWork(self._service_cache, self._process_variables)
+
+    def _detaches(self, is_asked: bool = False) -> bool:
+        if is_asked or self._is_detached:
+            return True
+        is_set = self._home.store.config.load().security.is_detached
+        self._sees_work_out |= is_set
+        return is_set
 
     @property
     def _home(self) -> Services:
@@ -166,7 +177,7 @@ class Council:
     def preferences(self) -> Preferences:
         from council_tui.core.store.preferences import Preferences
 
-        return Preferences(self._paths.data)
+        return Preferences(self._paths)
 
     def recording(self, execution_id: str | None) -> Recording:
         """Raises CouncilError, which lists the newest, if that execution has none."""
@@ -179,14 +190,13 @@ class Council:
 
     async def __aexit__(self, failure: object, *_: object) -> None:
         try:
-            if not failure and self.owned_ids and self.setup.config().security.is_detached:
-                for work in self._live:
-                    await work.wait_for_all()
+            if not failure and self._sees_work_out:
+                await self._background.see_out()
         finally:
             await self.aclose()
 
     async def aclose(self, *, hung_up: bool = False) -> None:
-        """With `hung_up`, nobody chose to stop the work, so it is interrupted, not aborted."""
+        """Detached work goes on. With `hung_up`, the rest is interrupted, not aborted."""
         reason = "Council's terminal was closed." if hung_up else "Council was shut down."
         if self._host not in ("app", "cli", "library"):
             reason = f"Its host, {self._host}, ended or began another session."
@@ -194,6 +204,8 @@ class Council:
             *(each.end_all(reason, interrupt=hung_up) for each in self._live),
             *([self.overview.stop_check()] if "overview" in vars(self) else []),
         )
+        if "_background" in vars(self):
+            await self._background.aclose()
         if "panel" in vars(self):
             await self.panel.aclose()
 
@@ -211,6 +223,16 @@ class Council:
     def owned_ids(self) -> list[str]:
         """The live executions and jobs that would end with this process."""
         return [id for work in self._live for id in work.ids]
+
+    @property
+    def detached_ids(self) -> list[str]:
+        """The live jobs and delegations that it has started in the background."""
+        return self._background.ids if "_background" in vars(self) else []
+
+    async def prepare(self) -> None:
+        """Start the background process ahead of the work, if that is where it will go."""
+        if self._is_detached:
+            await self._background.prepare()
 
     def member_ids(self) -> list[str]:
         """Of the roster's enabled members. Raises ConfigError if it cannot be read."""
@@ -260,18 +282,24 @@ class Council:
 
     async def run(self, request: JobRequest) -> Handle[JobResult]:
         """Start a job. Raises CouncilError if nobody can do its main work."""
+        if self._detaches(request.detach):
+            return await self._background.run(request)
         from council_tui.core.jobs.job import start_job
 
         return await start_job(self._home, request)
 
     async def delegate(self, assignment: Assignment) -> Handle[Result]:
         """Start one expert. If nobody can sit, the result is an ordinary failed one."""
+        if self._detaches():
+            return await self._background.delegate(assignment)
         from council_tui.core.jobs.delegation import delegate
 
         return await delegate(self._service_cache, assignment)
 
     async def follow_up(self, id: str, request: FollowUp) -> Handle[Result]:
-        """Continue an execution that has ended, from the work that it left."""
+        """Continue an execution that has ended, with its conversation and the work that it left."""
+        if self._detaches(request.detach):
+            return await self._background.follow_up(id, request)
         from council_tui.core.jobs.follow_up import follow_up
 
         return await follow_up(self._service_cache, id, request)

@@ -21,14 +21,15 @@ def play(request: Request, check: str) -> Turn:
     task = request.said[0]
     parts: dict[str, Callable[[], list[Turn]]] = {
         "scout": _scout,
+        "planner": lambda: _plan(request),
         "debugger": lambda: _debugger(request, check),
         "architect": _architect,
         "verifier": lambda: _verifier(task),
         "reviewer": lambda: _verifier(task),
     }
     role = next((name for name in parts if name in request.system.partition(".")[0]), None)
-    if "## What to do now" in task and "edit" in request.tools:
-        turns = _follow_up()
+    if request.orders and "edit" in request.tools:
+        turns = _repair(check) if request.is_repair else _follow_up()
     elif task.startswith(HISTORY_QUESTION):
         turns = _historian(request)
     elif task.startswith(PLANNING_QUESTION):
@@ -38,7 +39,7 @@ def play(request: Request, check: str) -> Turn:
     else:
         summary = "The demo's models only know the discount task. Run `council` with real ones."
         turns = [Turn(summary, [call("finish", status="failed", summary=summary)])]
-    return turns[min(request.turn, len(turns) - 1)]
+    return turns[min(request.turn - request.began_at, len(turns) - 1)]
 
 
 def _finish(summary: str, **fields: object) -> list[Call]:
@@ -62,7 +63,22 @@ def _scout() -> list[Turn]:
     ]
 
 
+def _plan(request: Request) -> list[Turn]:
+    steps = [
+        "Reproduce the failure in test_cart.py.",
+        "Make percent_of in money.py round, with Decimal and no float.",
+        "Ask how to round exactly half a cent, and add a test for it.",
+    ]
+    # It cannot understand a revision, so it takes the words as one more step.
+    steps += [text.split("\n")[1] for text in request.said[1:] if text.startswith("The user says:")]
+    return [
+        Turn("First, where the total is worked out.", [call("read", path="cart.py")]),
+        Turn("It takes three steps.", _finish("Round in one place: percent_of.", findings=steps)),
+    ]
+
+
 def _debugger(request: Request, check: str) -> list[Turn]:
+    """It forgets an import and claims success, which Council's check finds out."""
     answer = next((text for text in request.results if text.startswith("The user answers")), "")
     mode, price = ("EVEN", "$0.04") if "even" in answer.lower() else ("UP", "$0.05")
     last_test = '        self.assertEqual(total("10.01", "WELCOME"), "$9.01")\n'
@@ -80,7 +96,7 @@ def _debugger(request: Request, check: str) -> list[Turn]:
             "edit",
             path="money.py",
             old_text='SYMBOL = "$"',
-            new_text=f'from decimal import ROUND_HALF_{mode}, Decimal\n\nSYMBOL = "$"',
+            new_text=f'from decimal import ROUND_HALF_{mode}\n\nSYMBOL = "$"',
         ),
         call(
             "edit",
@@ -107,12 +123,26 @@ def _debugger(request: Request, check: str) -> list[Turn]:
             [decision],
         ),
         Turn("I'll use `Decimal`, so that no float is involved, and test the tie.", edits),
-        Turn("Now the whole suite.", [call("bash", command=check)]),
         Turn(
             "The fix and its test are in place.",
             _finish(
                 f"percent_of now rounds to the nearest cent, with ties going {mode.lower()}. "
                 "It used to drop the fraction.",
+                risks=["Totals already stored were computed the old way."],
+            ),
+        ),
+    ]
+
+
+def _repair(check: str) -> list[Turn]:
+    edit = call("edit", path="money.py", old_text="\n\nSYMBOL =", new_text=", Decimal\n\nSYMBOL =")
+    return [
+        Turn("The check is right: I used `Decimal` and never imported it.", [edit]),
+        Turn("This time I'll run the whole suite.", [call("bash", command=check)]),
+        Turn(
+            "All four tests pass.",
+            _finish(
+                "percent_of now rounds to the nearest cent. It used to drop the fraction.",
                 risks=["Totals already stored were computed the old way."],
             ),
         ),

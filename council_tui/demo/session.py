@@ -53,7 +53,8 @@ async def open_demo(pace: float = 0.07) -> AsyncIterator[Demo]:
             company = asyncio.create_task(_keep_company(council))
             try:
                 yield Demo(
-                    council, JobRequest(task=script.TASK, check=check, cost_policy="economy")
+                    council,
+                    JobRequest(task=script.TASK, check=check, cost_policy="economy", plan=True),
                 )
             finally:
                 company.cancel()

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import mcp_types as types
@@ -56,14 +56,12 @@ class CouncilServer(Server[None]):
             capabilities.experimental = {CODEX_META: {}}
         return capabilities
 
-    async def end_work(self, *, at_once: bool) -> None:
-        """Experts are aborted with their work saved or, if detached and not `at_once`, seen out."""
-        async with AsyncExitStack() as closing:
-            for council in self._workspaces.councils:
-                await closing.enter_async_context(council)
+    async def end_work(self) -> None:
+        """Experts are aborted with their work saved, unless they are detached."""
+        try:
             await self._calls.end()
-            if at_once:
-                await asyncio.gather(*(each.aclose() for each in self._workspaces.councils))
+        finally:
+            await asyncio.gather(*(each.aclose() for each in self._workspaces.councils))
 
     @asynccontextmanager
     async def _serving(self, _: object) -> AsyncIterator[None]:

@@ -58,7 +58,7 @@ async def serve_stdio(server: CouncilServer, stop_signals: Sequence[int]) -> Non
 
     async def stop(number: int) -> None:
         try:
-            await server.end_work(at_once=True)
+            await server.end_work()
         finally:
             # The thread that reads stdin cannot be cancelled, and an ordinary exit would join it.
             signal.signal(number, signal.SIG_DFL)
@@ -77,4 +77,4 @@ async def serve_stdio(server: CouncilServer, stop_signals: Sequence[int]) -> Non
     except* ConnectionError:
         pass  # The host died with a reply on its way.
     finally:
-        await server.end_work(at_once=False)
+        await server.end_work()

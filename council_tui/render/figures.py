@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_tui.core import Change, Evidence, Job, Run
+from council_tui.core.domain.record import now
 from council_tui.core.domain.results import Flag
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import money, plural
@@ -42,6 +43,9 @@ def badge_of(work: Run | Job) -> Badge:
     if isinstance(work, Run) and work.live:
         if work.pending_interaction:
             return Badge("◆", "waiting on you", "warning")
+        if work.outage:
+            left = (work.outage.until - now()).total_seconds() * 1000
+            return Badge("↻", f"retry in {clock(left + 999)}", "warning")
         if work.awaits_budget:
             return Badge("◌", "waiting for budget", "warning")
         return Badge("▶", work.phase, "accent")
@@ -122,6 +126,12 @@ def role_name(role: str) -> str:
     return next((each.short for each in ROLES.values() if each.id == role), role)
 
 
+def role_of(run: Run) -> str:
+    if run.is_question:
+        return "reader"
+    return ROLES[run.role].short + (f", repair {run.repair}" if run.repair else "")
+
+
 def model_name(key: str) -> str:
     return key.rpartition("/")[2]
 
@@ -178,5 +188,6 @@ def seat_entry(run: Run, number: str, value: str, judging: int | None = None) ->
     left: Phrase = [(number, "muted"), (f"{badge.sign} ", badge.tone), (role, "plain")]
     if run.pending_interaction:
         return Entry([*left, ("waiting", "warning")], value=value)
-    subject: Phrase = [(f"on {judging}", "muted")] if judging else []
+    about = f"on {judging}" if judging else "repair" if run.repair else ""
+    subject: Phrase = [(about, "muted")] if about else []
     return Entry([*left, (model_of(run), "muted")], subject, value)

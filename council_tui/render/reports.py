@@ -22,11 +22,11 @@ _MOODS: dict[str, tuple[str, Tone]] = {
 }
 # Makes a block of a text, a sign and the sign's tone.
 Writer = Callable[[str, str, Tone], Block]
-_VERDICTS = {"approve": Badge("✓", "approves", "good"), "reject": Badge("✗", "rejects", "bad")}
+VERDICTS = {"approve": Badge("✓", "approves", "good"), "reject": Badge("✗", "rejects", "bad")}
 
 
 def task_blocks(run: Run) -> list[Block]:
-    asked = [("task", run.task), ("follow-up", run.instructions)]
+    asked = [("question" if run.is_question else "task", run.task), ("follow-up", run.instructions)]
     return [
         Shaded(name, text.partition("\n")[0], text if "\n" in text else "", tone="muted")
         for name, text in asked
@@ -44,12 +44,16 @@ def state_blocks(run: Run) -> list[Block]:
         blocks += [warning_block(each.detail, each.nudged_expert) for each in run.attention]
         if run.pending_interaction:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
-    if run.result:
-        badge = badge_of(run)
-        write = _writer(run.result)
-        blocks.append(write(_summary(run.result), badge.sign, badge.tone))
-        blocks += _remarks(run.result, write)
-    return blocks
+        if run.outage:
+            blocks.append(Paragraph(run.outage.cause, "warning", "↻"))
+    return blocks + outcome_blocks(run)
+
+
+def outcome_blocks(run: Run) -> list[Block]:
+    if run.result is None:
+        return []
+    badge, write = badge_of(run), _writer(run.result)
+    return [write(_summary(run.result), badge.sign, badge.tone), *_remarks(run.result, write)]
 
 
 def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
@@ -97,8 +101,10 @@ def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
 
 def result_blocks(result: Result, *, markdown: bool = False) -> list[Block]:
     write = _writer(result) if markdown else _literal
-    badge = _VERDICTS.get(result.verdict or "") or STATUSES[result.status]
-    who: Phrase = [(ROLES[result.role].short, "strong"), (f" {model_name(result.model)}", "muted")]
+    badge = VERDICTS.get(result.verdict or "") or STATUSES[result.status]
+    repair = result.execution_metadata.repair
+    role = ROLES[result.role].short + (f", repair {repair}" if repair else "")
+    who: Phrase = [(role, "strong"), (f" {model_name(result.model)}", "muted")]
     heading = Entry([*who, (f"  {badge.sign} {badge.word}", badge.tone)])
     claims = [
         Paragraph(f"claims {each.status}: {each.command or each.summary or 'tests'}", "muted", "“")

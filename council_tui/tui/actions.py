@@ -27,12 +27,13 @@ class Action:
 
 
 _KEY_NAMES = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→"}
-_KEY_NAMES |= {"pageup": "pgup", "pagedown": "pgdn"}
+_KEY_NAMES |= {"pageup": "pgup", "pagedown": "pgdn", "ctrl+up": "^↑", "ctrl+down": "^↓"}
 _BACK = Action("leave", "escape q", "Go back", "back")
 _CANCEL = Action("cancel", "escape", "Close this", "close")
 _ZOOM = Action("zoom", "z", "Give one pane the whole screen, or stop", "zoom")
 _FOLLOW_UP = Action("send_back", "b", "Continue this expert's work in a follow-up", "follow up")
 _COMPARE = Action("compare", "C", "Compare the attempts of this race or ladder", "compare")
+_THREAD = Action("thread", "t", "Show this job as one thread, and write to it", "thread")
 _WHY = Action("why", "w", "Why this model has the seat, and why not the others", "why")
 
 # The order here is the order on screen.
@@ -40,6 +41,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "Council": (
         Action("new_task", "n", "Start a new task", "new task"),
         Action("review", "r", "Review the change that is ready", "review"),
+        _THREAD,
         Action("ask_panel", "p", "Put a question to several models", "panel"),
         _COMPARE,
         Action("steer", "s", "Send the focused expert a message", "steer"),
@@ -108,8 +110,23 @@ PLACES: dict[str, tuple[Action, ...]] = {
         _ZOOM,
         _BACK,
     ),
+    "Thread": (
+        Action("send", "enter", "Send: it steers a live expert, or starts a round", "send"),
+        Action("answer", "ctrl+g", "Answer the expert that is waiting", "answer", True),
+        Action("review", "ctrl+r", "Review the change as this round left it", "review", True),
+        Action("make_change", "ctrl+n", "Make a change from this answer", "make a change", True),
+        Action("round(-1)", "ctrl+up", "Go back a round", "round", True),
+        Action("round(1)", "ctrl+down", "Go forward a round", "", True),
+        Action("send_back", "ctrl+o", "Send with another model or budget", "model", True),
+        Action("abort", "ctrl+t", "Abort the job", "abort", True),
+        Action("read(-1)", "pageup", "Further up the thread", "", True),
+        Action("read(1)", "pagedown", "Further down the thread", "", True),
+        Action("app.focus_next", "tab", "Next pane", "pane"),
+        _BACK,
+    ),
     "History": (
         Action("review", "r", "Open this job's change", "change"),
+        _THREAD,
         _COMPARE,
         _FOLLOW_UP,
         _WHY,
@@ -167,7 +184,13 @@ PLACES: dict[str, tuple[Action, ...]] = {
         Action("confirm", "enter", "Send the selected answer", "answer"),
         Action("pick", "1 2 3 4 5 6 7 8 9", "Select by number"),
         Action("vote", "p", "Have the panel vote on the options", "ask the panel"),
+        Action("read(1)", "pagedown", "Further down the text", "more", priority=True),
+        Action("read(-1)", "pageup", "Further up the text", priority=True),
         Action("cancel", "escape", "Leave it pending", "later"),
+    ),
+    "Plan": (
+        Action("confirm", "ctrl+s", "Approve the plan as it now reads", "approve", True),
+        Action("cancel", "escape", "Back to the question; your edits are kept", "back"),
     ),
     "Ask": (
         Action("start", "enter ctrl+s", "Ask the ticked members", "ask"),
@@ -178,6 +201,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
     "New task": (
         Action("start", "enter ctrl+s", "Start the job", "start"),
         Action("app.focus_next", "tab", "Next field", "field"),
+        Action("plan", "ctrl+n", "Have a plan to approve before any edit", "plan", True),
         Action(
             "contest('race')", "ctrl+r", "Let 2, 3 or 4 models attempt it at once", "race", True
         ),

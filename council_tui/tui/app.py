@@ -17,11 +17,12 @@ from textual.driver import Driver
 from textual.notifications import SeverityLevel
 
 from council_tui.core import Council
+from council_tui.core.domain.record import now
 from council_tui.core.domain.text import plural
 from council_tui.render.cells import displayable
 from council_tui.tui.actions import Action, available, bindings
 from council_tui.tui.home.screen import HomeScreen
-from council_tui.tui.pages.page import OpenCompare, OpenReview, Page
+from council_tui.tui.pages.page import OpenCompare, OpenNewTask, OpenReview, OpenThread, Page
 from council_tui.tui.questions.alerts import Alerts
 from council_tui.tui.state.context import Context, restart
 from council_tui.tui.state.drafts import TaskDraft
@@ -29,10 +30,11 @@ from council_tui.tui.terminal.keyboard import Keyboard
 from council_tui.tui.themes import THEMES, sheet
 
 if TYPE_CHECKING:
-    from council_tui.core import JobRequest
+    from council_tui.core import JobRequest, Update
 
 _PAINT_SECONDS = 0.1
 _RECOVERY_SECONDS = 3
+_MOST_RECALLED = 8
 _FIRST_FRAME_SECONDS = 0.03
 
 
@@ -123,6 +125,17 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         job = self.context.run_list.contest_of(asked.run)
         if job and not isinstance(self.screen, CompareScreen):
             self.push_screen(CompareScreen(self.context, job))
+
+    def on_open_thread(self, asked: OpenThread) -> None:
+        from council_tui.tui.thread import ThreadScreen
+
+        if not isinstance(self.screen, ThreadScreen):
+            self.push_screen(ThreadScreen(self.context, asked.id))
+
+    def on_open_new_task(self, asked: OpenNewTask) -> None:
+        draft = self.context.task_draft
+        draft.follows, draft.task = asked.follows, asked.task or draft.task
+        self.home.action_new_task()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "debates":
@@ -226,7 +239,7 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
                 await first_run.ask_about_recording(self.context)
         if offer := self._suggestion:
             self.context.task_draft = TaskDraft(
-                offer.task, offer.check, f"policy:{offer.cost_policy}"
+                offer.task, offer.check, f"policy:{offer.cost_policy}", plan=offer.plan
             )
             self.home.action_new_task()
 
@@ -235,12 +248,25 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
         async with aclosing(self.context.council.runs.watch()) as updates:
             async for update in updates:
                 self.context.run_list.apply(update)
+                self._note_seen(update, is_first=is_first)
                 self._dirty.set()
                 if is_first:
                     is_first = False
                     self.context.attempt(
                         "Council cannot check for crashes", self._keep_recovering()
                     )
+
+    def _note_seen(self, update: Update, *, is_first: bool) -> None:
+        """Work that ended while the app was closed is shown once, as if it had been watched."""
+        ended = {r.id: r.finished_at for r in update.runs if r.detached and r.finished_at}
+        preferences = self.context.council.preferences
+        if ended and is_first:
+            since = preferences.last_seen()
+            unseen = [run for run in update.runs if run.id in ended]
+            unseen = [run for run in unseen if since is None or ended[run.id] > since]
+            self.context.run_list.recall(unseen[-_MOST_RECALLED:])
+        if ended:
+            preferences.mark_seen(now())
 
     async def _paint(self) -> None:
         """However fast events come, the screen is redrawn at one steady rate; idle, not at all."""

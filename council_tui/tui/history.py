@@ -58,7 +58,7 @@ class HistoryScreen(Page):
             return run is not None and bool(run.standings)
         if action == "send_back":
             return run is not None and not self.run_list.work_of(run).live
-        return action != "zoom" or run is not None
+        return action not in ("zoom", "thread") or run is not None
 
     def on_menu_highlighted(self) -> None:
         self._open()
@@ -74,6 +74,10 @@ class HistoryScreen(Page):
     def action_send_back(self) -> None:
         if self._pane:
             follow_up(self, self.run_list.writer_of(self._pane.run) or self._pane.run)
+
+    def action_thread(self) -> None:
+        if self._pane:
+            self.open_thread(self._pane.run)
 
     def action_compare(self) -> None:
         if self._pane:

@@ -13,13 +13,33 @@ class _Quit(Choice):
 
 def quit_or_ask(context: Context) -> None:
     app, losses = context.app, [Paragraph(loss) for loss in _losses(context)]
+    # Another program's detached work is that program's to stop.
+    detached = [w.id for w in context.run_list.current if w.live and w.detached and w.host == "app"]
+    options = [option("", "Stay"), option("quit", "Quit")]
+
+    async def stop_and_quit() -> None:
+        for id in detached:
+            await context.council.runs.abort(id, "Stopped as the app quit.")
+        app.exit()
+
+    def chosen(answer: str | None) -> None:
+        if answer == "stop":
+            context.attempt("The work was not stopped", stop_and_quit())
+        elif answer:
+            app.exit()
+
+    if detached:
+        losses.insert(0, Paragraph(f"{plural(len(detached), 'job')} still at work."))
+        options[1:] = [
+            option("quit", "Quit, and leave the work running", "The next `council` shows it."),
+            option("stop", "Stop the work, and quit", "What it has done so far is kept."),
+        ]
     if context.merge_task:
         context.merge_task.cancel()
     elif not losses:
         app.exit()
     elif not isinstance(app.screen, _Quit):
-        choice = _Quit("Quit Council?", losses, [option("", "Stay"), option("quit", "Quit")])
-        app.push_screen(choice, lambda answer: app.exit() if answer else None)
+        app.push_screen(_Quit("Quit Council?", losses, options), chosen)
 
 
 def _losses(context: Context) -> list[str]:

@@ -92,12 +92,9 @@ async def test_when_the_host_goes_its_experts_work_is_kept(council, cli, server,
     else:
         host.process.stdin.close()
         host.process.stdout.close()
-    if ending == "detached":
-        with pytest.raises(subprocess.TimeoutExpired):
-            host.process.wait(0.7)
-        gate.open()
     await until(lambda: host.process.poll() is not None)
     gate.open()
+    await council.runs.handle(id)
     run = council.runs.get(id)
     assert (run.status, run.host) == ("success" if ending == "detached" else "aborted", "mcp")
     assert b"+    return a + b" in await council.changes.patch(id)

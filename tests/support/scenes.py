@@ -39,6 +39,13 @@ BUDGET = DecisionRequest(
     options=[{"label": "Raise it to $1.00"}, {"label": "Stop here"}],
     least_budget_usd=0.56,
 )
+PLAN = DecisionRequest(
+    question="Shall the writer follow this plan?",
+    context="Let the order own the retry.\n\n"
+    + "\n".join(f"- Step {n}: move one caller to the order's lock." for n in range(1, 16)),
+    options=[{"label": "Approve"}, {"label": "Cancel"}],
+    is_plan=True,
+)
 TOOL = ToolRequest(tool="git_history", reason="To see when the retry was added.")
 _CART = """\
 # 金额一律以分为单位
@@ -77,6 +84,36 @@ def finished_change(staging):
     run.change.baseline = Evidence(command=CHECK, status="failed")
     staging.record(run, *_fixing())
     staging.end(run, "percent_of now rounds.", risks=["Stored totals were computed the old way."])
+
+
+def repaired_change(staging):
+    """A job whose check failed, was repaired, and was then approved."""
+    staging.repo.commit("Add the cart", {"cart.py": _CART})
+    seats = []
+    for id, name, status in (("exec_1", "rond", "failed"), ("exec_2", "round", "passed")):
+        run = staging.run(
+            id, "debugger", "claude/large", TASK, started_at=ago(900 - 99 * len(seats))
+        )
+        run.job_id, run.check = "job_fix", CHECK
+        staging.change(run, {"cart.py": _CART.replace("int(", f"{name}(")})
+        output = "12 passed" if seats else "NameError: name 'rond' is not defined"
+        run.change.check = Evidence(command=CHECK, status=status, output_tail=output)
+        run.change.checked_snapshot = run.change.snapshot
+        if seats:
+            run.follows, run.repair = "exec_1", 1
+        else:
+            run.followed_by = "exec_2"
+            run.note_messages(["Keep the comment in Chinese"])
+        staging.record(run, *_fixing())
+        staging.end(run, "percent_of now rounds.", "success" if seats else "partial")
+        seats.append(Seat(role="debugger", model=run.model, execution_id=id))
+    judge = staging.run("exec_3", "verifier", task=TASK, started_at=ago(600), judged="exec_2")
+    judge.job_id = "job_fix"
+    staging.end(judge, "Totals round now.", verdict="approve")
+    seats.append(Seat(role="verifier", model=judge.model, execution_id=judge.id))
+    job = Job(id="job_fix", host="app", task=TASK, seats=seats, change="exec_2", status="success")
+    job.started_at, job.finished_at = ago(900), ago(550)
+    staging.store.jobs.claim(job).release()
 
 
 def finished_race(staging):

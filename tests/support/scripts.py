@@ -9,12 +9,27 @@ def finish(summary="Done.", status="success", **fields):
 
 
 def in_order(*turns):
-    """Each is a Turn, a Call, or a function of the request. The last one repeats."""
+    """Each is a Turn, a Call, or a function of the request. The last one repeats.
+
+    A follow-up starts them again. A repair gets only the last, and so changes nothing.
+    """
 
     def script(request):
-        turn = turns[min(request.turn, len(turns) - 1)]
+        place = len(turns) if request.is_repair else request.turn - request.began_at
+        turn = turns[min(place, len(turns) - 1)]
         turn = turn(request) if callable(turn) else turn
         return Turn("", [turn]) if isinstance(turn, Call) else turn
+
+    return script
+
+
+def in_rounds(*rounds):
+    """Each is the turns of one round of a conversation, repairs too. The last round repeats."""
+
+    def script(request):
+        number = sum("## What to do now" in text for text in request.said)
+        turns = rounds[min(number, len(rounds) - 1)]
+        return in_order(turns[min(request.turn - request.began_at, len(turns) - 1)])(request)
 
     return script
 

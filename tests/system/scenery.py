@@ -35,7 +35,7 @@ def _turn(request):
     if not request.tools:
         return _statement(request)
     task = request.said[0]
-    if "Write a note" in task:
+    if "Write a note" in (request.orders or task):
         turns = [_NOTE, finish("The note is written.")]
     elif "Ask me" in task:
         turns = [ASK, finish("I have my answer.")]

@@ -84,8 +84,8 @@ asyncio.run(main())
     ("program", "arguments", "requests", "most"),
     [
         (_COMMAND, ["status"], 0, 75),
-        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 245),
-        (_LIBRARY, [], 1, 215),
+        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 250),
+        (_LIBRARY, [], 1, 222),
     ],
     ids=["status", "delegate", "library"],
 )

@@ -17,13 +17,13 @@ async def test_the_whole_demo_by_keyboard_ends_in_a_merged_commit():
         await user.see("Fix discounted totals", "python3 -m unittest", "debugger")
         await user.press("enter")
 
-        # The two experts may ask in either order.
-        answers = {"git_history": "1", "half a cent": "2"}
+        # The side question may come at any time. Each is known by one of its options.
+        answers = {"Allow once": "1", "Ask for a revision": "1", "Half to even": "2"}
         while answers:
-            await user.see_question("left")
+            await user.see_question("enter answer")
             asked = next(each for each in answers if each in user.text)
             await user.press(answers.pop(asked), "enter")
-            await user.see(without=f"{asked}:" if asked == "git_history" else "Half to even")
+            await user.see(without=asked)
 
         await user.see(LABEL, "Ready for review:", "✓ check passed")
         await user.review()
@@ -40,5 +40,8 @@ async def test_the_whole_demo_by_keyboard_ends_in_a_merged_commit():
         assert shop.git("status", "--porcelain") == ""
         assert subprocess.run(tests, cwd=shop.path, capture_output=True).returncode == 0
         summaries = [run.result.summary for run in user.app.context.run_list.runs.values()]
+        runs = user.app.context.run_list.runs.values()
+        assert any(run.plan and run.go_ahead for run in runs)
+        assert [run.change.check.status for run in runs if run.change] == ["failed", "passed"]
         assert any("Add the cart, with coupons" in summary for summary in summaries)
     assert not shop.path.exists()

@@ -107,11 +107,10 @@ def test_at_work(name, matches, staging):
     assert matches([["$9.00", "ruff check"], *AT_WORK[name]])
 
 
-@pytest.mark.parametrize("name", ["decision", "tool", "budget", "pending"])
+@pytest.mark.parametrize("name", ["decision", "tool", "budget", "plan", "pending"])
 def test_asking(name, matches, staging):
-    scenes.job_at_work(
-        staging, {"tool": scenes.TOOL, "budget": scenes.BUDGET}.get(name, scenes.DECISION)
-    )
+    others = {"tool": scenes.TOOL, "budget": scenes.BUDGET, "plan": scenes.PLAN}
+    scenes.job_at_work(staging, others.get(name, scenes.DECISION))
     assert matches([["esc later"], "escape" if name == "pending" else "1"])
 
 
@@ -119,6 +118,13 @@ def test_asking(name, matches, staging):
 def test_at_rest(name, matches, staging):
     scenes.finished_change(staging)
     assert matches([["● large", "r review"], *AT_REST[name]])
+
+
+@pytest.mark.parametrize("name", ["thread", "gone-back"])
+def test_thread(name, matches, staging):
+    scenes.repaired_change(staging)
+    back = ["ctrl+up", ["Go on from round 1"], ("Round half up instead",)]
+    assert matches([["t thread"], "t", ["Next round"], *(back if name == "gone-back" else [])])
 
 
 def test_compare(matches, staging):

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from council_tui.core.agents.file_access import FileAccess
 from council_tui.core.checks.choose_command import Check
-from council_tui.core.domain.conversation import Delta, ToolCall
+from council_tui.core.domain.conversation import Delta, Message, ToolCall
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.interactions import Answer, DecisionRequest, ToolRequest
 from council_tui.core.domain.reports import Report
@@ -23,7 +23,8 @@ from council_tui.core.workspace.shell.shell import Shell
 class AgentTask:
     role: Role
     system_prompt: str
-    # The task, with whatever earlier seats have handed over. Neither text holds a key.
+    # The task, with whatever earlier seats have handed over. With `resume`, only what is new.
+    # Neither text holds a key.
     text: str
     # Only the user's own latest words.
     request: str
@@ -32,8 +33,10 @@ class AgentTask:
     files: FileAccess
     shell: Shell | None
     check: Check | None
-    # From the settings.
+    # From the settings, and from its earlier rounds in this job.
     grants: Sequence[str]
+    # The conversation that it goes on with, as `AgentHost.save` was last given it.
+    resume: Sequence[Message] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ class AgentHost(Protocol):
     async def turn_ended(self, written: list[Path], *, is_worth_saving: bool) -> None:
         """`written` are the files that it wrote by name, and so meant."""
 
+    def save(self, messages: Sequence[Message]) -> None:
+        """The whole conversation, whenever it has grown."""
+
     def take_steering(self) -> list[str]:
         """The user's messages since it last asked."""
 
@@ -79,7 +85,8 @@ class AgentHost(Protocol):
     async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
         """None if nobody answers."""
 
-    def answers_so_far(self) -> list[str]: ...
+    def words_so_far(self) -> list[str]:
+        """All that the user has said in its thread."""
 
     def files_so_far(self) -> list[str]: ...
 

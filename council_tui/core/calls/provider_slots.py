@@ -47,6 +47,10 @@ class KeptSlot:
             )
         self._provider, self.waiting_for = provider, None
 
+    async def step_aside(self) -> None:
+        """For a long wait. Its next request takes a slot again."""
+        await self._take(_WAITING, 0)
+
     def release(self) -> None:
         self._slot.release()
 

@@ -8,11 +8,17 @@ from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.results import Verdict
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Contender, Run
+from council_tui.core.domain.threads import Threads, last_rounds
 
 
 def colleagues_of(writer: Run, team: Sequence[Run]) -> list[Run]:
     """Those who prepared or judged its work, and not its rivals or their judges."""
-    return [run for run in team if not ROLES[run.role].writes and run.judged in (None, writer.id)]
+    rounds, same_work = {run.id: run for run in team}, {None, writer.id}
+    # A verdict stands through any later round that changed nothing.
+    while writer.changed_nothing and writer.follows in rounds.keys() - same_work:
+        writer = rounds[writer.follows or ""]
+        same_work.add(writer.id)
+    return [run for run in team if not ROLES[run.role].writes and run.judged in same_work]
 
 
 def verdict_on(writer: Run, team: Sequence[Run]) -> Verdict | None:
@@ -36,11 +42,17 @@ def is_clean(writer: Run) -> bool:
 
 
 def ranked(team: Sequence[Run]) -> list[Contender]:
-    """Best first: by the check, then flags, then the review, then cost."""
+    """Each writer's last round, best first: by the check, flags, the review and then cost."""
+
+    threads = Threads({run.id: run for run in team}.get)
+
+    def charge(run: Run) -> float | None:
+        charges = [each.charge for each in threads.rounds_to(run)]
+        return None if None in charges else round(sum(filter(None, charges)), 8)
 
     def standing(run: Run) -> tuple[float, ...]:
         review = ("approve", None, "reject").index(verdict_on(run, team))
-        cost = math.inf if run.charge is None else run.charge
+        cost = math.inf if (known := charge(run)) is None else known
         flags = len(run.change.flags) if run.change else 0
         return _check_standing(run), flags, review, run.status != "success", cost
 
@@ -56,9 +68,9 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
             else "not-run",
             flags=run.change.flags if run.change else [],
             verdict=verdict_on(run, team),
-            cost_usd=run.charge,
+            cost_usd=charge(run),
         )
-        for run in sorted((run for run in team if ROLES[run.role].writes), key=standing)
+        for run in sorted(last_rounds(team), key=standing)
     ]
 
 

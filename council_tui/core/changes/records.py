@@ -17,7 +17,9 @@ from council_tui.core.domain.errors import (
     NotFoundError,
     WorkspaceError,
 )
-from council_tui.core.domain.runs import Run
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.threads import Threads
 from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.files import make_folder, using, write_atomically
 from council_tui.core.store.store import Store
@@ -38,22 +40,48 @@ class ChangeRecords:
         self._store, self._repository, self._git = store, repository, repository.git
 
     def runs_named_by(self, id: str) -> list[Run]:
-        """The run itself, or a job's writer and then each of its follow-ups."""
+        """The run itself, or each round of a job's writer and then its follow-ups."""
         if (job := self._store.jobs.find(id)) is None:
             registry = self._store.runs_holding(id)
             if registry is not self._store.runs:
                 where = registry.get(id).repository
                 raise NotFoundError(f"{id} belongs to {where}. Run this there, or with --cwd.")
             return [registry.get(id)]
-        # A job that was cut off may have chosen nobody.
-        best = (each.execution_id for each in ranked(self._store.runs.readable(job.execution_ids)))
-        runs, following = [], job.change or next(best, None)
-        while following and (run := self._store.runs.find(following)):
-            runs.append(run)
-            following = run.followed_by
-        if not runs:
+        if not (runs := self.thread_of(job)) or not any(ROLES[run.role].writes for run in runs):
             raise NotFoundError(f"The job {id} has no change{' yet' if job.live else ''}.")
         return runs
+
+    def latest_round(self, id: str) -> Run:
+        """The run itself, or the latest in a job's thread, which need not be a writer."""
+        if (job := self._store.jobs.find(id)) is None:
+            return self.runs_named_by(id)[0]
+        if job.live:
+            raise CouncilError(f"{id} is still running. Wait for it to end, or abort it.")
+        if not (runs := self.thread_of(job)):
+            raise NotFoundError(f"No expert sat in the job {id}. Start it again.")
+        return runs[-1]
+
+    def thread_of(self, job: Job) -> list[Run]:
+        """From the first round of its lead, along the latest follow-ups, into any later job."""
+        path: dict[str, Run] = {}
+        run = self._first_round(job)
+        while run and run.id not in path:
+            path[run.id] = run
+            later = self._store.runs.find(run.followed_by or "")
+            # What follows a reader may be a whole job, whose lead is not the first to sit.
+            is_reader = later and not ROLES[run.role].writes
+            other = self._store.jobs.find(later.job_id or "") if later and is_reader else None
+            run = self._first_round(other) if other else later
+        return list(path.values())
+
+    def _first_round(self, job: Job) -> Run | None:
+        """Of its best writer, or else of the planner that held it up, or else of its first seat."""
+        team = {run.id: run for run in self._store.runs.readable(job.execution_ids)}
+        # A job that was cut off may have chosen nobody.
+        writers = [job.change, *(each.execution_id for each in ranked([*team.values()]))]
+        planners = (run.id for run in team.values() if run.go_ahead is False)
+        lead = next((team[id] for id in (*writers, *planners, *team) if id in team), None)
+        return lead and Threads(team.get).rounds_to(lead)[0]
 
     def _execution_id(self, id: str) -> str:
         runs = self.runs_named_by(id)
@@ -192,7 +220,11 @@ class ChangeRecords:
         if job and job.contest and not job.live:
             team = self.team_of(run)
             writers = (each for each in (run, *team) if each.change)
-            picked = (w.id for w in writers if w.followed_by or (w.change and w.change.merge))
+            # A repair is the job's own doing, and no choice of the user's.
+            own = {None, *job.execution_ids}
+            picked = (
+                w.id for w in writers if w.followed_by not in own or (w.change and w.change.merge)
+            )
             best = (each.execution_id for each in ranked(team) if each.files)
             with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
                 job.change = next(picked, None) or next(best, None)

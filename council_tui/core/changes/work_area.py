@@ -215,6 +215,9 @@ class WorktreeArea(WorkArea):
                 raise
             self._fall_back_on_the_checkpoint()
             self._require_worktree()
+        if run.previous_snapshot and run.change:
+            trees = set(map(self._git.tree_of, (run.previous_snapshot, run.change.snapshot)))
+            run.changed_nothing = len(trees) == 1 or None
         if run.worktree and run.change is None:
             worktrees.remove(self._path)
             run.worktree = None

@@ -203,6 +203,11 @@ class Observability(HandEdited):
     def level_for(self, role: RoleId) -> ContentLevel:
         return self.content_by_role.get(role, self.content_stream)
 
+    def saves_conversation_of(self, role: RoleId) -> bool:
+        """A conversation has every tool's arguments and output, so both must be allowed."""
+        level = self.level_for(role)
+        return level == "transcript+args" or (level == "transcript" and not self.redact_tool_args)
+
 
 class Guardrails(HandEdited):
     warn_host: bool = True

@@ -44,6 +44,8 @@ class UserMessage:
     text: str
     # Sent ahead of the text, a part each, where a provider can cache them.
     attachments: Sequence[str | Image] = ()
+    # No summary replaces it.
+    is_lasting: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ ROUND_TIMEOUT_MS = 900_000
 
 InteractionKind = Literal["decision", "tool_approval"]
 Scope = Literal["once", "persistent", "reject"]
+APPROVE, CANCEL = "Approve", "Cancel"
 _SCOPES = {"once": "Allowed once", "persistent": "Allowed for this run", "reject": "Rejected"}
 
 
@@ -31,6 +32,8 @@ class DecisionRequest(Record):
     context: str | None = None
     # Set when Council itself asks for more money. `other_text` is then the new budget.
     least_budget_usd: float | None = None
+    # Its `context` is a plan to approve. `other_text` then asks for a revision.
+    is_plan: bool | None = None
 
     @property
     def headline(self) -> str:
@@ -57,7 +60,8 @@ class ToolRequest(Record):
 class Interaction(Record):
     request: DecisionRequest | ToolRequest = Field(discriminator="kind")
     opened_at: datetime
-    expires_at: datetime
+    # Absent if it waits for as long as it takes.
+    expires_at: datetime | None = None
     round: int
 
 
@@ -66,6 +70,8 @@ class Answer(Record):
     choice: str | None = Field(default=None, max_length=500)
     other_text: str | None = Field(default=None, max_length=4000)
     scope: Annotated[Scope, AnyCase] | None = None
+    # The plan as the user has edited it, which they approve in place of the planner's.
+    plan: str | None = Field(default=None, max_length=100_000)
     # The kind of process that it came from. Council fills this in.
     by: str | None = None
 
@@ -77,6 +83,8 @@ class Settled(Stored):
     question: str
     answer: str | None = None
     by: str | None = None
+    # It was about money, an outage or going on, and so says nothing about the task.
+    is_procedural: bool | None = None
 
     def __str__(self) -> str:
         if self.answer is None:
@@ -86,10 +94,10 @@ class Settled(Stored):
 
 
 def is_for_a_person(request: DecisionRequest | ToolRequest) -> bool:
-    """Another agent may not hand out the network, secrets or money."""
+    """Another agent may not hand out the network, secrets or money, or approve a plan."""
     if isinstance(request, ToolRequest):
         return request.tool == "secret_files" or widens_the_sandbox(request.tool)
-    return request.least_budget_usd is not None
+    return request.least_budget_usd is not None or bool(request.is_plan)
 
 
 def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | None:
@@ -98,6 +106,13 @@ def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | No
         return f"The open request is of kind {request.kind}."
     if isinstance(request, ToolRequest):
         return None if answer.scope else "Give a scope: once, persistent or reject."
+    if answer.plan is not None:
+        if not request.is_plan:
+            return "The open request is not about a plan."
+        is_approval = request.label_for(answer.choice or APPROVE) == APPROVE
+        if answer.other_text or not (is_approval and answer.plan.strip()):
+            return "An edited plan must not be empty, and goes only with the choice Approve."
+        return None
     if answer.other_text and answer.other_text.strip():
         if (least := request.least_budget_usd) and (dollars_in(answer.other_text) or 0) < least:
             return f"Give the whole new budget in dollars: at least {least:.2f}."
@@ -121,4 +136,6 @@ def wording(request: DecisionRequest | ToolRequest, answer: Answer | None) -> st
         return None
     if isinstance(request, ToolRequest):
         return _SCOPES.get(answer.scope or "")
+    if answer.plan:
+        return APPROVE
     return (answer.other_text or "").strip() or request.label_for(answer.choice or "")

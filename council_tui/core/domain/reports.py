@@ -23,6 +23,7 @@ from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.results import CheckStatus, Evidence, Outcome, Verdict
 from council_tui.core.domain.text import clean, clip, one_line
 
+STOPPED = "[Task stopped by expert]"
 _FILLER = r"(?i)placeholders?|tbd|todo|n/a|none|nothing|[x?.\s]+"
 _OPENINGS_TRIED = 50
 _FIELDS = (
@@ -135,7 +136,7 @@ def stop_report(reason: str, next_action: str, findings: object, risks: object) 
 
     return Report(
         "partial",
-        f"[Task stopped by expert] {reason}",
+        f"{STOPPED} {reason}",
         failure_type="missing_context",
         findings=substance(findings),
         risks=substance(risks),

@@ -12,10 +12,13 @@ from council_tui.core.domain.config import (
     Milliseconds,
     RoleName,
 )
-from council_tui.core.domain.record import Record, Request
+from council_tui.core.domain.record import Record, Request, Stored
+from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.text import encodable
 
 SEAT_TIMEOUT_MS = 20 * 60 * 1000
+REPAIRS = 2
+Repairs = Annotated[int, Field(ge=0, le=10)]
 Contest = Literal["race", "ladder"]
 
 
@@ -70,16 +73,55 @@ class JobRequest(Request):
     # How many writers attempt it: all at once, or in rising cost until one passes.
     race: int | None = Field(default=None, ge=2, le=8)
     ladder: int | None = Field(default=None, ge=2, le=8)
+    # The rounds in which a writer may mend its own change.
+    repairs: Repairs = REPAIRS
+    # No writer starts until the user has approved a planner's plan.
+    plan: bool = False
+    # The task is a question about the code, for one reader.
+    ask: bool = False
+    # A reader, or its job, whose thread this job goes on from.
+    follows: str | None = Field(default=None, max_length=200)
+    # Run it in a background process, which outlives this one.
+    detach: bool = False
 
     @model_validator(mode="after")
-    def _has_one_contest(self) -> Self:
+    def _is_one_kind_of_job(self) -> Self:
         if self.race and self.ladder:
             raise ValueError("Choose a race or a ladder, not both")
+        if self.ask and (self.plan or self.contest or self.follows):
+            raise ValueError("A question has no plan, race or ladder, and goes on by a follow-up")
+        if self.role and (self.ask if ROLES[self.role].writes else self.plan or self.follows):
+            needed = "A question needs a reader" if self.ask else "This job needs a writer"
+            raise ValueError(f"{needed}, which the {ROLES[self.role].short} is not")
         return self
 
     @property
     def contest(self) -> Contest | None:
         return "race" if self.race else "ladder" if self.ladder else None
+
+
+class JobOptions(Stored):
+    """The part of a job's request that its follow-ups go by too."""
+
+    # "auto" is for none. Absent, it is whichever the session is bound to.
+    composition: str | None = None
+    cost_policy: CostPolicy | None = None
+    minimum_context_window: int | None = None
+    timeout_ms: int = SEAT_TIMEOUT_MS
+    include_uncommitted: bool = False
+    pins: dict[RoleId, str] = Field(default_factory=dict)
+    repairs: int = 0
+    plan: bool = False
+
+    @classmethod
+    def of(cls, request: JobRequest, composition: str | None) -> Self:
+        fields = request.model_dump(include=set(cls.model_fields))
+        return cls.model_validate(fields | {"composition": composition or "auto"})
+
+    def request(self, task: str, budget_usd: float | None) -> JobRequest:
+        fields = self.model_dump(include=set(JobOptions.model_fields))
+        # The task was validated once, and may have grown since by redaction.
+        return JobRequest.model_construct(task=task, budget_usd=budget_usd, **fields)
 
 
 class LineComment(Record):
@@ -101,6 +143,9 @@ class FollowUp(Request):
     budget_usd: Dollars | None = None
     # Combine the change with the branch as it is now, and have the expert settle the conflicts.
     resolve_conflicts: bool = False
+    # By default as many as its job had. Work that began as a delegation has none.
+    repairs: Repairs | None = None
+    detach: bool = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

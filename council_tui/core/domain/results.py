@@ -112,13 +112,18 @@ class ExecutionMetadata(Stored):
     sandboxed: bool | None = None
     # The writer whose change it was given to look at.
     judged: str | None = None
+    # Which of its writer's repairs it was, from 1.
+    repair: int | None = None
+    # The models that it left, because they were down or out of quota.
+    moved_from: list[str] | None = None
     failure_type: FailureType | None = None
     stopped_by_expert: bool | None = None
     stopped_at_budget: bool | None = None
     interrupted: bool | None = None
     usage: Usage | None = None
-    # Both only for the router.
+    # Where several models answered, as with the router.
     cost_by_model: list[ModelCost] | None = None
+    # Only for the router.
     estimate_at_planner: Estimate | None = None
     provisioning: Provisioned | None = None
     verification: list[Evidence] | None = None

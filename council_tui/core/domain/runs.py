@@ -1,5 +1,6 @@
 """The documents through which any process can follow an execution or a job."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -10,7 +11,7 @@ from council_tui.core.domain.interactions import Interaction, Settled
 from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.record import Record, Stored, now
 from council_tui.core.domain.reports import Report, interruption
-from council_tui.core.domain.requests import Contest
+from council_tui.core.domain.requests import Contest, JobOptions
 from council_tui.core.domain.results import (
     Attempt,
     Attention,
@@ -33,6 +34,23 @@ Status = Literal["running", Outcome]
 UNASSIGNED = "unassigned"
 
 
+class SentMessage(Stored):
+    """What the user sent an expert while it worked."""
+
+    text: str
+    # How many of its questions were closed by then, which orders it among the answers.
+    after: int = 0
+    # It ended first.
+    unread: bool | None = None
+
+
+class OutageWait(Stored):
+    """The model is not answering, and will be asked again."""
+
+    cause: str
+    until: datetime
+
+
 class Work(Stored):
     """What executions and jobs have in common."""
 
@@ -51,6 +69,10 @@ class Work(Stored):
     check_is_confirmed: bool | None = None
     task_class: TaskClass | None = None
     budget_usd: float | None = None
+    # It runs in a background process, which outlives whatever started it.
+    detached: bool | None = None
+    # The execution that it goes on from.
+    follows: str | None = None
 
     @property
     def live(self) -> bool:
@@ -64,7 +86,7 @@ class Work(Stored):
     def elapsed_ms(self) -> int:
         return int(((self.finished_at or now()) - self.started_at).total_seconds() * 1000)
 
-    def interrupt(self) -> None:
+    def interrupt(self, unread: Sequence[str] = ()) -> None:
         self.status, self.finished_at, self.interrupted = "failed", now(), True
 
 
@@ -86,7 +108,7 @@ class Run(Work):
     phase: Literal["preparing", "installing", "working", "checking"] = "preparing"
     # When its time limit began to run.
     working_since: datetime | None = None
-    # While it waits for a person or for room in a budget: since when.
+    # While it waits for a person, a provider or room in a budget: since when.
     waiting_since: datetime | None = None
     billing: BillingType = "unknown"
     # What it has used of its provider's daily token cap.
@@ -101,14 +123,31 @@ class Run(Work):
     job_id: str | None = None
     # The writer, in its job, whose change it was given to look at.
     judged: str | None = None
-    # The execution that this one continues, what it was told, and its own continuation.
-    follows: str | None = None
+    # What the user told it as a follow-up, and its own latest continuation.
     instructions: str | None = None
     followed_by: str | None = None
     # The `accounts` of that earlier execution, if this one carries its change on.
     earlier_accounts: list[str] | None = None
     # The snapshot of that earlier execution, as it was when it was sent back.
     previous_snapshot: str | None = None
+    # Its change as it left it, before any edits by hand.
+    own_snapshot: str | None = None
+    # As a later round, it left the files as it found them.
+    changed_nothing: bool | None = None
+    # Which of its writer's repairs it is, from 1.
+    repair: int | None = None
+    # It answers a question about the code.
+    is_question: bool | None = None
+    # A planner's plan: as proposed, and then as the user approved it.
+    plan: str | None = None
+    # Set for a planner that the job waits on: whether the user has let a writer start.
+    go_ahead: bool | None = None
+    messages: list[SentMessage] | None = None
+    # The user named its model, so no other takes its place unasked.
+    pinned: bool | None = None
+    outage: OutageWait | None = None
+    # The models that it has left, because they were down or out of quota.
+    moved_from: list[str] | None = None
     # Whether its commands and its check ran in the sandbox. Absent for a reader.
     sandboxed: bool | None = None
     # What it was granted for good. With "network", its check has the network too.
@@ -150,7 +189,7 @@ class Run(Work):
     @property
     def clock_pauses(self) -> bool:
         """Whether time spent waiting for a person is free. It is not for a host's delegation."""
-        return self.job_id is not None or self.follows is not None
+        return bool(self.job_id or self.follows or self.detached)
 
     @property
     def worked_ms(self) -> int:
@@ -163,8 +202,21 @@ class Run(Work):
 
     @property
     def takes_steering(self) -> bool:
-        """Once its check has begun, no model is left to read a message."""
-        return self.live and self.phase != "checking"
+        """Once its check has begun, only a job has a later round to read a message."""
+        return self.live and (self.phase != "checking" or self.job_id is not None)
+
+    @property
+    def is_attended(self) -> bool:
+        """Whether someone is expected to answer it, now or when they come back."""
+        return self.host == "app" or bool(self.detached)
+
+    @property
+    def unread(self) -> list[str]:
+        return [each.text for each in self.messages or () if each.unread]
+
+    def note_messages(self, texts: Sequence[str], *, unread: bool = False) -> None:
+        sent = [SentMessage(text=t, after=len(self.answers), unread=unread or None) for t in texts]
+        self.messages = [*(self.messages or ()), *sent] or None
 
     @property
     def isolated(self) -> bool:
@@ -208,10 +260,13 @@ class Run(Work):
     def conclude(self, report: Report, files_error: str | None = None) -> Result:
         """End the run. Every exit path comes through here, so every limit is applied here."""
         self.status, self.finished_at, self.pending_interaction = report.status, now(), None
-        self.interrupted = report.interrupted or None
+        self.interrupted, self.outage = report.interrupted or None, None
+        self.own_snapshot = self.change.snapshot if self.change else None
         summary, risks = clip(clean(report.summary), 4000), list(report.risks)
         if report.status == "partial" and not ROLES[self.role].writes:
             risks.insert(0, "This answer is incomplete.")
+        risks[:0] = ["This round changed no files."] * bool(self.changed_nothing)
+        risks[:0] = [f"It ended before reading this message: {text}" for text in self.unread]
         if files_error:
             risks.insert(0, f"Council could not tell which files changed: {files_error}")
         risks[:0] = omissions(self.id, self.change)
@@ -246,6 +301,8 @@ class Run(Work):
                 isolated=self.isolated,
                 sandboxed=self.sandboxed,
                 judged=self.judged,
+                repair=self.repair,
+                moved_from=self.moved_from,
                 failure_type=report.failure_type,
                 stopped_by_expert=report.stopped_by_expert or None,
                 stopped_at_budget=report.stopped_at_budget or None,
@@ -269,7 +326,8 @@ class Run(Work):
         )
         return self.result
 
-    def interrupt(self) -> None:
+    def interrupt(self, unread: Sequence[str] = ()) -> None:
+        self.note_messages(unread, unread=True)
         report = interruption("The process running this expert died.")
         self.needs_rescue = self.origin is not None or None
         report.risks += filter(None, [self._in_place_advice])
@@ -302,6 +360,8 @@ class Seat(Stored):
     execution_id: str | None = None
     # Its turn has come, but its provider has no free slot.
     waiting: bool | None = None
+    # It is for a later round of a writer that already has a seat.
+    is_later_round: bool | None = None
 
 
 class Job(Work):
@@ -310,6 +370,7 @@ class Job(Work):
     seats: list[Seat]
     warnings: list[str] = Field(default_factory=list)
     contest: Contest | None = None
+    options: JobOptions = Field(default_factory=JobOptions)
     # The execution whose change is the job's outcome: in a contest, the best or the user's pick.
     change: str | None = None
     # It has reached a budget, and a person is being asked.

@@ -6,12 +6,13 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from council_tui.core.agents.agent import Agent
 from council_tui.core.agents.builtin.agent import BuiltinAgent
 from council_tui.core.agents.builtin.instructions import InstructionSources
-from council_tui.core.agents.builtin.model_source import ModelSource
 from council_tui.core.calls.caller import Caller
 from council_tui.core.calls.reserve_and_settle import MakeRoom, Payer
 from council_tui.core.domain.runs import Run
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.outages import OutageProofModel
+from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.usage_and_markers import RunAccounts
 from council_tui.core.providers.connection_pool import ConnectionPool
 from council_tui.core.store.run_records import Owned
@@ -25,6 +26,7 @@ async def open_agent(
     accounts: RunAccounts,
     make_room: MakeRoom,
     host: RunHost,
+    asker: Asker,
 ) -> AsyncIterator[Agent]:
     run, repository = owned.work, services.repository
     payer = Payer(
@@ -41,11 +43,11 @@ async def open_agent(
         connections = ConnectionPool(repository.git.guard, repository.launcher.environment())
         await opened.enter_async_context(connections)
         caller = Caller(payer, context.slot, connections, services.limits.spending)
-        models = ModelSource(run.id, run.model, context.roster, context.routes, caller)
+        models = OutageProofModel(owned, context, caller, accounts, host, asker)
         if context.router_models:
             from council_tui.core.experts.routed_model import RoutedModel
 
-            routed = RoutedModel(services, owned, context, caller, accounts, host)
+            routed = RoutedModel(services, owned, context, caller, accounts, host, asker)
             models = await opened.enter_async_context(aclosing(routed))
         instructions = (
             None if context.is_calibration else _instruction_sources(services, run, context)

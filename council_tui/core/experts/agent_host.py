@@ -1,20 +1,22 @@
 """What an agent does, put on its run's record and stream, and watched by the guardrails."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.changes.work_area import WorkArea
-from council_tui.core.domain.conversation import Delta, ToolCall
+from council_tui.core.domain.conversation import Delta, Message, ToolCall
 from council_tui.core.domain.events import Note
 from council_tui.core.domain.interactions import Answer, DecisionRequest, ToolRequest
 from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip
+from council_tui.core.domain.threads import words_to
 from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.recorder import Recorder
+from council_tui.core.store.conversations import ConversationWriter
 from council_tui.core.store.run_records import Owned
 
 
@@ -27,6 +29,7 @@ class RunHost:
         context: RunContext,
         guard: KeyGuard,
         recorder: Recorder,
+        conversation: ConversationWriter,
         asker: Asker,
         work_area: WorkArea | None,
         on_began: Callable[[], None],
@@ -34,6 +37,7 @@ class RunHost:
         self._owned, self._run, self._guard, self._recorder = owned, owned.work, guard, recorder
         self._asker = None if context.is_calibration else asker
         self._work_area, self._on_began = work_area, on_began
+        self.conversation, self._earlier_words = conversation, context.handover.words
         self._guardrails = GuardrailMonitor(context.config.security.guardrails, owned.work)
         # For the result's risks.
         self.caveats = list(context.caveats)
@@ -87,10 +91,16 @@ class RunHost:
         if self._work_area:
             await self._work_area.checkpoint(written, is_due=is_worth_saving)
 
+    def save(self, messages: Sequence[Message]) -> None:
+        self.conversation.save(messages)
+
     def take_steering(self) -> list[str]:
         messages = [self._guard.redact(text) for text in self._owned.inbox.take_steering()]
         for text in messages:
             self._recorder.steered(text)
+        if messages:
+            self._run.note_messages(messages)
+            self._owned.save()
         return messages
 
     def has_steering(self) -> bool:
@@ -102,8 +112,8 @@ class RunHost:
     async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
         return await self._asker.ask(request) if self._asker else None
 
-    def answers_so_far(self) -> list[str]:
-        return [f"{each.question} {each.answer}" for each in self._run.answers if each.answer]
+    def words_so_far(self) -> list[str]:
+        return [*self._earlier_words, *words_to(self._run)]
 
     def files_so_far(self) -> list[str]:
         return self._run.files_changed_so_far or []

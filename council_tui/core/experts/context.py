@@ -1,8 +1,9 @@
 """What an execution is given to work with."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.calls.provider_slots import KeptSlot
@@ -10,14 +11,41 @@ from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.changes.records import ChangeRecords
 from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.config import Config
+from council_tui.core.domain.conversation import Message
+from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.limits.files import LimitFiles
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.providers.roster.members import Roster
 from council_tui.core.router.files import RouterFiles
 from council_tui.core.router.models import RouterModels
 from council_tui.core.staffing.telemetry_file import TelemetryFile
+from council_tui.core.store.conversations import Conversations
 from council_tui.core.store.store import Store
 from council_tui.core.workspace.repository import Repository
+
+
+@dataclass(frozen=True)
+class Handover:
+    """What an expert is given of the work before it."""
+
+    # Added to the task: earlier findings, a diff to judge. With a conversation, only what is new.
+    text: str = ""
+    conversation: Sequence[Message] = ()
+    # What the user has said in its thread, and the plan that they approved. No summary drops it.
+    words: Sequence[str] = ()
+    # Those that its earlier round in this job held for good.
+    grants: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Substitute:
+    """A model that can take a conversation over."""
+
+    key: str
+    billing: BillingType
+    reasoning_level: str | None
+    roster: Roster
+    routes: Routes
 
 
 @dataclass(frozen=True)
@@ -33,8 +61,7 @@ class RunContext:
     shared_budget: SharedBudget
     # The text of the role's skills, by name.
     skills: Mapping[str, str]
-    # Added to the task: earlier findings, a diff to judge, review comments.
-    handover: str = ""
+    handover: Handover = field(default_factory=Handover)
     # For a reader that looks at a writer's worktree instead of the checkout.
     root: Path | None = None
     # What the caller should know about how it started. They join the result's risks.
@@ -43,6 +70,10 @@ class RunContext:
     is_calibration: bool = False
     # If the seated model is the router.
     router_models: RouterModels | None = None
+    # Finds the next best model, other than those with these keys. None if it has to keep its own.
+    substitute: Callable[[Collection[str]], Awaitable[Substitute | None]] | None = None
+    # A planner ahead of a writer asks the user when it says stop, or else about every plan.
+    asks_about: Literal["stop", "plan"] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,5 +87,6 @@ class ExecutionServices:
     records: ChangeRecords
     router_files: RouterFiles
     checks: Checks
+    conversations: Conversations
     # Only where a screen shares the event loop.
     throttle: TurnThrottle | None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.agents.agent import AgentTask
@@ -26,9 +27,10 @@ from council_tui.core.domain.text import clip
 from council_tui.core.experts.agent_choice import open_agent
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.plan_approval import settle_plan
 from council_tui.core.experts.prompt import system_prompt, without_check_report
 from council_tui.core.experts.questions import Asker
-from council_tui.core.experts.recorder import Recorder
+from council_tui.core.experts.recorder import Recorder, saving_rules
 from council_tui.core.experts.stop_at_budget import BudgetQuestion
 from council_tui.core.experts.terminal_window import open_window
 from council_tui.core.experts.usage_and_markers import RunAccounts
@@ -65,7 +67,7 @@ class Execution:
                 context.config,
                 Retention(store, repository, services.records),
             )
-        self._asker = Asker(self.owned, self._recorder, self._waiting)
+        self._asker = Asker(self.owned, self._recorder, context.slot, self._waiting)
         checked_area = None if context.is_calibration else self._work_area
         self._checking = checked_area and WriterCheck(
             repository,
@@ -82,6 +84,7 @@ class Execution:
             context,
             self._guard,
             self._recorder,
+            services.conversations.writer(run.id, saving_rules(run, observability, self._guard)),
             self._asker,
             self._work_area,
             self._checking.start_on_the_base if self._checking else lambda: None,
@@ -116,6 +119,7 @@ class Execution:
                     report = self._out_of_space(error)
             finally:
                 report.risks[:0] = self._risks()
+                self._note_unread_messages()
                 result = self.run.conclude(report, files_error)
                 await self._close(report, result)
         return result
@@ -223,24 +227,38 @@ class Execution:
         run.working_since = now()
         # After a crash, a worktree that the record does not name is taken to hold no work.
         self.owned.save_or_raise()
-        check = self._check
+        check, handover = self._check, context.handover
+        text = handover.text if handover.conversation else f"{run.task}\n\n{handover.text}"
         task = AgentTask(
             ROLES[run.role],
             self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),
-            self._guard.redact(f"{run.task}\n\n{context.handover}".strip()),
+            self._guard.redact(text.strip()),
             without_check_report(run.instructions) if run.instructions else run.task,
             run.reasoning_level,
             files,
             shell,
             check,
-            security.tool_grants.get(run.role, ()),
+            list(dict.fromkeys([*security.tool_grants.get(run.role, ()), *handover.grants])),
+            handover.conversation,
         )
         services, host, make_room = self._services, self._host, self._budget.make_room
+        asker, accounts = self._asker, self._accounts
+
+        async def go_on(message: str) -> Report:
+            so_far = host.conversation.messages
+            return await agent.run(
+                replace(task, text=message, request=message, grants=run.grants, resume=so_far), host
+            )
+
         async with (
-            open_agent(services, self.owned, context, self._accounts, make_room, host) as agent,
+            open_agent(services, self.owned, context, accounts, make_room, host, asker) as agent,
             asyncio.timeout(run.timeout_ms / 1000) as self._clock,
         ):
-            return await agent.run(task, host)
+            report = await agent.run(task, host)
+            if context.asks_about is None:
+                return report
+            needs_approval = context.asks_about == "plan"
+            return await settle_plan(run, report, asker, go_on, needs_approval=needs_approval)
 
     def _open_window(self) -> None:
         variables = self._repository.launcher.environment()
@@ -286,11 +304,12 @@ class Execution:
             clock.reschedule(time() + left)
 
     def _risks(self) -> list[str]:
-        caveats = [*self._host.caveats, *(self._work_area.risks if self._work_area else ())]
+        return [*self._host.caveats, *(self._work_area.risks if self._work_area else ())]
+
+    def _note_unread_messages(self) -> None:
         with suppress(OSError):
-            for text in self.owned.inbox.take_steering():
-                caveats.append(f"It ended before reading this message: {self._guard.redact(text)}")
-        return caveats
+            texts = [self._guard.redact(text) for text in self.owned.inbox.take_steering()]
+            self.run.note_messages(texts, unread=True)
 
     def _aborted(self, reason: str) -> Report:
         return self._cut_short(

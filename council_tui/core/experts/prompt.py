@@ -17,7 +17,7 @@ _CHECK_HEADING = "## The check, run by Council"
 
 
 def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str:
-    parts = [_role_prompt(run.role)]
+    parts = [_role_prompt(run.role, is_question=bool(run.is_question))]
     if ROLES[run.role].writes:
         where = "the user's own folder, beside their edits" if run.in_place else "a private copy"
         parts.append(f"You work in {where}. {BRIEFING if run.sandboxed else ''}".strip())
@@ -33,15 +33,20 @@ def system_prompt(run: Run, skills: Mapping[str, str], check: str | None) -> str
 
 
 @cache
-def _role_prompt(role: RoleId) -> str:
+def _role_prompt(role: RoleId, *, is_question: bool) -> str:
     """Kept short: small models follow it better, and it is paid for on every turn."""
-    parts = (role, "writing" if ROLES[role].writes else "read-only", "shared")
+    parts = (
+        "question" if is_question else role,
+        "writing" if ROLES[role].writes else "read-only",
+        "shared",
+    )
     folder = Path(__file__).parent / "prompts"
     return "\n\n".join((folder / f"{part}.md").read_text("utf-8").strip() for part in parts)
 
 
-def account_of(result: Result) -> str:
-    lines = [f"## Report from the {ROLES[result.role].short} ({result.status})", result.summary]
+def account_of(result: Result, when: str = "") -> str:
+    heading = f"## Report from the {ROLES[result.role].short}{when} ({result.status})"
+    lines = [heading, result.summary]
     lines += [f"Verdict: {result.verdict}"] if result.verdict else []
     lines += [f"- {finding}" for finding in result.findings or ()]
     lines += [f"- Risk: {risk}" for risk in result.risks or ()]
@@ -87,19 +92,3 @@ def failed_attempt(writer: Run, judgements: Sequence[Result]) -> str:
     else:
         parts.append("It changed no file.")
     return "\n\n".join([*parts, *map(account_of, judgements)])
-
-
-def continuation(instructions: str, changed: Sequence[str], conflicts: Sequence[str]) -> str:
-    where = f": {listing(changed, 50)}" if changed else ""
-    lines = [
-        "## What to do now",
-        f"Any earlier work is already in your files{where}.",
-        instructions,
-    ]
-    if conflicts:
-        lines.append(
-            f"The branch has moved on, and {listing(conflicts, 50)} now hold conflict markers: "
-            "the branch's lines first, then the earlier work's. Keep the intent of both and "
-            "remove every marker."
-        )
-    return "\n".join(filter(None, lines))

@@ -4,19 +4,30 @@ import asyncio
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 from council_tui.core.agents.agent import ToolOutcome
 from council_tui.core.domain import events
 from council_tui.core.domain.config import ContentLevel, Observability
-from council_tui.core.domain.conversation import Delta, Restart, TextDelta, ToolCall
+from council_tui.core.domain.conversation import (
+    AssistantMessage,
+    Delta,
+    Message,
+    Restart,
+    TextDelta,
+    ToolCall,
+    ToolResult,
+)
 from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.results import Attention, Evidence
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, encodable, keep_ends, keep_tail, one_line
 from council_tui.core.domain.thinking import ThinkingSplitter
 from council_tui.core.domain.token_cost import Usage
+from council_tui.core.providers.wire_formats.sendable_history import without_reasoning
+from council_tui.core.store.conversations import SavingRules
 from council_tui.core.store.transcript_streams import StreamWriter
 
 _NONE, _ASSISTANT, _TOOL_TAIL, _TRANSCRIPT, _ARGS = range(5)
@@ -61,6 +72,20 @@ class _Batcher:
             text, self._text = text + self._text, ""
         if text:
             self._emit(text)
+
+
+def saving_rules(run: Run, settings: Observability, guard: KeyGuard) -> SavingRules | None:
+    """For its conversation. None if recording does not allow saving that."""
+
+    def trim(message: Message) -> Message:
+        if isinstance(message, ToolResult):
+            return replace(message, text=keep_ends(message.text, settings.content_event_bytes)[0])
+        if isinstance(message, AssistantMessage) and not settings.record_reasoning:
+            return without_reasoning(message)
+        return message
+
+    is_allowed = settings.saves_conversation_of(run.role)
+    return SavingRules(settings.content_file_bytes, trim, guard.redact) if is_allowed else None
 
 
 class Recorder:

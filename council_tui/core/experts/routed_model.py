@@ -6,9 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from council_tui.core.agents.builtin.model_source import ModelSource
 from council_tui.core.calls.caller import Caller
-from council_tui.core.calls.policy import ROUTED_EXPERT
+from council_tui.core.calls.policy import ROUTED_EXPERT, CallPolicy
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.domain.conversation import Conversation, Reply
 from council_tui.core.domain.events import Note
@@ -17,6 +16,8 @@ from council_tui.core.domain.runs import Run
 from council_tui.core.domain.token_cost import Usage
 from council_tui.core.experts.agent_host import RunHost
 from council_tui.core.experts.context import ExecutionServices, RunContext
+from council_tui.core.experts.outages import OutageProofModel
+from council_tui.core.experts.questions import Asker
 from council_tui.core.experts.usage_and_markers import RunAccounts
 from council_tui.core.providers.backups import OnDelta
 from council_tui.core.providers.errors import ProviderError
@@ -27,7 +28,7 @@ from council_tui.core.router.state import Reason, RouterState, SlotError, state_
 from council_tui.core.store.run_records import Owned
 
 
-class RoutedModel(ModelSource):
+class RoutedModel(OutageProofModel):
     def __init__(
         self,
         services: ExecutionServices,
@@ -36,12 +37,12 @@ class RoutedModel(ModelSource):
         caller: Caller,
         accounts: RunAccounts,
         host: RunHost,
+        asker: Asker,
     ) -> None:
         run, models, files = owned.work, context.router_models, services.router_files
         assert models
-        super().__init__(run.id, run.model, context.roster, context.routes, caller)
-        self._owned, self._run, self._limits = owned, run, services.limits
-        self._models, self._accounts, self._host = models, accounts, host
+        super().__init__(owned, context, caller, accounts, host, asker)
+        self._limits, self._models = services.limits, models
         self._classifier = ClassifierRunner(models, files, caller.connections.guard)
         state = state_from(run.router_state, models.settings.strategy)
         self._router = RequestRouter(
@@ -58,8 +59,18 @@ class RoutedModel(ModelSource):
 
     async def choose(self, reason: Reason, context: int) -> None:
         failed = self._routed if reason == "retry" else None
-        level, routes = self._run.reasoning_level, await self._routes_now()
-        self._routed = routed = await self._router.route(routes, reason, level, context, failed)
+        run, level = self._run, self._run.reasoning_level
+        try:
+            routed = await self._router.route(
+                await self._routes_now(), reason, level, context, failed
+            )
+        except SlotError:
+            # Markers alone never stop a follow-up, or a job whose outage has been waited out.
+            if failed or not (run.follows or (run.job_id and self._routed)):
+                raise
+            routes = await self._routes_now(replace(ROUTED_EXPERT, obeys_markers=False))
+            routed = await self._router.route(routes, reason, level, context, failed)
+        self._routed = routed
         key, status = routed.route.key, routed.classification.status
         if status in ("timeout", "error", "invalid-answer") and not self._has_missed_its_classifier:
             self._has_missed_its_classifier = True
@@ -78,20 +89,19 @@ class RoutedModel(ModelSource):
             self._owned.save_soon()
 
     async def fall_back(self, error: ProviderError, context: int) -> bool:
-        if error.outage is None:
-            return False
-        await asyncio.to_thread(
-            self._accounts.note_outage, failed := self.model, error.outage, str(error)
-        )
-        try:
-            await self.choose("retry", context)
-        except SlotError:
-            return False
-        return self.model != failed
+        """The router's other models come before any wait."""
+        failed = self.model
+        if error.outage:
+            await asyncio.to_thread(self._accounts.note_outage, failed, error.outage, str(error))
+            with suppress(SlotError):
+                await self.choose("retry", context)
+        return self.model != failed or await super().fall_back(error, context)
 
     async def complete(self, conversation: Conversation, on: OnDelta) -> Reply:
         assert self._routed
-        return await self._send(self._routed, conversation, on)
+        reply = await self._send(self._routed, conversation, on)
+        self._start_afresh()
+        return reply
 
     async def aside(self, write: Callable[[int | None], Conversation]) -> Reply:
         with suppress(SlotError, ProviderError):
@@ -113,11 +123,11 @@ class RoutedModel(ModelSource):
         self._run.estimate = Estimate(model=self._planner, cost_usd=cost) if cost else None
         return reply
 
-    async def _routes_now(self) -> Routes:
+    async def _routes_now(self, policy: CallPolicy = ROUTED_EXPERT) -> Routes:
         def read() -> Routes:
             saved, budgeted = self._router.state, self._caller.payer.is_budgeted
             also, conditions = saved.model if saved else None, self._limits.conditions()
-            return self._models.routes(conditions, ROUTED_EXPERT, budgeted=budgeted, also=also)
+            return self._models.routes(conditions, policy, budgeted=budgeted, also=also)
 
         return await asyncio.to_thread(read)
 

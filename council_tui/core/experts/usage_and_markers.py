@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.failures import FAILURE_PREFIX, Outage
-from council_tui.core.domain.record import now
+from council_tui.core.domain.record import Spellings, now
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import ModelCost, PersistenceError, Result
 from council_tui.core.domain.runs import Run
@@ -28,6 +28,7 @@ class RunAccounts:
     ) -> None:
         self._limits, self._telemetry, self._run, self._context = limits, telemetry, run, context
         self.tokens = TokenTally(limits.ledger)
+        self._by_model: dict[str, ModelCost] = {}
         self._capped: set[str] = set()
         self._marked: dict[str, Marker] = {}
         self._unsaved: list[str] = []
@@ -38,11 +39,11 @@ class RunAccounts:
         run.metered = (
             run.metered.plus(usage) if billing.billing_type in BY_THE_TOKEN else run.metered
         )
-        if self._context.router_models:
-            spent = {each.model: each for each in run.by_model or ()}
-            total = spent[route.key].usage.plus(usage) if route.key in spent else usage
-            cost = total.charge(billing.billing_type)
-            spent[route.key] = ModelCost(model=route.key, usage=total, cost_usd=cost)
+        spent = self._by_model
+        total = spent[route.key].usage.plus(usage) if route.key in spent else usage
+        cost = total.charge(billing.billing_type)
+        spent[route.key] = ModelCost(model=route.key, usage=total, cost_usd=cost)
+        if self._context.router_models or run.moved_from:
             run.by_model = list(spent.values())
         weighted = (usage.input_tokens + usage.output_tokens) * billing.multiplier
         run.cap_share += weighted / route.limits.daily_token_cap
@@ -69,8 +70,8 @@ class RunAccounts:
         with self._saving():
             if report.outage:
                 self.note_outage(model, report.outage, report.summary)
-            elif result.status == "success" and model not in self._marked:
-                self._limits.assessment.note_success(model)
+            elif model not in self._marked:
+                self._note_that_it_answers(model, result)
         with self._saving():
             if not self._context.is_calibration and (row := row_for(self._run)):
                 self._telemetry.add(row)
@@ -85,6 +86,15 @@ class RunAccounts:
         metadata.persistence_errors = [
             PersistenceError(model=self._run.model, detail=detail) for detail in self._unsaved
         ] or None
+
+    def _note_that_it_answers(self, model: str, result: Result) -> None:
+        """A follow-up goes ahead despite a marker, and so can show that it no longer holds."""
+        assessment, run = self._limits.assessment, self._run
+        marker = Spellings(assessment.load().model_availability).get(model) if run.follows else None
+        if marker and marker.observed_at < run.started_at and run.message_count:
+            assessment.clear(model)
+        if result.status == "success":
+            assessment.note_success(model)
 
     def _mark_if_capped(self, route: Route, ledger: Ledger) -> None:
         provider, at = route.model.provider, now()

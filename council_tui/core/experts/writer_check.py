@@ -96,7 +96,7 @@ class WriterCheck:
     async def _may_install(self) -> bool:
         """It is asked only where someone is known to be answering."""
         run = self._run
-        is_attended = run.host == "app" or any(each.answer for each in run.answers)
+        is_attended = run.is_attended or any(each.answer for each in run.answers)
         if not (is_attended and (files := await self._work_area.new_dependencies())):
             return False
         reason = f"The change edits {listing(files, 3)}. The check needs those packages installed."

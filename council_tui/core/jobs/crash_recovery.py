@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 
-from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.runs import Job, Run
 from council_tui.core.jobs.replies import Recovery
@@ -38,14 +37,12 @@ async def recover(services: Services) -> Recovery:
                 await services.changes.free_unneeded_worktree(lead.id)
         if jobs.close(job.id) and job.interrupted:
             found.interrupted += [lead] if lead else []
-            found.notes += [] if lead else [f"“{job.title}” was interrupted before any writer sat."]
+            found.notes += [] if lead else [f"“{job.title}” was interrupted before any expert sat."]
     found.interrupted = [run for run in found.interrupted if not run.followed_by]
     return found
 
 
 def _lead(services: Services, job: Job) -> Run | None:
     """The execution to pick the job up from."""
-    team = {run.id: run for run in services.store.runs.readable(job.execution_ids)}
-    best = next((team[each.execution_id] for each in ranked([*team.values()])), None)
-    is_alone = len(job.seats) == 1
-    return best or (next(iter(team.values()), None) if is_alone else None)
+    team = [run for run in services.records.thread_of(job) if run.job_id == job.id]
+    return team[-1] if team else None

@@ -49,6 +49,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
         folder=folder,
         sent_from=None if services is home else str(start.top),
         caveats=[*caveats, *snapshot.advice],
+        is_pinned=bool(assignment.model),
     )
     outcome = await launch(services, spec, snapshot, criteria)
     if isinstance(outcome, Refusal):

@@ -4,26 +4,75 @@ import asyncio
 from collections.abc import Sequence
 
 from council_tui.core.domain.results import Result
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import encodable
+from council_tui.core.domain.threads import Threads, approved_plan, words_in
+from council_tui.core.experts.context import Handover
 from council_tui.core.experts.prompt import account_of, evidence_of
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.git.diff import read_text_patch
+
+# Of a long thread, a seat gets the latest reports on the change. The diff shows the rest.
+_MOST_REPORTS = 12
+_WORDS = "## What the user has said\nWord for word, oldest first. It outranks the task."
+_PLAN = "## The plan that the user approved"
 
 
 async def evidence_for(git: Git, writer: Run) -> str:
     """Its diff and what Council observed, with nothing that says who wrote it."""
     if not (writer.origin and writer.change):
         return ""
-    ends = writer.origin.base, writer.change.snapshot
-    patch = await asyncio.to_thread(read_text_patch, git, *ends)
-    return evidence_of(encodable(patch), writer.change)
+    return evidence_of(
+        await patch_of(git, writer.origin.base, writer.change.snapshot), writer.change
+    )
+
+
+async def patch_of(git: Git, old: str, new: str) -> str:
+    return encodable(await asyncio.to_thread(read_text_patch, git, old, new))
 
 
 def results_of(runs: Sequence[Run]) -> list[Result]:
     return [run.result for run in runs if run.result]
 
 
-def handover_from(runs: Sequence[Run], *more: str) -> str:
-    accounts = (account_of(result) for result in results_of(runs) if result.status != "failed")
-    return "\n\n".join(filter(None, [*accounts, *more]))
+def handover_from(
+    history: Sequence[Run], *more: str, subject: Run | None = None, with_claims: bool = True
+) -> Handover:
+    """For a new conversation. `subject` is the round that it judges or continues, if any."""
+    reports = reports_in(history, subject, with_claims=with_claims)
+    parts = [*reports, *users_part(history), *more]
+    return Handover("\n\n".join(filter(None, parts)), words=lasting_words(history))
+
+
+def reports_in(
+    history: Sequence[Run], subject: Run | None, *, with_claims: bool = True
+) -> list[str]:
+    """Of those who prepared for the subject, wrote it or judged it, and of none of its rivals."""
+    known = {run.id: run for run in history}
+    rounds = {r.id for r in Threads(known.get).rounds_to(subject)} if subject else set()
+    latest = {None, subject.id if subject else None}
+    prepared, on_the_change = list[str](), list[str]()
+    for run in history:
+        is_noise = run.status == "failed" and not (run.go_ahead or run.id in latest)
+        # A plan counts only as the user approved it.
+        if run.result is None or run.plan or is_noise:
+            continue
+        about = run.id if ROLES[run.role].writes else run.judged
+        said = account_of(run.result, "" if about in latest else ", on an earlier round")
+        if about is None:
+            prepared.append(said)
+        elif about in rounds and (with_claims or about != run.id):
+            on_the_change.append(said)
+    return [*prepared[-_MOST_REPORTS:], *on_the_change[-_MOST_REPORTS:]]
+
+
+def users_part(runs: Sequence[Run]) -> list[str]:
+    plan, words = approved_plan(runs), words_in(runs)
+    parts = [f"{_PLAN}\n{plan}"] if plan else []
+    return parts + ["\n\n".join([_WORDS, *words])] * bool(words)
+
+
+def lasting_words(history: Sequence[Run]) -> list[str]:
+    plan = approved_plan(history)
+    return [*([f"I approve this plan:\n{plan}"] if plan else []), *words_in(history)]

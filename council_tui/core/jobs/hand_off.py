@@ -1,39 +1,54 @@
 """The usual job: a fixed hand-off from seat to seat, with no model in charge."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run, Seat
 from council_tui.core.jobs.earlier_work import handover_from
-from council_tui.core.jobs.job_runner import JobRunner, SeatTask, can_be_judged
+from council_tui.core.jobs.job_runner import JobRunner, SeatTask
+from council_tui.core.jobs.repairs import until_accepted
 
 
-def stages(seats: Sequence[Seat]) -> list[list[Seat]]:
-    """Seats in a stage run at once. A writer works alone, and a judge needs something to judge."""
+class Lineup(NamedTuple):
+    before: list[Seat]
+    writers: list[Seat]
+    # Every seat after the writers is given the change to look at.
+    judges: list[Seat]
+
+
+def lineup_of(seats: Sequence[Seat]) -> Lineup:
+    writers = [seat for seat in seats if ROLES[seat.role].writes]
+    first = next((n for n, seat in enumerate(seats) if ROLES[seat.role].writes), len(seats))
+    return Lineup(list(seats[:first]), writers, list(seats[first + len(writers) :]))
+
+
+def stages(readers: Sequence[Seat]) -> list[list[Seat]]:
+    """Seats in a stage run at once. A judge needs something to judge."""
     grouped: list[list[Seat]] = []
-    written = False
-    for seat in seats:
-        role = ROLES[seat.role]
-        after_writer = bool(grouped) and ROLES[grouped[-1][0].role].writes
-        if not grouped or role.writes or after_writer or (role.judges and not written):
+    for seat in readers:
+        if not grouped or ROLES[seat.role].judges:
             grouped.append([])
         grouped[-1].append(seat)
-        written |= role.writes
     return grouped
 
 
-async def hand_off(runner: JobRunner, seats: Sequence[Seat]) -> Run | None:
-    """Returns the writer, if one sat. A failed scout or planner leaves it to manage."""
-    writer, has_writer = None, any(ROLES[seat.role].writes for seat in runner.job.seats)
-    for stage in stages(seats):
-        handover = handover_from(runner.runs, await runner.evidence(writer) if writer else "")
-        ended = await runner.run([SeatTask(seat, handover, writer) for seat in stage])
-        if ended and ROLES[stage[0].role].writes:
-            writer = ended[0]
-            runner.job.change = writer.id if writer.change else None
-            runner.owned.save()
+async def read_first(runner: JobRunner, lineup: Lineup) -> bool:
+    """Whether a writer is to start. A failed scout or planner leaves it to manage."""
+    for stage in stages(lineup.before):
+        handover = handover_from(runner.history)
+        ended = await runner.run([SeatTask(seat, handover) for seat in stage])
         if runner.must_stop or any(run.status == "aborted" for run in ended):
-            break
-        if not (can_be_judged(writer) if writer else has_writer or ended[-1].status != "failed"):
-            break
-    return writer
+            return False
+        if not (lineup.writers or (ended and ended[-1].status != "failed")):
+            return False
+    return bool(lineup.writers)
+
+
+async def hand_off(runner: JobRunner) -> Run | None:
+    """Returns the writer's last round, if one sat."""
+    lineup = lineup_of(runner.job.seats)
+    if not await read_first(runner, lineup):
+        return None
+    ended = await runner.run([runner.first_round(lineup.writers[0])])
+    return await until_accepted(runner, ended[0], lineup.judges) if ended else None

@@ -4,21 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from council_tui.core.changes.ranking import ranked
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import new_id, now
-from council_tui.core.domain.requests import JobRequest
+from council_tui.core.domain.requests import JobOptions, JobRequest
 from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.runs import Job, JobResult, Seat
+from council_tui.core.domain.runs import Job, JobResult, Run, Seat
+from council_tui.core.domain.threads import Threads
 from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.hand_off import hand_off
-from council_tui.core.jobs.job_runner import JobRunner
+from council_tui.core.jobs.job_runner import JobRunner, JobSetting
 from council_tui.core.jobs.live_work import Handle
-from council_tui.core.jobs.outcome import outcome_of
+from council_tui.core.jobs.outcome import outcome_of, result_of
 from council_tui.core.jobs.race_and_ladder import hold_contest
 from council_tui.core.jobs.services import Services
+from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.workspace.placement import folder_obstacle
 
 
@@ -28,13 +29,17 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
     plan = services.staffing.plan(request, snapshot, may_wait=True)
     if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
+    history = await asyncio.to_thread(_history, services, request.follows)
     job = Job(
         id=new_id("job"),
         host=services.session.host,
+        detached=services.session.is_detached or None,
         task=plan.task,
         task_class=plan.task_class,
         budget_usd=request.budget_usd,
         contest=request.contest,
+        options=JobOptions.of(request, plan.composition),
+        follows=history[0].id if history else None,
         warnings=list(plan.warnings),
         seats=[
             Seat(role=seat.role, model=seat.model, reasoning_level=seat.reasoning_level)
@@ -42,16 +47,35 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         ],
     )
     assign_check(job, services.checks.for_new_work(request.check))
-    runner = JobRunner(services, snapshot.checkout, request, job)
-    return services.live.adopt(runner.owned, _carry_out(services, runner))
+    setting = JobSetting(
+        request,
+        services.staffing.composition_for(request),
+        snapshot.checkout,
+        SharedBudget(request.budget_usd),
+        history[1] if history else (),
+    )
+    runner = JobRunner(services, setting, job)
+    return services.live.adopt(runner.owned, carry_out(services, runner))
 
 
-async def _carry_out(services: Services, runner: JobRunner) -> JobResult:
+def _history(services: Services, id: str | None) -> tuple[Run, list[Run]] | None:
+    """The reader that a job goes on from, and its thread so far. It blocks."""
+    if id is None:
+        return None
+    reader = services.records.latest_round(id)
+    if reader.live:
+        raise CouncilError(f"{reader.id} is still running. Wait for it to end, or abort it.")
+    if ROLES[reader.role].writes or reader.judged:
+        raise CouncilError(f"{id} is about a change already. Go on with a follow-up instead.")
+    return reader, Threads(services.store.runs.find, services.store.jobs.find).history_of(reader)
+
+
+async def carry_out(services: Services, runner: JobRunner) -> JobResult:
     job = runner.job
     status: Outcome = "aborted"
     try:
         async with _checking_the_base(services, runner):
-            writer = await (hold_contest(runner) if job.contest else hand_off(runner, job.seats))
+            writer = await (hold_contest if job.contest else hand_off)(runner)
         job.change = writer.id if writer and writer.change else None
         status = outcome_of(runner, writer)
     except CouncilError as error:
@@ -66,17 +90,7 @@ async def _carry_out(services: Services, runner: JobRunner) -> JobResult:
     for run in (run for run in runner.runs if run.change):
         with suppress(CouncilError):
             await services.changes.free_unneeded_worktree(run.id)
-    charges = [run.charge for run in runner.runs if run.usage.tokens]
-    known = [charge for charge in charges if charge is not None]
-    return JobResult(
-        id=job.id,
-        status=status,
-        executions=results_of(runner.runs),
-        change=job.change,
-        candidates=ranked(runner.runs) if job.contest else None,
-        cost_usd=round(sum(known), 8) if known and known == charges else None,
-        warnings=job.warnings or None,
-    )
+    return result_of(job, runner.runs)
 
 
 @asynccontextmanager
@@ -94,7 +108,9 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
                     job.warnings.append(found.summary)
                     runner.owned.save()
 
-    role = next((seat.role for seat in job.seats if ROLES[seat.role].writes), None)
+    # A follow-up's writer is at work already, on a base of its own.
+    waiting = job.seats if job.seats and not job.seats[0].execution_id else []
+    role = next((seat.role for seat in waiting if ROLES[seat.role].writes), None)
     task = asyncio.create_task(check_base(role)) if role else None
     try:
         yield

@@ -2,20 +2,26 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
+from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Job, Run, Seat
-from council_tui.core.jobs.earlier_work import evidence_for, results_of
+from council_tui.core.experts.context import Handover
+from council_tui.core.jobs.earlier_work import evidence_for, handover_from, results_of
 from council_tui.core.jobs.launch import Launched, Refusal, launch, record_refusal
+from council_tui.core.jobs.next_round import continuing
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.shared_budget import SharedBudget
+from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
@@ -28,24 +34,46 @@ class SeatTask:
     """A seat, and what it is given."""
 
     seat: Seat
-    handover: str
+    handover: Handover = field(default_factory=Handover)
     # The writer whose work it is to look at.
     writer: Run | None = None
-    # What a contender starts from. It has no stand-in, since the next best model is its rival.
+    # What a contender starts from.
     origin: Origin | None = None
+    # The execution whose conversation it goes on with, and which repair that is, if one.
+    follows: Run | None = None
+    repair: int | None = None
+
+
+@dataclass(frozen=True)
+class JobSetting:
+    """What a job's seats are filled and paid for by."""
+
+    request: JobRequest
+    composition: Composition | None
+    checkout: Checkout
+    budget: SharedBudget
+    # The thread so far, oldest first, if the job goes on from one.
+    history: Sequence[Run] = ()
+    # Where that thread works. By default, the folder that Council was started in.
+    subfolder: str | None = None
 
 
 class JobRunner:
     def __init__(
-        self, services: Services, checkout: Checkout, request: JobRequest, job: Job
+        self, services: Services, setting: JobSetting, job: Job, first: Launched | None = None
     ) -> None:
-        self._services, self._checkout, self._request = services, checkout, request
-        self._git = services.repository.git
-        self._composition = services.staffing.composition_for(request)
-        self._shared_budget = SharedBudget(request.budget_usd, self._note_pause)
+        """`first` is at work in the first seat already, as a follow-up is."""
+        self._services, self._setting, self._first = services, setting, first
+        self._git, self._shared_budget = services.repository.git, setting.budget
+        self._shared_budget.on_pause = self._note_pause
         self.job, self.owned = job, services.store.jobs.claim(job)
         # Those that have ended, in the order of their stages.
         self.runs: list[Run] = []
+        self._taken: list[Seat] = []
+
+    @property
+    def history(self) -> list[Run]:
+        return [*self._setting.history, *self.runs]
 
     @property
     def is_called_off(self) -> bool:
@@ -61,28 +89,83 @@ class JobRunner:
 
     @property
     def must_stop(self) -> bool:
-        return self.is_called_off or self.is_interrupted or self.is_out_of_money
+        is_held = any(run.go_ahead is False for run in self.runs)
+        return is_held or self.is_called_off or self.is_interrupted or self.is_out_of_money
 
     async def origin(self) -> Origin:
-        return await asyncio.to_thread(fresh_origin, self._git, self._request.include_uncommitted)
+        uncommitted = self._setting.request.include_uncommitted
+        return await asyncio.to_thread(fresh_origin, self._git, uncommitted)
 
-    async def evidence(self, writer: Run) -> str:
-        return await evidence_for(self._git, writer)
+    def first_round(self, seat: Seat, lesson: str = "", origin: Origin | None = None) -> SeatTask:
+        """Where the job goes on from a reader, its writer takes that conversation over."""
+        earlier = next((run for run in self.history if run.id == self.job.follows), None)
+        if earlier and self._setting.request.follows:
+            return SeatTask(seat, Handover(lesson), origin=origin, follows=earlier)
+        return SeatTask(seat, handover_from(self.history, lesson), origin=origin)
+
+    async def judging(
+        self, writer: Run, judges: Sequence[Seat], *, with_claims: bool = True
+    ) -> list[SeatTask]:
+        """A judge sits once for each change, so it may need another seat."""
+        evidence = await evidence_for(self._git, writer) if judges else ""
+        handover = handover_from(self.history, evidence, subject=writer, with_claims=with_claims)
+        tasks = []
+        for seat in judges:
+            if any(seat is each for each in self._taken):
+                self.job.seats.append(seat := Seat(role=seat.role, model=seat.model))
+            self._taken.append(seat)
+            tasks.append(SeatTask(seat, handover, writer))
+        return tasks
+
+    async def next_round(self, writer: Run, repair: int | None) -> Run | None:
+        """None if it did not sit, or if the user has dealt with the change meanwhile."""
+        earlier, seats = await self._services.changes.sync(writer.id), self.job.seats
+        is_settled = earlier.change and earlier.change.fate != "ready" and not earlier.in_place
+        if is_settled or earlier.followed_by:
+            return None
+        seat = Seat(role=writer.role, model=writer.model, is_later_round=True)
+        seats.insert(1 + max(n for n, each in enumerate(seats) if each.execution_id), seat)
+        ended = await self.run([SeatTask(seat, follows=earlier, repair=repair)])
+        if not ended:
+            seats[:] = [each for each in seats if each is not seat]
+            return None
+        writer.followed_by = ended[0].id
+        return ended[0]
+
+    def note_change(self, writer: Run) -> None:
+        """Until it has ended, a contest has chosen nobody."""
+        if not self.job.contest:
+            self.job.change = writer.id if writer.change else None
+            self.owned.save()
 
     async def run(self, stage: Sequence[SeatTask]) -> list[Run]:
         """All at once, as slots allow. Those that never got to sit are missing from the list."""
         unseated = list(stage)
-        started: list[tuple[Run, asyncio.Future[Result]]] = []
+        started: list[tuple[SeatTask, Run, asyncio.Future[Result]]] = []
+
+        def seat(task: SeatTask, launched: Launched | Refusal) -> None:
+            unseated[:] = [each for each in unseated if each is not task]
+            if isinstance(launched, Launched):
+                run = launched.run
+                started.append((task, run, asyncio.ensure_future(launched.handle)))
+                task.seat.model, task.seat.reasoning_level = run.model, run.reasoning_level
+                task.seat.execution_id, task.seat.waiting = run.id, None
+            else:
+                self.job.warnings.append(f"The writer got no further round. {launched.reason}")
+            self.owned.save()
+
+        if first := self._first:
+            self._first = None
+            seat(stage[0], first)
         while True:
             if self.must_stop or self._shared_budget.refusal:
                 unseated.clear()
             if (reason := self.owned.inbox.abort_reason()) is not None:
-                for run, _ in started:
+                for _, run, _ in started:
                     self._services.store.runs.inbox(run.id).abort(reason)
-            for run, _ in started if self.owned.interruption else ():
+            for _, run, _ in started if self.owned.interruption else ():
                 self._services.live.interrupt(run.id, self.owned.interruption or "")
             for task in list(unseated):
-                seat = task.seat
                 try:
                     launched = await self._launch(task)
                 except CouncilError as error:
@@ -91,55 +174,85 @@ class JobRunner:
                     self.job.warnings.append(str(error))
                     break
                 if launched:
-                    run = launched.run
-                    started.append((run, asyncio.ensure_future(launched.handle)))
-                    seat.model, seat.reasoning_level = run.model, run.reasoning_level
-                    seat.execution_id, seat.waiting = run.id, None
-                    unseated = [each for each in unseated if each is not task]
+                    seat(task, launched)
+                elif not task.seat.waiting:
+                    task.seat.waiting = True
                     self.owned.save()
-                elif not seat.waiting:
-                    seat.waiting = True
-                    self.owned.save()
-            if working := [outcome for _, outcome in started if not outcome.done()]:
+            if working := [outcome for _, _, outcome in started if not outcome.done()]:
                 await asyncio.wait(working, timeout=_POLL_SECONDS)
             elif unseated:
                 await asyncio.sleep(_POLL_SECONDS)
             else:
                 break
-        self.runs += (ended := [run for run, _ in started])
+        for task, run, _ in started:
+            task.seat.model = run.model
+        self.runs += (ended := [run for _, run, _ in started])
         return ended
 
-    async def _launch(self, task: SeatTask) -> Launched | None:
+    async def _launch(self, task: SeatTask) -> Launched | Refusal | None:
         """Ranked afresh, since limits may have been reached meanwhile. None while it must wait."""
-        services, job, writer = self._services, self.job, task.writer
-        spec = RunSpec(
-            task.seat.role,
+        services, spec = self._services, self._spec(task)
+        try:
+            snapshot = await services.snapshots.read(self._setting.checkout)
+            criteria = self._criteria(task, snapshot)
+            if not (self.job.contest and ROLES[spec.role].writes):
+                # A contender has no substitute, since the next best model is its rival.
+                spec = replace(spec, substitutes=criteria)
+            if task.follows:
+                spec = await continuing(services, spec, task.follows, self._preparers(task))
+            if task.seat.is_later_round:
+                snapshot = snapshot.without_markers()
+                why = "it wrote the last round"
+                criteria = replace(criteria, pool={}, pin=task.seat.model, pinned_because=why)
+            outcome = await launch(services, spec, snapshot, criteria)
+        except CouncilError as error:
+            outcome = Refusal(str(error))
+        if isinstance(outcome, Refusal):
+            if outcome.may_wait:
+                return None
+            is_optional = task.seat.is_later_round
+            return outcome if is_optional else await record_refusal(services, spec, outcome)
+        if task.follows:
+            # The round is under way, and must be seen out whatever happens to the older record.
+            with suppress(CouncilError, OSError):
+                await services.changes.mark_followed_up(task.follows.id, outcome.run.id)
+        return outcome
+
+    def _preparers(self, task: SeatTask) -> list[Run]:
+        if task.seat.is_later_round:
+            return []
+        return [run for run in self.runs if not (ROLES[run.role].writes or run.judged)]
+
+    def _spec(self, task: SeatTask) -> RunSpec:
+        job, request, writer, role = self.job, self._setting.request, task.writer, task.seat.role
+        earlier = task.follows if task.seat.is_later_round else None
+        subfolder = self._setting.subfolder
+        return RunSpec(
+            role,
             job.task,
-            self._request.timeout_ms,
+            request.timeout_ms,
             self._shared_budget,
             task_class=job.task_class,
+            reasoning_level=earlier.reasoning_level if earlier else None,
+            folder=self._services.store.paths.top / subfolder if subfolder else None,
             origin=task.origin,
-            include_uncommitted=self._request.include_uncommitted,
+            include_uncommitted=request.include_uncommitted,
             handover=task.handover,
             job=job,
             judged=writer.id if writer else None,
             root=Path(writer.worktree) if writer and writer.worktree else None,
+            repair=task.repair,
+            is_question=request.ask,
+            asks_about=asks_about(job, role),
+            is_pinned=bool(earlier.pinned) if earlier else role in request.pins,
         )
-        try:
-            snapshot = await services.snapshots.read(self._checkout)
-            outcome = await launch(services, spec, snapshot, self._criteria(task, snapshot))
-        except CouncilError as error:
-            outcome = Refusal(str(error))
-        if isinstance(outcome, Launched):
-            return outcome
-        return None if outcome.may_wait else await record_refusal(services, spec, outcome)
 
     def _criteria(self, task: SeatTask, snapshot: StaffingSnapshot) -> Criteria:
-        job, seat = self.job, task.seat
+        job, seat, setting = self.job, task.seat, self._setting
         position = next(n for n, each in enumerate(job.seats) if each is seat)
         earlier = {each.model for each in job.seats[:position] if each.role != seat.role}
         criteria = replace(
-            snapshot.seat_criteria(seat.role, self._request, self._composition),
+            snapshot.seat_criteria(seat.role, setting.request, setting.composition),
             seated=[each.model for each in snapshot.candidates if each.key in earlier],
             planned=seat.model,
         )
@@ -154,9 +267,18 @@ class JobRunner:
         self.owned.save()
 
 
+def asks_about(job: Job, role: RoleId) -> Literal["stop", "plan"] | None:
+    if role != "planner" or not any(ROLES[seat.role].writes for seat in job.seats):
+        return None
+    return "plan" if job.options.plan else "stop"
+
+
 def can_be_judged(writer: Run) -> bool:
     """Judges need finished work."""
-    stopped = writer.result and writer.result.execution_metadata.stopped_by_expert
     # Outside git, nobody can tell whether a writer in place has changed anything.
-    has_work = writer.change is not None or writer.origin is None
-    return has_work and writer.status not in ("failed", "aborted") and not stopped
+    return (writer.change is not None or writer.origin is None) and has_finished(writer)
+
+
+def has_finished(writer: Run) -> bool:
+    stopped = writer.result and writer.result.execution_metadata.stopped_by_expert
+    return writer.status not in ("failed", "aborted") and not stopped

@@ -1,17 +1,19 @@
 """Starting an execution: choosing its model, taking a slot, and giving it a place to work."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
 
 from council_tui.core.calls.provider_slots import KeptSlot
 from council_tui.core.changes.base_commit import fresh_origin
-from council_tui.core.domain.errors import ConfigError
+from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.context import RunContext
+from council_tui.core.experts.context import RunContext, Substitute
 from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services
@@ -19,6 +21,7 @@ from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import Criteria, Ranking, rank, reasoning_level
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.store.skills import skill_text
+from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.git.command import Git
 
 # How many rivals, and how many excluded models, a run's record explains.
@@ -68,6 +71,8 @@ async def launch(
         run.budget_usd = spec.budget.limit
         spec.budget.default_to(snapshot.config.budget.job_usd)
         context = await asyncio.to_thread(_context, spec, snapshot, ranking, chosen, slot)
+        if spec.substitutes:
+            context = replace(context, substitute=partial(_substitute, services, spec))
         await _place(services.repository.git, spec, snapshot, run)
         execution = Execution(services.for_executions, run, context)
     except BaseException:
@@ -86,11 +91,11 @@ async def record_refusal(services: Services, spec: RunSpec, refusal: Refusal) ->
     outcome: asyncio.Future[Result] = asyncio.Future()
     outcome.set_result(run.conclude(report))
     owned.release()
-    return Launched(run, Handle(run.id, outcome))
+    return Launched(run, Handle.of(run.id, outcome))
 
 
 def _new_run(services: Services, spec: RunSpec) -> Run:
-    return spec.new_run(services.store.paths, services.session.host, services.repository.git.guard)
+    return spec.new_run(services.store.paths, services.session, services.repository.git.guard)
 
 
 def _refusal(ranking: Ranking) -> Refusal:
@@ -121,7 +126,30 @@ def _context(
         [*caveats, *spec.caveats],
         spec.is_calibration,
         snapshot.router_models if chosen.model.virtual else None,
+        asks_about=spec.asks_about,
     )
+
+
+async def _substitute(
+    services: Services, spec: RunSpec, other_than: Collection[str]
+) -> Substitute | None:
+    """The best model now, within the policy, the composition and what is left of the budget."""
+    assert spec.substitutes
+    account = spec.budget.account
+    left = max(account.limit - account.spent, 1e-9) if account else None
+    criteria = replace(spec.substitutes, pin=None, planned=None, budget_usd=left)
+    try:
+        snapshot = await services.snapshots.read(Checkout())
+    except CouncilError:
+        return None
+    able = [c for c in snapshot.candidates if c.key not in other_than and not c.model.virtual]
+    ranking = rank(able, criteria)
+    if (best := next(iter(ranking.eligible or ranking.queued), None)) is None:
+        return None
+    chosen = best.candidate
+    routes = await asyncio.to_thread(snapshot.routes, chosen, budgeted=bool(account))
+    level = reasoning_level(chosen, criteria, spec.reasoning_level)
+    return Substitute(chosen.key, chosen.billing.billing_type, level, snapshot.roster, routes)
 
 
 async def _place(git: Git, spec: RunSpec, snapshot: StaffingSnapshot, run: Run) -> None:

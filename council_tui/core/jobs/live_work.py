@@ -1,7 +1,7 @@
 """The executions and jobs that this process owns, and ending them all when it closes."""
 
 import asyncio
-from collections.abc import Coroutine, Generator
+from collections.abc import Awaitable, Callable, Coroutine, Generator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -16,13 +16,18 @@ class Handle(Generic[_T]):
     """Work that has started. Await it for the outcome; cancelling the wait does not stop it."""
 
     id: str
-    _task: "asyncio.Future[_T]"
+    _outcome: Callable[[], Awaitable[_T]]
+    _is_done: Callable[[], bool]
+
+    @classmethod
+    def of(cls, id: str, task: "asyncio.Future[_T]") -> "Handle[_T]":
+        return cls(id, lambda: asyncio.shield(task), task.done)
 
     def __await__(self) -> Generator[Any, None, _T]:
-        return asyncio.shield(self._task).__await__()
+        return self._outcome().__await__()
 
     def done(self) -> bool:
-        return self._task.done()
+        return self._is_done()
 
 
 class LiveWork:
@@ -37,15 +42,11 @@ class LiveWork:
         task, work_id = asyncio.create_task(work), owned.work.id
         self._live[work_id] = task, owned
         task.add_done_callback(lambda _: self._live.pop(work_id))
-        return Handle(work_id, task)
+        return Handle.of(work_id, task)
 
     def interrupt(self, work_id: str, reason: str) -> None:
         if work_id in self._live:
             self._live[work_id][1].interruption = reason
-
-    async def wait_for_all(self) -> None:
-        while self._live:
-            await asyncio.wait([task for task, _ in self._live.values()])
 
     async def end_all(self, reason: str, *, interrupt: bool = False) -> None:
         while self._live:

@@ -11,7 +11,7 @@ from council_tui.core.domain.interactions import Interaction, InteractionKind, S
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Attempt, Attention
 from council_tui.core.domain.roles import RoleId
-from council_tui.core.domain.runs import Run
+from council_tui.core.domain.runs import OutageWait, Run
 from council_tui.core.domain.text import one_line
 from council_tui.core.limits.assessment import AssessmentFile
 from council_tui.core.staffing.learning_from_results import TrackRecord
@@ -59,6 +59,7 @@ class RunningView(Record):
     pending_interaction: Interaction | None = None
     attention: list[Attention] | None = None
     progress: Activity | None = None
+    outage: OutageWait | None = None
     job_id: str | None = None
     title: str | None = None
 
@@ -81,12 +82,16 @@ class ExecutionView(Record):
     job_id: str | None = None
     title: str | None = None
     change: Fate | None = None
+    # The later round that carries its work on.
+    followed_by: str | None = None
 
     @property
     def brief(self) -> "ExecutionView":
         """As the summary view lists it."""
         kept = {"id", "role", "status", "model", "finished_at", "job_id", "title", "change"}
-        return ExecutionView.model_validate(self.model_dump(include=kept | {"interrupted"}))
+        return ExecutionView.model_validate(
+            self.model_dump(include=kept | {"interrupted", "followed_by"})
+        )
 
 
 class PlanView(Record):
@@ -211,6 +216,7 @@ def running_view(run: Run, observability: Observability) -> RunningView:
         attention=run.attention or None,
         pending_interaction=run.pending_interaction,
         progress=progress if shared else None,
+        outage=run.outage,
         job_id=run.job_id,
         title=run.title,
     )
@@ -236,6 +242,7 @@ def execution_view(run: Run) -> ExecutionView:
         job_id=run.job_id,
         title=run.title,
         change=run.change.fate if run.change else None,
+        followed_by=run.followed_by,
     )
 
 

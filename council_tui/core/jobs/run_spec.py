@@ -1,8 +1,9 @@
 """What to start: the same for a seat in a job, a delegation, a follow-up and a calibration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.checks.choose_command import Check
@@ -11,7 +12,10 @@ from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.roles import RoleId, TaskClass
 from council_tui.core.domain.runs import UNASSIGNED, Job, Run
+from council_tui.core.experts.context import Handover
+from council_tui.core.jobs.services import Session
 from council_tui.core.limits.shared_budget import SharedBudget
+from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.store.paths import Paths
 
 
@@ -33,8 +37,7 @@ class RunSpec:
     # What a writer starts from. By default that is the last commit, or the checkout as it is.
     origin: Origin | None = None
     include_uncommitted: bool = False
-    # Added to the task: earlier findings, a diff to judge, review comments.
-    handover: str = ""
+    handover: Handover = field(default_factory=Handover)
     # What the caller should know about how it started. They join the result's risks.
     caveats: Sequence[str] = ()
     job: Job | None = None
@@ -44,15 +47,23 @@ class RunSpec:
     # The execution that it continues, and what it is told to do next.
     follows: Run | None = None
     instructions: str | None = None
+    repair: int | None = None
+    is_question: bool = False
+    asks_about: Literal["stop", "plan"] | None = None
+    # The user named its model.
+    is_pinned: bool = False
+    # Who may take over if its model stays down. With none, it ends there.
+    substitutes: Criteria | None = None
     # It edits a scratch folder in place, has no check and no window, and nobody answers it.
     is_calibration: bool = False
 
-    def new_run(self, paths: Paths, host: str, guard: KeyGuard) -> Run:
+    def new_run(self, paths: Paths, session: Session, guard: KeyGuard) -> Run:
         """Its record, before it has a model."""
         folder = self.folder or paths.cwd
         run = Run(
             id=new_id("exec"),
-            host=host,
+            host=session.host,
+            detached=session.is_detached or None,
             task=guard.redact(self.task),
             task_description=self.description and guard.redact(self.description),
             task_class=self.task_class,
@@ -65,6 +76,10 @@ class RunSpec:
             subfolder=folder.relative_to(paths.top).as_posix(),
             judged=self.judged,
             instructions=self.instructions,
+            repair=self.repair,
+            is_question=self.is_question or None,
+            go_ahead=False if self.asks_about == "plan" else None,
+            pinned=self.is_pinned or None,
         )
         if job := self.job:
             run.job_id = job.id
@@ -73,7 +88,8 @@ class RunSpec:
         else:
             assign_check(run, self.check)
         if earlier := self.follows:
-            run.follows, run.router_state = earlier.id, earlier.router_state
-            if self.origin:
+            run.follows = earlier.id
+            run.router_state = earlier.router_state if earlier.role == self.role else None
+            if self.origin and earlier.change:
                 run.previous_snapshot, run.earlier_accounts = self.origin.start, earlier.accounts
         return run

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -41,6 +42,19 @@ class Session:
     keys: Callable[[], tuple[KeyGuard, RosterSource]]
     host: str
     key: str
+    # This is a background process, working for that host.
+    is_detached: bool = False
+
+
+def open_roster(environ: Mapping[str, str]) -> tuple[KeyGuard, RosterSource]:
+    from council_tui.core.providers.roster.source import RosterSource
+
+    guard = KeyGuard(environ=environ)
+    source = RosterSource(environ, guard)
+    with suppress(ConfigError):
+        # Teaches the guard the roster's keys before any child process can start.
+        source.load()
+    return guard, source
 
 
 class Services:
@@ -101,6 +115,7 @@ class Services:
     def for_executions(self) -> ExecutionServices:
         from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
         from council_tui.core.experts.context import ExecutionServices
+        from council_tui.core.store.conversations import Conversations
 
         return ExecutionServices(
             self.store,
@@ -110,7 +125,8 @@ class Services:
             self.records,
             self.router_files,
             self.checks,
-            TurnThrottle() if self.session.host == "app" else None,
+            Conversations(self.store.paths.conversations),
+            TurnThrottle() if self.session.host == "app" and not self.session.is_detached else None,
         )
 
     @cached_property
@@ -135,7 +151,7 @@ class Services:
             ssl_context(self.session.environ)
             note_identity(store.paths)
             limit = store.config.load().security.observability.content_total_bytes
-            prune_streams(store.paths.streams, limit, store.slots.holders)
+            prune_streams(store.paths, limit, store.slots.holders)
 
         store = self.store
         if not self._is_warm:

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch, settlement
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.runs import Job, Run
-from council_tui.core.domain.text import clean, clip, listing
+from council_tui.core.domain.text import clean, clip, encodable, listing
+from council_tui.core.domain.threads import Threads
 from council_tui.core.jobs import wait
 from council_tui.core.jobs.replies import (
     AbortReply,
@@ -29,11 +30,14 @@ from council_tui.core.jobs.wait_rules import Notice, WaitReply, WaitRequest
 from council_tui.core.staffing.learning_from_results import track_records
 from council_tui.core.store.follow_runs import Update, follow
 from council_tui.core.store.slots import slot_group
+from council_tui.core.store.store import Store
 
 if TYPE_CHECKING:
     from council_tui.core.domain.changes import LeftOut
     from council_tui.core.domain.diffs import Diff
     from council_tui.core.domain.results import Evidence
+    from council_tui.core.domain.runs import JobResult
+    from council_tui.core.jobs.live_work import Handle
     from council_tui.core.store.transcript_streams import StreamReader
 
 _TAKEN_WITHIN_SECONDS = 10
@@ -57,6 +61,26 @@ class Runs:
         """None once it has ended."""
         run = self.get(execution_id)
         return progress_of(run) if run.live else None
+
+    def handle(self, id: str) -> "Handle[JobResult] | Handle[Result]":
+        """On a job or an execution of any process, as if this one had started it."""
+        from council_tui.core.jobs.results_from_records import job_handle, run_handle
+
+        if self._store.jobs.find(id):
+            return job_handle(self._store, id)
+        home = self.get(id).repository
+        is_here = self._store.runs_holding(id) is self._store.runs or home is None
+        paths, environ = self._store.paths, self._services.session.environ
+        return run_handle(
+            self._store if is_here else Store(paths.moved_to(home or ""), environ), id
+        )
+
+    async def thread(self, id: str) -> list[Run]:
+        """Every execution in the thread of this job or execution, oldest first."""
+        jobs = {job.id: job for job in await asyncio.to_thread(self._store.jobs.all)}
+        runs = {run.id: run for run in await asyncio.to_thread(self._store.runs_holding(id).all)}
+        members = jobs[id].execution_ids if id in jobs else [self.get(id).id]
+        return Threads(runs.get, jobs.get).thread_of(members, runs.values())
 
     def job(self, job_id: str) -> Job:
         return self._store.jobs.get(job_id)
@@ -109,6 +133,8 @@ class Runs:
         if answer.other_text:
             words = clip(self._redact(answer.other_text), 4000)
             answer = answer.model_copy(update={"other_text": words})
+        if answer.plan:
+            answer = answer.model_copy(update={"plan": self._redact(encodable(answer.plan))})
         if fault := mismatch(asked.request, answer):
             reply.status, reply.message = "kind-mismatch", fault
         elif not runs.inbox(run.id).answer(asked.round, answer):
@@ -145,16 +171,28 @@ class Runs:
         return AbortReply(execution_id=id, status="already-finished" if is_history else "not-found")
 
     async def steer(self, execution_id: str, text: str) -> SteerReply:
-        """The expert reads the message before its next request."""
+        """The expert reads the message before its next request. A job's id is for its experts."""
         if not text.strip() or len(text) > MAX_STEERING_CHARACTERS:
             raise CouncilError("A steering message needs 1 to 100,000 characters.")
-        runs = self._store.runs_holding(execution_id)
-        if (run := runs.find(execution_id)) is None:
+        runs, job = self._store.runs_holding(execution_id), self._store.jobs.find(execution_id)
+        if not (job or runs.find(execution_id)):
             return SteerReply(execution_id=execution_id, status="not-found")
-        if not run.takes_steering:
-            return SteerReply(execution_id=execution_id, status="already-finished")
-        runs.inbox(run.id).steer(self._redact(text).strip())
-        return SteerReply(execution_id=execution_id, status="queued")
+        while True:
+            team = runs.readable(job.execution_ids if job else [execution_id])
+            listening = [run for run in team if run.takes_steering]
+            if listening or not (job and job.live):
+                break
+            if any(seat.waiting for seat in job.seats):
+                raise CouncilError("Its next expert is waiting for a slot. Send it once that sits.")
+            # One seat has ended, and the next is about to start.
+            await asyncio.sleep(0.05)
+            job = self._store.jobs.get(job.id)
+        for run in listening:
+            runs.inbox(run.id).steer(self._redact(text).strip())
+        status: Literal["queued", "already-finished"] = (
+            "queued" if listening else "already-finished"
+        )
+        return SteerReply(execution_id=execution_id, status=status)
 
     def failure_report(self, check: "Evidence | None", diff: "Diff", left_out: "LeftOut") -> str:
         """For a follow-up's instructions: how the check failed in the rehearsal of a merge."""

@@ -11,15 +11,14 @@ class SharedBudget:
     def __init__(
         self,
         limit: float | None,
-        on_pause: Callable[[], None] = lambda: None,
         scope: Literal["job", "panel"] = "job",
         spent: float = 0,
     ) -> None:
-        """`on_pause` is called when a pause begins and when it ends."""
         self.account = Account(scope, limit, spent) if limit else None
         # Only where there is no account.
         self.job_limit: JobLimit | None = None
-        self._on_pause = on_pause
+        # Called when a pause begins and when it ends.
+        self.on_pause: Callable[[], None] = lambda: None
         # A person is being asked for more.
         self.is_paused = False
         # Once one seat has stopped at a budget, all do.
@@ -51,9 +50,9 @@ class SharedBudget:
     @contextmanager
     def paused(self) -> Iterator[None]:
         self.is_paused = True
-        self._on_pause()
+        self.on_pause()
         try:
             yield
         finally:
             self.is_paused = False
-            self._on_pause()
+            self.on_pause()

@@ -50,8 +50,12 @@ class ModelClient:
         first, last = failures[0][1], failures[-1][1]
         # A shorter conversation would get through, whatever is wrong with the backups.
         cause = first if first.failure_type == "missing_context" else last
+        # Any one connection coming back is enough, so the shortest wait counts.
+        waits = [error.retry_after for _, error in failures if error.retryable]
         raise ProviderError(
             self._guard.redact("\n".join(causes)),
+            retryable=bool(waits) and cause.failure_type == "provider_error",
+            retry_after=min((each or 0 for each in waits), default=0) or None,
             failure_type=cause.failure_type,
             status=cause.status,
             # A marker is about the member's own route, not that of a backup.

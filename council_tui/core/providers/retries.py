@@ -12,6 +12,7 @@ from council_tui.core.domain.conversation import Reply
 from council_tui.core.providers.errors import ProviderError
 from council_tui.core.providers.roster.members import Connection
 
+# An execution that can stop its clock waits for longer, in `experts/outages.py`.
 _LONGEST_WAIT = 30.0
 
 

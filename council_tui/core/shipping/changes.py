@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 from council_tui.core.changes.include_held_back import include
@@ -21,8 +22,10 @@ from council_tui.core.domain.changes import (
 )
 from council_tui.core.domain.diffs import Diff
 from council_tui.core.domain.errors import CouncilError, MergeRefusedError, NotFoundError
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, one_line, plural
+from council_tui.core.domain.threads import Threads
 from council_tui.core.shipping.checkout_lock import CheckoutLock
 from council_tui.core.shipping.commit import CommitOptions, LendTerminal
 from council_tui.core.shipping.commit_message import commit_message
@@ -189,7 +192,15 @@ class Changes:
             self._records.choose_jobs_change(run)
             self._records.free_worktree(run)
 
-        await to_completion(self._records.amend, id, mark)
+        def mark_the_path() -> None:
+            """After going back, the job's id leads to this round, whichever branch it is on."""
+            run, runs = self._records.amend(id, mark), self._store.runs
+            for earlier, later in pairwise(Threads(runs.find).rounds_to(run)):
+                if earlier.followed_by != later.id and ROLES[earlier.role].writes:
+                    with suppress(CouncilError), runs.amending(earlier.id) as saved:
+                        saved.followed_by = later.id
+
+        await to_completion(mark_the_path)
 
     async def free_unneeded_worktree(self, id: str) -> None:
         """Once its job has ended, free the worktree of a change that no longer awaits review."""

@@ -79,7 +79,7 @@ def plan_team(
     routing = criteria_for("scout").routing
     task_class = classify_task(request.task, routing.task_classification)
     limit = min(request.max_experts or routing.max_experts, routing.max_experts)
-    roles, dropped = ([request.role], []) if request.role else team_for(task_class, limit)
+    roles, dropped = _roles_for(request, task_class, limit)
     plan = Plan(
         id=new_id("council"),
         task=request.task,
@@ -109,7 +109,7 @@ def plan_team(
         order = ranking.in_order() or (ranking.in_order(queued=True) if may_wait else [])
         if not order:
             plan.warnings.append(ranking.why_empty())
-            if role == lead:
+            if role == lead or (request.plan and role == "planner"):
                 plan.obstacle = plan.warnings[-1]
             continue
         chosen = ChosenModels(order[:1], [])
@@ -120,6 +120,22 @@ def plan_team(
         plan.experts += [_seat(each, ranking, skills) for each in chosen.models]
         plan.warnings += chosen.warnings
     return plan
+
+
+def _roles_for(
+    request: JobRequest, task_class: TaskClass, limit: int
+) -> tuple[list[RoleId], list[RoleId]]:
+    """Those to seat, and those that the limit drops. It never drops a planner that is asked for."""
+    if request.ask:
+        return [request.role or "scout"], []
+    if task_class == "architecture" and (request.plan or request.follows):
+        # Either asks for a change, whatever the task's words.
+        task_class = "normal"
+    roles, dropped = ([request.role], []) if request.role else team_for(task_class, limit)
+    if request.plan and "planner" not in roles:
+        at = next(place for place, role in enumerate(roles) if ROLES[role].writes)
+        roles = [*roles[:at], "planner", *roles[at:]]
+    return roles, [role for role in dropped if role not in roles]
 
 
 def _seat(chosen: Scored, ranking: Ranking, skills: Collection[str]) -> PlannedSeat:

@@ -89,6 +89,20 @@ class StaffingSnapshot:
             f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}."
         )
 
+    def without_markers(self) -> "StaffingSnapshot":
+        """For a later round, whose model is settled. Only its provider can say that it is down."""
+        assessment = self.conditions.assessment.model_copy(update={"model_availability": {}})
+        conditions = replace(self.conditions, assessment=assessment)
+        candidates = [
+            replace(each, last_marker=None, marker=None, state="ready", problem=None).apply(
+                conditions
+            )
+            if each.marker
+            else each
+            for each in self.candidates
+        ]
+        return replace(self, conditions=conditions, candidates=candidates)
+
     def routes(self, chosen: Candidate, *, budgeted: bool, saved: object = None) -> Routes:
         """Of the model and its backups, or of the router's models, given its `saved` state."""
         if chosen.model.virtual:

@@ -35,6 +35,10 @@ class Inbox:
     def has_steering(self) -> bool:
         return bool(self._steering())
 
+    def steering(self) -> list[str]:
+        """The waiting messages, which stay where they are."""
+        return [self._read(path.name) or "" for path in self._steering()]
+
     def take_steering(self) -> list[str]:
         """The waiting messages, oldest first. Each is returned once."""
         texts = []

@@ -52,6 +52,10 @@ class Paths:
     def stream(self, execution_id: str) -> Path:
         return self.streams / f"{execution_id}.jsonl"
 
+    @property
+    def conversations(self) -> Path:
+        return self.data / "conversations"
+
     def moved_to(self, folder: str | Path) -> "Paths":
         """Another workspace that shares this data directory."""
         top = _top_of(folder := Path(folder))

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_state_path  # noqa: TID251
 
@@ -53,6 +54,15 @@ def copy_folder(source: Path, target: Path, environ: Mapping[str, str]) -> None:
     if ended.returncode:
         said = ended.stderr.strip().partition("\n")[0]
         raise OSError(errno.ENOSPC if "No space left" in said else errno.EIO, said)
+
+
+def outliving_options() -> dict[str, Any]:
+    """For `Popen`, so that closing the terminal does not reach the new process."""
+    if sys.platform == "win32":
+        import subprocess
+
+        return {"creationflags": subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
 
 
 def stop_process_group(leader: int, *, force: bool) -> None:

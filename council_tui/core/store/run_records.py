@@ -67,7 +67,7 @@ class Registry(Generic[W]):
             # The owner may have finished between the read above and its letting go.
             work = self._read(work_id)
             if work and work.live:
-                work.interrupt()
+                work.interrupt(self.inbox(work_id).steering())
                 self.write(work)
         return work
 

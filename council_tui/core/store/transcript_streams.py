@@ -22,6 +22,7 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import make_folder
 from council_tui.core.store.json_lines import LineReader
+from council_tui.core.store.paths import Paths
 
 _KEPT_SECONDS = 7 * 86_400
 
@@ -89,22 +90,38 @@ def any_event(line: bytes) -> Event | AnyEvent:
         return AnyEvent.model_validate_json(line)
 
 
-def prune_streams(folder: Path, total_bytes: int, live: Callable[[], Collection[str]]) -> None:
-    """Delete the old, then the oldest until the rest fit. Live streams are spared."""
-    streams = []
-    for path in folder.glob("*.jsonl"):
-        with suppress(OSError):
-            stat = path.stat()
-            streams.append((stat.st_mtime, stat.st_size, path))
-    size, spared = sum(size for _, size, _ in streams), None
-    for changed, length, path in sorted(streams):
-        if size <= total_bytes and time.time() - changed <= _KEPT_SECONDS:
+def prune_streams(paths: Paths, total_bytes: int, live: Callable[[], Collection[str]]) -> None:
+    """Delete the old, then the oldest until the rest fit. Live streams are spared.
+
+    A saved conversation counts as a part of its stream, and does not outlast it.
+    """
+    # Read first, since an execution makes its stream before its conversation.
+    conversations, streams = _sizes(paths.conversations), _sizes(paths.streams)
+    size, spared = sum(each.st_size for each in (*streams.values(), *conversations.values())), None
+
+    def delete(folder: Path, found: dict[str, os.stat_result], id: str) -> int:
+        with suppress(OSError, KeyError):
+            (folder / f"{id}.jsonl").unlink()
+            return found[id].st_size
+        return 0
+
+    for id in conversations.keys() - streams.keys():
+        size -= delete(paths.conversations, conversations, id)
+    for id in sorted(streams, key=lambda id: streams[id].st_mtime):
+        if size <= total_bytes and time.time() - streams[id].st_mtime <= _KEPT_SECONDS:
             return
         spared = live() if spared is None else spared
-        if path.stem not in spared:
-            with suppress(OSError):
-                path.unlink()
-                size -= length
+        if id not in spared:
+            size -= delete(paths.conversations, conversations, id)
+            size -= delete(paths.streams, streams, id)
+
+
+def _sizes(folder: Path) -> dict[str, os.stat_result]:
+    found = {}
+    for path in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            found[path.stem] = path.stat()
+    return found
 
 
 @cache

@@ -55,7 +55,8 @@ def read(body: Json) -> Request:
             elif block["type"] == "text":
                 require(block["text"].strip(), "text blocks must not be blank")
                 require(not (from_user and awaited), "tool_result blocks must come first")
-                request.said += [block["text"]] if from_user else []
+                if from_user:
+                    request.hear(block["text"])
         require(not (from_user and awaited), f"tool_use without a tool_result: {awaited}")
     require(not awaited, f"tool_use without a tool_result: {awaited}")
     return request

@@ -44,7 +44,7 @@ def read(body: Json) -> Request:
                     kind, data = part["image_url"]["url"].removeprefix("data:").split(";base64,")
                     request.images.append(image_from(kind, data))
                 else:
-                    request.said.append(part["text"])
+                    request.hear(part["text"])
             continue
         require(isinstance(content, str), f"{role} content must be a string")
         if role == "tool":
@@ -55,7 +55,7 @@ def read(body: Json) -> Request:
             request.system = content
         else:
             require(role == "user", f"unknown role {role}")
-            request.said.append(content)
+            request.hear(content)
     require(not awaited, f"tool calls without a result: {awaited}")
     return request
 

@@ -59,7 +59,7 @@ def _read_message(item: Json, request: Request) -> None:
             kind, data = part["image_url"].removeprefix("data:").split(";base64,")
             request.images.append(image_from(kind, data))
         elif part["type"] == "input_text":
-            request.said.append(part["text"])
+            request.hear(part["text"])
 
 
 def events(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 Json = dict[str, Any]
+_ORDERS = "## What to do now"
 
 
 @dataclass
@@ -24,6 +25,18 @@ class Request:
     # How many times the model has replied in this conversation.
     turn: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
+    # In a repair or a follow-up: the message that began it, and the `turn` that it came at.
+    orders: str = ""
+    began_at: int = 0
+
+    @property
+    def is_repair(self) -> bool:
+        return "Your change is not accepted yet" in self.orders.rpartition(_ORDERS)[2]
+
+    def hear(self, text: str) -> None:
+        self.said.append(text)
+        if _ORDERS in text:
+            self.orders, self.began_at = text, self.turn
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,8 @@
 import time
 
 from council_tui.core import Council, Run
-from council_tui.core.domain.roles import ROLES
-from council_tui.render.blocks import Paragraph, Phrase, Shaded
-from council_tui.render.figures import badge_of, clock, cost, model_of
+from council_tui.render.blocks import Block, Paragraph, Phrase, Shaded
+from council_tui.render.figures import badge_of, clock, cost, model_of, role_of
 from council_tui.render.reports import state_blocks, task_blocks
 from council_tui.render.transcript import Transcript
 from council_tui.tui.widgets.reader import Reader
@@ -24,7 +23,7 @@ class TranscriptPane(Reader):
         # Whether all that has been written so far has been read.
         self.caught_up = self._has_stream = False
         self._stream, self._transcript = council.runs.transcript(run.id), Transcript()
-        self._task_blocks, self._state = task_blocks(run), state_blocks(run)
+        self._before, self._state, self._after = task_blocks(run), state_blocks(run), list[Block]()
 
     def on_mount(self) -> None:
         self.read()
@@ -44,13 +43,19 @@ class TranscriptPane(Reader):
         heading: Phrase = [
             (f"{number} " if number else "", "muted"),
             (f"{badge.sign} ", badge.tone),
-            (ROLES[run.role].short, "strong"),
+            (role_of(run), "strong"),
             *state,
             ("".join(f" · {fact}" for fact in facts if fact), "muted"),
         ]
         host = "" if run.host == "app" else f"from {run.host} · "
         footing: Phrase = [(place and f"{place} · ", "accent"), (host + run.title, "muted")]
         self.label(heading, footing, "warning" if run.pending_interaction else None)
+
+    def surround(self, before: list[Block], after: list[Block]) -> None:
+        """Show it in its thread."""
+        self._before, self._after = before, after
+        if self.caught_up:
+            self._present()
 
     def read(self) -> None:
         """Take in what the stream has gained."""
@@ -86,4 +91,6 @@ class TranscriptPane(Reader):
         gone = [Paragraph("Its transcript is no longer kept.", "muted")] * is_gone
         is_silent = self.run.live and self._has_stream and not self._transcript.blocks
         silence = [Paragraph("Waiting for the model's first reply…", "muted")] * is_silent
-        self.show([*self._task_blocks, *gone, *silence, *self._transcript.blocks, *self._state])
+        self.show(
+            [*self._before, *gone, *silence, *self._transcript.blocks, *self._state, *self._after]
+        )

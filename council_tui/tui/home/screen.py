@@ -140,6 +140,10 @@ class HomeScreen(Page):
         if ready := self._ready():
             self.open_review(ready[0])
 
+    def action_thread(self) -> None:
+        if run := self._grid.expert or next(iter(self._ready()), None):
+            self.open_thread(run)
+
     def action_compare(self) -> None:
         if run := self._in_a_contest():
             self.open_compare(run)
@@ -250,6 +254,7 @@ class HomeScreen(Page):
         can = {"abort": expert is not None and expert.live, "review": bool(ready)}
         can["steer"] = expert is not None and expert.takes_steering
         can["send_back"] = expert is not None and not run_list.work_of(expert).live
+        can["thread"] = expert is not None or bool(ready)
         can["why"] = expert is not None and bool(expert.standings)
         can["warnings"] = bool(self.readiness.problem or self.readiness.warnings)
         can["compare"] = self._in_a_contest() is not None

@@ -16,6 +16,7 @@ from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.dialogs.prompt import Prompt
 from council_tui.tui.new_task.base_result import BaseResult
 from council_tui.tui.new_task.sandbox_consent import SandboxConsent
+from council_tui.tui.pages.page import OpenThread
 from council_tui.tui.state.context import REFUSALS, Context, restart
 from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
@@ -23,6 +24,7 @@ from council_tui.tui.widgets.pane import Pane
 
 _POLICIES = ("economy", "balanced", "speed")
 _MOST_ATTEMPTS = 4
+_ASK = "ask:"
 _FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
 
 
@@ -31,7 +33,14 @@ def open_new_task(context: Context, router: str | None, exposure: str | None) ->
     consent = SandboxConsent(context)
 
     def show() -> None:
-        context.app.push_screen(NewTaskDialog(context, router, consent))
+        context.app.push_screen(NewTaskDialog(context, router, consent), closed)
+
+    def closed(job_id: str | None) -> None:
+        draft = context.task_draft
+        draft.follows = None
+        if job_id and draft.team == _ASK:
+            draft.team = None
+            context.app.post_message(OpenThread(job_id))
 
     if not consent.holds_up(exposure, show):
         show()
@@ -44,7 +53,8 @@ class NewTaskDialog(Dialog[str]):
 
     def __init__(self, context: Context, router: str | None, consent: SandboxConsent) -> None:
         """`router` is the virtual model's key, if it is on the roster."""
-        super().__init__("New task")
+        follows = context.task_draft.follows
+        super().__init__(f"A change, from: {follows.title}" if follows else "New task")
         self._router, self._consent = router, consent
         self.context, self._checkout, draft = context, Checkout(), context.task_draft
         self._editor = Editor("Task", draft.task, placeholder="What should be done?")
@@ -77,6 +87,7 @@ class NewTaskDialog(Dialog[str]):
     def on_mount(self) -> None:
         self._changed()
         restart(self, self._inspect_checkout)
+        restart(self, self.context.council.prepare)
 
     def on_text_area_changed(self) -> None:
         self._changed()
@@ -88,6 +99,7 @@ class NewTaskDialog(Dialog[str]):
         if event.menu is self._teams:
             self._pins.clear()
             self._changed()
+            self.refresh_bindings()
 
     def on_menu_chosen(self, event: Menu.Chosen) -> None:
         if event.menu is self._seats:
@@ -96,6 +108,8 @@ class NewTaskDialog(Dialog[str]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "run_check":
             return self._base.can_run
+        if action in ("plan", "contest"):
+            return self._teams.value != _ASK
         return action != "uncommitted" or bool(self._checkout.uncommitted)
 
     def action_run_check(self) -> None:
@@ -105,6 +119,10 @@ class NewTaskDialog(Dialog[str]):
 
     def action_uncommitted(self) -> None:
         self.context.task_draft.uncommitted ^= True
+        self._changed()
+
+    def action_plan(self) -> None:
+        self.context.task_draft.plan ^= True
         self._changed()
 
     def action_contest(self, kind: str) -> None:
@@ -126,6 +144,9 @@ class NewTaskDialog(Dialog[str]):
     def _request(self) -> JobRequest:
         draft = self.context.task_draft
         kind, _, name = (draft.team or "").partition(":")
+        if draft.team == _ASK:
+            budget = budget_in(draft.budget)
+            return JobRequest(task=draft.task, ask=True, pins=self._pins, budget_usd=budget)
         pins: dict[RoleId, str] = {}
         if kind == "router":
             kind, name, pins = (
@@ -141,6 +162,7 @@ class NewTaskDialog(Dialog[str]):
             }
             | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
             | {"composition": "auto", _FIELDS[kind]: name}
+            | {"plan": draft.plan, "follows": draft.follows.id if draft.follows else None}
             | dict([draft.contest] if draft.contest else [])
         )
 
@@ -172,6 +194,9 @@ class NewTaskDialog(Dialog[str]):
         kind = f" · {self._plan.task_class} task" if self._plan else ""
         contest = self.context.task_draft.contest
         several = f" · {contest[0]} of {contest[1]}" if contest else ""
+        several += " · plan first" * self.context.task_draft.plan
+        if self._teams.value == _ASK:
+            kind, several = "", " · a question, which changes nothing"
         self._seats.label(
             [("Who would sit", "strong"), (several, "accent"), (kind, "muted")],
             [("enter: why, and swap", "muted")],
@@ -198,6 +223,7 @@ class NewTaskDialog(Dialog[str]):
         saved = self.context.council.setup.compositions()
         blocks: list[Block] = [option(f"policy:{name}", f"auto: {name}") for name in _POLICIES]
         blocks += [option(f"router:{self._router}", "auto: routed")] if self._router else []
+        blocks += [] if self.context.task_draft.follows else [option(_ASK, "ask a question")]
         blocks += [Entry([("Saved", "muted")])] if saved else []
         blocks += [
             option(f"composition:{e.name}", e.name + " (bound)" * (e.name == self._bound))
@@ -214,14 +240,14 @@ class NewTaskDialog(Dialog[str]):
             exposure = sandbox.exposure if sandbox.needs_consent else None
             if self._consent.holds_up(exposure, self.action_start):
                 return
-            if request.check or not self._offered.is_in_settings:
+            if not request.ask and (request.check or not self._offered.is_in_settings):
                 await self.context.council.overview.confirm_check(request.check or "")
             handle = await self.context.council.run(request)
         finally:
             self._starting = False
         self._editor.clear()
         draft = self.context.task_draft
-        draft.task, draft.uncommitted, draft.contest = "", False, None
+        draft.task, draft.uncommitted, draft.contest, draft.plan = "", False, None, False
         self.context.started(handle.id)
         self.close(handle.id)
 

@@ -11,6 +11,7 @@ from council_tui.render.blocks import Phrase
 from council_tui.render.figures import spent_today
 from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.bars import TopBar
+from council_tui.tui.widgets.pane import Pane
 
 
 @dataclass
@@ -23,6 +24,20 @@ class OpenReview(Message):
 @dataclass
 class OpenCompare(Message):
     run: Run
+
+
+@dataclass
+class OpenThread(Message):
+    # A job or an execution, which may have started too recently to be listed.
+    id: str
+
+
+@dataclass
+class OpenNewTask(Message):
+    """For a change that goes on from this reader."""
+
+    follows: Run
+    task: str
 
 
 class Page(Screen[None]):
@@ -39,6 +54,11 @@ class Page(Screen[None]):
     def on_mount(self) -> None:
         self.context.changed.subscribe(self, self._follow, immediate=True)
         self._follow(None)
+
+    @property
+    def is_being_read(self) -> bool:
+        """Nothing is being typed, so a question may open over it."""
+        return isinstance(self.focused, Pane | None)
 
     def runs_changed(self) -> None:
         raise NotImplementedError
@@ -61,6 +81,9 @@ class Page(Screen[None]):
 
     def open_compare(self, run: Run) -> None:
         self.app.post_message(OpenCompare(run))
+
+    def open_thread(self, run: Run) -> None:
+        self.app.post_message(OpenThread(run.id))
 
     def go_home(self) -> None:
         while self.app.screen is not self.app.screen_stack[0]:

@@ -7,7 +7,6 @@ from council_tui.core import Answer, Run
 from council_tui.core.domain.text import one_line
 from council_tui.tui.pages.page import Page
 from council_tui.tui.state.context import Context
-from council_tui.tui.widgets.pane import Pane
 
 # How long the keyboard must have been still before a question opens by itself.
 _PAUSE_SECONDS = 0.7
@@ -89,7 +88,7 @@ class Alerts:
 
     def _may_interrupt(self) -> bool:
         screen = self._context.app.screen
-        is_reading = isinstance(screen, Page) and isinstance(screen.focused, Pane | None)
+        is_reading = isinstance(screen, Page) and screen.is_being_read
         return is_reading and time.monotonic() - self._last_key >= _PAUSE_SECONDS
 
 

@@ -1,6 +1,7 @@
 """An expert's decision or tool request."""
 
 import time
+from dataclasses import replace
 from typing import cast
 
 from textual import events
@@ -8,7 +9,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from council_tui.core import Answer, CouncilError, DecisionRequest, Interaction, Run
-from council_tui.core.domain.interactions import Option, Scope, mismatch
+from council_tui.core.domain.interactions import Option, Scope, is_for_a_person, mismatch
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES, what_it_gives
 from council_tui.render.blocks import Block, Entry, Paragraph
@@ -19,6 +20,7 @@ from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import numbered, option
 from council_tui.tui.dialogs.dialog import Dialog
 from council_tui.tui.panel.calls import start_vote
+from council_tui.tui.questions.plan_editor import PlanEditor
 from council_tui.tui.state.context import Context
 from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.menu import Menu
@@ -26,7 +28,7 @@ from council_tui.tui.widgets.reader import Reader
 
 # A key pressed this soon was meant for whatever was on screen before.
 IGNORE_KEYS_SECONDS = 0.3
-_OTHER = "other"
+_OTHER, _EDIT = "other", "edit"
 _OVER = "That question was answered elsewhere, or its expert moved on."
 # From the style sheet: the text's width, and the rows of the frame and of the field.
 _WIDTH, _FRAME_ROWS, _EDITOR_ROWS = 72, 6, 5
@@ -50,7 +52,8 @@ class QuestionDialog(Dialog[Answer | str]):
         request = asked.request
         what = "asks" if isinstance(request, DecisionRequest) else "wants a tool"
         about_budget = isinstance(request, DecisionRequest) and request.least_budget_usd
-        what = "is paused" if about_budget else what
+        is_plan = isinstance(request, DecisionRequest) and request.is_plan
+        what = "is paused" if about_budget else "has a plan" if is_plan else what
         super().__init__(f"◆ {ROLES[run.role].short} · {model_of(run)} {what}")
         self.context, self.execution_id, self.asked = context, run.id, asked
         self._opened = time.monotonic()
@@ -61,6 +64,11 @@ class QuestionDialog(Dialog[Answer | str]):
             text += [Paragraph(revealed(request.context))] if request.context else []
             options = [_option(str(index), each) for index, each in enumerate(request.options)]
             other = "Another amount…" if about_budget else "Something else…"
+            if is_plan:
+                # The plan itself needs the room.
+                options = [replace(each, note="") for each in options]
+                options.append(option(_EDIT, "Edit it, then approve…"))
+                other = "Ask for a revision…"
             options += [option(_OTHER, other)] if request.allow_other else []
         else:
             gives = what_it_gives(request.tool)
@@ -72,7 +80,11 @@ class QuestionDialog(Dialog[Answer | str]):
         self._menu = Menu(None, self._options, opens=False)
         self._key, self._is_over = (run.id, asked.round), False
         self._other = Editor(
-            "The whole new budget, in dollars" if about_budget else "Your answer",
+            "The whole new budget, in dollars"
+            if about_budget
+            else "What should change?"
+            if is_plan
+            else "Your answer",
             context.unsent.get(self._key, ""),
         )
         self._other.display = False
@@ -101,13 +113,19 @@ class QuestionDialog(Dialog[Answer | str]):
     def on_unmount(self) -> None:
         if self._is_over:
             self.context.unsent.pop(self._key, None)
+            self.context.unsent.pop((*self._key, _EDIT), None)
             if (vote := self.context.panel.votes.pop(self._key, None)) and vote.call:
                 vote.call.cancel()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         request, has_voted = self.asked.request, self._key in self.context.panel.votes
-        is_a_choice = isinstance(request, DecisionRequest) and not request.least_budget_usd
+        if action == "read":
+            return self._text.is_cut
+        is_a_choice = isinstance(request, DecisionRequest) and not is_for_a_person(request)
         return action != "vote" or (is_a_choice and not has_voted)
+
+    def action_read(self, direction: int) -> None:
+        self._text.scroll_rows(direction * max(1, self._text.viewport.height - 1))
 
     def action_vote(self) -> None:
         if self.accepts_keys and isinstance(self.asked.request, DecisionRequest):
@@ -144,6 +162,9 @@ class QuestionDialog(Dialog[Answer | str]):
             self.close(self._other.text.strip())
         elif not isinstance(request, DecisionRequest):
             self._answer(Answer(kind="tool_approval", scope=cast(Scope, value)))
+        elif value == _EDIT:
+            editor = PlanEditor(request.context or "", self.context.unsent, (*self._key, _EDIT))
+            self.app.push_screen(editor, self._approve)
         elif value != _OTHER:
             self._answer(Answer(kind="decision", choice=request.options[int(value)].label))
         elif not (text := self._other.text.strip()):
@@ -154,6 +175,11 @@ class QuestionDialog(Dialog[Answer | str]):
                 if fault := mismatch(request, answer):
                     raise CouncilError(fault)
                 self._answer(answer)
+
+    def _approve(self, plan: str | None) -> None:
+        if plan:
+            with self.context.refusals("That plan cannot be sent"):
+                self.call_later(self._answer, Answer(kind="decision", plan=plan))
 
     def _answer(self, answer: Answer) -> None:
         self._is_over = True
@@ -167,6 +193,7 @@ class QuestionDialog(Dialog[Answer | str]):
         text, menu = (p.get_content_height(size, size, width) for p in (self._text, self._menu))
         self._menu.styles.max_height = menu = min(menu, max(room // 2, room - text))
         self._text.styles.max_height = room - menu
+        self.call_after_refresh(self.refresh_bindings)
 
     def _offer_text(self) -> None:
         self._other.display = self._menu.value == _OTHER
@@ -191,10 +218,15 @@ class QuestionDialog(Dialog[Answer | str]):
         if vote := self.context.panel.votes.get(self._key):
             self._menu.show(with_tally(self._options, vote.poll, is_open=vote.is_open))
             self._share_height()
-        left = clock((self.asked.expires_at - now()).total_seconds() * 1000)
+        expiry = self.asked.expires_at
+        left = (
+            f"{clock((expiry - now()).total_seconds() * 1000)} left"
+            if expiry
+            else "It waits for you"
+        )
         others = len(run_list.waiting) - 1
         queue = f" · {others} more waiting" if others > 0 else ""
-        self.box.border_subtitle = Content(f"{left} left{queue}")
+        self.box.border_subtitle = Content(f"{left}{queue}")
 
 
 def _option(value: str, offered: Option) -> Entry:

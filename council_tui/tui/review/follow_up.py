@@ -29,7 +29,7 @@ class FollowUpDialog(Dialog[str]):
             Paragraph(f"{each.path}:{each.line}  {each.text}", "plain", "✎", "warning")
             for each in self._draft.comments
         ]
-        again = "This work already has a follow-up. Another starts from here, without that one's."
+        again = "This work has later rounds. They are kept, and this one starts without them."
         fork = [Paragraph(again, "warning", "!")] if run.followed_by else []
         self._about = Pane(None, [Entry([(run.title, "muted")]), *fork, *comments], id="text")
         hint = "Anything to add?" if resolve or comments else "What should be done next?"
@@ -49,6 +49,7 @@ class FollowUpDialog(Dialog[str]):
 
     def on_mount(self) -> None:
         restart(self, self._list_models)
+        restart(self, self.context.council.prepare)
 
     def on_text_area_changed(self) -> None:
         self._draft.instructions = self._editor.text
@@ -60,7 +61,9 @@ class FollowUpDialog(Dialog[str]):
 
     async def _list_models(self) -> None:
         with self.context.refusals("No follow-up can start"):
-            usable = (each for each in await self.context.council.roster() if not each.problem)
+            roster = await self.context.council.roster()
+            # A marker is no bar to a follow-up.
+            usable = (e for e in roster if not e.problem or (e.marker and e.state == "limited"))
             self._models.show(
                 [
                     Entry([(e.model.key, "plain")], [(price(e), "muted")], e.model.key)
@@ -79,7 +82,8 @@ class FollowUpDialog(Dialog[str]):
             request = FollowUp(
                 instructions=self._editor.text.strip() or None,
                 comments=draft.comments,
-                model=self._models.value,
+                # Naming a model pins it, which leaving the choice alone should not.
+                model=None if self._models.value == self._run.model else self._models.value,
                 budget_usd=budget_in(self._budget.value),
                 resolve_conflicts=self._resolve,
             )

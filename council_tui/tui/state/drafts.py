@@ -3,19 +3,22 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from council_tui.core import Diff, FileDiff, Hunk, LeftOut, LineComment
+from council_tui.core import Diff, FileDiff, Hunk, LeftOut, LineComment, Run
 
 
 @dataclass
 class TaskDraft:
     task: str = ""
     check: str | None = None
-    # "policy:NAME", "composition:NAME" or "role:NAME".
+    # "policy:NAME", "composition:NAME", "role:NAME", or "ask:" for a question.
     team: str | None = None
     budget: str = ""
     uncommitted: bool = False
     # "race" or "ladder", and how many attempts.
     contest: tuple[str, int] | None = None
+    plan: bool = False
+    # The reader whose thread the task goes on from.
+    follows: Run | None = None
 
 
 @dataclass

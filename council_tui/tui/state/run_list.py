@@ -9,6 +9,7 @@ from council_tui.core import Job, Run
 from council_tui.core.changes.ranking import ranked, verdict_on
 from council_tui.core.domain.failures import cannot_run_among
 from council_tui.core.domain.record import now
+from council_tui.core.domain.threads import Threads
 
 if TYPE_CHECKING:
     from council_tui.core import Update
@@ -51,7 +52,7 @@ class RunList:
         )
 
     def recall(self, runs: list[Run]) -> None:
-        """Show interrupted work as current, until something new begins."""
+        """Show work that has ended as current, until something new begins."""
         works = {work.id: work for work in map(self.work_of, runs)}
         self._recalled |= works.keys()
         self.current = _by_age((works | {work.id: work for work in self.current}).values())
@@ -99,6 +100,10 @@ class RunList:
         jobs = (work for work in self.current if isinstance(work, Job) and work.live)
         return {job.id: said for job in jobs if (said := cannot_run_among(job.warnings))}
 
+    @property
+    def threads(self) -> Threads:
+        return Threads(self.runs.get, self.jobs.get)
+
     def history(self) -> list[Run | Job]:
         """Newest first."""
         standalone = (run for run in self.runs.values() if run.job_id not in self.jobs)
@@ -113,13 +118,15 @@ class RunList:
         return self.jobs.get(run.job_id or "", run)
 
     def writer_of(self, run: Run) -> Run | None:
-        """The execution that holds the change that `run` made or judged."""
+        """The execution that holds the change that `run` made or judged, after any repairs."""
         work = self.work_of(run)
         if run.origin or run.judged:
             writers = [self.runs.get(run.judged or run.id, run)]
         else:
             writers = [each for each in self.runs_of(work) if each.origin]
-            writers.sort(key=lambda each: isinstance(work, Job) and work.passes_over(each.id))
+            writers.sort(key=lambda each: isinstance(work, Job) and work.change != each.id)
+        for later in self.runs_of(work):
+            writers = [later if later.follows == each.id else each for each in writers]
         return next((each for each in writers if each.change or each.awaits_review), None)
 
     def contest_of(self, run: Run) -> Job | None:

@@ -106,7 +106,7 @@ class TestIgnoredFiles:
         server.script = in_order(bash(f"cat {HELPER}"), finish())
         handle = await council.follow_up(id, FollowUp(instructions="Go on"))
         await handle
-        assert "STEP = 1" in server.requests[-1].results[0]
+        assert "STEP = 1" in server.requests[-1].results[-1]
         assert council.runs.get(handle.id).change.ignored == [HELPER]
 
     async def test_on_the_command_line(self, cli, council, server):

@@ -100,10 +100,10 @@ async def test_a_follow_up_is_not_told_the_failure_of_another_command(council, s
     ids = [await change_by(council, server, FIX) for _ in range(2)]
     server.script = in_order(finish())
     await (await council.follow_up(ids[0], FollowUp(instructions="Go on")))
-    assert "old-2" in server.requests[-1].said[0]
+    assert "old-2" in server.requests[-1].said[-1]
     set_verify_command("true")
     await (await council.follow_up(ids[1], FollowUp(instructions="Go on")))
-    assert "old-2" not in server.requests[-1].said[0]
+    assert "old-2" not in str(server.requests[-1].body)
 
 
 async def test_rivals_are_outdated_together_and_the_best_stays_the_best(

@@ -34,9 +34,9 @@ async def test_comments_go_to_another_model_which_builds_on_the_change(council, 
     run = await follow(council, server, first, NOTE, comments=[comment], model="claude/large")
 
     asked = server.requests[-1]
-    assert (asked.model, len(asked.said), run.status) == ("large", 1, "success")
-    for part in ("Fix add", "Fixed it.", "line 2:\n> +", "加个说明"):
-        assert part in asked.said[0]
+    assert (asked.model, len(asked.said), run.status) == ("large", 2, "success")
+    for part in ("+by hand", "line 2:\n> +", "加个说明"):
+        assert part in asked.said[1]
     assert paths(await council.changes.diff(run.id)) == ["calc.py", "mine.txt", "note.txt"]
     assert paths(await council.changes.diff(run.id, since=run.previous_snapshot)) == ["note.txt"]
     earlier = council.runs.get(first)
@@ -50,7 +50,7 @@ async def test_comments_go_to_another_model_which_builds_on_the_change(council, 
 async def test_a_follow_up_is_shown_the_failed_check_and_is_checked_itself(council, server):
     first = await change_by(council, server, FIX, check="cat note.txt")
     run = await follow(council, server, first, NOTE, instructions="Make it pass")
-    assert "$ cat note.txt\ncat: note.txt" in server.requests[-1].said[0]
+    assert "$ cat note.txt\ncat: note.txt" in server.requests[-1].said[-1]
     assert run.change.current_check.status == "passed"
 
 
@@ -59,7 +59,7 @@ async def test_a_jobs_id_follows_its_follow_ups(council, server):
     job = await (await council.run(JobRequest(task="Edit")))
     await follow(council, server, job.id, NOTE, instructions="Keep it short")
     last = await follow(council, server, job.id, bash("touch third"), instructions="One more")
-    assert "Keep it short" in server.requests[-1].said[0]
+    assert "Keep it short" in server.requests[-1].said[1]
     assert last.model == job.executions[0].model
     merged = await council.changes.merge(job.id)
     assert (merged.execution_id, merged.files) == (last.id, ["calc.py", "note.txt", "third"])
@@ -76,15 +76,15 @@ async def test_a_conflict_is_resolved_by_a_follow_up(council, server, repo):
 
     read = call("read", path="calc.py")
     idle = await follow(council, server, first, read, resolve_conflicts=True)
-    assert "calc.py now hold conflict markers" in server.requests[-1].said[0]
-    assert "int(a - b)\n4\t=======\n5\t    return a + b" in server.requests[-1].results[0]
+    assert "calc.py now hold conflict markers" in server.requests[-1].said[-1]
+    assert "int(a - b)\n4\t=======\n5\t    return a + b" in server.requests[-1].results[-1]
     refused = await refusal(repo, council.changes.merge(idle.id), "conflict", "markers")
     assert refused.files == ["calc.py"]
 
     settled = CALC.replace("a - b", "int(a + b)")
     write = call("write", path="calc.py", content=settled)
     run = await follow(council, server, idle.id, write, resolve_conflicts=True)
-    assert "conflict markers" in server.requests[-1].said[0]
+    assert "conflict markers" in server.requests[-1].said[-1]
     assert (await council.changes.merge(run.id)).files == ["calc.py", "note.txt"]
     assert repo.read("calc.py") == settled
 
@@ -102,7 +102,7 @@ async def test_a_reader_is_followed_up_with_its_earlier_answer(council, server):
     await first
     run = await follow(council, server, first.id, instructions="Since when?")
     assert (run.role, run.status, run.change) == ("scout", "success", None)
-    assert "It subtracts." in server.requests[-1].said[0]
+    assert "It subtracts." in str(server.requests[-1].body)
     with pytest.raises(CouncilError, match="no open change"):
         await council.follow_up(first.id, FollowUp(resolve_conflicts=True))
 

@@ -79,14 +79,14 @@ async def test_the_outcome_needs_the_check_and_the_judges(
     council, server, judgement, check, status
 ):
     server.script = by_role(WRITER, in_order(judgement))
-    job = await job_of(council, check=check)
+    job = await job_of(council, check=check, repairs=0)
     assert (job.status, council.runs.job(job.id).status, len(job.executions)) == (status, status, 2)
     assert council.runs.get(job.change).awaits_review
 
 
 async def test_a_failed_scout_leaves_the_writer_to_manage(council, server):
     def refuse(request):
-        raise RefusalError("Overdrawn", 402)
+        raise RefusalError("Overdrawn", 401)
 
     server.script = team(scout=refuse, debugger=WRITER)
     job = await job_of(council, HARD)

@@ -91,5 +91,5 @@ async def test_a_later_seat_moves_off_a_provider_that_has_just_failed(council, s
     )(r)
     job = await (await council.run(JobRequest(task="Refactor the distributed cache")))
     planner, worker = job.executions
-    assert (planner.model, planner.status, worker.model) == ("claude/large", "failed", SMALL)
+    assert (planner.execution_metadata.moved_from, worker.model) == (["claude/large"], SMALL)
     assert "in place of the planned claude/large: marked rate-limited" in worker.risks[0]

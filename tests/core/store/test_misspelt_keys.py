@@ -165,7 +165,7 @@ async def test_a_typo_in_the_roster_costs_at_most_its_member(
 def test_a_broken_router_file_stops_only_the_router(cli, server, content):
     save(ROUTER, content)
     ran, inspected, asked, routed, status = cli.each(
-        ["--json", "run", "Look"],
+        ["--json", "run", "--ask", "Look"],
         ["inspect"],
         ["ask", "Why?"],
         ["delegate", "scout", "Look", "--model", "jev/auto", "--timeout-ms", "9000"],

@@ -110,7 +110,7 @@ async def test_comments_go_to_another_model_and_only_its_edits_are_new(council, 
         await user.press("tab", "up", "enter")
         await user.see("Added notes.", "2 files")
         assert server.requests[-1].model == "large"
-        assert re.search(r"calc.py.*2(?s:.*)Say why.", server.requests[-1].said[0])
+        assert re.search(r"calc.py.*2(?s:.*)Say why.", server.requests[-1].said[-1])
         await user.review()
         await user.see("calc.py", "notes.txt")
         await user.press("l")
@@ -153,7 +153,7 @@ async def test_a_check_that_fails_only_on_the_combined_tree_is_sent_back(council
         server.script = in_order(finish("Looked again."))
         await user.press("enter")
         await user.see("Looked again.")
-    assert "strict mode" in server.requests[-1].said[0]
+    assert "strict mode" in server.requests[-1].said[-1]
     assert repo.git("rev-parse", "HEAD") == head
 
 

@@ -1,24 +1,30 @@
 """What only a real terminal shows: the bell, the title, lending it out, and giving it back."""
 
 import asyncio
+import os
 import re
+import signal
 import sys
+
+import pytest
 
 from tests.conftest import KEY
 from tests.support.awkward import is_running
-from tests.support.experts import HANG, bash, hanging_pid
-from tests.support.scripts import ASK, FIX, by_role, finish, in_order
+from tests.support.background import background_processes
+from tests.support.experts import HANG, Gate, bash, hanging_pid
+from tests.support.scripts import ASK, FIX, by_role, finish, in_order, in_rounds
 from tests.support.terminal import COUNCIL, Terminal
+from tests.support.waiting import until
 
 LEAVE_THE_SCREEN = b"\x1b[?1049l"
 
 
-def start_task(terminal):
+def start_task(terminal, task="Tidy calc", kind="tiny"):
     terminal.wait_for("● small")
     terminal.press("n")
     terminal.wait_for("Previewing")
-    terminal.type("Tidy calc")
-    terminal.wait_for("tiny task")
+    terminal.type(task)
+    terminal.wait_for(f"{kind} task")
     terminal.press("enter")
 
 
@@ -71,23 +77,64 @@ def test_edits_in_the_editor_and_the_shell_join_the_change(staging, repo):
     assert repo.git("show", "HEAD:calc.py", "HEAD:shell.txt") == "fixed\nfrom the editor\nkey="
 
 
-def test_closing_the_terminal_stops_the_experts_and_keeps_their_work(staging, server, repo, home):
+@pytest.mark.parametrize("ending", ["hang-up", "kill"])
+def test_the_work_outlives_the_terminal_and_the_next_app_shows_it(ending, staging, server, repo):
+    asked, judged = Gate(ASK), Gate(finish("It is right."))
+    server.script = by_role(in_order(FIX, asked, finish()), judged)
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        start_task(terminal, "Fix calc", "normal")
+        asyncio.run(asked.reached())
+        if ending == "kill":
+            os.killpg(terminal.process.pid, signal.SIGKILL)
+        terminal.hang_up()
+        terminal.wait_for_exit()
+    asked.open()
+    with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        terminal.wait_for("It waits for you")
+        terminal.press_until("1", "›1 Tabs")
+        terminal.press("enter")
+        asyncio.run(judged.reached())
+        terminal.wait_for("▶ verifier")
+        terminal.press("q")
+        terminal.wait_for("leave the work running")
+        terminal.press("2", "enter")
+        terminal.wait_for_exit()
+    judged.open()
+    asyncio.run(until(lambda: not background_processes()))
+    assert [job.status for job in staging.store.jobs.all()] == ["success"]
+    # What ended meanwhile is shown once.
+    for shown in ("It is right.", "No expert is at work"):
+        with Terminal(COUNCIL, cwd=repo.path) as terminal:
+            terminal.wait_for("Ready for review:")
+            terminal.wait_for(shown)
+
+
+def test_quitting_can_stop_the_work_instead(staging, server, repo):
     server.script = by_role(in_order(FIX, bash(f"echo begun; {HANG}")))
     with Terminal(COUNCIL, cwd=repo.path) as terminal:
         start_task(terminal)
         terminal.wait_for("▌begun")
         pid = asyncio.run(hanging_pid())
-        terminal.hang_up()
+        terminal.press("q", "3", "enter")
         terminal.wait_for_exit()
+    asyncio.run(until(lambda: not background_processes()))
     [run] = staging.store.runs.all()
-    assert (run.status, run.interrupted, run.change.files) == ("failed", True, ["calc.py"])
-    assert staging.store.jobs.get(run.job_id).interrupted
-    assert not is_running(pid)
+    assert (run.status, run.change.files, is_running(pid)) == ("aborted", ["calc.py"], False)
+
+
+def test_a_killed_background_process_is_noticed_and_its_job_goes_on(staging, server, repo):
+    server.script = by_role(in_rounds([FIX, bash(f"echo begun; {HANG}")], [finish("Resumed.")]))
     with Terminal(COUNCIL, cwd=repo.path) as terminal:
+        start_task(terminal, "Fix calc", "normal")
+        terminal.wait_for("▌begun")
+        background_processes()[0].kill()
         terminal.wait_for("Interrupted: ")
         terminal.wait_for("b follows up")
         terminal.press("b")
         terminal.wait_for("Carry on from where")
+        terminal.press("enter")
+        terminal.wait_for("Ready for review:")
+    assert [run.status for run in staging.store.runs.all()] == ["failed", "success", "success"]
 
 
 def test_a_crash_gives_the_terminal_back_and_leaves_a_report_with_no_key(staging, repo, tmp_path):

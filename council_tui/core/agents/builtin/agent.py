@@ -11,7 +11,12 @@ from council_tui.core.agents.builtin.tools.toolbox import Toolbox
 from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.agents.builtin.turns import Turns
 from council_tui.core.checks.checks import Checks
-from council_tui.core.domain.conversation import Conversation, UserMessage
+from council_tui.core.domain.conversation import (
+    AssistantMessage,
+    Conversation,
+    Message,
+    UserMessage,
+)
 from council_tui.core.domain.reports import Report
 from council_tui.core.workspace.repository import Repository
 
@@ -34,10 +39,20 @@ class BuiltinAgent:
         host.began(toolbox.lasting_grants)
         instructions = Instructions(self.instructions, self.repository, task.files, host.noted)
         system = guard.redact(f"{task.system_prompt}\n\n{await instructions.at_start()}".strip())
-        conversation = Conversation(
-            system, [UserMessage(task.text)], reasoning_level=task.reasoning_level
-        )
+        conversation = Conversation(system, _opening(task), reasoning_level=task.reasoning_level)
+        toolbox.keep_offering(task.resume)
         turns = Turns(self.models, host, self.throttle)
         turns.note_user(task.request)
         loop = AgentLoop(host, toolbox, task.files, guard)
-        return await loop.converse(turns, conversation, instructions)
+        try:
+            return await loop.converse(turns, conversation, instructions)
+        finally:
+            host.save(conversation.messages)
+
+
+def _opening(task: AgentTask) -> list[Message]:
+    replies = [each for each in task.resume if isinstance(each, AssistantMessage)]
+    if task.reasoning_level and replies and not any(each.opaque for each in replies):
+        # Without their reasoning, some models think again only once the last turn is closed.
+        return [*task.resume, AssistantMessage("I stopped there."), UserMessage(task.text)]
+    return [*task.resume, UserMessage(task.text)]

@@ -38,9 +38,7 @@ class Compactor:
 
     def __init__(self, models: ModelSource, host: AgentHost) -> None:
         self._models, self._host = models, host
-        # What outlasts any summary: the user's messages, instructions, and the changed files.
-        self.steering: list[str] = []
-        self.instructions: list[UserMessage] = []
+        # Their names outlast any summary, as do the user's words and the instructions.
         self.files: set[str] = set()
         # By model: the size at which it overflowed, whatever its window is said to be.
         self.overflowed_at: dict[str, int] = {}
@@ -64,7 +62,7 @@ class Compactor:
         window = min(filter(None, [models.window, self.overflowed_at.get(models.model)]), default=0)
         if not window or (before := self.size(conversation)) < NEAR * window:
             return False
-        lasting = tokens_in(self.instructions)
+        lasting = tokens_in(filter(_is_lasting, messages))
         if (movable := tokens_in(messages[1:]) - lasting) < _WORTHWHILE * window:
             return False
         fixed = max(before - movable, tokens_in(messages[:1]) + lasting)
@@ -98,11 +96,15 @@ class Compactor:
         files = sorted({*self.files, *self._host.files_so_far()})
         most = max(1000, room * BYTES_A_TOKEN)
         self._summary = keep_ends(summary, most)[0] or self._summary
-        said = [*self._host.answers_so_far(), *self.steering]
-        rest = [each for each in messages if each not in self.instructions]
+        said = self._host.words_so_far()
+        rest = [each for each in messages if not _is_lasting(each)]
         task, *later = summarised(rest, self._summary, said, files, 2 * room)
-        messages[:] = [task, *self.instructions, *later]
+        messages[:] = [task, *filter(_is_lasting, messages), *later]
         return bool(summary)
+
+
+def _is_lasting(message: Message) -> bool:
+    return isinstance(message, UserMessage) and message.is_lasting
 
 
 def last_turn(messages: Sequence[Message]) -> int:

@@ -82,11 +82,12 @@ class AgentLoop:
             for text in self._host.take_steering():
                 note = f"The user says, while you work:\n{text}"
                 conversation.messages.append(UserMessage(note))
-                turns.note_user(text, is_steering=True)
+                turns.note_user(text)
                 repeats = 0
                 self._forget_stalls()
             conversation.messages += map(UserMessage, self._host.take_nudges())
             conversation.tools = self._toolbox.specs()
+            self._host.save(conversation.messages)
             reply = await turns.next(conversation)
             message, said, has_unread_call = self._understood(reply, conversation)
             self._replies += 1
@@ -95,16 +96,22 @@ class AgentLoop:
             if message.calls or message.text.strip():
                 conversation.messages.append(message)
             self._ending, self._asked_this_turn, self._failed_this_turn = None, False, False
-            results = [await self._answer(call) for call in message.calls]
-            conversation.messages += results
+            results: list[ToolResult] = []
+            for call in message.calls:
+                # A command or a question may be where the process is killed.
+                self._host.save(conversation.messages)
+                results.append(await self._answer(call))
+                conversation.messages.append(results[-1])
             done = [c for c, r in zip(message.calls, results, strict=True) if r.ok]
             for call in done:
                 turns.note_success(call)
             # A command that fails may still have changed files.
             done += [call for call in message.calls if call.name == "bash" and call not in done]
             await self._end_turn(done)
-            if arrived := await instructions.reached_by(done):
-                turns.add_instructions(conversation, arrived)
+            arrived = UserMessage(await instructions.reached_by(done), is_lasting=True)
+            # An earlier round may have reached the same folder.
+            if arrived.text and arrived not in conversation.messages:
+                conversation.messages.append(arrived)
                 if self._ending:
                     self._ending = None
                     conversation.messages.append(UserMessage(_FINISH_AGAIN))

@@ -34,7 +34,7 @@ class ModelSource:
         """Before each request of the loop."""
 
     async def fall_back(self, error: ProviderError, context: int) -> bool:
-        """Whether another model has been chosen, after this failure of the last."""
+        """Whether to send the request again, to this model or another, after this failure."""
         return False
 
     async def complete(self, conversation: Conversation, on: OnDelta) -> Reply:

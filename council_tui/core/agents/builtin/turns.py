@@ -9,7 +9,6 @@ from council_tui.core.domain.conversation import (
     Conversation,
     Reply,
     ToolCall,
-    UserMessage,
 )
 from council_tui.core.domain.thinking import without_thinking
 from council_tui.core.providers.errors import ProviderError
@@ -23,15 +22,9 @@ class Turns:
         self._reason: Reason = "user"
         self._compactor = Compactor(models, host)
 
-    def note_user(self, text: str, *, is_steering: bool = False) -> None:
+    def note_user(self, text: str) -> None:
         self._models.log.add_user(self._models.next_id(), text)
         self._reason = "user"
-        self._compactor.steering += [text] * is_steering
-
-    def add_instructions(self, conversation: Conversation, text: str) -> None:
-        """A message that no summary replaces."""
-        self._compactor.instructions.append(message := UserMessage(text))
-        conversation.messages.append(message)
 
     def note_success(self, call: ToolCall) -> None:
         self._models.log.add_success(self._models.next_id(), call.name)

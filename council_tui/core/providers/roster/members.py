@@ -31,6 +31,7 @@ class Connection:
     timeout: float = 180
     retries: int = 2
     retry_backoff: float = 1
+    outage_wait: float = 180
     max_tokens: int | None = None
     temperature: float | None = None
     vision: bool = True

@@ -32,7 +32,7 @@ from council_tui.core.store.environment import find_program
 
 Fields = dict[str, Any]
 
-_SHARED = {"timeout", "retries", "retry_backoff", "proxy"}
+_SHARED = {"timeout", "retries", "retry_backoff", "outage_wait", "proxy"}
 _ADDRESS = {"base_url", "api_key", "format"}
 _PROVIDER = _ADDRESS | _SHARED | {"headers", "cache", "dialect"}
 _INHERITED = {"model", "max_tokens", "temperature", "vision", "cache", "enabled"} | (
@@ -74,6 +74,7 @@ class _ConnectionFields(_Lenient):
     timeout: float = Field(default=180, gt=0, le=86_400)
     retries: int = Field(default=2, ge=0, le=5)
     retry_backoff: float = Field(default=1, ge=0)
+    outage_wait: float = Field(default=180, ge=0, le=86_400)
     max_tokens: int | None = Field(default=None, gt=0)
     temperature: float | None = None
     vision: bool = True

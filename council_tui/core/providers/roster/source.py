@@ -23,6 +23,7 @@ FREE = {"input": 0, "output": 0}
 _SUFFIXES = (
     *("base_url", "api_key", "model", "format", "label", "weight", "max_tokens", "temperature"),
     *("timeout", "retries", "retry_backoff", "headers", "proxy", "vision", "cache", "enabled"),
+    "outage_wait",
 )
 _PRESETS: Mapping[str, Fields] = {
     "chatgpt": {"label": "ChatGPT", "model": "gpt-5-codex"},

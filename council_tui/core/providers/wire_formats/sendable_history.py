@@ -4,8 +4,10 @@ import re
 from dataclasses import replace
 
 from council_tui.core.domain.conversation import AssistantMessage, Conversation, Message, ToolResult
+from council_tui.core.domain.thinking import without_thinking
 
 _NOT_RUN = "Not run: the turn was interrupted."
+_ENCRYPTED_ITEM = ("type", "id", "encrypted_content")
 # Signed reasoning holds only for the key, the tools and the earlier turns that it was made with.
 _STALE_REASONING = re.compile(
     "bound to a different conversation|invalid.{1,3}signature|blocks.{1,60}cannot be modified"
@@ -58,3 +60,21 @@ def _interrupted(awaited: dict[str, str]) -> list[Message]:
     results: list[Message] = [ToolResult(each, _NOT_RUN, ok=False) for each in awaited.values()]
     awaited.clear()
     return results
+
+
+def without_reasoning(message: AssistantMessage) -> AssistantMessage:
+    """With no reasoning that a person could read. What is only encrypted stays, and stays valid."""
+    opaque = message.opaque or {}
+    if "think" in message.text.lower() and (said := without_thinking(message.text)) != message.text:
+        return replace(message, text=said, opaque=None)
+    if "items" in opaque:
+        items: list[object] = [
+            {name: each[name] for name in _ENCRYPTED_ITEM if name in each} | {"summary": []}
+            if each.get("type") == "reasoning"
+            else each
+            for each in opaque["items"]
+        ]
+        return replace(message, opaque={"items": items})
+    if "blocks" in opaque and not any(each.get("thinking") for each in opaque["blocks"]):
+        return message
+    return replace(message, opaque=None)

@@ -84,7 +84,12 @@ async def test_a_summary_keeps_the_task_the_decisions_and_the_files(council, ser
             task == "Fix add"
             and ("summarised" if summary else "no summary") in compactions(council, handle.id)[0]
         )
-        for words in (summary or "", "Tabs or spaces? Spaces", "Keep it small", "changed\ncalc.py"):
+        for words in (
+            summary or "",
+            "The answer: Spaces",
+            "Keep it small",
+            "changed\ncalc.py",
+        ):
             assert words in kept
 
 

@@ -1,6 +1,6 @@
 """The tools that one expert holds. A call to any other is refused, whatever the model says."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from council_tui.core.agents.builtin.tools.granted_tools import GIT_HISTORY, RUN
 from council_tui.core.agents.builtin.tools.grep import GREP
 from council_tui.core.agents.builtin.tools.read import LS, READ
 from council_tui.core.agents.file_access import SecretFileError, ToolError
-from council_tui.core.domain.conversation import ToolCall, ToolSpec
+from council_tui.core.domain.conversation import AssistantMessage, Message, ToolCall, ToolSpec
 from council_tui.core.domain.errors import CouncilError, is_disk_full
 from council_tui.core.domain.roles import GRANTS, VARIABLE, WRITE_TOOLS, Role
 from council_tui.core.domain.roles import READ as READ_GRANT
@@ -54,6 +54,12 @@ class Toolbox:
             *(t.spec for t in asking),
             finish.spec,
         ]
+
+    def keep_offering(self, earlier: Sequence[Message]) -> None:
+        """The granted tools that an earlier round called. It must ask again to use one."""
+        replies = (each for each in earlier if isinstance(each, AssistantMessage))
+        called = (call.name for each in replies for call in each.calls)
+        self._offered |= dict.fromkeys(name for name in called if name in GRANTS)
 
     @property
     def lasting_grants(self) -> list[str]:

@@ -1,0 +1,66 @@
+"""Giving a writer further rounds until its change is accepted, or another would not help."""
+
+from collections.abc import Callable, Sequence
+
+from council_tui.core.changes.ranking import colleagues_of, verdict_on
+from council_tui.core.domain.runs import Run, Seat
+from council_tui.core.jobs.job_runner import JobRunner, can_be_judged, has_finished
+
+
+async def until_accepted(
+    runner: JobRunner,
+    writer: Run,
+    judges: Sequence[Seat],
+    is_worth_judging: Callable[[Run], bool] = lambda _: True,
+) -> Run:
+    """Returns its last round. No judge is paid while a failed check can still be repaired."""
+    repairs, is_last_round = 0, False
+    while True:
+        runner.note_change(writer)
+        if runner.must_stop or not has_finished(writer):
+            return writer
+        # A message that came during the check gets a round of its own, which is no repair.
+        is_repair = is_last_round or not writer.unread
+        if is_repair:
+            if not can_be_judged(writer):
+                return writer
+            is_futile = is_last_round or (
+                writer.changed_nothing and not _answered_a_message(writer)
+            )
+            may_repair = repairs < runner.job.options.repairs and not is_futile
+            may_repair = may_repair and not lacks_something(writer)
+            if not (may_repair and fails_its_check(writer)):
+                if is_worth_judging(writer) and not _is_judged(writer, runner.runs):
+                    verdicts = await runner.run(await runner.judging(writer, judges))
+                    may_repair = may_repair and all(run.status != "aborted" for run in verdicts)
+                is_rejected = verdict_on(writer, runner.runs) == "reject"
+                if runner.must_stop or not (may_repair and is_rejected):
+                    return writer
+            repairs += 1
+        later = await runner.next_round(writer, repairs if is_repair else None)
+        # A round in the user's own folder has a change only if it added to the last one's.
+        if later is None or (later.in_place and later.origin and not later.change):
+            is_last_round = True
+        else:
+            writer = later
+
+
+def fails_its_check(writer: Run) -> bool:
+    steps = writer.result.execution_metadata.verification if writer.result else None
+    return any(step.status == "failed" for step in steps or ())
+
+
+def lacks_something(writer: Run) -> bool:
+    """Its check fails for want of a path or a variable, with or without its change."""
+    change = writer.change
+    if not (change and change.check and change.check.status == "failed" and change.check.wants):
+        return False
+    return not (change.baseline and change.baseline.status == "passed")
+
+
+def _answered_a_message(writer: Run) -> bool:
+    return writer.repair is None and writer.instructions is None
+
+
+def _is_judged(writer: Run, team: Sequence[Run]) -> bool:
+    return any(run.judged for run in colleagues_of(writer, team))
