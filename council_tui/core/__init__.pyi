@@ -28,6 +28,9 @@ from .domain.interactions import Answer as Answer
 from .domain.interactions import DecisionRequest as DecisionRequest
 from .domain.interactions import Interaction as Interaction
 from .domain.interactions import ToolRequest as ToolRequest
+from .domain.jobs import Contender as Contender
+from .domain.jobs import Job as Job
+from .domain.jobs import JobResult as JobResult
 from .domain.models import Model as Model
 from .domain.requests import Assignment as Assignment
 from .domain.requests import FollowUp as FollowUp
@@ -37,9 +40,6 @@ from .domain.requests import VerifyRequest as VerifyRequest
 from .domain.results import Evidence as Evidence
 from .domain.results import Result as Result
 from .domain.results import Standing as Standing
-from .domain.runs import Contender as Contender
-from .domain.runs import Job as Job
-from .domain.runs import JobResult as JobResult
 from .domain.runs import Run as Run
 from .domain.sandbox_grants import SandboxState as SandboxState
 from .domain.token_cost import Usage as Usage

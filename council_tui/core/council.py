@@ -24,11 +24,11 @@ if TYPE_CHECKING:
     from council_tui.core.background.detached_work import DetachedWork
     from council_tui.core.calibration.calibrator import Calibrator
     from council_tui.core.doctor.diagnosis import Diagnosis
+    from council_tui.core.domain.jobs import JobResult
     from council_tui.core.domain.key_redaction import KeyGuard
     from council_tui.core.domain.models import Model
     from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest, VerifyRequest
     from council_tui.core.domain.results import Result
-    from council_tui.core.domain.runs import JobResult
     from council_tui.core.domain.sandbox_grants import SandboxState
     from council_tui.core.jobs.live_work import Handle, LiveWork
     from council_tui.core.jobs.replies import CleanupReply, Recovery, VerifyReply

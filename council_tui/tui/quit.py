@@ -14,12 +14,12 @@ class _Quit(Choice):
 def quit_or_ask(context: Context) -> None:
     app, losses = context.app, [Paragraph(loss) for loss in _losses(context)]
     # Another program's detached work is that program's to stop.
-    detached = [w.id for w in context.run_list.current if w.live and w.detached and w.host == "app"]
+    detached = [w for w in context.run_list.current if w.live and w.detached and w.host == "app"]
     options = [option("", "Stay"), option("quit", "Quit")]
 
     async def stop_and_quit() -> None:
-        for id in detached:
-            await context.council.runs.abort(id, "Stopped as the app quit.")
+        for work in detached:
+            await context.council.runs.abort(work.id, "Stopped as the app quit.")
         app.exit()
 
     def chosen(answer: str | None) -> None:
@@ -29,7 +29,9 @@ def quit_or_ask(context: Context) -> None:
             app.exit()
 
     if detached:
-        losses.insert(0, Paragraph(f"{plural(len(detached), 'job')} still at work."))
+        # By name, since the app in another terminal may have started some.
+        titles = [Paragraph(one_line(work.title, 66), "plain", "▶", "accent") for work in detached]
+        losses[:0] = [Paragraph("Still at work:"), *titles]
         options[1:] = [
             option("quit", "Quit, and leave the work running", "The next `council` shows it."),
             option("stop", "Stop the work, and quit", "What it has done so far is kept."),

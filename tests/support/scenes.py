@@ -15,7 +15,7 @@ from council_tui.core import (
     Usage,
 )
 from council_tui.core.domain import events
-from council_tui.core.domain.runs import Seat
+from council_tui.core.domain.jobs import Seat
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.limits.usage_report import SpendRow

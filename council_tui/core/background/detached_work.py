@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from council_tui.core.background.client import BackgroundClient
 from council_tui.core.background.messages import Greeting, StartRequest
+from council_tui.core.domain.jobs import JobResult
 from council_tui.core.domain.requests import Assignment, FollowUp, JobRequest
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.runs import JobResult, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.results_from_records import job_handle, run_handle
 from council_tui.core.jobs.services import ServiceCache

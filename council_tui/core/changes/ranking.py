@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 from council_tui.core.checks.observations import observations
+from council_tui.core.domain.jobs import Contender
 from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.results import Verdict
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import Contender, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads, last_rounds
 
 

@@ -17,8 +17,9 @@ from council_tui.core.domain.errors import (
     NotFoundError,
     WorkspaceError,
 )
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads
 from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.files import make_folder, using, write_atomically
@@ -57,28 +58,32 @@ class ChangeRecords:
             return self.runs_named_by(id)[0]
         if job.live:
             raise CouncilError(f"{id} is still running. Wait for it to end, or abort it.")
-        if not (runs := self.thread_of(job)):
+        if not (runs := self.thread_of(job, to_resume=True)):
             raise NotFoundError(f"No expert sat in the job {id}. Start it again.")
         return runs[-1]
 
-    def thread_of(self, job: Job) -> list[Run]:
+    def thread_of(self, job: Job, *, to_resume: bool = False) -> list[Run]:
         """From the first round of its lead, along the latest follow-ups, into any later job."""
         path: dict[str, Run] = {}
-        run = self._first_round(job)
+        run = self._first_round(job, to_resume)
         while run and run.id not in path:
             path[run.id] = run
             later = self._store.runs.find(run.followed_by or "")
-            # What follows a reader may be a whole job, whose lead is not the first to sit.
-            is_reader = later and not ROLES[run.role].writes
-            other = self._store.jobs.find(later.job_id or "") if later and is_reader else None
-            run = self._first_round(other) if other else later
+            # What follows may be a whole job, whose lead is not the first to sit.
+            other_id = later.job_id if later and later.job_id != run.job_id else None
+            other = self._store.jobs.find(other_id or "")
+            run = (other and self._first_round(other, to_resume)) or later
         return list(path.values())
 
-    def _first_round(self, job: Job) -> Run | None:
+    def _first_round(self, job: Job, to_resume: bool) -> Run | None:
         """Of its best writer, or else of the planner that held it up, or else of its first seat."""
         team = {run.id: run for run in self._store.runs.readable(job.execution_ids)}
         # A job that was cut off may have chosen nobody.
         writers = [job.change, *(each.execution_id for each in ranked([*team.values()]))]
+        if job.contest == "ladder" and job.interrupted:
+            # The rung that was cut off goes on, even if a lower one has the better change so far.
+            cut_off = [run for run in team.values() if run.interrupted and run.id in writers]
+            writers[:0] = [run.id for run in cut_off if to_resume or run.followed_by]
         planners = (run.id for run in team.values() if run.go_ahead is False)
         lead = next((team[id] for id in (*writers, *planners, *team) if id in team), None)
         return lead and Threads(team.get).rounds_to(lead)[0]
@@ -86,6 +91,9 @@ class ChangeRecords:
     def _execution_id(self, id: str) -> str:
         runs = self.runs_named_by(id)
         holding = [run for run in runs if run.change or run.live or run.awaits_review]
+        # If a later round has taken a change back, nothing is left of it to merge.
+        passed_on = {run.id for run in runs[:-1] if run.change and run.change.fate == "ready"}
+        holding = [run for run in holding if run.id not in passed_on]
         return (holding or runs)[-1].id
 
     def sync(self, id: str, deletions: bool = False) -> Run:
@@ -127,6 +135,9 @@ class ChangeRecords:
     def _take_in_edits(self, run: Run, origin: Origin, deletions: bool) -> None:
         if run.in_place:
             run.needs_rescue = None
+            return
+        if run.working_since and not (run.change or run.worktree or run.interrupted):
+            # It ended with no change, even if it began with an earlier round's.
             return
         if run.worktree and is_emptied(Path(run.worktree)):
             # Git's record of it goes too.

@@ -34,6 +34,8 @@ class DecisionRequest(Record):
     least_budget_usd: float | None = None
     # Its `context` is a plan to approve. `other_text` then asks for a revision.
     is_plan: bool | None = None
+    # Its answer can start a writer that the user has asked to approve first.
+    needs_the_user: bool | None = None
 
     @property
     def headline(self) -> str:
@@ -97,7 +99,7 @@ def is_for_a_person(request: DecisionRequest | ToolRequest) -> bool:
     """Another agent may not hand out the network, secrets or money, or approve a plan."""
     if isinstance(request, ToolRequest):
         return request.tool == "secret_files" or widens_the_sandbox(request.tool)
-    return request.least_budget_usd is not None or bool(request.is_plan)
+    return request.least_budget_usd is not None or bool(request.is_plan or request.needs_the_user)
 
 
 def mismatch(request: DecisionRequest | ToolRequest, answer: Answer) -> str | None:

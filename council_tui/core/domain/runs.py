@@ -1,4 +1,4 @@
-"""The documents through which any process can follow an execution or a job."""
+"""The document through which any process can follow an execution."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -9,22 +9,18 @@ from pydantic import Field, JsonValue
 from council_tui.core.domain.changes import Change, Origin
 from council_tui.core.domain.interactions import Interaction, Settled
 from council_tui.core.domain.omissions import is_omission, omissions
-from council_tui.core.domain.record import Record, Stored, now
+from council_tui.core.domain.record import Stored, now
 from council_tui.core.domain.reports import Report, interruption
-from council_tui.core.domain.requests import Contest, JobOptions
 from council_tui.core.domain.results import (
     Attempt,
     Attention,
-    CheckStatus,
     Estimate,
     ExecutionMetadata,
-    Flag,
     ModelCost,
     Outcome,
     Provisioned,
     Result,
     Standing,
-    Verdict,
 )
 from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.domain.text import clean, clip, one_line, plural
@@ -350,61 +346,3 @@ class Run(Work):
 
     def _files_changed(self) -> list[str]:
         return self.change.files[:1000] if self.change else []
-
-
-class Seat(Stored):
-    role: RoleId
-    model: str
-    reasoning_level: str | None = None
-    # Absent until its turn comes, and for good if the job ends first.
-    execution_id: str | None = None
-    # Its turn has come, but its provider has no free slot.
-    waiting: bool | None = None
-    # It is for a later round of a writer that already has a seat.
-    is_later_round: bool | None = None
-
-
-class Job(Work):
-    """`job.json`."""
-
-    seats: list[Seat]
-    warnings: list[str] = Field(default_factory=list)
-    contest: Contest | None = None
-    options: JobOptions = Field(default_factory=JobOptions)
-    # The execution whose change is the job's outcome: in a contest, the best or the user's pick.
-    change: str | None = None
-    # It has reached a budget, and a person is being asked.
-    paused: bool | None = None
-
-    @property
-    def execution_ids(self) -> list[str]:
-        return [seat.execution_id for seat in self.seats if seat.execution_id]
-
-    def passes_over(self, execution_id: str) -> bool:
-        """Its change can still be merged, but another is the one to review."""
-        return self.contest is not None and self.change not in (None, execution_id)
-
-
-class Contender(Record):
-    """One writer's attempt in a race or on a ladder."""
-
-    execution_id: str
-    model: str
-    status: Status
-    interrupted: bool | None = None
-    files: list[str]
-    check: CheckStatus
-    flags: list[Flag]
-    verdict: Verdict | None = None
-    cost_usd: float | None = None
-
-
-class JobResult(Record):
-    id: str
-    status: Outcome
-    executions: list[Result]
-    change: str | None = None
-    # Of a race or a ladder, best first.
-    candidates: list[Contender] | None = None
-    cost_usd: float | None = None
-    warnings: list[str] | None = None

@@ -6,8 +6,9 @@ Going back to an earlier round makes a thread a tree. A run's history is one pat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.runs import Run
 
 
 @dataclass(frozen=True)

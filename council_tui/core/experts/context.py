@@ -35,6 +35,8 @@ class Handover:
     words: Sequence[str] = ()
     # Those that its earlier round in this job held for good.
     grants: Sequence[str] = ()
+    # False for a conversation that began with recording off.
+    may_be_saved: bool = True
 
 
 @dataclass(frozen=True)

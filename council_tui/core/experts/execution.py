@@ -79,12 +79,13 @@ class Execution:
             self._asker,
         )
         self._budget = BudgetQuestion(self.owned, context, services.limits.spending, self._asker)
+        rules = saving_rules(run, observability, self._guard)
         self._host = RunHost(
             self.owned,
             context,
             self._guard,
             self._recorder,
-            services.conversations.writer(run.id, saving_rules(run, observability, self._guard)),
+            services.conversations.writer(run.id, rules if context.handover.may_be_saved else None),
             self._asker,
             self._work_area,
             self._checking.start_on_the_base if self._checking else lambda: None,
@@ -308,7 +309,7 @@ class Execution:
 
     def _note_unread_messages(self) -> None:
         with suppress(OSError):
-            texts = [self._guard.redact(text) for text in self.owned.inbox.take_steering()]
+            texts = [self._guard.redact(text) for text in self.owned.inbox.take_last_steering()]
             self.run.note_messages(texts, unread=True)
 
     def _aborted(self, reason: str) -> Report:

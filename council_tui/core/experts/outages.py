@@ -90,7 +90,9 @@ class OutageProofModel(ModelSource):
         other = await self._next_best(error)
         if other and not run.pinned:
             return await self._move(error, other)
-        is_long = 0 < connection.outage_wait <= stated <= _LONGEST_STATED_WAIT - lasted
+        # A provider that keeps asking for a few seconds is simply down.
+        is_long = 0 < min(connection.outage_wait, _LONGEST_WAIT) / 2 <= stated
+        is_long = is_long and lasted + stated <= _LONGEST_STATED_WAIT
         if is_long and (self._context.substitute or run.pinned):
             return await self._wait(error, stated)
         is_worth_asking = other or (run.is_attended and self._context.substitute)

@@ -62,6 +62,7 @@ def _question_on(report: Report, *, needs_approval: bool) -> DecisionRequest | N
                 Option(label=_STOP, description="No writer starts."),
                 Option(label=_GO_ON, description="The writer starts, and is told its reasons."),
             ],
+            needs_the_user=needs_approval or None,
         )
     if not needs_approval:
         return None

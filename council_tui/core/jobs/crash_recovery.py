@@ -4,7 +4,8 @@ import asyncio
 from contextlib import suppress
 
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.jobs import Job
+from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.replies import Recovery
 from council_tui.core.jobs.services import Services
 
@@ -44,5 +45,5 @@ async def recover(services: Services) -> Recovery:
 
 def _lead(services: Services, job: Job) -> Run | None:
     """The execution to pick the job up from."""
-    team = [run for run in services.records.thread_of(job) if run.job_id == job.id]
+    team = [run for run in services.records.thread_of(job, to_resume=True) if run.job_id == job.id]
     return team[-1] if team else None

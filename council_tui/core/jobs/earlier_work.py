@@ -28,6 +28,16 @@ async def evidence_for(git: Git, writer: Run) -> str:
     )
 
 
+def as_one_round(writer: Run, team: Sequence[Run]) -> Run:
+    """In the user's own folder, a round's change holds only what it added to the last one's."""
+    rounds = Threads({run.id: run for run in team}.get).rounds_to(writer)
+    if not (writer.in_place and writer.change):
+        return writer
+    flags = {(f.kind, f.path): f for run in rounds if run.change for f in run.change.flags}
+    change = writer.change.model_copy(update={"flags": list(flags.values())})
+    return writer.model_copy(update={"origin": rounds[0].origin, "change": change})
+
+
 async def patch_of(git: Git, old: str, new: str) -> str:
     return encodable(await asyncio.to_thread(read_text_patch, git, old, new))
 
@@ -73,6 +83,7 @@ def users_part(runs: Sequence[Run]) -> list[str]:
     return parts + ["\n\n".join([_WORDS, *words])] * bool(words)
 
 
-def lasting_words(history: Sequence[Run]) -> list[str]:
-    plan = approved_plan(history)
-    return [*([f"I approve this plan:\n{plan}"] if plan else []), *words_in(history)]
+def lasting_words(history: Sequence[Run], *task: str) -> list[str]:
+    """A conversation opens with its first task, so only a later one needs keeping."""
+    plan, tasks = approved_plan(history), [*dict.fromkeys([*(run.task for run in history), *task])]
+    return [*tasks[1:], *([f"I approve this plan:\n{plan}"] if plan else []), *words_in(history)]

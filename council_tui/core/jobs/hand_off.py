@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from council_tui.core.domain.jobs import Seat
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import Run, Seat
+from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.earlier_work import handover_from
 from council_tui.core.jobs.job_runner import JobRunner, SeatTask
 from council_tui.core.jobs.repairs import until_accepted

@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.jobs import Job, JobResult, Seat
 from council_tui.core.domain.record import new_id, now
 from council_tui.core.domain.requests import JobOptions, JobRequest
 from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.runs import Job, JobResult, Run, Seat
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads
 from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.hand_off import hand_off

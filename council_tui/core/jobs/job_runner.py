@@ -10,19 +10,20 @@ from typing import Literal
 from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.jobs import Job, Seat
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.runs import Job, Run, Seat
+from council_tui.core.domain.runs import Run
 from council_tui.core.experts.context import Handover
-from council_tui.core.jobs.earlier_work import evidence_for, handover_from, results_of
+from council_tui.core.jobs.earlier_work import as_one_round, evidence_for, handover_from, results_of
 from council_tui.core.jobs.launch import Launched, Refusal, launch, record_refusal
 from council_tui.core.jobs.next_round import continuing
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.compositions import Composition
-from council_tui.core.staffing.scoring import Criteria
+from council_tui.core.staffing.scoring import Criteria, rank
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
 
@@ -103,11 +104,10 @@ class JobRunner:
             return SeatTask(seat, Handover(lesson), origin=origin, follows=earlier)
         return SeatTask(seat, handover_from(self.history, lesson), origin=origin)
 
-    async def judging(
-        self, writer: Run, judges: Sequence[Seat], *, with_claims: bool = True
-    ) -> list[SeatTask]:
+    async def judging(self, writer: Run, judges: Sequence[Seat]) -> list[SeatTask]:
         """A judge sits once for each change, so it may need another seat."""
-        evidence = await evidence_for(self._git, writer) if judges else ""
+        evidence = await evidence_for(self._git, as_one_round(writer, self.runs)) if judges else ""
+        with_claims = self.job.contest != "race"
         handover = handover_from(self.history, evidence, subject=writer, with_claims=with_claims)
         tasks = []
         for seat in judges:
@@ -119,13 +119,10 @@ class JobRunner:
 
     async def next_round(self, writer: Run, repair: int | None) -> Run | None:
         """None if it did not sit, or if the user has dealt with the change meanwhile."""
-        earlier, seats = await self._services.changes.sync(writer.id), self.job.seats
-        is_settled = earlier.change and earlier.change.fate != "ready" and not earlier.in_place
-        if is_settled or earlier.followed_by:
-            return None
+        seats = self.job.seats
         seat = Seat(role=writer.role, model=writer.model, is_later_round=True)
         seats.insert(1 + max(n for n, each in enumerate(seats) if each.execution_id), seat)
-        ended = await self.run([SeatTask(seat, follows=earlier, repair=repair)])
+        ended = await self.run([SeatTask(seat, follows=writer, repair=repair)])
         if not ended:
             seats[:] = [each for each in seats if each is not seat]
             return None
@@ -150,7 +147,7 @@ class JobRunner:
                 started.append((task, run, asyncio.ensure_future(launched.handle)))
                 task.seat.model, task.seat.reasoning_level = run.model, run.reasoning_level
                 task.seat.execution_id, task.seat.waiting = run.id, None
-            else:
+            elif launched.reason:
                 self.job.warnings.append(f"The writer got no further round. {launched.reason}")
             self.owned.save()
 
@@ -198,12 +195,19 @@ class JobRunner:
             if not (self.job.contest and ROLES[spec.role].writes):
                 # A contender has no substitute, since the next best model is its rival.
                 spec = replace(spec, substitutes=criteria)
-            if task.follows:
-                spec = await continuing(services, spec, task.follows, self._preparers(task))
             if task.seat.is_later_round:
                 snapshot = snapshot.without_markers()
                 why = "it wrote the last round"
                 criteria = replace(criteria, pool={}, pin=task.seat.model, pinned_because=why)
+            if task.follows:
+                ranking = rank(snapshot.candidates, criteria)
+                if ranking.in_order(queued=True) and not ranking.in_order():
+                    return None
+                earlier = await services.changes.sync(task.follows.id)
+                if task.seat.is_later_round and _is_dealt_with(earlier):
+                    return Refusal("")
+                others = [] if task.seat.is_later_round else self.runs
+                spec = await continuing(services, spec, earlier, others)
             outcome = await launch(services, spec, snapshot, criteria)
         except CouncilError as error:
             outcome = Refusal(str(error))
@@ -217,11 +221,6 @@ class JobRunner:
             with suppress(CouncilError, OSError):
                 await services.changes.mark_followed_up(task.follows.id, outcome.run.id)
         return outcome
-
-    def _preparers(self, task: SeatTask) -> list[Run]:
-        if task.seat.is_later_round:
-            return []
-        return [run for run in self.runs if not (ROLES[run.role].writes or run.judged)]
 
     def _spec(self, task: SeatTask) -> RunSpec:
         job, request, writer, role = self.job, self._setting.request, task.writer, task.seat.role
@@ -265,6 +264,12 @@ class JobRunner:
         self.job.paused = self._shared_budget.is_paused or None
         self.job.budget_usd = self._shared_budget.limit
         self.owned.save()
+
+
+def _is_dealt_with(writer: Run) -> bool:
+    """The user has merged, discarded or followed up its change."""
+    is_settled = writer.change and writer.change.fate != "ready" and not writer.in_place
+    return bool(is_settled or writer.followed_by)
 
 
 def asks_about(job: Job, role: RoleId) -> Literal["stop", "plan"] | None:

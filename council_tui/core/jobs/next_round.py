@@ -65,20 +65,23 @@ async def continuing(
         )
     threads = Threads(store.runs.find, store.jobs.find)
     history = [*await asyncio.to_thread(threads.history_of, earlier), *colleagues]
+    known = {run.id: run for run in history}
     is_same_job = bool(spec.job and spec.job.id == earlier.job_id)
-    conversation = await asyncio.to_thread(
-        services.for_executions.conversations.load, earlier.id, even_unsaved=is_same_job
-    )
+    conversations, speaker = services.for_executions.conversations, earlier
+    # A round that ended before it reached its model has nothing to add to the one before.
+    while speaker.working_since is None and (before := known.get(speaker.follows or "")):
+        speaker = before
+        del known[before.id]
+    conversation = await asyncio.to_thread(conversations.load, speaker.id, even_unsaved=is_same_job)
     orders = _orders(spec, earlier, conflicts)
     if conversation:
-        news = await _news(services, spec, earlier, history, is_rebased=resolve_conflicts)
+        news = await _news(services, spec, earlier, speaker, history, is_rebased=resolve_conflicts)
         text = "\n\n".join(filter(None, [*news, spec.handover.text, orders]))
-        handover = Handover(text, conversation, lasting_words(history))
+        handover = Handover(text, conversation, lasting_words(history, spec.task))
+        handover = replace(handover, may_be_saved=conversations.is_saved(speaker.id))
     else:
         own_work = await _own_work(services, spec, earlier)
         handover = handover_from(history, *own_work, spec.handover.text, orders, subject=earlier)
-    if spec.task != earlier.task:
-        handover = replace(handover, words=[*handover.words, spec.task])
     grants = earlier.grants if is_same_job else ()
     in_files = bool(change and change.merge and change.merge.landing != "commit")
     was_uncommitted = bool(earlier.origin and earlier.origin.uncommitted)
@@ -92,13 +95,19 @@ async def continuing(
 
 
 async def _news(
-    services: Services, spec: RunSpec, earlier: Run, history: Sequence[Run], *, is_rebased: bool
+    services: Services,
+    spec: RunSpec,
+    earlier: Run,
+    speaker: Run,
+    history: Sequence[Run],
+    *,
+    is_rebased: bool,
 ) -> list[str]:
-    """What its conversation does not hold."""
+    """What the conversation, which ends with the `speaker`'s round, does not hold."""
     since = [
         run
         for run in history
-        if run.id != earlier.id and run.finished_at and run.finished_at > earlier.started_at
+        if run.id != speaker.id and run.finished_at and run.finished_at > speaker.started_at
     ]
     change, news = earlier.change, [*reports_in(since, earlier), *users_part(since)]
     if spec.instructions or spec.repair or spec.task != earlier.task:
@@ -110,8 +119,8 @@ async def _news(
             news.append("The check also failed before your change.")
     if not ROLES[spec.role].writes:
         return [*news, _CUT_OFF if earlier.interrupted else ""]
-    if not ROLES[earlier.role].writes:
-        return [*news, _NOW_A_WRITER]
+    if not ROLES[speaker.role].writes:
+        return [*news, _NOW_A_WRITER, earlier.task if earlier.task != speaker.task else ""]
     if change and change.fate == "merged" and not earlier.in_place:
         news.append(_MERGED)
     elif change and earlier.own_snapshot not in (None, change.snapshot):

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
+from council_tui.core.domain.jobs import Job, JobResult
 from council_tui.core.domain.results import Outcome, Result
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.runs import Job, JobResult, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.job_runner import JobRunner
 
@@ -29,7 +30,7 @@ def outcome_of(runner: JobRunner, writer: Run | None) -> Outcome:
     if writer and writer.repair and writer.changed_nothing and writer.status != "failed":
         warnings.append("The last repair changed nothing.")
     if writer and writer.repair and writer.status == "failed":
-        warnings.append("The last repair was cut short. The work so far is kept.")
+        warnings.append(f"The last repair was cut short. {writer.follows} has the work before it.")
         return "partial"
     if results[0].status != "success":
         return results[0].status
@@ -75,9 +76,10 @@ def result_of(job: Job, runs: Sequence[Run]) -> JobResult:
 
 
 def last_word_of(job: JobResult) -> Result:
-    """For a follow-up, which has one result: its last round's, with its job's warnings."""
+    """A follow-up's one result: its last round's, with its job's status and warnings."""
     results = {each.execution_metadata.execution_id: each for each in job.executions}
     writers = [each for each in job.executions if ROLES[each.role].writes]
     result = results.get(job.change or "") or (writers or job.executions[:1])[-1]
     risks = list(dict.fromkeys([*(job.warnings or ()), *(result.risks or ())]))
-    return result.model_copy(update={"risks": risks or None})
+    status = job.status if result.status == "success" else result.status
+    return result.model_copy(update={"status": status, "risks": risks or None})

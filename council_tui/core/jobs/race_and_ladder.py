@@ -25,7 +25,7 @@ async def _race(runner: JobRunner, lineup: Lineup) -> None:
         [
             task
             for writer in filter(_is_hopeful, ended)
-            for task in await runner.judging(writer, lineup.judges, with_claims=False)
+            for task in await runner.judging(writer, lineup.judges)
         ]
     )
     if best := _best(runner):

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from council_tui.core.changes.ranking import colleagues_of, verdict_on
-from council_tui.core.domain.runs import Run, Seat
+from council_tui.core.domain.jobs import Seat
+from council_tui.core.domain.runs import Run
 from council_tui.core.jobs.job_runner import JobRunner, can_be_judged, has_finished
 
 
@@ -24,9 +25,7 @@ async def until_accepted(
         if is_repair:
             if not can_be_judged(writer):
                 return writer
-            is_futile = is_last_round or (
-                writer.changed_nothing and not _answered_a_message(writer)
-            )
+            is_futile = is_last_round or _has_declined(writer, runner.history)
             may_repair = repairs < runner.job.options.repairs and not is_futile
             may_repair = may_repair and not lacks_something(writer)
             if not (may_repair and fails_its_check(writer)):
@@ -38,6 +37,8 @@ async def until_accepted(
                     return writer
             repairs += 1
         later = await runner.next_round(writer, repairs if is_repair else None)
+        if later and later.status == "aborted" and not later.change:
+            return writer
         # A round in the user's own folder has a change only if it added to the last one's.
         if later is None or (later.in_place and later.origin and not later.change):
             is_last_round = True
@@ -58,8 +59,12 @@ def lacks_something(writer: Run) -> bool:
     return not (change.baseline and change.baseline.status == "passed")
 
 
-def _answered_a_message(writer: Run) -> bool:
-    return writer.repair is None and writer.instructions is None
+def _has_declined(writer: Run, history: Sequence[Run]) -> bool:
+    """It was told of a failure or a rejection, and changed nothing."""
+    earlier = next((run for run in history if run.id == writer.follows), None)
+    if not (earlier and writer.changed_nothing):
+        return False
+    return fails_its_check(earlier) or verdict_on(earlier, history) == "reject"
 
 
 def _is_judged(writer: Run, team: Sequence[Run]) -> bool:

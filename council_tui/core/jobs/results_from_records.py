@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
+from council_tui.core.domain.jobs import JobResult
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.runs import JobResult
 from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.outcome import last_word_of, result_of
 from council_tui.core.store.store import Store

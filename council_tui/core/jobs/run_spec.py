@@ -8,10 +8,11 @@ from typing import Literal
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.changes import Origin
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import new_id
 from council_tui.core.domain.roles import RoleId, TaskClass
-from council_tui.core.domain.runs import UNASSIGNED, Job, Run
+from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.experts.context import Handover
 from council_tui.core.jobs.services import Session
 from council_tui.core.limits.shared_budget import SharedBudget

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.interactions import Answer, mismatch, settlement
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip, encodable, listing
 from council_tui.core.domain.threads import Threads
 from council_tui.core.jobs import wait
@@ -35,8 +36,8 @@ from council_tui.core.store.store import Store
 if TYPE_CHECKING:
     from council_tui.core.domain.changes import LeftOut
     from council_tui.core.domain.diffs import Diff
+    from council_tui.core.domain.jobs import JobResult
     from council_tui.core.domain.results import Evidence
-    from council_tui.core.domain.runs import JobResult
     from council_tui.core.jobs.live_work import Handle
     from council_tui.core.store.transcript_streams import StreamReader
 
@@ -158,11 +159,12 @@ class Runs:
     async def abort(self, id: str, reason: str | None = None) -> AbortReply:
         """Stop an execution or a whole job. Work done so far is kept."""
         reason = reason and clip(clean(self._redact(reason)), 1000)
-        for registry in (self._store.runs_holding(id), self._store.jobs):
-            if work := registry.find(id):
+        live_id = await self._going_on_as(id)
+        for registry in (self._store.runs_holding(live_id), self._store.jobs):
+            if work := registry.find(live_id):
                 if not work.live:
                     return AbortReply(execution_id=id, status="already-finished")
-                registry.inbox(id).abort(reason or "")
+                registry.inbox(live_id).abort(reason or "")
                 progress = progress_of(work) if isinstance(work, Run) else None
                 return AbortReply(
                     execution_id=id, status="abort-requested", reason=reason, progress=progress
@@ -174,25 +176,35 @@ class Runs:
         """The expert reads the message before its next request. A job's id is for its experts."""
         if not text.strip() or len(text) > MAX_STEERING_CHARACTERS:
             raise CouncilError("A steering message needs 1 to 100,000 characters.")
-        runs, job = self._store.runs_holding(execution_id), self._store.jobs.find(execution_id)
-        if not (job or runs.find(execution_id)):
+        runs, text = self._store.runs_holding(execution_id), self._redact(text).strip()
+        if not (runs.find(execution_id) or self._store.jobs.find(execution_id)):
             return SteerReply(execution_id=execution_id, status="not-found")
         while True:
-            team = runs.readable(job.execution_ids if job else [execution_id])
-            listening = [run for run in team if run.takes_steering]
-            if listening or not (job and job.live):
-                break
+            id = await self._going_on_as(execution_id)
+            job = self._store.jobs.find(id)
+            team = runs.readable(job.execution_ids if job else [id])
+            if sum(runs.inbox(run.id).steer(text) for run in team if run.takes_steering):
+                return SteerReply(execution_id=execution_id, status="queued")
+            if not (job and job.live):
+                return SteerReply(execution_id=execution_id, status="already-finished")
             if any(seat.waiting for seat in job.seats):
                 raise CouncilError("Its next expert is waiting for a slot. Send it once that sits.")
             # One seat has ended, and the next is about to start.
             await asyncio.sleep(0.05)
-            job = self._store.jobs.get(job.id)
-        for run in listening:
-            runs.inbox(run.id).steer(self._redact(text).strip())
-        status: Literal["queued", "already-finished"] = (
-            "queued" if listening else "already-finished"
-        )
-        return SteerReply(execution_id=execution_id, status=status)
+
+    async def _going_on_as(self, id: str) -> str:
+        """A job's id stands for its whole thread, and a follow-up's for its repairs and judges."""
+        jobs = self._store.jobs
+        if (job := jobs.find(id)) is None:
+            run = self._store.runs.find(id)
+            has_more = run and run.instructions and not run.live
+            return (run.job_id if run and has_more else None) or id
+        if job.live or not any(
+            run.followed_by for run in self._store.runs.readable(job.execution_ids)
+        ):
+            return id
+        rounds = await asyncio.to_thread(self._services.records.thread_of, job)
+        return rounds[-1].job_id or rounds[-1].id
 
     def failure_report(self, check: "Evidence | None", diff: "Diff", left_out: "LeftOut") -> str:
         """For a follow-up's instructions: how the check failed in the rehearsal of a merge."""

@@ -39,6 +39,8 @@ class Dialect(HandEdited):
     echo_reasoning: bool = False
     # Every earlier turn of calls must carry a thought signature, even another model's.
     signed_calls: bool = False
+    # The user may speak only after a reply, and never straight after a tool's result.
+    closed_turns: bool = False
     # Beyond what the format does by itself: mark where to cache, or name the conversation.
     caching: Annotated[Literal["automatic", "breakpoints", "key"], AnyCase] = "automatic"
     # A Chat Completions endpoint that serves this model only through Responses.
@@ -68,6 +70,7 @@ _KNOWN: tuple[tuple[str, str, Mapping[str, Any]], ...] = (
     (r"open\.bigmodel\.cn|api\.z\.ai", r"glm-(4|5(\.[01])?(-|$))", {"reasoning": "switch"}),
     (r"dashscope[\w-]*\.aliyuncs\.com", "", {"reasoning": "flag"}),
     (r"api\.mistral\.ai", "", {"reasoning": "high", "omit": ("stream_options",)}),
+    (r"api\.mistral\.ai", "", {"closed_turns": True}),
     # Claude 3 to 4.5 take a token budget for thinking. Later ones think inside the output limit.
     (
         "",
@@ -94,6 +97,7 @@ _REMEDIES: tuple[tuple[str, str, str, Mapping[str, Any]], ...] = (
     ("max_completion_tokens", _UNKNOWN, "max_completion_tokens", {"limit_field": "max_tokens"}),
     ("reasoning_content", "missing|passed back|required", "messages", {"echo_reasoning": True}),
     ("thought.signatures?", "missing", "messages", {"signed_calls": True}),
+    ("role", r"\buser\W+after role\W+tool\b", "messages", {"closed_turns": True}),
     (r"thinking\.type\.enabled|budget_tokens", _UNKNOWN, "budget_tokens", {"thinking": "adaptive"}),
     (r"adaptive(?!\.\w)", _UNKNOWN, "output_config", {"thinking": "budget"}),
     ("encrypted.content", "not supported", "include", {"omit": ("include",)}),

@@ -47,10 +47,6 @@ class ConversationWriter:
         self.messages: list[Message] = []
         self._size = 0
 
-    @property
-    def is_saved(self) -> bool:
-        return self._rules is not None
-
     def save(self, messages: Sequence[Message]) -> None:
         """Usually this appends a turn. After a compaction it writes the file again."""
         known, self.messages = self.messages, list(messages)
@@ -95,13 +91,16 @@ class Conversations:
         path = self._path(execution_id)
         known = self._latest.get(execution_id)
         # Unlike the file, this has every byte that the provider has cached.
-        if known and (even_unsaved or (known.is_saved and path.exists())):
+        if known and (even_unsaved or self.is_saved(execution_id)):
             return list(known.messages)
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
             # What follows the last line end is a write that a crash cut short.
             *lines, _ = read_bounded(path, _MAX_MIB).split(b"\n")
             return _if_sendable([_message(json.loads(line)) for line in lines])
         return []
+
+    def is_saved(self, execution_id: str) -> bool:
+        return self._path(execution_id).exists()
 
     def _path(self, execution_id: str) -> Path:
         return self._folder / f"{execution_id}.jsonl"

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
 
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.jobs import Job
+from council_tui.core.domain.runs import Run
 from council_tui.core.store.files import make_folder, using
 from council_tui.core.store.run_records import Registry, W
 from council_tui.core.store.store import Store

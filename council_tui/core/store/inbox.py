@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from council_tui.core.store.bounded_read import TooLargeError, read_bounded
 from council_tui.core.store.files import using, write_private
 
 _UNANSWERED = "null"
+_CLOSED = "closed"
 
 
 class Inbox:
@@ -29,8 +31,19 @@ class Inbox:
         except ValidationError:
             return None
 
-    def steer(self, text: str) -> None:
-        self._post(f"steer-{time.time_ns():020}-{secrets.token_hex(3)}", text)
+    def steer(self, text: str) -> bool:
+        """False if the owner has taken its last messages, and this was not among them."""
+        self._post(name := f"steer-{time.time_ns():020}-{secrets.token_hex(3)}", text)
+        with suppress(FileNotFoundError):
+            if _CLOSED in self._names():
+                (self._folder / name).unlink()
+                return False
+        return True
+
+    def take_last_steering(self) -> list[str]:
+        with suppress(OSError):
+            write_private(self._folder / _CLOSED, "")
+        return self.take_steering()
 
     def has_steering(self) -> bool:
         return bool(self._steering())
@@ -43,8 +56,11 @@ class Inbox:
         """The waiting messages, oldest first. Each is returned once."""
         texts = []
         for path in self._steering():
-            texts.append(self._read(path.name) or "")
-            path.unlink(missing_ok=True)
+            text = self._read(path.name) or ""
+            # Whoever deletes a message has it: the owner, or a sender that came too late.
+            with suppress(FileNotFoundError):
+                path.unlink()
+                texts.append(text)
         return texts
 
     def abort(self, reason: str) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.record import ID_PATTERN
-from council_tui.core.domain.runs import Job, Run
+from council_tui.core.domain.runs import Run
 from council_tui.core.store.config_file import ConfigFile
 from council_tui.core.store.paths import Paths
 from council_tui.core.store.run_records import Registry

@@ -165,3 +165,20 @@ async def test_a_wrong_key_is_no_outage(council, server, roster):
     server.script = failing(refusal(401))
     assert (await job_of(council, **ALONE)).status == "failed"
     assert len(server.requests) == 2
+
+
+async def test_with_nowhere_to_move_stated_waits_outlast_its_patience(council, server, roster):
+    edit_roster(roster, outage_wait=1, retries=0)
+    set_policy(system={"deny": ["open/small"]})
+    server.script = failing(refusal(429, retry_after_ms="700"), times=3)
+    assert (await job_of(council, **ALONE)).status == "success"
+
+
+async def test_an_expert_on_the_router_waits_when_all_its_models_are_down(
+    council, server, roster, judge
+):
+    edit_roster(roster, outage_wait=60, retries=0)
+    count = itertools.count()
+    server.script = lambda r: DOWN if r.turn == 1 and next(count) < 6 else WORK(r)
+    job = await job_of(council, pins={WORKER: "jev/auto"}, **ALONE)
+    assert job.status == "success", job.executions[0].summary

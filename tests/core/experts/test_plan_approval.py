@@ -6,7 +6,8 @@ from pydantic import ValidationError
 from council_tui.core import Answer, FollowUp, JobRequest
 from council_tui.core.domain import interactions
 from council_tui.demo.stand_in.turns import Turn, call
-from tests.support.scripts import FIX, finish, in_order, refusing
+from council_tui.mcp.host_conversation import HostConversation
+from tests.support.scripts import FIX, finish, in_order, in_rounds, refusing
 from tests.support.settings import set_policy
 from tests.support.threads import TASK, answer, asking, cast, job_of, seats_of, sent_to
 
@@ -142,3 +143,21 @@ async def test_a_plan_has_one_planner_just_ahead_of_a_writer(task, council):
 def test_kinds_of_job_that_do_not_go_together(fields):
     with pytest.raises(ValidationError):
         JobRequest(task=TASK, **fields)
+
+
+async def test_asking_a_stopped_planner_why_starts_no_writer(council, server):
+    server.script = cast(planner=in_rounds([STOP], [finish("Because.")]), writer=WRITER)
+    handle = await council.run(JobRequest(task=COMPLEX))
+    await answer(council, handle.id, choice="Stop here")
+    again = await council.follow_up((await handle).id, FollowUp(instructions="Why?"))
+    await answer(council, council.runs.get(again.id).job_id, choice="Cancel")
+    assert ((await again).status, sent_to(server, "writer")) == ("aborted", [])
+
+
+@pytest.mark.parametrize("report", [PLAN, STOP])
+async def test_another_agent_cannot_let_the_writer_start(report, council, server):
+    server.script = cast(planner=in_order(report), writer=WRITER)
+    handle = await council.run(JobRequest(task=TASK, plan=True))
+    run = await asking(council, handle.id)
+    reply = await HostConversation(council).respond(run.id, Answer(kind="decision", choice="2"))
+    assert reply.status == "kind-mismatch" and "Only the user" in reply.message

@@ -2,13 +2,13 @@
 
 import pytest
 
-from council_tui.core import JobRequest
+from council_tui.core import Council, FollowUp, JobRequest, NotFoundError
 from council_tui.demo.stand_in.turns import Turn, call
 from tests.support import contests
 from tests.support.change_states import worktree_count
-from tests.support.experts import Gate, bash, result_of
+from tests.support.experts import HANG, Gate, bash, hanging_pid, result_of
 from tests.support.scripts import FIX, billed, finish, in_order, in_rounds, refusing, spendthrift
-from tests.support.settings import configure, spent
+from tests.support.settings import configure, set_policy, spent
 from tests.support.threads import (
     APPROVE,
     BREAK,
@@ -23,6 +23,7 @@ from tests.support.threads import (
     seats_of,
     sent_to,
 )
+from tests.support.waiting import until
 
 REJECT = finish("Not yet.", verdict="reject", findings=["It needs a note."])
 
@@ -192,6 +193,7 @@ async def test_a_race_repairs_its_best_attempt_only_if_none_passed(
     )
     job = await job_of(council, check=contests.CHECK, race=2)
     assert (job.status, len(job.executions), len(job.candidates)) == ("success", writers + 1, 2)
+    assert not any("Report from" in each.said[0] for each in sent_to(server, "reviewer"))
 
 
 async def test_nor_is_a_follow_up_that_changed_nothing_a_success(council, server):
@@ -199,3 +201,98 @@ async def test_nor_is_a_follow_up_that_changed_nothing_a_success(council, server
     run = await follow(council, (await job_of(council)).id, "Add a docstring")
     assert run.result.risks == ["This round changed no files."]
     assert council.runs.job(run.job_id).status == "partial"
+
+
+async def test_in_place_the_judge_sees_every_round(council, server):
+    configure(security={"workspaceStrategy": "bounded-in-place", "allowInPlaceMutations": True})
+    rounds = [note("early.txt"), BREAK, finish()], [MEND, finish()]
+    server.script = cast(writer=in_rounds(*rounds))
+    await job_of(council, check=CHECK)
+    [brief] = sent_to(server, "verifier")[0].said
+    assert "+early.txt" in brief and "-    return a - b\n+    return a + b" in brief
+
+
+async def test_in_place_an_aborted_repair_pays_no_judge(council, server):
+    configure(security={"workspaceStrategy": "bounded-in-place", "allowInPlaceMutations": True})
+    server.script = cast(writer=in_rounds([BREAK, finish()], [gate := Gate(finish())]))
+    handle = await council.run(JobRequest(task=TASK, check=CHECK))
+    await gate.reached()
+    await council.runs.abort(council.runs.job(handle.id).execution_ids[-1])
+    assert seats_of(await handle) == [("worker", "partial"), ("worker", "aborted")]
+    gate.open()
+
+
+async def test_a_repair_that_waits_for_a_slot_gives_way_to_a_merge(council, server):
+    set_policy(providers={"open": {"maxConcurrency": 1}})
+    judge, other = Gate(REJECT), Gate(finish())
+    server.script = cast(writer=in_order(FIX, finish()), verifier=judge, question=other)
+    pins = {"implementation-worker": "open/small", "verifier": "claude/large"}
+    handle = await council.run(JobRequest(task=TASK, pins=pins))
+    await judge.reached()
+    busy = await council.run(JobRequest(task="Where?", ask=True, pins={"scout": "open/small"}))
+    await other.reached()
+    judge.open()
+    await until(lambda: any(seat.waiting for seat in council.runs.job(handle.id).seats))
+    await council.changes.merge(handle.id)
+    other.open()
+    await busy
+    assert seats_of(await handle) == [("worker", "success"), ("verifier", "success")]
+
+
+async def interrupted(repo, gate, **fields):
+    async with Council(repo.path) as council:
+        handle = await council.run(JobRequest(task=TASK, **fields))
+        await gate.reached()
+        await council.aclose(hung_up=True)
+    gate.open()
+    return handle.id
+
+
+async def test_a_resumed_job_is_repaired_when_its_check_first_fails(council, server, repo):
+    gate = Gate(finish())
+    server.script = cast(writer=in_rounds([BREAK, gate], [finish()], [MEND, finish()]))
+    run = await follow(council, await interrupted(repo, gate, check=CHECK))
+    assert (run.status, run.repair) == ("success", 1)
+
+
+async def test_a_resumed_ladder_goes_on_from_its_rung_and_climbs(council, server, repo, roster):
+    contests.arrange(repo, roster, server, tiny=None, small=None, large=None)
+    gate = Gate(finish())
+    writers = {"tiny": in_order(BREAK, finish()), "large": in_order(FIX, finish())}
+    writers["small"] = in_rounds([BREAK, gate], [finish()])
+    server.script = cast(writer=lambda request: writers[request.model](request))
+    id = await interrupted(repo, gate, check=contests.CHECK, ladder=3, repairs=0)
+    server.requests.clear()
+    run = await follow(council, id)
+    assert [each.model for each in sent_to(server, "writer")] == ["small", "large", "large"]
+    assert (run.status, (await council.changes.merge(id)).execution_id) == ("success", run.id)
+
+
+async def test_a_follow_up_is_stopped_by_either_id_and_has_its_jobs_status(council, server):
+    undo = call("edit", path="calc.py", old_text="a + b", new_text="a * b")
+    server.script = cast(writer=in_rounds([FIX, finish()], [undo, finish()], [bash(HANG)]))
+    job = await job_of(council, check=CHECK)
+    for by_job in (True, False):
+        handle = await council.follow_up(job.change, FollowUp(instructions="Go on"))
+        await hanging_pid()
+        id = job.id if by_job else handle.id
+        assert (await council.runs.steer(id, "Hello")).status == "queued"
+        assert (await council.runs.abort(id)).status == "abort-requested"
+        assert (await handle).status == "aborted"
+
+
+async def test_a_follow_up_that_is_rejected_is_partial(council, server):
+    server.script = cast(writer=never_right, verifier=in_order(REJECT))
+    job = await job_of(council, repairs=0)
+    result = await (await council.follow_up(job.id, FollowUp(instructions="Go on")))
+    assert (result.status, result.risks) == ("partial", ["The verifier rejected the change."])
+
+
+async def test_a_change_that_its_repair_took_back_is_not_the_jobs_to_merge(council, server):
+    back = call("edit", path="calc.py", old_text="a + b", new_text="a - b")
+    writer = in_rounds([FIX, finish()], [back, finish()])
+    server.script = cast(writer=writer, verifier=in_order(REJECT))
+    job = await job_of(council)
+    assert (job.status, job.change) == ("partial", None)
+    with pytest.raises(NotFoundError, match="changed no files"):
+        await council.changes.merge(job.id)

@@ -1,17 +1,20 @@
 """A follow-up goes on with the conversation, and every later seat hears what the user said."""
 
+import asyncio
 import itertools
 import json
 import os
 
 import pytest
 
-from council_tui.core import Council, CouncilError, JobRequest, LineComment
-from council_tui.demo.stand_in.turns import Raw, Turn, call
+from council_tui.core import Council, CouncilError, FollowUp, JobRequest, LineComment
+from council_tui.core.experts.usage_and_markers import RunAccounts
+from council_tui.demo.stand_in.turns import Raw, RefusalError, Turn, call
+from tests.support import contests
 from tests.support.command import KEY
 from tests.support.experts import Gate, bash, change_by, question_of, start
 from tests.support.scripts import ASK, FIX, finish, in_order, in_rounds
-from tests.support.settings import configure, data_file
+from tests.support.settings import configure, data_file, edit_members
 from tests.support.threads import (
     APPROVE,
     BREAK,
@@ -302,3 +305,79 @@ async def test_a_conversation_does_not_outlast_its_transcript(council, server, r
     async with Council(repo.path) as later:
         new = await change_by(later, server, FIX)
     assert [path.stem for path in saved_conversations()] == [kept, new]
+
+
+async def test_an_endpoint_that_wants_a_reply_before_the_users_words_gets_one(council, server):
+    def mistral(request):
+        roles = [each["role"] for each in request.body["messages"]]
+        if ("tool", "user") in itertools.pairwise(roles):
+            raise RefusalError("Unexpected role 'user' after role 'tool'")
+        return in_rounds([BREAK, finish()], [MEND, finish()])(request)
+
+    server.script = mistral
+    job = await job_of(council, check=CHECK, role="implementation-worker", pins=SMALL)
+    assert job.status == "success"
+
+
+async def test_a_message_sent_as_a_writer_ends_goes_to_the_next_seat(council, server, monkeypatch):
+    closing, close = Gate(None), RunAccounts.close
+    monkeypatch.setattr(RunAccounts, "close", lambda *each: closing(None) or close(*each))
+    server.script = cast(writer=in_order(FIX, finish()), verifier=in_order(LOOK, APPROVE))
+    handle = await council.run(JobRequest(task=TASK))
+    await closing.reached()
+    steering = asyncio.create_task(council.runs.steer(handle.id, "A late word"))
+    await asyncio.sleep(0.1)
+    closing.open()
+    job = await handle
+    heard = str([each.said for each in server.requests]) + job.to_json()
+    assert ((await steering).status == "queued") == ("A late word" in heard)
+
+
+async def test_a_round_that_never_reached_its_model_does_not_end_the_conversation(council, server):
+    first = await change_by(council, server, FIX)
+    slow = {"mode": "custom", "command": ["sleep", "600"]}
+    configure(security={"workspaceProvisioning": slow})
+    handle = await council.follow_up(first, FollowUp(instructions="Words that it never read"))
+    await until(lambda: council.runs.get(handle.id).phase == "installing")
+    await council.runs.abort(handle.id)
+    await handle
+    configure(security={"workspaceProvisioning": {}})
+    server.script = in_order(finish())
+    await follow(council, handle.id)
+    assert server.requests[-1].turn == 1 and "it never read" in server.requests[-1].said[1]
+
+
+async def test_turning_recording_on_does_not_save_what_was_said_before(council, server):
+    council.setup.set_recording(False)
+    gate = Gate(finish())
+    server.script = in_rounds([LOOK, BREAK, gate], [MEND, finish()])
+    handle = await council.run(JobRequest(task=TASK, check=CHECK, role="debugger"))
+    await gate.reached()
+    council.setup.set_recording(True)
+    gate.open()
+    assert (await handle).status == "success" and saved_conversations() == []
+
+
+async def test_every_rung_after_a_question_has_the_users_words(council, server, repo, roster):
+    contests.arrange(repo, roster, server, small=None, large=None)
+    writers = {"small": in_order(ASK, BREAK, finish()), "large": in_order(FIX, finish())}
+    server.script = cast(writer=lambda request: writers[request.model](request))
+    asked = await job_of(council, "What does add do?", ask=True)
+    request = JobRequest(task=TASK, follows=asked.id, check=contests.CHECK, ladder=2, repairs=0)
+    handle = await council.run(request)
+    await answer(council, handle.id, other_text="Tabs, always")
+    await handle
+    assert "Tabs, always" in sent_to(server, "writer")[-1].said[-1]
+
+
+async def test_a_summary_in_a_repair_keeps_the_task_that_followed_a_question(
+    council, server, roster
+):
+    edit_members(roster, context_window=8000)
+    wordy = (Turn("word " * 1500, [call("find", pattern=f"{n}")]) for n in range(4))
+    writer = in_rounds([finish()], [BREAK, finish()], [*wordy, finish()])
+    server.script = lambda r: cast(writer=writer)(r) if r.tools else Turn("A summary.")
+    asked = await job_of(council, "What does add do?", ask=True)
+    await job_of(council, follows=asked.id, check=CHECK, repairs=1, role="debugger")
+    summarised = next(r for r in server.requests if r.tools and "A summary." in str(r.said))
+    assert f"- {TASK}" in summarised.said[1]

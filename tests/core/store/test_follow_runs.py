@@ -4,8 +4,8 @@ from contextlib import aclosing
 import pytest
 
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.jobs import Job
 from council_tui.core.domain.reports import Report
-from council_tui.core.domain.runs import Job
 from council_tui.core.store.follow_runs import Update, follow
 
 

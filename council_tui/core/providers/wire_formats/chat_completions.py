@@ -49,7 +49,9 @@ class ChatCompletions(OpenAiEndpoint):
     def body(self, conversation: Conversation, connection: Connection) -> Json:
         dialect, level, origin = connection.dialect, conversation.reasoning_level, connection.origin
         system = [{"role": "system", "content": conversation.system}] if conversation.system else []
-        messages = system + [_message(each, origin, dialect) for each in conversation.messages]
+        messages = system + [
+            _message(each, origin, dialect) for each in _turns(conversation, dialect)
+        ]
         tools = [
             {
                 "type": "function",
@@ -77,6 +79,16 @@ class ChatCompletions(OpenAiEndpoint):
 
     def reader(self, origin: str) -> "_Reader":
         return _Reader(origin)
+
+
+def _turns(conversation: Conversation, dialect: Dialect) -> list[Message]:
+    turns: list[Message] = []
+    for each in conversation.messages:
+        is_abrupt = isinstance(each, UserMessage) and turns and isinstance(turns[-1], ToolResult)
+        turns += (
+            [AssistantMessage("Noted."), each] if dialect.closed_turns and is_abrupt else [each]
+        )
+    return turns
 
 
 def _mark_for_caching(messages: list[Json], first: int, *, is_agent: bool) -> None:
