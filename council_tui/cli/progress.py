@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import TypeVar
 
 from council_tui.cli.invocation import Invocation
@@ -19,12 +19,17 @@ async def wait_reporting(
     invocation: Invocation, council: Council, id: str, handle: Awaitable[_T], warned: list[str]
 ) -> _T:
     """A job's warnings are printed as they come, and added to `warned`, unless they are in it."""
-    watcher = asyncio.create_task(_announce(invocation, council, id, warned))
+    open_questions: asyncio.Queue[Run] = asyncio.Queue()
+    watchers = [
+        asyncio.create_task(_announce(invocation, council, id, warned, open_questions)),
+        asyncio.create_task(_take_answers(council, open_questions)),
+    ]
     try:
         return await handle
     finally:
-        watcher.cancel()
-        await asyncio.wait([watcher])
+        for watcher in watchers:
+            watcher.cancel()
+        await asyncio.wait(watchers)
 
 
 def question_text(invocation: Invocation, id: str, who: str, asked: Interaction) -> str:
@@ -47,7 +52,25 @@ def question_text(invocation: Invocation, id: str, who: str, asked: Interaction)
     return "\n".join(lines)
 
 
-async def _announce(invocation: Invocation, council: Council, id: str, warned: list[str]) -> None:
+async def _take_answers(council: Council, open_questions: asyncio.Queue[Run]) -> None:
+    """One at a time, since several experts may ask at once."""
+    while run := await open_questions.get():
+        from council_tui.cli.typed_answers import has_keyboard, take_answer
+
+        with suppress(CouncilError, OSError):
+            asked = run.pending_interaction
+            if asked and has_keyboard() and council.runs.get(run.id).pending_interaction == asked:
+                say(f"Or type your answer to {run.id} here, and press Enter:", aside=True)
+                await take_answer(council, run.id, asked)
+
+
+async def _announce(
+    invocation: Invocation,
+    council: Council,
+    id: str,
+    warned: list[str],
+    open_questions: asyncio.Queue[Run],
+) -> None:
     # The round is part of it, since an expert may ask the same thing twice.
     said: set[tuple[str, int]] = set()
     try:
@@ -69,12 +92,14 @@ async def _announce(invocation: Invocation, council: Council, id: str, warned: l
                     if news[0] and news not in said:
                         said.add(news)
                         say(news[0], aside=True)
+                        if asked and invocation.for_people:
+                            open_questions.put_nowait(run)
     except (CouncilError, OSError) as error:
         say(f"! Questions will only show in `{invocation.command('status')}`: {error}", aside=True)
 
 
 def _news(invocation: Invocation, run: Run) -> str:
-    role = ROLES[run.role].short
+    role = "reader" if run.is_question else ROLES[run.role].short
     if run.pending_interaction:
         return question_text(invocation, run.id, role, run.pending_interaction)
     if run.outage:

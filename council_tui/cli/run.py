@@ -159,7 +159,7 @@ def wait(
     """Wait for a job or an execution, and print its result."""
 
     async def handle(council: Council) -> _Started:
-        return council.runs.handle(id)
+        return council.runs.handle(await council.runs.latest(id) if id.startswith("job_") else id)
 
     _see_through(context.obj, handle)
 

@@ -184,7 +184,7 @@ def contender_facts(contender: Contender) -> Phrase:
 
 
 def seat_entry(run: Run, number: str, value: str, judging: int | None = None) -> Entry:
-    badge, role = badge_of(run), f"{ROLES[run.role].short:<9}"
+    badge, role = badge_of(run), f"{'reader' if run.is_question else ROLES[run.role].short:<9}"
     left: Phrase = [(number, "muted"), (f"{badge.sign} ", badge.tone), (role, "plain")]
     if run.pending_interaction:
         return Entry([*left, ("waiting", "warning")], value=value)

@@ -7,6 +7,7 @@ from council_tui.core.checks.observations import Observation, observations_on
 from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.omissions import is_omission, omissions
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import UNREAD
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
 from council_tui.render.figures import STATUSES, Badge, badge_of, check_badge, model_name
@@ -40,7 +41,9 @@ def state_blocks(run: Run) -> list[Block]:
     if not run.recorded and (run.live or run.phase != "preparing"):
         counts = f"{plural(run.message_count, 'message')}, {plural(run.tool_calls, 'tool call')}"
         blocks.append(Paragraph(f"{counts}, {run.usage.tokens:,} tokens"))
-        blocks.append(Paragraph("Not recorded. R turns recording on for later runs.", "muted"))
+        blocks.append(
+            Paragraph("Not recorded. R, on the main screen, turns recording on.", "muted")
+        )
         blocks += [warning_block(each.detail, each.nudged_expert) for each in run.attention]
         if run.pending_interaction:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
@@ -53,7 +56,12 @@ def outcome_blocks(run: Run) -> list[Block]:
     if run.result is None:
         return []
     badge, write = badge_of(run), _writer(run.result)
-    return [write(_summary(run.result), badge.sign, badge.tone), *_remarks(run.result, write)]
+    # A later round has been given those messages.
+    risks = [
+        each for each in run.result.risks or () if not (run.followed_by and each.startswith(UNREAD))
+    ]
+    result = run.result.model_copy(update={"risks": risks})
+    return [write(_summary(result), badge.sign, badge.tone), *_remarks(result, write)]
 
 
 def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:

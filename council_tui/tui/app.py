@@ -212,7 +212,9 @@ class CouncilApp(App[Literal["demo"]], inherit_bindings=False):
             self.context.run_list.recall(recovery.interrupted)
             self._dirty.set()
         for run in recovery.interrupted[:3]:
-            self.notify(f"{run.interruption_notice} b follows up.", severity="warning")
+            is_in_a_thread = isinstance(self.screen, Page) and self.screen.PLACE == "Thread"
+            step = "A message resumes it." if is_in_a_thread else "b follows up."
+            self.notify(f"{run.interruption_notice} {step}", severity="warning")
 
     async def _keep_recovering(self) -> None:
         """Another process may be killed at any time, even in a merge, which sends no event."""

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from council_tui.core import Job, Run
-from council_tui.core.domain.text import plural
+from council_tui.core.domain.text import one_line, plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import badge_of, cost, seat_entry
 from council_tui.tui.actions import bindings
@@ -110,8 +110,10 @@ class HistoryScreen(Page):
         fate = "followed up" if changed and changed.followed_by and fate == "ready" else fate
         when = work.started_at.astimezone().strftime("%b %d %H:%M")
         spent: Phrase = [(cost(runs), "muted")]
+        said = [one_line(run.instructions, 200) for run in runs[:1] if run.instructions]
         return [
             Entry([(f"{badge.sign} ", badge.tone), (work.title, "strong")], spent),
+            *(Entry([("  » ", "accent"), (words, "plain")]) for words in said),
             Entry([(f"  {when} ", "muted"), (fate, badge.tone)]),
             *(seat_entry(run, "  ", run.id) for run in runs),
         ]

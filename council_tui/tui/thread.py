@@ -1,15 +1,24 @@
 """A job as one thread of rounds, with a message field beneath."""
 
+from collections import Counter
+
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.content import Content
 
-from council_tui.core import Answer, DecisionRequest, FollowUp, Job, Run
+from council_tui.core import Answer, DecisionRequest, FollowUp, Job, LineComment, Run
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph
-from council_tui.render.figures import cost, role_of
-from council_tui.render.thread import opening_blocks, round_entries, rounds_in, summary_blocks
+from council_tui.render.figures import badge_of, cost, role_of
+from council_tui.render.thread import (
+    fate_of,
+    opening_blocks,
+    plan_blocks,
+    round_entries,
+    rounds_in,
+    summary_blocks,
+)
 from council_tui.tui.actions import bindings
 from council_tui.tui.experts.steer_and_abort import abort
 from council_tui.tui.experts.transcript_pane import TranscriptPane
@@ -20,6 +29,11 @@ from council_tui.tui.themes import sheet
 from council_tui.tui.widgets.bars import KeyBar
 from council_tui.tui.widgets.fields import Editor
 from council_tui.tui.widgets.menu import Menu
+
+_STARTS = {
+    "merged": "merged, so it starts from your checkout",
+    "discarded": "it brings the discarded work back",
+}
 
 
 class ThreadScreen(Page):
@@ -53,6 +67,10 @@ class ThreadScreen(Page):
     def on_mount(self) -> None:
         restart(self, self.context.council.prepare)
 
+    def on_screen_resume(self) -> None:
+        # The review may have left comments.
+        self.runs_changed()
+
     @property
     def is_being_read(self) -> bool:
         return not self._editor.text and (self._editor.has_focus or super().is_being_read)
@@ -65,7 +83,7 @@ class ThreadScreen(Page):
             return
         self._rounds = rounds = rounds_in(thread)
         self._round = round = run_list.runs.get(self._gone_back_to or "") or self._latest(rounds)
-        self._list.show(round_entries(rounds))
+        self._list.show(round_entries(rounds, run_list.jobs))
         self._list.select(round.id)
         self._list.display = len(rounds) > 1
         path = run_list.threads.history_of(
@@ -94,7 +112,7 @@ class ThreadScreen(Page):
             "review": not round.live and bool(round.change or round.awaits_review),
             "make_change": has_ended and not (ROLES[round.role].writes or round.judged),
             "round": len(self._rounds) > 1,
-            "send_back": has_ended,
+            "send_back": has_ended or any(run.outage for run in self._live),
             "abort": bool(self._live),
             "read": not (self._pane and self._pane.has_focus),
         }
@@ -130,6 +148,13 @@ class ThreadScreen(Page):
 
     def action_send_back(self) -> None:
         async def send(round: Run) -> None:
+            if held := next((run for run in self._live if run.outage), None):
+                # Another model can take over only once this one has been given up.
+                if not await abort(self.context, held):
+                    return
+                await self.context.council.runs.handle(held.job_id or held.id)
+                round = self.context.council.runs.get(held.id)
+                self._editor.text = self._editor.text or "Carry on."
             draft = self.context.draft_of(round)
             draft.instructions = self._take_text() or draft.instructions
             if await send_back(self.context, round):
@@ -145,7 +170,7 @@ class ThreadScreen(Page):
         text = self._editor.text.strip()
         if not self._editor.has_focus:
             self._editor.focus()
-        elif self._round and text and not self._is_sending:
+        elif self._round and (text or self._comments()) and not self._is_sending:
             self._is_sending = True
             self.context.attempt("The message was not sent", self._send(self._round, text))
 
@@ -171,12 +196,15 @@ class ThreadScreen(Page):
             return False
         if (await runs.steer(work.id, text)).status != "queued":
             return False
-        self.notify("Sent. It reads this before its next step.")
+        is_held = any(run.pending_interaction for run in self._live)
+        self.notify(
+            f"Sent. It reads this {'once you answer it' if is_held else 'at its next step'}."
+        )
         return True
 
     async def _follow_up(self, round: Run, text: str) -> None:
         draft = self.context.draft_of(round)
-        request = FollowUp(instructions=text, comments=draft.comments)
+        request = FollowUp(instructions=text or None, comments=draft.comments)
         # The job may have had another round since this one was drawn.
         id = round.id if self._gone_back_to or not self._live else round.job_id or round.id
         handle = await self.context.council.follow_up(id, request)
@@ -192,6 +220,12 @@ class ThreadScreen(Page):
             if is_open and isinstance(request, DecisionRequest) and request.allow_other:
                 return run
         return None
+
+    def _comments(self) -> list[LineComment]:
+        """Those that the next round would be sent."""
+        round = self._round
+        is_over = round and not (self._live or self.run_list.work_of(round).live)
+        return self.context.draft_of(round).comments if round and is_over else []
 
     def _take_text(self) -> str:
         text, self._editor.text = self._editor.text.strip(), ""
@@ -226,10 +260,16 @@ class ThreadScreen(Page):
         work = self.run_list.work_of(path[-1])
         warnings = work.warnings if isinstance(work, Job) and not self._gone_back_to else []
         # The clocks tick every second, which is no reason to fold what the user has opened.
-        drawn = shown.id, warnings, [(r.id, r.status, r.phase, r.change, r.model) for r in path]
+        states = [(r.id, badge_of(r).sign, r.phase, r.change, r.model, r.plan) for r in path]
+        drawn = shown.id, warnings, states, [*self._comments()]
         if drawn != self._drawn:
             self._drawn = drawn
             before, after = self._around(shown, path)
+            after[:0] = plan_blocks(shown.plan) if shown.plan and shown.live else []
+            after += [
+                Paragraph(f"{each.path}:{each.line}  {each.text}", "plain", "✎", "warning")
+                for each in self._comments()
+            ]
             after += [Paragraph(each, "muted", "!", "warning") for each in warnings]
             self._pane.surround(before, after)
         self._pane.update(shown)
@@ -250,17 +290,24 @@ class ThreadScreen(Page):
         if asker := self._asker():
             is_plan = asker.plan is not None
             return "Ask for a revision" if is_plan else f"Answer the {role_of(asker)}"
+        if any(run.pending_interaction for run in self._live):
+            return "It waits on you: ^g answers"
         if self._live:
-            return "Message to the " + " and ".join(dict.fromkeys(map(_name, self._live)))
+            names = Counter("reader" if r.is_question else ROLES[r.role].short for r in self._live)
+            return "Message to the " + " and ".join(n + "s" * (names[n] > 1) for n in names)
         if self.run_list.work_of(round).live and not self._gone_back_to:
             return "Message to the next expert"
-        comments = len(self.context.draft_of(round).comments)
+        comments = len(self._comments())
         more = f", with {plural(comments, 'line comment')}" if comments else ""
         if self._gone_back_to:
             number = [run.id for run in self._rounds].index(round.id) + 1
-            return f"Go on from round {number}{more} · later rounds are kept"
+            is_merged = any(fate_of(run) == "merged" for run in self._rounds[number:])
+            later = (
+                "a later round is merged, so this may conflict"
+                if is_merged
+                else "later rounds are kept"
+            )
+            return f"Go on from round {number}{more} · {later}"
+        if fate := fate_of(round):
+            return f"Next round{more} · {_STARTS[fate]}"
         return "Ask more" if round.is_question else f"Next round{more}"
-
-
-def _name(run: Run) -> str:
-    return "reader" if run.is_question else ROLES[run.role].short

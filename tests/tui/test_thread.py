@@ -133,3 +133,51 @@ async def test_the_pane_counts_down_an_outage(council, server, roster):
         await user.see("retry in 1:3", "Down for now")
         shown = user.text[user.text.index("retry in") :][:13]
         await until(lambda: shown not in user.text and "retry in 1:" in user.text)
+
+
+async def test_a_sentence_typed_at_a_plan_asks_for_a_revision_and_approves_nothing(council, server):
+    server.script = cast(planner=in_order(finish("First plan."), finish("Second plan.")))
+    async with using(council) as user:
+        await council.run(JobRequest(task=TASK, plan=True))
+        await user.see_question("First plan.")
+        await user.press("1", "space", *"only", "space", "1", "enter")
+        await user.see_question("Second plan.")
+    assert "says:\n1 only 1\n" in server.requests[-1].said[-1] and sent_to(server, "writer") == []
+
+
+async def test_line_comments_show_and_enter_sends_them_and_a_discard_is_told(council, server):
+    server.script = cast(writer=in_rounds([FIX, finish()], [note("a.txt"), finish("Noted.")]))
+    async with using(council) as user:
+        job = await job_of(council)
+        await user.see("Ready for review:")
+        await user.press("t")
+        await user.see("^r review")
+        await user.press("ctrl+r")
+        await user.see("m merge", "a + b")
+        await user.press("down", "down", "down", "c")
+        await say(user, "Say why")
+        await user.press("q")
+        await user.see("Next round, with 1 line comment", "✎ calc.py:")
+        await user.press("enter")
+        await user.see("Noted.", "Next round", without="line comment")
+        assert "Say why" in server.requests[-1].said[-1]
+        await council.changes.discard(job.id)
+        await user.see("it brings the discarded work back")
+
+
+async def test_in_an_outage_another_model_can_be_chosen(council, server, roster):
+    edit_roster(roster, outage_wait=180)
+    work = in_order(FIX, finish("Done on the small one."))
+    server.script = lambda r: refusal(503, retry_after="100") if r.model == "large" else work(r)
+    async with using(council) as user:
+        await council.run(JobRequest(task=TASK, role="debugger"))
+        await user.see("retry in")
+        await user.press("t")
+        await user.see("^o model")
+        await user.press("ctrl+o")
+        await user.see("Abort?")
+        await user.press("enter")
+        await user.see("Carry on.", "open/small")
+        await user.click("open/small")
+        await user.press("enter")
+        await user.see("Done on the small one.")

@@ -44,6 +44,8 @@ class Report:
     failure_type: FailureType | None = None
     tests: list[Evidence] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
+    # Those past a result's limit. A plan has them too.
+    more_findings: list[str] = field(default_factory=list)
     risks: list[str] = field(default_factory=list)
     recommended_next_action: str | None = None
     stopped_by_expert: bool = False
@@ -92,12 +94,14 @@ def report_from_fields(data: Mapping[str, Any]) -> Report | None:
         return None
     tests = (_evidence(test) for test in _items(data.get("tests")))
     others = [f"{name}: {_text(data[name], 2000) or data[name]}" for name in _unknown(data)]
+    findings = _texts([*_items(data.get("findings")), *others], 2000, most=None)
     report = Report(
         status,
         _text(data.get("summary"), 4000) or "The expert gave no summary.",
         verdict=_one_of(data.get("verdict"), get_args(Verdict)),
         tests=[test for test in tests if test][:20],
-        findings=_texts([*_items(data.get("findings")), *others], 2000),
+        findings=findings[:20],
+        more_findings=findings[20:],
         risks=_texts(data.get("risks"), 2000),
         recommended_next_action=_text(data.get("recommendedNextAction"), 1000),
     )
@@ -205,8 +209,8 @@ def _text(value: object, limit: int) -> str | None:
     return clip(clean(value).strip(), limit) or None if isinstance(value, str) else None
 
 
-def _texts(value: object, limit: int) -> list[str]:
-    return [text for item in _items(value) if (text := _text(item, limit))][:20]
+def _texts(value: object, limit: int, most: int | None = 20) -> list[str]:
+    return [text for item in _items(value) if (text := _text(item, limit))][:most]
 
 
 def _items(value: object) -> list[object]:

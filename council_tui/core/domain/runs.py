@@ -28,6 +28,7 @@ from council_tui.core.domain.token_cost import BillingType, Usage
 
 Status = Literal["running", Outcome]
 UNASSIGNED = "unassigned"
+UNREAD = "It ended before reading this message:"
 
 
 class SentMessage(Stored):
@@ -227,7 +228,9 @@ class Run(Work):
     @property
     def accounts(self) -> list[str]:
         """What each expert that succeeded has said of its part of the change."""
-        own = [self.result.summary] if self.result and self.status == "success" else []
+        is_idle = self.changed_nothing and self.earlier_accounts
+        has_a_say = self.status == "success" and not is_idle
+        own = [self.result.summary] if self.result and has_a_say else []
         return list(dict.fromkeys([*(self.earlier_accounts or ()), *own]))
 
     @property
@@ -262,7 +265,7 @@ class Run(Work):
         if report.status == "partial" and not ROLES[self.role].writes:
             risks.insert(0, "This answer is incomplete.")
         risks[:0] = ["This round changed no files."] * bool(self.changed_nothing)
-        risks[:0] = [f"It ended before reading this message: {text}" for text in self.unread]
+        risks[:0] = [f"{UNREAD} {text}" for text in self.unread]
         if files_error:
             risks.insert(0, f"Council could not tell which files changed: {files_error}")
         risks[:0] = omissions(self.id, self.change)

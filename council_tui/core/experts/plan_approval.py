@@ -44,7 +44,7 @@ async def settle_plan(
 
 
 def plan_in(report: Report) -> str:
-    steps = "\n".join(f"- {each}" for each in report.findings)
+    steps = "\n".join(f"- {each}" for each in (*report.findings, *report.more_findings))
     risks = "\n".join(f"- {each}" for each in report.risks)
     return "\n\n".join(filter(None, [report.summary, steps, risks and f"Risks:\n{risks}"]))
 

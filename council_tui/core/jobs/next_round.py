@@ -29,8 +29,8 @@ from council_tui.core.workspace.git.diff import MAX_SHOWN_BYTES
 
 _REPAIR = (
     "Your change is not accepted yet, for the reasons above. Mend the cause, never by weakening a "
-    "test, and call finish again. If a failure has nothing to do with your task, or an objection "
-    "is mistaken, leave that part alone and say why."
+    "test, and call finish with a summary of your whole change. If a failure has nothing to do "
+    "with your task, or an objection is mistaken, leave that part alone and say why."
 )
 _NEW_PLACE = (
     "The folder's full path may have changed, so use relative paths. Programs that you started "

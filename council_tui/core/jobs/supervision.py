@@ -159,7 +159,7 @@ class Runs:
     async def abort(self, id: str, reason: str | None = None) -> AbortReply:
         """Stop an execution or a whole job. Work done so far is kept."""
         reason = reason and clip(clean(self._redact(reason)), 1000)
-        live_id = await self._going_on_as(id)
+        live_id = await self.latest(id)
         for registry in (self._store.runs_holding(live_id), self._store.jobs):
             if work := registry.find(live_id):
                 if not work.live:
@@ -180,7 +180,7 @@ class Runs:
         if not (runs.find(execution_id) or self._store.jobs.find(execution_id)):
             return SteerReply(execution_id=execution_id, status="not-found")
         while True:
-            id = await self._going_on_as(execution_id)
+            id = await self.latest(execution_id)
             job = self._store.jobs.find(id)
             team = runs.readable(job.execution_ids if job else [id])
             if sum(runs.inbox(run.id).steer(text) for run in team if run.takes_steering):
@@ -192,8 +192,8 @@ class Runs:
             # One seat has ended, and the next is about to start.
             await asyncio.sleep(0.05)
 
-    async def _going_on_as(self, id: str) -> str:
-        """A job's id stands for its whole thread, and a follow-up's for its repairs and judges."""
+    async def latest(self, id: str) -> str:
+        """The id under which this work goes on: a job's latest follow-up, or a follow-up's job."""
         jobs = self._store.jobs
         if (job := jobs.find(id)) is None:
             run = self._store.runs.find(id)

@@ -26,7 +26,8 @@ async def send_message(context: Context, run: Run, text: str) -> None:
         context.app.notify("It has finished. Your message is kept for a follow-up.")
 
 
-async def abort(context: Context, run: Run) -> None:
+async def abort(context: Context, run: Run) -> bool:
+    """Whether the user went through with it."""
     work, role = context.run_list.work_of(run), ROLES[run.role].short
     options = [option(run.id, f"Abort the {role}"), option("", "Let it work")]
     if isinstance(work, Job):
@@ -36,6 +37,7 @@ async def abort(context: Context, run: Run) -> None:
     text = [_who(context, run), Paragraph("What it has done so far is kept.")]
     if id := await context.app.push_screen_wait(Choice("Abort?", text, options)):
         await context.council.runs.abort(id, "Stopped from the app.")
+    return bool(id)
 
 
 def explain_seat(context: Context, run: Run) -> None:

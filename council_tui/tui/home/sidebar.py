@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from council_tui.core import Job, Run
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.text import span_of
+from council_tui.core.domain.text import one_line, span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
 from council_tui.render.figures import check_badge, cost_within, model_name, price, seat_entry
 from council_tui.tui.state.run_list import RunList
@@ -62,9 +62,12 @@ def council_blocks(run_list: RunList) -> list[Block]:
         blocks.append(Paragraph())
     if ready := run_list.ready:
         blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
+    titles = Counter(run.title for run in ready[:_READY_LISTED])
     for run in ready[:_READY_LISTED]:
         badge = check_badge(run.change.current_check if run.change else None)
-        title: Phrase = [(f"{badge.sign} ", badge.tone), (run.title, "plain")]
+        # Two branches of a thread have one task.
+        name = one_line(run.instructions or run.title, 200) if titles[run.title] > 1 else run.title
+        title: Phrase = [(f"{badge.sign} ", badge.tone), (name, "plain")]
         blocks.append(Entry(title, value=f"review:{run.id}"))
     return blocks or [Paragraph("Nobody is seated.", "muted")]
 

@@ -16,6 +16,7 @@ from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.cells import revealed, width_of
 from council_tui.render.figures import clock, model_of
 from council_tui.render.poll import with_tally
+from council_tui.render.thread import plan_blocks
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import numbered, option
 from council_tui.tui.dialogs.dialog import Dialog
@@ -28,10 +29,12 @@ from council_tui.tui.widgets.reader import Reader
 
 # A key pressed this soon was meant for whatever was on screen before.
 IGNORE_KEYS_SECONDS = 0.3
+_TYPING_SECONDS = 1.5
+_MENU_KEYS = "123456789jkgGp"
 _OTHER, _EDIT = "other", "edit"
 _OVER = "That question was answered elsewhere, or its expert moved on."
 # From the style sheet: the text's width, and the rows of the frame and of the field.
-_WIDTH, _FRAME_ROWS, _EDITOR_ROWS = 72, 6, 5
+_WIDTH, _PLAN_WIDTH, _FRAME_ROWS, _EDITOR_ROWS = 72, 106, 6, 5
 _SCOPES = (
     option("once", "Allow once", "For one call."),
     option("persistent", "Allow for this run", "Until this expert finishes."),
@@ -61,7 +64,8 @@ class QuestionDialog(Dialog[Answer | str]):
         text: list[Block] = [Entry([(run.title, "muted")], [(host, "accent")]), Paragraph()]
         if isinstance(request, DecisionRequest):
             text.append(Paragraph(revealed(request.question), "strong"))
-            text += [Paragraph(revealed(request.context))] if request.context else []
+            context_blocks = plan_blocks if is_plan else lambda said: [Paragraph(said)]
+            text += context_blocks(revealed(request.context)) if request.context else []
             options = [_option(str(index), each) for index, each in enumerate(request.options)]
             other = "Another amount…" if about_budget else "Something else…"
             if is_plan:
@@ -88,6 +92,9 @@ class QuestionDialog(Dialog[Answer | str]):
             context.unsent.get(self._key, ""),
         )
         self._other.display = False
+        # What has just been typed at the options, and when.
+        self._typed = "", 0.0
+        self.set_class(bool(is_plan), "-plan")
 
     @property
     def accepts_keys(self) -> bool:
@@ -134,9 +141,29 @@ class QuestionDialog(Dialog[Answer | str]):
             self.refresh_bindings()
 
     def on_key(self, event: events.Key) -> None:
-        if not self.accepts_keys:
+        if not self.accepts_keys or (self._menu.has_focus and self._takes_as_text(event)):
             event.stop()
             event.prevent_default()
+
+    def _takes_as_text(self, event: events.Key) -> bool:
+        """A sentence is the user's own answer, and a digit in it must not choose an option."""
+        at, is_typing = time.monotonic(), event.is_printable
+        typed = self._typed[0] if at - self._typed[1] < _TYPING_SECONDS else ""
+        self._typed = (typed := typed + (event.character or "") if is_typing else ""), at
+        if set(typed) <= set(_MENU_KEYS):
+            return False
+        self._menu.select(_OTHER if _OTHER in self._menu.values else None)
+        self._offer_text()
+        if self._other.display:
+            self._other.insert(typed)
+            self._typed = "", at
+        return True
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self._menu.has_focus and _OTHER in self._menu.values:
+            self._menu.select(_OTHER)
+            self._offer_text()
+            self._other.insert(event.text)
 
     def action_pick(self, number: int) -> None:
         self._menu.select(next(iter(self._menu.values[number - 1 :]), self._menu.value))
@@ -189,7 +216,7 @@ class QuestionDialog(Dialog[Answer | str]):
         """The question and its options scroll, so that neither pushes the other off screen."""
         size = self.app.size
         room = max(2, size.height - _FRAME_ROWS - _EDITOR_ROWS * self._other.display)
-        width = min(_WIDTH, size.width - 4)
+        width = min(_PLAN_WIDTH if self.has_class("-plan") else _WIDTH, size.width - 4)
         text, menu = (p.get_content_height(size, size, width) for p in (self._text, self._menu))
         self._menu.styles.max_height = menu = min(menu, max(room // 2, room - text))
         self._text.styles.max_height = room - menu

@@ -161,3 +161,12 @@ async def test_another_agent_cannot_let_the_writer_start(report, council, server
     run = await asking(council, handle.id)
     reply = await HostConversation(council).respond(run.id, Answer(kind="decision", choice="2"))
     assert reply.status == "kind-mismatch" and "Only the user" in reply.message
+
+
+async def test_a_long_plan_is_whole(council, server):
+    steps = [f"Step {number}" for number in range(1, 31)]
+    server.script = cast(planner=in_order(finish("Many.", findings=steps)), writer=WRITER)
+    handle = await council.run(JobRequest(task=TASK, plan=True))
+    await answer(council, handle.id, choice="Approve")
+    await handle
+    assert "\n- ".join(steps) in sent_to(server, "writer")[0].said[0]

@@ -110,7 +110,7 @@ async def test_experts_that_do_not_fit_are_one_key_away(council, staging):
 async def test_with_recording_off_a_pane_shows_counts_and_how_to_turn_it_on(council, staging):
     staging.begin(staging.run("exec_1", recorded=False, message_count=2, tool_calls=3))
     async with using(council) as user:
-        await user.see("2 messages, 3 tool calls, 9,800 tokens", "R turns recording on")
+        await user.see("2 messages, 3 tool calls, 9,800 tokens", "Not recorded. R,")
 
 
 @settings(max_examples=6)
