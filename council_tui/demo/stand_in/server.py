@@ -69,7 +69,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(refusal)
 
     def do_POST(self) -> None:
-        content = self.rfile.read(int(self.headers["content-length"]))
+        content = self.rfile.read(length := int(self.headers["content-length"]))
+        if len(content) < length:
+            # The client was cancelled as it sent this.
+            return
         try:
             self._authenticate()
             self._send(self._reply(content))
