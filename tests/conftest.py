@@ -62,6 +62,7 @@ def pytest_addoption(parser):
     parser.addoption("--live-model", default="default", help="The model to ask it for.")
     parser.addoption("--hosts", action="store_true", help="Run the real hosts that are on PATH.")
     parser.addoption("--shipping", action="store_true", help="Build, install and run the package.")
+    parser.addoption("--node-modules", help="A node_modules folder that has Jest and Vitest.")
     parser.addoption("--kills", type=int, default=4, help="How many random kills to survive.")
 
 

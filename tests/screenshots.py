@@ -32,7 +32,7 @@ def main():
         options = {"wants a tool": "Allow once", "has a plan": "Approve"}
         while options:
             answer(terminal, options.pop(terminal.wait_for(*options)))
-        terminal.wait_for("half a cent be rounded")
+        terminal.wait_for("Half to even")
         terminal.press_until("1", "›1 Half up")
         shoot(terminal, "decision", "›1 Half up")
         terminal.press("escape")

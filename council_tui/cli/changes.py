@@ -91,14 +91,23 @@ def include(
     context: typer.Context,
     id: Ready,
     paths: Annotated[list[str] | None, typer.Argument(metavar="[PATH]...")] = None,
+    tests: Annotated[bool, typer.Option("--tests", help="Add the tester's tests.")] = False,
 ) -> None:
-    """Add to a change the writer's files that git ignores.
+    """Add to a change the writer's files that git ignores, or the tester's tests.
 
     Each PATH is a file as `council diff` names it, or a folder of such files. With none, every
     ignored file is added. Naming a file that has gone from the worktree deletes it.
     """
-    run = context.obj.call(lambda council: council.changes.include(id, paths or ()))
-    _report(context.obj, run, "Included. Merging runs the check again.")
+    if paths or not tests:
+        run = context.obj.call(lambda council: council.changes.include(id, paths or ()))
+    if tests:
+        run = context.obj.call(lambda council: council.changes.include_tests(id))
+    proof = run.change.current_comparison if run.change else None
+    _report(
+        context.obj,
+        run,
+        f"Included. {proof.sentence if proof else 'Merging runs the check again.'}",
+    )
 
 
 @commands.command()

@@ -107,8 +107,10 @@ def _news(invocation: Invocation, run: Run) -> str:
     if not invocation.for_people or not run.live or run.phase == "preparing":
         return ""
     if run.phase != "working":
-        step = "Running the check" if run.phase == "checking" else "Installing dependencies"
-        return f"▶ {step} for {run.model}"
+        if run.phase == "installing":
+            return f"▶ Installing dependencies for {run.model}"
+        whose = f"{role}, repair {run.repair}" if run.repair else role
+        return f"▶ Checking ({whose}, {run.model}): {run.checking.what}" if run.checking else ""
     if run.awaits_budget:
         return f"◌ The {role} is waiting for other requests to leave room in the budget"
     if run.attention:

@@ -48,7 +48,7 @@ Budget = Annotated[str | None, typer.Option("--budget", metavar="USD", help="Spe
 Race = Annotated[int | None, typer.Option(metavar="N", help="Let N models attempt it at once.")]
 Ladder = Annotated[
     int | None,
-    typer.Option(metavar="N", help="Try up to N models, cheapest first, until one passes."),
+    typer.Option(metavar="N", help="Try up to N models, cheapest first, until one is proven."),
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Print its id, and leave it running.")]
 _REPAIRS = typer.Option(metavar="N", help="Rounds in which the writer may mend its change.")
@@ -71,6 +71,7 @@ def run(
     race: Race = None,
     ladder: Ladder = None,
     repairs: Annotated[int, _REPAIRS] = REPAIRS,
+    no_tester: Annotated[bool, typer.Option("--no-tester", help="Seat no blind tester.")] = False,
     plan: Annotated[bool, typer.Option("--plan", help="Approve a plan before any edit.")] = False,
     ask: Annotated[bool, typer.Option("--ask", help="Ask a question about the code.")] = False,
     follows: Annotated[
@@ -114,8 +115,8 @@ def delegate(
 ) -> None:
     """Give one expert one task, and wait for the result.
 
-    ROLE is scout, planner, architecture-oracle, implementation-worker, debugger, reviewer or
-    verifier.
+    ROLE is scout, planner, architecture-oracle, implementation-worker, debugger, reviewer,
+    verifier or tester.
     """
     assignment = request_from(context, Assignment)
     _see_through(context.obj, lambda council: council.delegate(assignment))

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from council_tui.cli.invocation import Invocation
 from council_tui.cli.output import say, show, table
 from council_tui.core import Contender, Diff, Inspection, JobResult, Plan, Result, RosterEntry
-from council_tui.core.checks.observations import observations
+from council_tui.core.checks.observations import observations, of_blind_tests
+from council_tui.core.domain.proof import WHOLE
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import listing, money
 from council_tui.core.jobs.inspect_reply import CompositionsView
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
 from council_tui.render.figures import (
+    DIFFERENCES,
     STATUSES,
     check_badge,
     contender_facts,
@@ -126,14 +128,26 @@ def show_detached(invocation: Invocation, id: str) -> None:
 
 def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -> None:
     ids = [each.execution_metadata.execution_id for each in job.executions]
-    # Each judge comes straight after the writer that it speaks of.
-    for result in sorted(job.executions, key=lambda each: ids.index(_subject(each))):
+
+    def place(result: Result) -> float:
+        """Each judge comes straight after the writer that it speaks of, and the tester before."""
+        if result.role == "tester" and not result.execution_metadata.judged:
+            return min(n for n, e in enumerate(job.executions) if ROLES[e.role].edits) - 0.5
+        return ids.index(_subject(result))
+
+    for result in sorted(job.executions, key=place):
         # A later round has made its check's output old news.
         _show_summary(
             result, with_output=job.change in (None, _subject(result)) or bool(job.candidates)
         )
     badge, spent = STATUSES[job.status], "" if job.cost_usd is None else f", {money(job.cost_usd)}"
-    show([Paragraph(), Paragraph(f"Job {badge.word}{spent}", "strong", badge.sign, badge.tone)])
+    proof = f", {job.proof}" if job.proof and job.change else ""
+    show(
+        [
+            Paragraph(),
+            Paragraph(f"Job {badge.word}{proof}{spent}", "strong", badge.sign, badge.tone),
+        ]
+    )
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
     if job.candidates:
         say("")
@@ -177,21 +191,28 @@ def _show_summary(result: Result, *, with_output: bool = True) -> None:
                 f"{badge.word}: {check.command or check.summary}", "plain", badge.sign, badge.tone
             )
         ]
-        if with_output and (check.status == "failed" or check.cannot_run):
+        if with_output and check.bars_a_merge:
             ending = filter(None, [check.output_tail, check.summary])
             blocks += [Paragraph(text, "muted", " ") for text in ending]
         show(blocks)
     seen = result.execution_metadata
-    show(
-        observation_blocks(
-            observations(seen.check_effect, seen.new_tests_on_base, seen.flags or [])
-        )
-    )
+    found = observation_blocks(observations(seen.comparison, seen.flags or []))
+    tests = seen.comparison.tests if seen.comparison and with_output else []
+    named = [
+        Paragraph(f"{DIFFERENCES[test.difference].word}: {test.name}", "muted", " ")
+        for test in tests
+        if test.name != WHOLE
+    ]
+    blind = observation_blocks(of_blind_tests(seen.blind_tests))
+    show([*found[:1], *named, *found[1:], *blind])
 
 
 def _show_next_steps(invocation: Invocation, result: Result) -> None:
     if files := result.files_changed:
         metadata = result.execution_metadata
         names = "diff", "merge" if metadata.isolated else "undo"
-        steps = (f"  {invocation.command(name, metadata.execution_id)}" for name in names)
+        steps = [f"  {invocation.command(name, metadata.execution_id)}" for name in names]
+        if metadata.blind_tests and metadata.blind_tests.passed:
+            adding = invocation.command("include", metadata.execution_id, "--tests")
+            steps.insert(1, f"  {adding}")
         say("\n".join(["", f"Changed: {listing(files)}", *steps]))

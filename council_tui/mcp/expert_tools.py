@@ -239,8 +239,8 @@ EXPERT_TOOLS: list[Tool[Any]] = [
     Tool(
         "expert_result",
         "reads",
-        "An expert's report. executionMetadata.verification is what Council saw; tests is only "
-        "the expert's claim. A writer's has change, with the commands to see and merge it.",
+        "An expert's report. executionMetadata.proof and .verification are what Council saw; "
+        "tests is only a claim. A writer's has change, with the commands to see and merge it.",
         _Result,
         _result,
     ),

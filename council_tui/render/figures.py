@@ -36,7 +36,26 @@ CHECKS = {
     "failed": Badge("✗", "check failed", "bad"),
     "not-run": Badge("○", "unchecked", "warning"),
 }
-_EFFECTS = {"fixed": " (fixed)", "broke": " (broke)", "already-failing": " (as before)"}
+PROOFS = {
+    "proven": Badge("✓", "proven", "good"),
+    "unproven": Badge("◐", "unproven", "warning"),
+    "broken": Badge("✗", "broken", "bad"),
+    "unchecked": CHECKS["not-run"],
+}
+DIFFERENCES = {
+    "broken": Badge("✗", "broken", "bad"),
+    "removed": Badge("✗", "removed", "bad"),
+    "newly-skipped": Badge("✗", "skipped", "bad"),
+    "weakened": Badge("✗", "weakened", "bad"),
+    "new-failing": Badge("✗", "new, fails", "bad"),
+    "changed-expectation": Badge("!", "changed expectation", "warning"),
+    "silenced": Badge("!", "silenced", "warning"),
+    "fixed": Badge("✓", "fixed", "good"),
+    "new": Badge("✓", "new", "good"),
+    "flaky": Badge("~", "flaky", "warning"),
+    "already-failing": Badge("!", "already failing", "warning"),
+    "new-passing": Badge("·", "new, passed before", "muted"),
+}
 
 
 def badge_of(work: Run | Job) -> Badge:
@@ -59,7 +78,16 @@ def badge_of(work: Run | Job) -> Badge:
 def check_badge(check: Evidence | None) -> Badge:
     if check and check.cannot_run:
         return Badge("!", "tests cannot run", "warning")
+    if check and check.excused:
+        return Badge("!", "check fails as before", "warning")
     return CHECKS[check.status if check else "not-run"]
+
+
+def proof_badge(change: Change | None) -> Badge:
+    check = change.current_check if change else None
+    if change is None or (check and check.bars_a_merge and change.proof != "broken"):
+        return check_badge(check)
+    return PROOFS[change.proof]
 
 
 def cost(runs: Iterable[Run]) -> str:
@@ -122,7 +150,7 @@ def clock(milliseconds: float) -> str:
 
 
 def role_name(role: str) -> str:
-    """For a role read from a file, which need not be one of the seven."""
+    """For a role read from a file, which need not be one of Council's."""
     return next((each.short for each in ROLES.values() if each.id == role), role)
 
 
@@ -148,12 +176,11 @@ def line_counts(added: int, removed: int) -> Phrase:
 def change_facts(change: Change | None, *, rejected: bool) -> Phrase:
     if change is None:
         return []
-    badge, files = check_badge(change.current_check), f"{plural(len(change.files), 'file')} "
-    word = badge.word + _EFFECTS.get(change.effect or "", "")
+    badge, files = proof_badge(change), f"{plural(len(change.files), 'file')} "
     return [
         (files, "plain"),
         *line_counts(change.added, change.removed),
-        (f"  {badge.sign} {word}", badge.tone),
+        (f"  {badge.sign} {badge.word}", badge.tone),
         (_flag_words(change.flags), "warning"),
         ("  ✗ rejected" if rejected else "", "bad"),
     ]
@@ -172,10 +199,15 @@ def contender_facts(contender: Contender) -> Phrase:
     ending = "interrupted" if contender.interrupted else STATUSES[contender.status].word
     if not contender.files:
         return [("○ no change", "muted"), (f"  {ending}" * (ending != "done"), "warning")]
-    badge, verdict = CHECKS[contender.check], contender.verdict
-    is_explained = ending == "done" or (ending == "partial" and contender.check == "failed")
+    badge, verdict = PROOFS[contender.proof], contender.verdict
+    is_failing = ending == "partial" and (
+        contender.check == "failed" or contender.proof == "broken"
+    )
+    badge = CHECKS["failed"] if is_failing and contender.proof == "unproven" else badge
+    is_explained = ending == "done" or is_failing
     return [
         (f"{badge.sign} {badge.word}", badge.tone),
+        ("  untestable" * bool(contender.untestable), "muted"),
         ("" if is_explained else f"  {ending}", "warning"),
         (_flag_words(contender.flags), "warning"),
         ("  ✗ rejected" * (verdict == "reject"), "bad"),

@@ -2,15 +2,28 @@
 
 from collections.abc import Callable, Sequence
 
-from council_tui.core import Evidence, Result, Run
-from council_tui.core.checks.observations import Observation, observations_on
+from council_tui.core import Change, Evidence, Result, Run
+from council_tui.core.checks.observations import (
+    Observation,
+    observations,
+    observations_on,
+    of_blind_tests,
+)
 from council_tui.core.domain.failures import FAILURE_PREFIX
 from council_tui.core.domain.omissions import is_omission, omissions
+from council_tui.core.domain.proof import WHOLE, ComparedTest
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import UNREAD
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase, Shaded
-from council_tui.render.figures import STATUSES, Badge, badge_of, check_badge, model_name
+from council_tui.render.figures import (
+    DIFFERENCES,
+    STATUSES,
+    Badge,
+    badge_of,
+    check_badge,
+    model_name,
+)
 from council_tui.render.palette import Tone
 from council_tui.render.router import cost_blocks
 from council_tui.render.transcript import Markdown, warning_block
@@ -21,6 +34,11 @@ _MOODS: dict[str, tuple[str, Tone]] = {
     "warning": ("!", "warning"),
     "bad": ("✗", "bad"),
 }
+_OUTPUT_FROM = dict.fromkeys(("fixed", "new"), "Before the change:") | dict.fromkeys(
+    ("changed-expectation", "weakened", "silenced", "removed", "newly-skipped"),
+    "Its old version, on the change:",
+)
+_ON_THE_CHANGE = ("broken", "new-failing")
 # Makes a block of a text, a sign and the sign's tone.
 Writer = Callable[[str, str, Tone], Block]
 VERDICTS = {"approve": Badge("✓", "approves", "good"), "reject": Badge("✗", "rejects", "bad")}
@@ -49,6 +67,8 @@ def state_blocks(run: Run) -> list[Block]:
             blocks.append(Paragraph(run.pending_interaction.request.headline, "warning", "◆"))
         if run.outage:
             blocks.append(Paragraph(run.outage.cause, "warning", "↻"))
+    if run.live and run.checking:
+        blocks.append(Paragraph(f"Check: {run.checking}", "accent", "▶"))
     return blocks + outcome_blocks(run)
 
 
@@ -67,20 +87,21 @@ def outcome_blocks(run: Run) -> list[Block]:
 def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     """What a reviewer should know before reading the diff: what was seen, then what was said."""
     check = run.change.current_check if run.change else None
-    blocks = [Entry([("Council observed", "accent")]), check_block(check, _no_check(run))]
-    blocks += observation_blocks(observations_on(run.change))
+    seen = observation_blocks(observations_on(run.change))
+    has_proof = run.change is not None and run.change.proof != "unchecked"
+    blocks = [Entry([("Council observed", "accent")]), *proof_blocks(run.change)]
+    blocks += [check_block(check, _no_check(run)), *seen[has_proof:]]
     blocks += [_literal(text, "!", "warning") for text in omissions(run.id, run.change)]
-    if (
-        run.change
-        and run.change.effect in ("fixed", "already-failing")
-        and (base := run.change.baseline)
-    ):
-        # How it failed shows whether that was the code, or something missing around it.
-        blocks.append(
-            Shaded("before", "the check on the base", base.output_tail or "", tone="muted")
-        )
+    blocks += _blind_blocks(run, colleagues)
+    # The proof is the first thing to read.
+    blocks.insert(0, blocks.pop(1))
+    blocks[1:1] = [
+        Paragraph(f"The {ROLES[each.role].short} rejects it.", "plain", "✗", "bad")
+        for each in colleagues
+        if each.result and each.result.verdict == "reject"
+    ]
     claims = (run.result.tests or []) if run.result else []
-    if check and check.status == "failed" and any(each.status == "passed" for each in claims):
+    if check and check.has_failed and any(each.status == "passed" for each in claims):
         blocks.append(Paragraph("The expert claimed that tests pass.", "plain", "!", "bad"))
     blocks.append(Entry([("The experts say", "accent")]))
     # The judges speak of the change itself, so they come before those who prepared it.
@@ -91,10 +112,45 @@ def review_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
     return blocks
 
 
+def proof_blocks(change: Change | None) -> list[Block]:
+    """The proof in one sentence, and the tests behind it. Nothing if it is unchecked."""
+    if change is None or (comparison := change.current_comparison) is None:
+        return []
+    blocks = observation_blocks(observations(comparison, []))
+    # The check has a block of its own, with its output on the change.
+    shown = [t for t in comparison.tests if t.name != WHOLE or t.difference not in _ON_THE_CHANGE]
+    blocks += [_test_block(test, DIFFERENCES[test.difference]) for test in shown]
+    if unlisted := sum(comparison.counts.values()) - len(comparison.tests):
+        blocks.append(Paragraph(f"and {unlisted} more", "muted"))
+    return blocks
+
+
+def _blind_blocks(run: Run, colleagues: Sequence[Run]) -> list[Block]:
+    if (blind := run.change.current_blind if run.change else None) is None:
+        return []
+    verdicts = {each.result.verdict for each in colleagues if each.role == "tester" and each.result}
+    badge = (
+        Badge("·", "dropped", "muted") if "approve" in verdicts else Badge("✗", "disputed", "bad")
+    )
+    return [
+        *observation_blocks(of_blind_tests(blind)),
+        *(_test_block(test, badge) for test in blind.failed),
+    ]
+
+
+def _test_block(test: ComparedTest, badge: Badge) -> Block:
+    """Its own name comes first, since a narrow pane cuts the end off."""
+    place, _, name = test.name.rpartition("::" if "::" in test.name else ".test")
+    name = name if "::" in test.name or not place else f"test{name}"
+    source = _OUTPUT_FROM.get(test.difference) if test.output else None
+    output = "\n".join(filter(None, [source, test.output, test.name]))
+    return Shaded(f"{badge.sign} {badge.word}", name, output, tone=badge.tone)
+
+
 def attempt_blocks(run: Run, judges: Sequence[Run]) -> list[Block]:
     """Short enough to leave its diff in view beside a rival's."""
     blocks = observation_blocks(observations_on(run.change))
-    if run.change and (check := run.change.current_check) and check.status == "failed":
+    if run.change and (check := run.change.current_check) and check.has_failed:
         blocks.append(check_block(check, ""))
     for each in (run, *judges):
         if result := each.result:
@@ -118,6 +174,8 @@ def result_blocks(result: Result, *, markdown: bool = False) -> list[Block]:
         Paragraph(f"claims {each.status}: {each.command or each.summary or 'tests'}", "muted", "“")
         for each in result.tests or ()
     ]
+    if reason := result.execution_metadata.untestable:
+        claims.append(Paragraph(f"claims that no test can show it: {reason}", "muted", "“"))
     return [heading, write(_summary(result), "", "plain"), *claims, *_remarks(result, write)]
 
 
@@ -129,7 +187,10 @@ def check_block(check: Evidence | None, otherwise: str) -> Block:
     badge = check_badge(check)
     if check is None:
         return Paragraph(otherwise, badge.tone, badge.sign)
-    outcome = [(f"{badge.sign} {'cannot run' if check.cannot_run else check.status}", badge.tone)]
+    word = (
+        "cannot run" if check.cannot_run else "fails as before" if check.excused else check.status
+    )
+    outcome = [(f"{badge.sign} {word}", badge.tone)]
     output = "\n".join(filter(None, [check.output_tail, check.summary]))
     is_open = badge.tone == "bad" or bool(check.cannot_run)
     return Shaded("check", check.command or "", output, outcome, badge.tone, is_open)

@@ -11,6 +11,7 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph
 from council_tui.render.figures import badge_of, cost, role_of
+from council_tui.render.reports import proof_blocks
 from council_tui.render.thread import (
     fate_of,
     opening_blocks,
@@ -89,7 +90,7 @@ class ThreadScreen(Page):
         path = run_list.threads.history_of(
             round if self._gone_back_to else self._end(thread, round)
         )
-        self._live = [run for run in path if run.live]
+        self._live = [run for run in path if run.live and not run.is_blind]
         spent = cost(thread)
         self.top_bar.show(
             [(round.title, "muted")], [(spent and f"{spent} here  ", "plain"), *self.activity()]
@@ -265,6 +266,7 @@ class ThreadScreen(Page):
         if drawn != self._drawn:
             self._drawn = drawn
             before, after = self._around(shown, path)
+            after[:0] = [] if shown.live else proof_blocks(shown.change)[:1]
             after[:0] = plan_blocks(shown.plan) if shown.plan and shown.live else []
             after += [
                 Paragraph(f"{each.path}:{each.line}  {each.text}", "plain", "✎", "warning")

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -136,7 +137,11 @@ def careful_writer(trial, source):
 
 async def change_by(council, server, writer, source):
     server.script = by_role(writer)
-    job = await (await council.run(JobRequest(task=f"Add a line at the end of {source}")))
+    job = await (
+        await council.run(
+            JobRequest(task=f"Add a line at the end of {source}", repairs=0, no_tester=True)
+        )
+    )
     changes = (
         council.runs.get(each.execution_metadata.execution_id).change for each in job.executions
     )
@@ -200,20 +205,24 @@ async def try_project(checkout, server):
     return trial
 
 
-def start_afresh(scratch, server):
-    """No setting and one model. The home stays, since the toolchains are there."""
+def start_afresh(scratch, server, models):
+    """No setting, and each model's tier and price. The home stays, for its toolchains."""
     for name in list(os.environ):
         if name.startswith(("COUNCIL_", "EXPERT_COUNCIL_")):
             del os.environ[name]
-    member = {"id": "scripted", "model": "scripted", "base_url": f"{server.url}/v1", "api_key": KEY}
-    member |= {"tier": "strong", "context_window": 200_000, "price": {"input": 1, "output": 1}}
-    (scratch / "roster.json").write_text(json.dumps({"members": [member]}))
+    members = [
+        {"id": name, "model": name, "base_url": f"{server.url}/v1", "api_key": KEY, "tier": tier}
+        | {"context_window": 200_000, "price": {"input": price, "output": price}}
+        for name, (tier, price) in models.items()
+    ]
+    (scratch / "roster.json").write_text(json.dumps({"members": members}))
     os.environ["COUNCIL_CONFIG"] = str(scratch / "roster.json")
     os.environ["EXPERT_COUNCIL_DATA_DIR"] = str(scratch / "data")
     os.environ["EXPERT_COUNCIL_WORKTREES"] = str(scratch / "worktrees")
 
 
-def measure(checkout):
+@contextmanager
+def without_new_refs(checkout):
     """Afterwards the repository has none of the jobs' worktrees or refs."""
 
     def refs():
@@ -221,16 +230,21 @@ def measure(checkout):
 
     known = refs()
     try:
-        with (
-            tempfile.TemporaryDirectory() as scratch,
-            ModelServer(in_order(finish()), ["scripted"], KEY) as server,
-        ):
-            start_afresh(Path(scratch), server)
-            return asyncio.run(try_project(checkout, server))
+        yield
     finally:
         git(checkout, "worktree", "prune")
         for ref in refs() - known:
             git(checkout, "update-ref", "-d", ref)
+
+
+def measure(checkout):
+    with (
+        without_new_refs(checkout),
+        tempfile.TemporaryDirectory() as scratch,
+        ModelServer(in_order(finish()), ["scripted"], KEY) as server,
+    ):
+        start_afresh(Path(scratch), server, {"scripted": ("strong", 1)})
+        return asyncio.run(try_project(checkout, server))
 
 
 def show(*cells):

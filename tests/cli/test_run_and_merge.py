@@ -16,7 +16,7 @@ def test_a_script_runs_a_job_then_merges_it_and_takes_it_back(cli, repo, server)
     code, out, err = cli("run", "Fix", "the", "add", "function", "--check", CHECK)
     job = json.loads(out)
     assert (code, err) == (0, "") and out.startswith('{\n  "id": "job_')
-    assert set(job) == {"id", "status", "executions", "change", "costUsd"}
+    assert set(job) == {"id", "status", "executions", "change", "proof", "costUsd"}
     assert server.requests[0].said[0] == "Fix the add function"
     writer, verifier = job["executions"]
     assert (writer["filesChanged"], verifier["role"]) == (["calc.py"], "verifier")
@@ -55,7 +55,11 @@ def test_a_person_sees_a_check_fail_and_sends_the_change_back(cli, repo, server)
     repo.write({"draft.txt": "Mine"})
     shown = cli.shown("run", "Fix add", "--check", f"echo Looking; {CHECK}", code=1)
     assert shown.count("without 1 uncommitted file: draft.txt") == 1
-    assert "✗ check failed" in shown and "\n  Looking\n" in shown and "Job partial, $" in shown
+    assert (
+        "✗ check failed" in shown
+        and "\n  Looking\n" in shown
+        and "Job partial, unproven, $" in shown
+    )
     change = re.search(r"council merge (exec_\w+)$", shown)[1]
     assert f"council merge {change} --skip-check" in cli.error("merge", change)
 

@@ -16,6 +16,7 @@ from council_tui.core import (
 )
 from council_tui.core.domain import events
 from council_tui.core.domain.jobs import Seat
+from council_tui.core.domain.proof import ComparedTest, Comparison
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.limits.token_ledger import day_key
 from council_tui.core.limits.usage_report import SpendRow
@@ -45,6 +46,23 @@ PLAN = DecisionRequest(
     + "\n".join(f"- Step {n}: move one caller to the order's lock." for n in range(1, 16)),
     options=[{"label": "Approve"}, {"label": "Cancel"}],
     is_plan=True,
+)
+PROVEN = Comparison(
+    proof="proven",
+    tests=[
+        ComparedTest(
+            name=f"test_cart.py::test_{name}", difference="new", output="assert 900 == 901"
+        )
+        for name in ("rounds_up", "half_a_cent")
+    ],
+    counts={"new": 2},
+    still_passing=10,
+)
+BROKEN = Comparison(
+    proof="broken",
+    tests=[ComparedTest(name="test_cart.py::test_total", difference="broken")],
+    counts={"broken": 1},
+    still_passing=9,
 )
 TOOL = ToolRequest(tool="git_history", reason="To see when the retry was added.")
 _CART = """\
@@ -81,7 +99,7 @@ def finished_change(staging):
     staging.change(run, files)
     run.check, run.change.checked_snapshot = CHECK, run.change.snapshot
     run.change.check = Evidence(command=CHECK, status="passed", output_tail="12 passed")
-    run.change.baseline = Evidence(command=CHECK, status="failed")
+    run.change.comparison = PROVEN
     staging.record(run, *_fixing())
     staging.end(run, "percent_of now rounds.", risks=["Stored totals were computed the old way."])
 
@@ -99,6 +117,7 @@ def repaired_change(staging):
         output = "12 passed" if seats else "NameError: name 'rond' is not defined"
         run.change.check = Evidence(command=CHECK, status=status, output_tail=output)
         run.change.checked_snapshot = run.change.snapshot
+        run.change.comparison = PROVEN if seats else BROKEN
         if seats:
             run.follows, run.repair = "exec_1", 1
         else:
@@ -135,7 +154,8 @@ def finished_race(staging):
             Evidence(status="failed"),
         )
         run.change.check = Evidence(command="pytest", status=status, output_tail=f"1 {status}")
-        staging.end(run, "The total is now right.")
+        run.change.new_tests = run.change.check if "test_cart.py" in files else None
+        staging.end(run, "The total is now right.", "success" if verdict else "partial")
         team.append(run)
         if verdict:
             fields = {"job_id": "job_r", "judged": run.id, "started_at": ago(800)}

@@ -22,7 +22,7 @@ def note(name):
 def role_of(request):
     """From the first words of its system prompt."""
     opening = request.system.partition(".")[0]
-    names = ("planner", "scout", "verifier", "reviewer", "architect", "question")
+    names = ("planner", "scout", "verifier", "reviewer", "architect", "question", "tester")
     return next((name for name in names if name in opening), "writer")
 
 

@@ -45,7 +45,7 @@ def is_merged_this_time(repo):
         terminal.wait_for("x abort")
         # It has ended, or it asks something that a dictated edit gives no cause to ask.
         terminal.wait_for("b follow up", "esc later", seconds=TRY_SECONDS)
-        if "✓ check passed" not in terminal.text:
+        if "✓ proven" not in terminal.text:
             return False
         terminal.press("r")
         terminal.wait_for("m merge")

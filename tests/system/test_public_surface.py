@@ -83,9 +83,9 @@ asyncio.run(main())
 @pytest.mark.parametrize(
     ("program", "arguments", "requests", "most"),
     [
-        (_COMMAND, ["status"], 0, 75),
-        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 250),
-        (_LIBRARY, [], 1, 222),
+        (_COMMAND, ["status"], 0, 79),
+        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 268),
+        (_LIBRARY, [], 1, 240),
     ],
     ids=["status", "delegate", "library"],
 )

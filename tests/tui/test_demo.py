@@ -25,7 +25,7 @@ async def test_the_whole_demo_by_keyboard_ends_in_a_merged_commit():
             await user.press(answers.pop(asked), "enter")
             await user.see(without=asked)
 
-        await user.see(LABEL, "Ready for review:", "✓ check passed")
+        await user.see(LABEL, "Ready for review:", "✓ proven")
         await user.review()
         await user.see("money.py", "ROUND_HALF_EVEN")
         await user.merge()

@@ -129,7 +129,7 @@ def test_thread(name, matches, staging):
 
 def test_compare(matches, staging):
     scenes.finished_race(staging)
-    assert matches([["● large", "C compare"], "C", ["m merge", "total == 900"]])
+    assert matches([["● large", "C compare"], "C", ["m merge", "ent / 99)"]])
 
 
 @pytest.mark.parametrize("name", PANEL)

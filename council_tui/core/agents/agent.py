@@ -29,7 +29,7 @@ class AgentTask:
     # Only the user's own latest words.
     request: str
     reasoning_level: str | None
-    # What it may touch. Only a writer has a shell.
+    # What it may touch. A judge's shell is on a throwaway copy, and a reader has none.
     files: FileAccess
     shell: Shell | None
     check: Check | None
@@ -81,6 +81,9 @@ class AgentHost(Protocol):
 
     def take_nudges(self) -> list[str]:
         """Council's own advice since it last asked."""
+
+    def has_had_its_turns(self) -> bool:
+        """It was told that its last turn had come, and has taken that."""
 
     async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
         """None if nobody answers."""

@@ -14,7 +14,6 @@ from council_tui.core.api.setup import Setup
 from council_tui.core.api.workspace_report import BaseCheck, WorkspaceReport
 from council_tui.core.changes.base_commit import fresh_origin
 from council_tui.core.checks.choose_command import Check
-from council_tui.core.checks.results import has_ended
 from council_tui.core.domain.errors import CouncilError, NotFoundError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.roles import RoleId
@@ -217,13 +216,11 @@ class Overview:
 
     async def _run(self, target: _Target, afresh: bool) -> Evidence | str:
         try:
-            result = await self._checks.result(
-                target.check, target.tree, "none" if afresh else "any"
-            )
+            ran = await self._checks.result(target.check, target.tree, "none" if afresh else "any")
         except (CouncilError, OSError) as error:
             return self._redacted(error)
-        if has_ended(result):
-            return result
+        if ran.has_ended:
+            return ran.evidence
         return (
             f"The check did not end within {target.check.settings.timeout_ms / 1000:g} s. Choose "
             "a quicker command, or raise security.workspaceProvisioning.timeoutMs."

@@ -15,7 +15,7 @@ def find_overlaps(git: Git, runs: list[Run]) -> list[Overlap]:
     owners: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         files = run.change.files if run.change else run.files_changed_so_far or []
-        for path in files if run.live or run.awaits_review else []:
+        for path in files if (run.live and not run.is_blind) or run.awaits_review else []:
             owners[path].append(run)
     edited = {run.id: run for each in owners.values() for run in each if run.live}
     by_user = {id: _user_edits(git, run) for id, run in edited.items()}

@@ -3,47 +3,19 @@
 import math
 from collections.abc import Sequence
 
-from council_tui.core.checks.observations import observations
+from council_tui.core.changes.acceptance import (
+    claims_untestable,
+    edits_git_code,
+    is_accepted,
+    verdict_on,
+)
 from council_tui.core.domain.jobs import Contender
-from council_tui.core.domain.omissions import omissions
-from council_tui.core.domain.results import Verdict
-from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads, last_rounds
 
 
-def colleagues_of(writer: Run, team: Sequence[Run]) -> list[Run]:
-    """Those who prepared or judged its work, and not its rivals or their judges."""
-    rounds, same_work = {run.id: run for run in team}, {None, writer.id}
-    # A verdict stands through any later round that changed nothing.
-    while writer.changed_nothing and writer.follows in rounds.keys() - same_work:
-        writer = rounds[writer.follows or ""]
-        same_work.add(writer.id)
-    return [run for run in team if not ROLES[run.role].writes and run.judged in same_work]
-
-
-def verdict_on(writer: Run, team: Sequence[Run]) -> Verdict | None:
-    verdicts = {run.result.verdict for run in colleagues_of(writer, team) if run.result}
-    return "reject" if "reject" in verdicts else "approve" if "approve" in verdicts else None
-
-
-def cautions_on(writer: Run, team: Sequence[Run]) -> list[str]:
-    """What to be reminded of as its change is merged."""
-    seen = observations(None, None, writer.change.flags if writer.change else [])
-    said = [*(each.text for each in seen), *omissions(writer.id, writer.change)]
-    said += ["A reviewer or verifier rejected it."] * (verdict_on(writer, team) == "reject")
-    rivals = (run for run in team if run.id != writer.id and run.change and run.change.merge)
-    return said + [f"The attempt of {run.model} at this task is already merged." for run in rivals]
-
-
-def is_clean(writer: Run) -> bool:
-    """It has a change that passes the check, with no flag."""
-    check = writer.change and writer.change.current_check
-    return bool(writer.change and check and check.status == "passed" and not writer.change.flags)
-
-
 def ranked(team: Sequence[Run]) -> list[Contender]:
-    """Each writer's last round, best first: by the check, flags, the review and then cost."""
+    """Each writer's last round, best first: by proof, the review, flags and then cost."""
 
     threads = Threads({run.id: run for run in team}.get)
 
@@ -55,7 +27,9 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
         review = ("approve", None, "reject").index(verdict_on(run, team))
         cost = math.inf if (known := charge(run)) is None else known
         flags = len(run.change.flags) if run.change else 0
-        return _check_standing(run), flags, review, run.status != "success", cost
+        accepted = is_accepted(run, team)
+        by_proof = 0 if accepted else _proof_standing(run), not accepted, run.proof != "proven"
+        return *by_proof, edits_git_code(run), review, flags, run.status != "success", cost
 
     return [
         Contender(
@@ -67,6 +41,8 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
             check=run.change.current_check.status
             if run.change and run.change.current_check
             else "not-run",
+            proof=run.proof or "unchecked",
+            untestable=run.untestable if claims_untestable(run) else None,
             flags=run.change.flags if run.change else [],
             verdict=verdict_on(run, team),
             cost_usd=charge(run),
@@ -75,11 +51,15 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
     ]
 
 
-def _check_standing(run: Run) -> int:
-    """Passed, finished with no check to run, failed, cut short, and last no change at all."""
+def _proof_standing(run: Run) -> int:
+    """Proven, unproven, finished with no check, failing, cut short, and last no change at all."""
     if run.change is None:
+        return 6
+    check, comparison = run.change.current_check, run.change.current_comparison
+    if not (check and comparison) or run.status == "aborted":
+        return 2 if run.status == "success" else 5
+    if comparison.proof == "broken":
         return 4
-    check = run.change.current_check
-    if check and check.status != "not-run" and run.status != "aborted":
-        return 0 if check.status == "passed" else 2
-    return 1 if run.status == "success" else 3
+    if check.has_failed or (comparison.proof == "unproven" and comparison.of_kind("silenced")):
+        return 3
+    return 0 if comparison.proof == "proven" else 1

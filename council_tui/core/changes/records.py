@@ -230,7 +230,7 @@ class ChangeRecords:
         job = self._store.jobs.find(run.job_id or "")
         if job and job.contest and not job.live:
             team = self.team_of(run)
-            writers = (each for each in (run, *team) if each.change)
+            writers = (each for each in (run, *team) if each.change and not each.is_blind)
             # A repair is the job's own doing, and no choice of the user's.
             own = {None, *job.execution_ids}
             picked = (

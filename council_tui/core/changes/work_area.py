@@ -19,12 +19,13 @@ from council_tui.core.changes.snapshots import (
 )
 from council_tui.core.checks.checks import Checks
 from council_tui.core.checks.choose_command import Check, check_of
-from council_tui.core.checks.runner import overall, run_check
+from council_tui.core.checks.runner import OnProgress, run_check
 from council_tui.core.domain.changes import Merge
+from council_tui.core.domain.check_runs import CheckRun
 from council_tui.core.domain.config import Config, Security
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.record import new_id, now
-from council_tui.core.domain.results import Evidence, Provisioned
+from council_tui.core.domain.results import Provisioned
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import listing
 from council_tui.core.store.shield import to_completion
@@ -86,12 +87,12 @@ class WorkArea:
         """Ahead of the check."""
         await to_completion(self._snapshot)
 
-    async def check(self, check: Check) -> list[Evidence]:
-        steps = await self._check(check)
+    async def check(self, check: Check, on_progress: OnProgress) -> CheckRun:
+        ran = await self._check(check, on_progress)
         if change := self._run.change:
-            change.check, change.checked_snapshot = overall(steps), change.snapshot
+            change.check, change.checked_snapshot = ran.evidence, change.snapshot
             change.checked_with = change.check_id = check.id
-        return steps
+        return ran
 
     async def new_dependencies(self) -> list[str]:
         """The manifests and lock files whose edits the check would have to install."""
@@ -101,7 +102,7 @@ class WorkArea:
         """Save the work, however the run has ended, and give up the place."""
         await to_completion(self._close)
 
-    async def _check(self, check: Check) -> list[Evidence]:
+    async def _check(self, check: Check, on_progress: OnProgress) -> CheckRun:
         raise NotImplementedError
 
     def _snapshot(self) -> None:
@@ -182,10 +183,11 @@ class WorktreeArea(WorkArea):
         top = self._repository.top
         return (await asyncio.to_thread(new_dependencies, top, self._path, change.files)).files
 
-    async def _check(self, check: Check) -> list[Evidence]:
+    async def _check(self, check: Check, on_progress: OnProgress) -> CheckRun:
         run = self._run
         tree = run.change.snapshot if run.change else self._origin.start
-        return await self._checks.run(check, tree)
+        # Before a follow-up, the user may have mended whatever made it fail.
+        return await self._checks.result(check, tree, "any" if run.repair else "pass", on_progress)
 
     def _create(self, retention_ms: int) -> None:
         self.reclaimed = self._retention.reclaim(retention_ms)
@@ -246,9 +248,9 @@ class CheckoutArea(WorkArea):
             await to_completion(self._keep_the_files_as_they_are)
         return self._path
 
-    async def _check(self, check: Check) -> list[Evidence]:
+    async def _check(self, check: Check, on_progress: OnProgress) -> CheckRun:
         self._checked = True
-        return await run_check(self._repository, check, self._path)
+        return await run_check(self._repository, check, self._path, on_progress=on_progress)
 
     def _keep_the_files_as_they_are(self) -> None:
         self._run.origin = origin = fresh_origin(self._git, include_uncommitted=True)

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
 
 from council_tui.core.checks.choose_command import Check, check_of, resolve_check
-from council_tui.core.checks.results import Reuse, SavedResult, has_ended
-from council_tui.core.checks.runner import overall, run_check_on_tree
+from council_tui.core.checks.results import Reuse, SavedResult
+from council_tui.core.checks.runner import OnProgress, run_check_on_tree
+from council_tui.core.domain.check_runs import CheckRun
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import Stored, new_id
 from council_tui.core.domain.results import Evidence
@@ -71,7 +73,10 @@ class Checks:
     def current(self, run: Run) -> Check | None:
         """What a merge or a follow-up of this ended run would use now."""
         change = run.change
-        has_failed = change and change.check and change.check.status == "failed"
+        has_failed = change and change.check and change.check.has_failed
+        has_failed = has_failed or bool(
+            change and change.comparison and change.comparison.proof == "broken"
+        )
         # Confirming another command must not clear a failure or a flag.
         stays = run.check and (
             not run.check_is_confirmed or has_failed or (change and change.flags)
@@ -85,37 +90,58 @@ class Checks:
             return self.current(run)
         return None
 
-    async def result(self, check: Check, tree: str, reuse: Reuse = "any") -> Evidence:
+    async def result(
+        self, check: Check, tree: str, reuse: Reuse = "any", on_progress: OnProgress | None = None
+    ) -> CheckRun:
         """A saved one if `reuse` allows. A second caller, in any process, waits for the first."""
-        saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
         asked_at = time.time()
-        turn = await self._repository.one_at_a_time.acquire(saved.key, new_id("turn"), 1)
-        try:
-            known = await asyncio.to_thread(saved.reusable, reuse, asked_at)
-            return known or overall(await self._run(check, tree, saved))
-        finally:
-            turn.release()
+        async with self._turn_with(check, tree) as saved:
+            if known := await asyncio.to_thread(saved.reusable, reuse, asked_at):
+                return known
+            ran = await run_check_on_tree(self._repository, check, tree, on_progress)
+            await to_completion(saved.write, ran)
+            return ran
 
-    async def result_if_any(self, check: Check, tree: str) -> Evidence | None:
+    async def result_if_any(self, check: Check, tree: str) -> CheckRun | None:
         """For a comparison that can be done without. None if it fails to start or to end."""
         with suppress(CouncilError, OSError):
             result = await self.result(check, tree)
-            return result if has_ended(result) else None
+            return result if result.has_ended else None
         return None
 
-    async def run(self, check: Check, tree: str) -> list[Evidence]:
-        """A new result for each step, without waiting for anyone. It is saved for `result`."""
-        saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
-        return await self._run(check, tree, saved)
+    async def repeat(
+        self,
+        check: Check,
+        tree: str,
+        first: CheckRun,
+        names: Collection[str],
+        on_progress: OnProgress | None = None,
+    ) -> CheckRun:
+        """`first`, with what another run says of those tests."""
+        async with self._turn_with(check, tree) as saved:
+            again = await run_check_on_tree(self._repository, check, tree, on_progress)
+            both = first.repeated(again, names, is_whole=not check.only)
+            await to_completion(saved.amend, both)
+            return both
+
+    async def is_isolated(self, check: Check) -> bool:
+        """Whether nothing that it does can outlast its worktree."""
+        state = await asyncio.to_thread(self._repository.sandbox.state, check.security.sandbox)
+        return state.active and not check.network
 
     def last_known(self, check: Check, tree: str) -> Evidence | None:
         """However old. It writes nothing, and blocks."""
-        return SavedResult(self._repository, check, tree).read()
+        known = SavedResult(self._repository, check, tree).read()
+        return known.evidence if known else None
 
-    async def _run(self, check: Check, tree: str, saved: SavedResult) -> list[Evidence]:
-        steps = await run_check_on_tree(self._repository, check, tree)
-        await to_completion(saved.write, overall(steps))
-        return steps
+    @asynccontextmanager
+    async def _turn_with(self, check: Check, tree: str) -> AsyncIterator[SavedResult]:
+        saved = await asyncio.to_thread(SavedResult, self._repository, check, tree)
+        turn = await self._repository.one_at_a_time.acquire(saved.key, new_id("turn"), 1)
+        try:
+            yield saved
+        finally:
+            turn.release()
 
 
 def assign_check(work: Work, check: Check | None) -> None:

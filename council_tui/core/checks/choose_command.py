@@ -48,6 +48,10 @@ class Check:
     grants: Grants = Grants()  # noqa: RUF009
     # A shorter time limit for each step than the settings give.
     limit_ms: int | None = None
+    # For a second look at some tests: a runner that can is asked to run only these.
+    only: Sequence[str] = ()
+    # To see past tests that already fail: a runner that can is asked not to stop at a failure.
+    keeps_going: bool = False
 
     @property
     def network(self) -> bool:

@@ -1,38 +1,35 @@
-"""What the check and the flags say about a change, as sentences."""
+"""What Council observed of a change, as sentences."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from council_tui.core.domain.changes import Change
-from council_tui.core.domain.results import Effect, Evidence, Flag
-from council_tui.core.domain.text import listing
+from council_tui.core.domain.proof import BlindResult, Comparison
+from council_tui.core.domain.results import Flag
+from council_tui.core.domain.text import listing, plural
 
+Mood = Literal["good", "neutral", "warning", "bad"]
+_MOODS: dict[str, Mood] = {"proven": "good", "broken": "bad"}
 _VERBS = {"test-edited": "edits", "test-deleted": "deletes", "test-config": "changes"}
 
 
 class Observation(NamedTuple):
-    mood: Literal["good", "neutral", "warning", "bad"]
+    mood: Mood
     text: str
 
 
 def observations_on(change: Change | None) -> list[Observation]:
-    return observations(change.effect, change.new_tests, change.flags) if change else []
-
-
-def observations(
-    effect: Effect | None, new_tests: Evidence | None, flags: Sequence[Flag]
-) -> list[Observation]:
     """The same sentences go to the person who reviews and to the models that do."""
-    found = [_EFFECTS[effect]] if effect else []
-    # Tests that fail on the new code prove nothing by failing on the old.
-    new_tests = new_tests if effect in ("fixed", "still-passing") else None
-    if new_tests and effect == "still-passing":
-        found.append(_NEW_TESTS[new_tests.status == "failed"])
-    elif new_tests and new_tests.status == "passed":
-        found = [Observation("bad", "Its changes to the tests alone make the old code pass.")]
-    elif new_tests:
-        said = "The old code fails its tests, but failed the check without them too."
-        found.append(Observation("neutral", said))
+    if change is None:
+        return []
+    return observations(change.current_comparison, change.flags)
+
+
+def observations(comparison: Comparison | None, flags: Sequence[Flag]) -> list[Observation]:
+    """The proof comes first."""
+    found = []
+    if comparison:
+        found.append(Observation(_MOODS.get(comparison.proof, "warning"), comparison.sentence))
     for kind, verb in _VERBS.items():
         if paths := [flag.path for flag in flags if flag.kind == kind]:
             what = "how tests run" if kind == "test-config" else "existing tests"
@@ -43,13 +40,10 @@ def observations(
     return found
 
 
-_EFFECTS = {
-    "fixed": Observation("good", "Fixed: the check failed before this change."),
-    "broke": Observation("bad", "Broke: the check passed before this change."),
-    "already-failing": Observation("warning", "The check was already failing before this change."),
-    "still-passing": Observation("neutral", "The check passed before this change too."),
-}
-_NEW_TESTS = {
-    True: Observation("good", "Its tests fail on the old code."),
-    False: Observation("warning", "Its tests also pass on the old code, so they do not show it."),
-}
+def of_blind_tests(blind: BlindResult | None) -> list[Observation]:
+    if blind is None or not (total := len(blind.passed) + len(blind.failed)):
+        return []
+    tests = f"the tester's {plural(total, 'test')}, written without seeing it"
+    if blind.failed:
+        return [Observation("warning", f"It fails {len(blind.failed)} of {tests}.")]
+    return [Observation("good", f"It passes {tests}.")]

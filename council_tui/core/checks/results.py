@@ -1,13 +1,14 @@
 """Saved results of the check: what identifies one, and when it may stand in for a new run."""
 
 import hashlib
+import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 from council_tui.core.checks.choose_command import Check
-from council_tui.core.domain.results import Evidence
+from council_tui.core.domain.check_runs import CheckRun
 from council_tui.core.store.files import fingerprint, make_folder, write_atomically
 from council_tui.core.workspace.dependencies.freshness import last_written
 from council_tui.core.workspace.repository import Repository
@@ -21,11 +22,6 @@ _KEPT_SECONDS = {"failed": 3600, "not-run": 30}
 _FORGOTTEN_AFTER_SECONDS = 30 * 86_400
 
 
-def has_ended(result: Evidence) -> bool:
-    """One that ran out of time, or had no step to run, says nothing about the files."""
-    return result.exit_code is not None or result.cannot_run is not None
-
-
 class SavedResult:
     """The latest result of one check, on one tree, with what is borrowed now. Every call blocks."""
 
@@ -37,34 +33,41 @@ class SavedResult:
             # A cache changes all day, and never the result.
             if each.on and Path(each.path).name != "target"
         ]
-        inputs = repr((check.id, repository.git.tree_of(tree), borrowed))
+        inputs = repr((check.id, check.keeps_going, repository.git.tree_of(tree), borrowed))
         self.key = hashlib.sha256(inputs.encode()).hexdigest()[:32]
         self._path = repository.baselines / f"{self.key}.json"
 
-    def read(self) -> Evidence | None:
+    def read(self) -> CheckRun | None:
         """However old."""
         with suppress(OSError, ValueError):
-            return Evidence.model_validate_json(self._path.read_bytes())
+            return CheckRun.model_validate_json(self._path.read_bytes())
         return None
 
-    def reusable(self, reuse: Reuse, asked_at: float) -> Evidence | None:
+    def reusable(self, reuse: Reuse, asked_at: float) -> CheckRun | None:
         """A result that has come in since `asked_at` is as good as a new run."""
         with suppress(OSError):
             age, known = asked_at - self._path.stat().st_mtime, self.read()
             if known is None or age < 0:
                 return known
-            if known.status == "passed":
+            if (status := known.evidence.status) == "passed":
                 return None if reuse == "none" else known
-            return known if reuse == "any" and age < _KEPT_SECONDS[known.status] else None
+            return known if reuse == "any" and age < _KEPT_SECONDS[status] else None
         return None
 
-    def write(self, result: Evidence) -> None:
+    def amend(self, result: CheckRun) -> None:
+        """Its age stays, since only some of it was run again."""
+        with suppress(OSError):
+            written = self._path.stat().st_mtime_ns
+            write_atomically(self._path, result.to_json())
+            os.utime(self._path, ns=(written, written))
+
+    def write(self, result: CheckRun) -> None:
         """Failing to costs only another run."""
         with suppress(OSError):
             self._path.unlink(missing_ok=True)
-            if has_ended(result):
+            if result.has_ended:
                 make_folder(self._path.parent)
-                write_atomically(self._path, result.to_json(indent=2))
+                write_atomically(self._path, result.to_json())
 
 
 def forget_old_results(repository: Repository) -> None:

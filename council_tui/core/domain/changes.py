@@ -5,6 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from council_tui.core.domain.check_runs import CheckRun
+from council_tui.core.domain.comparison import FourRuns, compare
+from council_tui.core.domain.proof import WHOLE, BlindResult, ComparedTest, Comparison, Proof
 from council_tui.core.domain.record import Record, Request, Stored
 from council_tui.core.domain.results import Effect, Evidence, Flag
 from council_tui.core.domain.text import listing
@@ -70,12 +73,30 @@ class Change(Stored):
     # The check on the base, and on the base with this change's tests.
     baseline: Evidence | None = None
     new_tests: Evidence | None = None
+    comparison: Comparison | None = None
+    blind: BlindResult | None = None
     flags: list[Flag] = Field(default_factory=list)
 
     @property
     def current_check(self) -> Evidence | None:
         is_same_check = self.check_id in (None, self.checked_with)
         return self.check if is_same_check and self.checked_snapshot == self.snapshot else None
+
+    @property
+    def current_comparison(self) -> Comparison | None:
+        """None if it is unchecked."""
+        check = self.current_check
+        if check is None or check.status == "not-run":
+            return None
+        return self.comparison or _from_whole_results(check, self.baseline, self.new_tests)
+
+    @property
+    def current_blind(self) -> BlindResult | None:
+        return self.blind if self.current_check else None
+
+    @property
+    def proof(self) -> Proof:
+        return found.proof if (found := self.current_comparison) else "unchecked"
 
     @property
     def effect(self) -> Effect | None:
@@ -175,3 +196,19 @@ def _effect_of(check: Evidence | None, baseline: Evidence | None) -> Effect | No
     if baseline.cannot_run == "start" and check.status == "passed":
         return "fixed"
     return effects.get((baseline.status, check.status))
+
+
+def _from_whole_results(
+    check: Evidence, baseline: Evidence | None, new_tests: Evidence | None
+) -> Comparison:
+    """For a record that has no comparison, such as one whose base never ended its check."""
+    if baseline is None:
+        gap = "It was not compared with the base."
+        failing = [ComparedTest(name=WHOLE, difference="new-failing")] * check.has_failed
+        counts = {test.difference: 1 for test in failing}
+        proof: Proof = "broken" if failing else "unproven"
+        return Comparison(proof=proof, tests=failing, counts=counts, gap=gap)
+    # If its tests pass on the old code, nothing says that the base's pass on the new.
+    old_tests = baseline if new_tests and new_tests.status == "passed" else check
+    runs = [CheckRun(steps=[each]) for each in (baseline, check, old_tests, new_tests or baseline)]
+    return compare(FourRuns(runs[0], runs[1], runs[2], runs[3]))

@@ -123,10 +123,15 @@ def apply_hunks(old: str, file: FileDiff, skipped: Collection[int]) -> str:
 
 
 _TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata|e2e)/"
+    r"(^|/)(tests?|specs?|__(tests|snapshots|mocks|fixtures)__|test[-_]?data|fixtures|golden|e2e)/"
+    r"|^testing/|\.(snap|golden)$"
     r"|(^|/)(test_[^/]*|tests?\.\w+|[^/]*[._-](tests?|spec)\.\w+|[^/]*[a-z](Tests?|Spec)\.\w+)$"
+)
+# A specification, where no test runner goes by that name.
+_NO_TEST = re.compile(
+    r"(^|/)src/main/|^(?!(.*/)?(tests?/|test_)).*[._-]spec\.(py|go|rs|json|ya?ml)$"
 )
 
 
 def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
+    return _TEST.search(path) is not None and _NO_TEST.search(path) is None

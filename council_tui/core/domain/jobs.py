@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from council_tui.core.domain.proof import Proof
 from council_tui.core.domain.record import Record, Stored
 from council_tui.core.domain.requests import Contest, JobOptions
 from council_tui.core.domain.results import CheckStatus, Flag, Outcome, Result, Verdict
@@ -51,6 +52,8 @@ class Contender(Record):
     interrupted: bool | None = None
     files: list[str]
     check: CheckStatus
+    proof: Proof
+    untestable: str | None = None
     flags: list[Flag]
     verdict: Verdict | None = None
     cost_usd: float | None = None
@@ -61,6 +64,8 @@ class JobResult(Record):
     status: Outcome
     executions: list[Result]
     change: str | None = None
+    # Of that change, or of the last writer if none changed anything.
+    proof: Proof | None = None
     # Of a race or a ladder, best first.
     candidates: list[Contender] | None = None
     cost_usd: float | None = None

@@ -24,11 +24,12 @@ from council_tui.core.domain.results import CheckStatus, Evidence, Outcome, Verd
 from council_tui.core.domain.text import clean, clip, one_line
 
 STOPPED = "[Task stopped by expert]"
+NO_SUMMARY = "The expert gave no summary."
 _FILLER = r"(?i)placeholders?|tbd|todo|n/a|none|nothing|[x?.\s]+"
 _OPENINGS_TRIED = 50
 _FIELDS = (
     *("status", "summary", "verdict", "tests", "findings", "risks"),
-    *("recommendedNextAction", "failureType"),
+    *("recommendedNextAction", "failureType", "untestable"),
     # A model may add it, but git's word counts.
     "filesChanged",
 )
@@ -48,6 +49,7 @@ class Report:
     more_findings: list[str] = field(default_factory=list)
     risks: list[str] = field(default_factory=list)
     recommended_next_action: str | None = None
+    untestable: str | None = None
     stopped_by_expert: bool = False
     # The model gave plain words where a result was due.
     is_bare: bool = False
@@ -74,6 +76,7 @@ def misread_fields(data: Mapping[str, Any]) -> list[str]:
     """What `report_from_fields` could not take as it was meant, for the model to put right."""
     data = _respelt(data)
     faults = [f"there is no {one_line(name, 60)}" for name in _unknown(data)]
+    faults += ["untestable is the reason, in words"] * (data.get("untestable") is True)
     faults += ["verdict must be approve or reject"] * _has_unclear_verdict(data)
     for name in _LISTS:
         value = data.get(name)
@@ -97,13 +100,14 @@ def report_from_fields(data: Mapping[str, Any]) -> Report | None:
     findings = _texts([*_items(data.get("findings")), *others], 2000, most=None)
     report = Report(
         status,
-        _text(data.get("summary"), 4000) or "The expert gave no summary.",
+        _text(data.get("summary"), 4000) or NO_SUMMARY,
         verdict=_one_of(data.get("verdict"), get_args(Verdict)),
         tests=[test for test in tests if test][:20],
         findings=findings[:20],
         more_findings=findings[20:],
         risks=_texts(data.get("risks"), 2000),
         recommended_next_action=_text(data.get("recommendedNextAction"), 1000),
+        untestable=_reason(data.get("untestable")),
     )
     if status != "success":
         report.failure_type = (
@@ -147,6 +151,12 @@ def stop_report(reason: str, next_action: str, findings: object, risks: object) 
         recommended_next_action=_text(next_action, 1000),
         stopped_by_expert=True,
     )
+
+
+def _reason(value: object) -> str | None:
+    """Some models fill in every field, with a word for nothing."""
+    text = _text(value, 500) or ""
+    return None if re.fullmatch(f"{_FILLER}|no|false|null|", text) else text
 
 
 def _first_object(text: str) -> dict[str, Any] | None:

@@ -75,6 +75,8 @@ class JobRequest(Request):
     ladder: int | None = Field(default=None, ge=2, le=8)
     # The rounds in which a writer may mend its own change.
     repairs: Repairs = REPAIRS
+    # Seat no blind tester.
+    no_tester: bool = False
     # No writer starts until the user has approved a planner's plan.
     plan: bool = False
     # The task is a question about the code, for one reader.
@@ -90,6 +92,8 @@ class JobRequest(Request):
             raise ValueError("Choose a race or a ladder, not both")
         if self.ask and (self.plan or self.contest or self.follows):
             raise ValueError("A question has no plan, race or ladder, and goes on by a follow-up")
+        if self.role == "tester":
+            raise ValueError("A tester works beside a writer. Choose another role, or delegate it")
         if self.role and (self.ask if ROLES[self.role].writes else self.plan or self.follows):
             needed = "A question needs a reader" if self.ask else "This job needs a writer"
             raise ValueError(f"{needed}, which the {ROLES[self.role].short} is not")
@@ -112,6 +116,9 @@ class JobOptions(Stored):
     pins: dict[RoleId, str] = Field(default_factory=dict)
     repairs: int = 0
     plan: bool = False
+    # What bounds the seats that a job adds as it goes.
+    max_experts: int | None = None
+    role: RoleId | None = None
 
     @classmethod
     def of(cls, request: JobRequest, composition: str | None) -> Self:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from council_tui.core.domain.failures import FailureType
 from council_tui.core.domain.interactions import Settled
+from council_tui.core.domain.proof import BlindResult, Comparison, Proof
 from council_tui.core.domain.record import Stored
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.token_cost import Usage
@@ -36,10 +37,21 @@ class Evidence(Stored):
     cannot_run: CannotRun | None = None
     # The grants for the paths and variables that it seems to have failed for want of.
     wants: list[str] | None = None
+    # It failed, but only by tests that fail on the base too, or that are flaky.
+    excused: bool | None = None
+
+    @property
+    def has_failed(self) -> bool:
+        return self.status == "failed" and not self.excused
+
+    @property
+    def has_ended(self) -> bool:
+        """One that ran out of time, or had no step to run, says nothing about the files."""
+        return self.exit_code is not None or self.cannot_run is not None
 
     @property
     def bars_a_merge(self) -> bool:
-        return self.status == "failed" or self.cannot_run is not None
+        return self.has_failed or self.cannot_run is not None
 
 
 class Flag(Stored):
@@ -127,6 +139,12 @@ class ExecutionMetadata(Stored):
     estimate_at_planner: Estimate | None = None
     provisioning: Provisioned | None = None
     verification: list[Evidence] | None = None
+    # Of a writer: what the check shows, and the tests behind that.
+    proof: Proof | None = None
+    comparison: Comparison | None = None
+    blind_tests: BlindResult | None = None
+    # Why no test can show its change, in the writer's own words.
+    untestable: str | None = None
     check_effect: Effect | None = None
     new_tests_on_base: Evidence | None = None
     flags: list[Flag] | None = None

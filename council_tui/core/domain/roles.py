@@ -1,4 +1,4 @@
-"""The seven roles: what each may touch and what it is ranked on."""
+"""The eight roles: what each may touch and what it is ranked on."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ RoleId = Literal[
     "debugger",
     "reviewer",
     "verifier",
+    "tester",
 ]
 Dimension = Literal[
     "reasoning",
@@ -60,13 +61,26 @@ class Role:
     purpose: str
     weights: Mapping[Factor, float]
     skills: tuple[str, ...] = ()
-    writes: bool = False
-    judges: bool = False
+    kind: Literal["reader", "writer", "judge", "tester"] = "reader"
     min_tool_reliability: float = 0
 
     @property
+    def writes(self) -> bool:
+        """Whether it makes the change that a task asks for."""
+        return self.kind == "writer"
+
+    @property
+    def judges(self) -> bool:
+        return self.kind == "judge"
+
+    @property
+    def edits(self) -> bool:
+        """Whether it has files of its own, as a tester has for its tests."""
+        return self.kind in ("writer", "tester")
+
+    @property
     def tools(self) -> tuple[str, ...]:
-        return READ_TOOLS + WRITE_TOOLS if self.writes else READ_TOOLS
+        return READ_TOOLS + WRITE_TOOLS if self.edits else READ_TOOLS
 
 
 _ALL = (
@@ -125,7 +139,7 @@ _ALL = (
             "speed": 0.05,
         },
         skills=("coding", "testing", "safe-shell"),
-        writes=True,
+        kind="writer",
         min_tool_reliability=4,
     ),
     Role(
@@ -142,7 +156,7 @@ _ALL = (
             "speed": 0.05,
         },
         skills=("debugging", "testing", "safe-shell"),
-        writes=True,
+        kind="writer",
         min_tool_reliability=4,
     ),
     Role(
@@ -158,7 +172,7 @@ _ALL = (
             "costEfficiency": 0.1,
         },
         skills=("code-review",),
-        judges=True,
+        kind="judge",
     ),
     Role(
         "verifier",
@@ -174,7 +188,16 @@ _ALL = (
             "costEfficiency": 0.05,
         },
         skills=("testing",),
-        judges=True,
+        kind="judge",
+        min_tool_reliability=4,
+    ),
+    Role(
+        "tester",
+        "tester",
+        "tests the task, blind",
+        {"costEfficiency": 0.6, "toolReliability": 0.15, "coding": 0.2, "bashReliability": 0.05},
+        skills=("testing",),
+        kind="tester",
         min_tool_reliability=4,
     ),
 )

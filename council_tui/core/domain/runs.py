@@ -1,15 +1,19 @@
 """The document through which any process can follow an execution."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field, JsonValue
 
 from council_tui.core.domain.changes import Change, Origin
+from council_tui.core.domain.check_runs import overall
 from council_tui.core.domain.interactions import Interaction, Settled
 from council_tui.core.domain.omissions import is_omission, omissions
+from council_tui.core.domain.proof import CheckProgress, Proof
 from council_tui.core.domain.record import Stored, now
+from council_tui.core.domain.rejections import names_no_fault
 from council_tui.core.domain.reports import Report, interruption
 from council_tui.core.domain.results import (
     Attempt,
@@ -22,7 +26,7 @@ from council_tui.core.domain.results import (
     Result,
     Standing,
 )
-from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
+from council_tui.core.domain.roles import ROLES, Role, RoleId, TaskClass
 from council_tui.core.domain.text import clean, clip, one_line, plural
 from council_tui.core.domain.token_cost import BillingType, Usage
 
@@ -103,6 +107,7 @@ class Run(Work):
     # A writer that edits the checkout itself.
     in_place: bool | None = None
     phase: Literal["preparing", "installing", "working", "checking"] = "preparing"
+    checking: CheckProgress | None = None
     # When its time limit began to run.
     working_since: datetime | None = None
     # While it waits for a person, a provider or room in a budget: since when.
@@ -133,6 +138,10 @@ class Run(Work):
     changed_nothing: bool | None = None
     # Which of its writer's repairs it is, from 1.
     repair: int | None = None
+    # Why no test can show its change, in the writer's own words.
+    untestable: str | None = None
+    # A tester's: those of its tests that are kept or, in a dispute, those that are in question.
+    blind_tests: list[str] | None = None
     # It answers a question about the code.
     is_question: bool | None = None
     # A planner's plan: as proposed, and then as the user approved it.
@@ -184,6 +193,26 @@ class Run(Work):
         return one_line(self.task_description, 200) if self.task_description else super().title
 
     @property
+    def acting_as(self) -> Role:
+        """Its role. A tester that is shown a change is one of that change's judges."""
+        role = ROLES[self.role]
+        return replace(role, kind="judge") if role.kind == "tester" and self.judged else role
+
+    @property
+    def is_blind(self) -> bool:
+        """It writes tests beside a job's writer, and neither is to hear of the other."""
+        return self.acting_as.kind == "tester" and self.job_id is not None
+
+    @property
+    def proof(self) -> Proof | None:
+        """None unless it is a writer."""
+        if not ROLES[self.role].writes:
+            return None
+        if self.change:
+            return self.change.proof
+        return self.result.execution_metadata.proof if self.result else None
+
+    @property
     def clock_pauses(self) -> bool:
         """Whether time spent waiting for a person is free. It is not for a host's delegation."""
         return bool(self.job_id or self.follows or self.detached)
@@ -200,7 +229,8 @@ class Run(Work):
     @property
     def takes_steering(self) -> bool:
         """Once its check has begun, only a job has a later round to read a message."""
-        return self.live and (self.phase != "checking" or self.job_id is not None)
+        has_a_reader = self.phase != "checking" or self.job_id is not None
+        return self.live and has_a_reader and not self.is_blind
 
     @property
     def is_attended(self) -> bool:
@@ -239,7 +269,7 @@ class Run(Work):
         inherited = self.origin and self.origin.start != self.origin.base
         unsaved = self.change is None and bool(self.interrupted and (self.worktree or inherited))
         ready = unsaved or (self.change is not None and self.change.fate == "ready")
-        return ready and not self.live and not self.followed_by
+        return ready and not (self.live or self.followed_by or self.is_blind)
 
     @property
     def interruption_notice(self) -> str:
@@ -259,11 +289,14 @@ class Run(Work):
     def conclude(self, report: Report, files_error: str | None = None) -> Result:
         """End the run. Every exit path comes through here, so every limit is applied here."""
         self.status, self.finished_at, self.pending_interaction = report.status, now(), None
-        self.interrupted, self.outage = report.interrupted or None, None
+        self.interrupted, self.outage, self.checking = report.interrupted or None, None, None
         self.own_snapshot = self.change.snapshot if self.change else None
         summary, risks = clip(clean(report.summary), 4000), list(report.risks)
-        if report.status == "partial" and not ROLES[self.role].writes:
+        if report.status == "partial" and not self.acting_as.edits:
             risks.insert(0, "This answer is incomplete.")
+        if self.judged and names_no_fault(report):
+            report.verdict = None
+            risks.insert(0, "It rejected the change but named no fault, so that does not count.")
         risks[:0] = ["This round changed no files."] * bool(self.changed_nothing)
         risks[:0] = [f"{UNREAD} {text}" for text in self.unread]
         if files_error:
@@ -280,13 +313,14 @@ class Run(Work):
         )
         attempts = [attempt] if self.phase in ("working", "checking") else []
         change = self.change
+        comparison = change.current_comparison if change else None
         is_known = self.origin and not (files_error or self.needs_rescue)
         self.result = Result(
             status=report.status,
             role=self.role,
             model=self.model,
             summary=summary,
-            verdict=report.verdict if ROLES[self.role].judges else None,
+            verdict=report.verdict if self.acting_as.judges else None,
             files_changed=self._files_changed() if is_known else None,
             tests=report.tests or None,
             findings=report.findings or None,
@@ -312,6 +346,10 @@ class Run(Work):
                 provisioning=self.provisioning or Provisioned(status="skipped"),
                 attention=self.attention or None,
                 verification=report.verification or None,
+                proof=self._proof_by(report) if ROLES[self.role].writes else None,
+                comparison=comparison and comparison.in_brief(),
+                blind_tests=change.blind.in_brief() if change and change.blind else None,
+                untestable=self.untestable,
                 check_effect=change.effect if change else None,
                 new_tests_on_base=change.new_tests if change else None,
                 flags=change.flags if change and change.flags else None,
@@ -346,6 +384,15 @@ class Run(Work):
             said = omissions(self.id, self.change)
             if set(said) != set(self.result.risks or ()) - set(others):
                 self.result.risks = [clip(clean(risk), 2000) for risk in said + others][:20] or None
+
+    def _proof_by(self, report: Report) -> Proof:
+        if self.change:
+            return self.change.proof
+        check = overall(report.verification) if report.verification else None
+        if check is None or check.status == "not-run":
+            return "unchecked"
+        # Outside git there is no base, so any failure counts.
+        return "broken" if check.has_failed and self.origin is None else "unproven"
 
     def _files_changed(self) -> list[str]:
         return self.change.files[:1000] if self.change else []

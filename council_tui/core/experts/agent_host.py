@@ -12,6 +12,7 @@ from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clean, clip
 from council_tui.core.domain.threads import words_to
+from council_tui.core.experts.allowance import allowance_of
 from council_tui.core.experts.context import RunContext
 from council_tui.core.experts.guardrails import GuardrailMonitor
 from council_tui.core.experts.questions import Asker
@@ -35,7 +36,10 @@ class RunHost:
         on_began: Callable[[], None],
     ) -> None:
         self._owned, self._run, self._guard, self._recorder = owned, owned.work, guard, recorder
-        self._asker = None if context.is_calibration else asker
+        # A tester would ask what the writer asks too.
+        self._asker = None if context.is_calibration or owned.work.is_blind else asker
+        self._allowance = allowance_of(owned.work, context.shared_budget)
+        self._last_turn: int | None = None
         self._work_area, self._on_began = work_area, on_began
         self.conversation, self._earlier_words = conversation, context.handover.words
         self._guardrails = GuardrailMonitor(context.config.security.guardrails, owned.work)
@@ -107,7 +111,14 @@ class RunHost:
         return self._owned.inbox.has_steering()
 
     def take_nudges(self) -> list[str]:
-        return self._guardrails.take_nudges()
+        nudges, run = self._guardrails.take_nudges(), self._run
+        if self._allowance and self._last_turn is None and self._allowance.is_reached_by(run):
+            self._last_turn = run.message_count + 1
+            nudges.append("A note from Council: this is your last turn. Call finish now.")
+        return nudges
+
+    def has_had_its_turns(self) -> bool:
+        return self._last_turn is not None and self._run.message_count >= self._last_turn
 
     async def ask(self, request: DecisionRequest | ToolRequest) -> Answer | None:
         return await self._asker.ask(request) if self._asker else None

@@ -9,6 +9,7 @@ from council_tui.core.agents.builtin.turn_throttle import TurnThrottle
 from council_tui.core.calls.provider_slots import KeptSlot
 from council_tui.core.calls.usable_routes import Routes
 from council_tui.core.changes.records import ChangeRecords
+from council_tui.core.checks.blind_tests import BlindTests
 from council_tui.core.checks.checks import Checks
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.conversation import Message
@@ -66,6 +67,10 @@ class RunContext:
     handover: Handover = field(default_factory=Handover)
     # For a reader that looks at a writer's worktree instead of the checkout.
     root: Path | None = None
+    # For a judge: the tree of which it gets a throwaway copy instead, if there is a sandbox.
+    copy_of: str | None = None
+    # For a writer: the tester's tests for this base, once they are written.
+    blind_tests: Callable[[str], Awaitable[BlindTests | None]] | None = None
     # What the caller should know about how it started. They join the result's risks.
     caveats: Sequence[str] = ()
     # A calibration: nobody answers its questions, and it teaches nothing about a role.

@@ -16,12 +16,12 @@ from council_tui.core.changes.work_area import (
     WorktreeLostError,
 )
 from council_tui.core.checks.choose_command import Check, check_of
+from council_tui.core.checks.runner import throwaway_worktree
 from council_tui.core.domain.errors import CouncilError, DiskFullError, WorkspaceError, is_disk_full
 from council_tui.core.domain.events import Started
 from council_tui.core.domain.record import now
 from council_tui.core.domain.reports import Report, failure, interruption
 from council_tui.core.domain.results import Result
-from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import clip
 from council_tui.core.experts.agent_choice import open_agent
@@ -59,7 +59,7 @@ class Execution:
         self._work_area: WorkArea | None = None
         if run.in_place:
             self._work_area = CheckoutArea(repository, services.checks, run, context.config)
-        elif ROLES[run.role].writes:
+        elif run.acting_as.edits:
             self._work_area = WorktreeArea(
                 repository,
                 services.checks,
@@ -72,7 +72,7 @@ class Execution:
         self._checking = checked_area and WriterCheck(
             repository,
             services.checks,
-            context.config,
+            context,
             self.owned,
             checked_area,
             self._recorder,
@@ -168,15 +168,8 @@ class Execution:
             is_watched = self.run.host == "app" or self._context.is_calibration
             if security.observability.auto_open_window and not is_watched:
                 self._open_window()
-            work_area = self._work_area
-            root = (
-                await work_area.prepare(security, self.owned.save)
-                if work_area
-                else self._context.root
-            )
-            root = root or self._repository.top
-            async with self._checking or nullcontext():
-                async with self._shell(root) as shell:
+            async with self._place() as (root, has_shell), self._checking or nullcontext():
+                async with self._shell(root) if has_shell else nullcontext() as shell:
                     report = await self._converse(root, shell)
                 if self._checking and not (report.stopped_by_expert or report.status == "failed"):
                     self._account = report.summary
@@ -204,11 +197,28 @@ class Execution:
             return self._cut_short(failure("unknown", fault))
 
     @asynccontextmanager
-    async def _shell(self, root: Path) -> AsyncIterator[Shell | None]:
-        """A writer's. Whatever it left running has ended before its files are saved."""
-        if self._work_area is None:
-            yield None
-            return
+    async def _place(self) -> AsyncIterator[tuple[Path, bool]]:
+        """The top of its files, and whether it may run commands there."""
+        repository, context, security = (
+            self._repository,
+            self._context,
+            self._context.config.security,
+        )
+        if self._work_area:
+            yield await self._work_area.prepare(security, self.owned.save), True
+        elif (
+            context.copy_of
+            and (await asyncio.to_thread(repository.sandbox.state, security.sandbox)).active
+        ):
+            copy = throwaway_worktree(repository, security, self.run.subfolder, context.copy_of)
+            async with copy as (root, _):
+                yield root, True
+        else:
+            yield context.root or repository.top, False
+
+    @asynccontextmanager
+    async def _shell(self, root: Path) -> AsyncIterator[Shell]:
+        """Whatever it left running has ended before its files are saved."""
         repository, security = self._repository, self._context.config.security
         check = str(self._check or "")
         async with (
@@ -231,7 +241,7 @@ class Execution:
         check, handover = self._check, context.handover
         text = handover.text if handover.conversation else f"{run.task}\n\n{handover.text}"
         task = AgentTask(
-            ROLES[run.role],
+            run.acting_as,
             self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),
             self._guard.redact(text.strip()),
             without_check_report(run.instructions) if run.instructions else run.task,

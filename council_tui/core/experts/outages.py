@@ -78,7 +78,8 @@ class OutageProofModel(ModelSource):
 
     async def fall_back(self, error: ProviderError, context: int) -> bool:
         run = self._run
-        if not ((run.job_id or run.follows) and (error.retryable or error.outage)):
+        # No writer is to wait for a tester's provider.
+        if run.is_blind or not ((run.job_id or run.follows) and (error.retryable or error.outage)):
             return False
         connection = self._roster.member(self.model).connections[0]
         self._since = self._since or time.monotonic()

@@ -23,7 +23,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
     elsewhere = start if barred else start.moved_to(folder)
     services = home if elsewhere.top == start.top else service_cache.at(elsewhere)
     # Only a writer depends on the state of the checkout, which takes git to find out.
-    snapshot = await services.snapshots.read(None if ROLES[role].writes else Checkout())
+    snapshot = await services.snapshots.read(None if ROLES[role].edits else Checkout())
     spec = RunSpec(
         role,
         assignment.task,
@@ -35,7 +35,7 @@ async def delegate(service_cache: ServiceCache, assignment: Assignment) -> Handl
     )
     if barred:
         return (await record_refusal(services, spec, Refusal(barred))).handle
-    caveats = [snapshot.left_behind] if snapshot.left_behind and ROLES[role].writes else []
+    caveats = [snapshot.left_behind] if snapshot.left_behind and ROLES[role].edits else []
     criteria = snapshot.criteria(
         role, home.staffing.bound(), assignment.model, assignment.budget_usd
     )

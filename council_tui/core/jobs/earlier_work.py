@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from council_tui.core.checks.blind_tests import BlindTests
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
@@ -42,6 +43,18 @@ async def patch_of(git: Git, old: str, new: str) -> str:
     return encodable(await asyncio.to_thread(read_text_patch, git, old, new))
 
 
+def blind_tests_in(history: Sequence[Run], base: str) -> BlindTests | None:
+    """Those of the latest tester that started from `base`, less those that it has given up."""
+    testers = [run for run in history if run.is_blind and run.origin and run.origin.base == base]
+    if not (testers and (tester := testers[-1]).change and tester.blind_tests):
+        return None
+    lost = (run for run in history if run.judged and run.result and run.result.verdict == "approve")
+    dropped = {name for run in lost for name in run.blind_tests or ()}
+    if dropped.issuperset(tester.blind_tests):
+        return None
+    return BlindTests(tester.id, tester.change.snapshot, tester.blind_tests, dropped)
+
+
 def results_of(runs: Sequence[Run]) -> list[Result]:
     return [run.result for run in runs if run.result]
 
@@ -66,7 +79,7 @@ def reports_in(
     for run in history:
         is_noise = run.status == "failed" and not (run.go_ahead or run.id in latest)
         # A plan counts only as the user approved it.
-        if run.result is None or run.plan or is_noise:
+        if run.result is None or run.plan or is_noise or _is_unheard(run, subject):
             continue
         about = run.id if ROLES[run.role].writes else run.judged
         said = account_of(run.result, "" if about in latest else ", on an earlier round")
@@ -75,6 +88,12 @@ def reports_in(
         elif about in rounds and (with_claims or about != run.id):
             on_the_change.append(said)
     return [*prepared[-_MOST_REPORTS:], *on_the_change[-_MOST_REPORTS:]]
+
+
+def _is_unheard(run: Run, subject: Run | None) -> bool:
+    """A tester's words would give its tests away, so only a rejection is passed on."""
+    is_rejection = run.result is not None and run.result.verdict == "reject"
+    return run.role == "tester" and run is not subject and not is_rejection
 
 
 def users_part(runs: Sequence[Run]) -> list[str]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
+from council_tui.core.checks.blind_tests import BlindTests
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.domain.config import Config
 from council_tui.core.domain.errors import CouncilError
@@ -20,7 +21,7 @@ from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import UNASSIGNED, Run
 from council_tui.core.domain.threads import Threads
 from council_tui.core.experts.context import Handover
-from council_tui.core.jobs.earlier_work import evidence_for
+from council_tui.core.jobs.earlier_work import blind_tests_in, evidence_for
 from council_tui.core.jobs.job import carry_out
 from council_tui.core.jobs.job_runner import JobRunner, JobSetting, asks_about
 from council_tui.core.jobs.launch import Launched, Refusal, launch
@@ -61,6 +62,11 @@ async def follow_up(
     if left.seats or (options.repairs and ROLES[spec.role].writes):
         job = _job_for(services, spec, earlier, options, left)
         spec = replace(spec, job=job, asks_about=asks_about(job, spec.role))
+
+    async def blind_tests(base: str) -> BlindTests | None:
+        return blind_tests_in(history, base)
+
+    spec = replace(spec, blind_tests=blind_tests)
     spec = await continuing(services, spec, earlier, resolve_conflicts=request.resolve_conflicts)
     pin = request.model or (None if earlier.model == UNASSIGNED else earlier.model)
     criteria = snapshot.criteria(spec.role, None, pin, spec.budget.limit)
@@ -103,6 +109,7 @@ async def _spec_for(services: Services, config: Config, earlier: Run, request: F
         handover=Handover(evidence),
         judged=judged.id if judged else None,
         root=root,
+        copy_of=judged.change.snapshot if judged and judged.change and earlier.sandboxed else None,
         instructions=git.guard.redact(request.text) or "Resolve the conflicts.",
         is_question=bool(earlier.is_question),
         is_pinned=bool(request.model or earlier.pinned),

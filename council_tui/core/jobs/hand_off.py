@@ -19,6 +19,7 @@ class Lineup(NamedTuple):
 
 
 def lineup_of(seats: Sequence[Seat]) -> Lineup:
+    seats = [seat for seat in seats if seat.role != "tester"]
     writers = [seat for seat in seats if ROLES[seat.role].writes]
     first = next((n for n, seat in enumerate(seats) if ROLES[seat.role].writes), len(seats))
     return Lineup(list(seats[:first]), writers, list(seats[first + len(writers) :]))

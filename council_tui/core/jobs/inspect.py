@@ -50,7 +50,7 @@ def inspect(
             inspect_reply.RoleView(
                 role=role.id,
                 description=role.purpose,
-                read_only=not role.writes,
+                read_only=not role.edits,
                 tools=list(role.tools),
                 skills=list(role.skills),
                 weights=weights_for(role.id, snapshot.config.routing, "balanced"),

@@ -13,6 +13,7 @@ from council_tui.core.domain.results import Outcome
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads
+from council_tui.core.jobs.blind_tester import blind_tester
 from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.hand_off import hand_off
 from council_tui.core.jobs.job_runner import JobRunner, JobSetting
@@ -31,6 +32,9 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
     if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
     history = await asyncio.to_thread(_history, services, request.follows)
+    options, routing = JobOptions.of(request, plan.composition), snapshot.config.routing
+    if "max_experts" in routing.model_fields_set:
+        options.max_experts = min(options.max_experts or routing.max_experts, routing.max_experts)
     job = Job(
         id=new_id("job"),
         host=services.session.host,
@@ -39,7 +43,7 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         task_class=plan.task_class,
         budget_usd=request.budget_usd,
         contest=request.contest,
-        options=JobOptions.of(request, plan.composition),
+        options=options,
         follows=history[0].id if history else None,
         warnings=list(plan.warnings),
         seats=[
@@ -75,7 +79,7 @@ async def carry_out(services: Services, runner: JobRunner) -> JobResult:
     job = runner.job
     status: Outcome = "aborted"
     try:
-        async with _checking_the_base(services, runner):
+        async with _checking_the_base(services, runner), blind_tester(services, runner):
             writer = await (hold_contest if job.contest else hand_off)(runner)
         job.change = writer.id if writer and writer.change else None
         status = outcome_of(runner, writer)
@@ -103,7 +107,7 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
         with suppress(CouncilError, OSError):
             if check := services.checks.for_new_work(job.check, role=role):
                 base = (await runner.origin()).base
-                found = await services.checks.result(check, base)
+                found = (await services.checks.result(check, base)).evidence
                 if found.cannot_run and found.summary:
                     early.append(found.summary)
                     job.warnings.append(found.summary)

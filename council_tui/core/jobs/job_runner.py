@@ -8,26 +8,31 @@ from pathlib import Path
 from typing import Literal
 
 from council_tui.core.changes.base_commit import fresh_origin
+from council_tui.core.checks.blind_tests import BlindTests
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.jobs import Job, Seat
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES, RoleId
-from council_tui.core.domain.runs import Run
+from council_tui.core.domain.runs import UNASSIGNED, Run
+from council_tui.core.experts.allowance import TESTER_SHARE
 from council_tui.core.experts.context import Handover
-from council_tui.core.jobs.earlier_work import as_one_round, evidence_for, handover_from, results_of
+from council_tui.core.jobs.earlier_work import blind_tests_in, handover_from, results_of
 from council_tui.core.jobs.launch import Launched, Refusal, launch, record_refusal
 from council_tui.core.jobs.next_round import continuing
 from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.compositions import Composition
+from council_tui.core.staffing.race_and_ladder_models import cheapest
 from council_tui.core.staffing.scoring import Criteria, rank
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
 
 _POLL_SECONDS = 0.1
+_NOT_NEEDED = "The job ended without needing its tests."
+_TESTER_TIMEOUT_MS = 300_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class SeatTask:
     # The execution whose conversation it goes on with, and which repair that is, if one.
     follows: Run | None = None
     repair: int | None = None
+    # If nobody can take it, its seat goes, and no failure is recorded.
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,16 +72,27 @@ class JobRunner:
     ) -> None:
         """`first` is at work in the first seat already, as a follow-up is."""
         self._services, self._setting, self._first = services, setting, first
-        self._git, self._shared_budget = services.repository.git, setting.budget
+        self.git, self._shared_budget = services.repository.git, setting.budget
         self._shared_budget.on_pause = self._note_pause
         self.job, self.owned = job, services.store.jobs.claim(job)
         # Those that have ended, in the order of their stages.
         self.runs: list[Run] = []
         self._taken: list[Seat] = []
+        # The first writer, once it is at work, and the tester's work beside it.
+        self.first_writer: asyncio.Future[Run] = asyncio.Future()
+        self.tester: asyncio.Task[None] | None = None
+        # Its writers are done, so a tester that is still at work has nobody to test.
+        self.is_ending = False
 
     @property
     def history(self) -> list[Run]:
         return [*self._setting.history, *self.runs]
+
+    @property
+    def wants_a_tester(self) -> bool:
+        """A follow-up goes on with the tests that its thread has."""
+        is_new = self._first is None
+        return is_new and not self._setting.request.no_tester and self.has_room_for("tester")
 
     @property
     def is_called_off(self) -> bool:
@@ -95,7 +113,7 @@ class JobRunner:
 
     async def origin(self) -> Origin:
         uncommitted = self._setting.request.include_uncommitted
-        return await asyncio.to_thread(fresh_origin, self._git, uncommitted)
+        return await asyncio.to_thread(fresh_origin, self.git, uncommitted)
 
     def first_round(self, seat: Seat, lesson: str = "", origin: Origin | None = None) -> SeatTask:
         """Where the job goes on from a reader, its writer takes that conversation over."""
@@ -104,30 +122,38 @@ class JobRunner:
             return SeatTask(seat, Handover(lesson), origin=origin, follows=earlier)
         return SeatTask(seat, handover_from(self.history, lesson), origin=origin)
 
-    async def judging(self, writer: Run, judges: Sequence[Seat]) -> list[SeatTask]:
+    def add_seat(self, role: RoleId, model: str = UNASSIGNED) -> Seat:
+        """After those that have sat, so that their numbers stay put."""
+        seats, seat = self.job.seats, Seat(role=role, model=model)
+        seats.insert(1 + max(n for n, each in enumerate(seats) if each.execution_id), seat)
+        return seat
+
+    def seat_for(self, planned: Seat) -> Seat:
         """A judge sits once for each change, so it may need another seat."""
-        evidence = await evidence_for(self._git, as_one_round(writer, self.runs)) if judges else ""
-        with_claims = self.job.contest != "race"
-        handover = handover_from(self.history, evidence, subject=writer, with_claims=with_claims)
-        tasks = []
-        for seat in judges:
-            if any(seat is each for each in self._taken):
-                self.job.seats.append(seat := Seat(role=seat.role, model=seat.model))
-            self._taken.append(seat)
-            tasks.append(SeatTask(seat, handover, writer))
-        return tasks
+        if any(planned is each for each in self._taken):
+            self.job.seats.append(planned := Seat(role=planned.role, model=planned.model))
+        self._taken.append(planned)
+        return planned
+
+    def has_room_for(self, role: RoleId) -> bool:
+        """Whether the user's own limits let the job add a seat in this role."""
+        options, roles = self.job.options, {role, *(seat.role for seat in self.job.seats)}
+        return options.role is None and len(roles) <= (options.max_experts or len(roles))
 
     async def next_round(self, writer: Run, repair: int | None) -> Run | None:
         """None if it did not sit, or if the user has dealt with the change meanwhile."""
-        seats = self.job.seats
-        seat = Seat(role=writer.role, model=writer.model, is_later_round=True)
-        seats.insert(1 + max(n for n, each in enumerate(seats) if each.execution_id), seat)
-        ended = await self.run([SeatTask(seat, follows=writer, repair=repair)])
-        if not ended:
-            seats[:] = [each for each in seats if each is not seat]
-            return None
-        writer.followed_by = ended[0].id
-        return ended[0]
+        seat = self.add_seat(writer.role, writer.model)
+        seat.is_later_round = True
+        if ended := await self.run(
+            [SeatTask(seat, follows=writer, repair=repair, is_optional=True)]
+        ):
+            writer.followed_by = ended[0].id
+        return ended[0] if ended else None
+
+    async def blind_tests(self, base: str) -> BlindTests | None:
+        if self.tester:
+            await asyncio.wait([self.tester])
+        return blind_tests_in(self.history, base)
 
     def note_change(self, writer: Run) -> None:
         """Until it has ended, a contest has chosen nobody."""
@@ -144,10 +170,12 @@ class JobRunner:
             unseated[:] = [each for each in unseated if each is not task]
             if isinstance(launched, Launched):
                 run = launched.run
+                if run.acting_as.writes and not self.first_writer.done():
+                    self.first_writer.set_result(run)
                 started.append((task, run, asyncio.ensure_future(launched.handle)))
                 task.seat.model, task.seat.reasoning_level = run.model, run.reasoning_level
                 task.seat.execution_id, task.seat.waiting = run.id, None
-            elif launched.reason:
+            elif launched.reason and task.seat.is_later_round:
                 self.job.warnings.append(f"The writer got no further round. {launched.reason}")
             self.owned.save()
 
@@ -155,9 +183,10 @@ class JobRunner:
             self._first = None
             seat(stage[0], first)
         while True:
-            if self.must_stop or self._shared_budget.refusal:
+            if self.must_stop or self._shared_budget.refusal or self.is_ending:
                 unseated.clear()
-            if (reason := self.owned.inbox.abort_reason()) is not None:
+            reason = _NOT_NEEDED if self.is_ending else self.owned.inbox.abort_reason()
+            if reason is not None:
                 for _, run, _ in started:
                     self._services.store.runs.inbox(run.id).abort(reason)
             for _, run, _ in started if self.owned.interruption else ():
@@ -183,6 +212,10 @@ class JobRunner:
                 break
         for task, run, _ in started:
             task.seat.model = run.model
+        vacant = {
+            id(task.seat) for task in stage if task.is_optional and not task.seat.execution_id
+        }
+        self.job.seats[:] = [each for each in self.job.seats if id(each) not in vacant]
         self.runs += (ended := [run for _, run, _ in started])
         return ended
 
@@ -214,8 +247,7 @@ class JobRunner:
         if isinstance(outcome, Refusal):
             if outcome.may_wait:
                 return None
-            is_optional = task.seat.is_later_round
-            return outcome if is_optional else await record_refusal(services, spec, outcome)
+            return outcome if task.is_optional else await record_refusal(services, spec, outcome)
         if task.follows:
             # The round is under way, and must be seen out whatever happens to the older record.
             with suppress(CouncilError, OSError):
@@ -225,11 +257,15 @@ class JobRunner:
     def _spec(self, task: SeatTask) -> RunSpec:
         job, request, writer, role = self.job, self._setting.request, task.writer, task.seat.role
         earlier = task.follows if task.seat.is_later_round else None
-        subfolder = self._setting.subfolder
+        subfolder, is_tester = self._setting.subfolder, role == "tester"
+        change = (
+            writer.change if writer and writer.isolated and role != "architecture-oracle" else None
+        )
+        blind = change.blind if change and is_tester else None
         return RunSpec(
             role,
             job.task,
-            request.timeout_ms,
+            min(request.timeout_ms, _TESTER_TIMEOUT_MS) if is_tester else request.timeout_ms,
             self._shared_budget,
             task_class=job.task_class,
             reasoning_level=earlier.reasoning_level if earlier else None,
@@ -240,6 +276,9 @@ class JobRunner:
             job=job,
             judged=writer.id if writer else None,
             root=Path(writer.worktree) if writer and writer.worktree else None,
+            copy_of=blind.tree if blind else change.snapshot if change else None,
+            disputed=[test.name for test in blind.failed] if blind else (),
+            blind_tests=self.blind_tests if ROLES[role].writes else None,
             repair=task.repair,
             is_question=request.ask,
             asks_about=asks_about(job, role),
@@ -249,12 +288,19 @@ class JobRunner:
     def _criteria(self, task: SeatTask, snapshot: StaffingSnapshot) -> Criteria:
         job, seat, setting = self.job, task.seat, self._setting
         position = next(n for n, each in enumerate(job.seats) if each is seat)
-        earlier = {each.model for each in job.seats[:position] if each.role != seat.role}
+        others = (each for each in job.seats[:position] if each.role not in (seat.role, "tester"))
+        earlier = {each.model for each in others}
         criteria = replace(
             snapshot.seat_criteria(seat.role, setting.request, setting.composition),
             seated=[each.model for each in snapshot.candidates if each.key in earlier],
-            planned=seat.model,
+            planned=None if seat.model == UNASSIGNED else seat.model,
         )
+        if seat.role == "tester":
+            budget = criteria.budget_usd
+            criteria = replace(criteria, seated=(), budget_usd=budget and budget * TESTER_SHARE)
+            return replace(
+                criteria, planned=criteria.planned or cheapest(snapshot.candidates, criteria)
+            )
         if task.origin:
             why = f"it has a place in the {job.contest}"
             return replace(criteria, pin=seat.model, pinned_because=why)

@@ -123,6 +123,8 @@ def _context(
         skills,
         spec.handover,
         spec.root,
+        spec.copy_of,
+        spec.blind_tests,
         [*caveats, *spec.caveats],
         spec.is_calibration,
         snapshot.router_models if chosen.model.virtual else None,
@@ -158,7 +160,7 @@ async def _place(git: Git, spec: RunSpec, snapshot: StaffingSnapshot, run: Run) 
         run.origin = spec.origin.model_copy()
     elif spec.is_calibration:
         run.in_place = True
-    elif ROLES[spec.role].writes:
+    elif ROLES[spec.role].edits and not spec.judged:
         isolation = snapshot.placement.isolation
         run.in_place = isolation == "bounded-workspace" or None
         if isolation == "git-worktree":

@@ -8,13 +8,14 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from council_tui.core.changes.acceptance import colleagues_of
 from council_tui.core.changes.base_commit import continued_origin
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import keep_ends, listing
 from council_tui.core.domain.threads import Threads
 from council_tui.core.experts.context import Handover
-from council_tui.core.experts.prompt import check_report
+from council_tui.core.experts.prompt import check_report, failing_cases, proof_report
 from council_tui.core.jobs.earlier_work import (
     evidence_for,
     handover_from,
@@ -31,6 +32,10 @@ _REPAIR = (
     "Your change is not accepted yet, for the reasons above. Mend the cause, never by weakening a "
     "test, and call finish with a summary of your whole change. If a failure has nothing to do "
     "with your task, or an objection is mistaken, leave that part alone and say why."
+)
+_PROVE = (
+    "Nothing shows yet that it does anything. It needs a test that the check runs, which fails on "
+    "the old code and passes now. If no test can show it, say why in finish as untestable."
 )
 _NEW_PLACE = (
     "The folder's full path may have changed, so use relative paths. Programs that you started "
@@ -73,7 +78,14 @@ async def continuing(
         speaker = before
         del known[before.id]
     conversation = await asyncio.to_thread(conversations.load, speaker.id, even_unsaved=is_same_job)
-    orders = _orders(spec, earlier, conflicts)
+    rejecting = [
+        run.role
+        for run in colleagues_of(earlier, history)
+        if run.result and run.result.verdict == "reject"
+    ]
+    orders = _orders(spec, earlier, conflicts, is_rejected=bool(rejecting))
+    if "tester" in rejecting and change and change.blind:
+        orders = f"{failing_cases(change.blind)}\n\n{orders}"
     if conversation:
         news = await _news(services, spec, earlier, speaker, history, is_rebased=resolve_conflicts)
         text = "\n\n".join(filter(None, [*news, spec.handover.text, orders]))
@@ -114,12 +126,12 @@ async def _news(
         news += [f"The user said, as you were ending:\n{text}" for text in earlier.unread]
     if change and change.current_check and (change.fate != "merged" or earlier.in_place):
         check = change.current_check
-        news.append("The check passed." if check.status == "passed" else check_report(check))
-        if change.effect == "already-failing":
-            news.append("The check also failed before your change.")
-    if not ROLES[spec.role].writes:
+        news.append(proof_report(change))
+        if check.status != "passed" or change.proof == "proven" or not spec.repair:
+            news.append("The check passed." if check.status == "passed" else check_report(check))
+    if not ROLES[spec.role].edits or spec.judged:
         return [*news, _CUT_OFF if earlier.interrupted else ""]
-    if not ROLES[speaker.role].writes:
+    if not speaker.acting_as.edits:
         return [*news, _NOW_A_WRITER, earlier.task if earlier.task != speaker.task else ""]
     if change and change.fate == "merged" and not earlier.in_place:
         news.append(_MERGED)
@@ -141,7 +153,7 @@ async def _own_work(services: Services, spec: RunSpec, earlier: Run) -> list[str
     return [*parts, await evidence_for(services.repository.git, earlier)]
 
 
-def _orders(spec: RunSpec, earlier: Run, conflicts: Sequence[str]) -> str:
+def _orders(spec: RunSpec, earlier: Run, conflicts: Sequence[str], *, is_rejected: bool) -> str:
     lines = ["## What to do now"]
     if earlier.change and earlier.change.fate != "merged":
         lines.append(f"The earlier work is in your files: {listing(earlier.change.files, 50)}.")
@@ -149,6 +161,7 @@ def _orders(spec: RunSpec, earlier: Run, conflicts: Sequence[str]) -> str:
         lines.append(spec.instructions)
     elif spec.repair:
         lines.append(_REPAIR)
+        lines += [_PROVE] * (earlier.proof == "unproven" and not is_rejected)
     elif spec.task != earlier.task or spec.role != earlier.role:
         lines.append(spec.task)
     else:

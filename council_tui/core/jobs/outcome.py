@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked
+from council_tui.core.changes.acceptance import (
+    colleagues_of,
+    edits_git_code,
+    has_tests,
+    is_accepted,
+    needs_a_ruling,
+    verdict_on,
+)
+from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.jobs import Job, JobResult
 from council_tui.core.domain.results import Outcome, Result
 from council_tui.core.domain.roles import ROLES
@@ -16,6 +24,7 @@ def outcome_of(runner: JobRunner, writer: Run | None) -> Outcome:
     warnings = runner.job.warnings
     team = [writer, *colleagues_of(writer, runner.runs)] if writer else runner.runs
     counted = team if runner.job.contest == "race" else runner.runs
+    counted = [run for run in counted if not run.is_blind]
     if runner.is_interrupted:
         return "failed"
     if not team or runner.is_called_off or any(run.status == "aborted" for run in counted):
@@ -27,7 +36,8 @@ def outcome_of(runner: JobRunner, writer: Run | None) -> Outcome:
         warnings.append("No writer started, since the planner gave no plan to go ahead with.")
         return "failed" if held.status == "failed" else "partial"
     results = results_of(team)
-    if writer and writer.repair and writer.changed_nothing and writer.status != "failed":
+    is_idle = writer and writer.repair and writer.changed_nothing and not writer.untestable
+    if writer and is_idle and writer.status != "failed":
         warnings.append("The last repair changed nothing.")
     if writer and writer.repair and writer.status == "failed":
         warnings.append(f"The last repair was cut short. {writer.follows} has the work before it.")
@@ -39,17 +49,43 @@ def outcome_of(runner: JobRunner, writer: Run | None) -> Outcome:
         return "partial"
     if writer and _is_an_idle_follow_up(runner, writer):
         return "partial"
-    judges = [result for result in results if ROLES[result.role].judges]
+    judges = results_of([run for run in team if run.acting_as.judges])
     rejecting = (ROLES[each.role].short for each in judges if each.verdict == "reject")
     warnings += [f"The {role} rejected the change." for role in rejecting]
-    objects = any(each.verdict == "reject" or each.status != "success" for each in judges)
-    is_flagged = bool(writer and writer.change and writer.change.flags)
-    if is_flagged and runner.job.contest == "race":
-        warnings.append("The best attempt changes tests, or code that git runs. Read it first.")
-    # A contest chooses for the user, so it does not call a flagged change a success.
-    objects |= is_flagged and runner.job.contest == "race"
-    objects |= runner.job.contest == "ladder" and not (writer and is_clean(writer))
-    return "partial" if objects else "success"
+    # A tester that fails to give a verdict has no veto.
+    objects = any(
+        each.verdict == "reject" or (each.status != "success" and each.role != "tester")
+        for each in judges
+    )
+    return "partial" if (writer and _is_doubtful(runner, writer)) or objects else "success"
+
+
+def _is_doubtful(runner: JobRunner, writer: Run) -> bool:
+    """It passes its check, and yet the job cannot call it done. Its warnings say why."""
+    warnings, contest = runner.job.warnings, runner.job.contest
+    blind = writer.change.blind if writer.change else None
+    disputes = [run for run in colleagues_of(writer, runner.runs) if run.role == "tester"]
+    if blind and blind.failed and not any(run.result and run.result.verdict for run in disputes):
+        warnings.append("It fails tests of the tester's, who gave no verdict. Read them first.")
+    if is_accepted(writer, runner.runs):
+        return False
+    if writer.proof == "unproven" and has_tests(writer, "already-failing"):
+        warnings.append("Tests still fail as before. If the task was to fix them, it is not done.")
+    if writer.proof == "unproven" and has_tests(writer, "silenced"):
+        warnings.append("Failing tests pass only through edits to files that count as tests.")
+        return True
+    is_unruled = needs_a_ruling(writer) and verdict_on(writer, runner.runs) is None
+    if is_unruled:
+        what = (
+            "that no test can show the change"
+            if writer.proof == "unproven"
+            else "to its changed expectations"
+        )
+        warnings.append(f"No reviewer has agreed {what}.")
+    if contest and edits_git_code(writer):
+        warnings.append("The best attempt changes code that git runs. Read it first.")
+    # A contest chooses for the user, so it does not call such a change a success.
+    return bool(contest) and (edits_git_code(writer) or (is_unruled and writer.proof == "proven"))
 
 
 def _is_an_idle_follow_up(runner: JobRunner, writer: Run) -> bool:
@@ -63,12 +99,17 @@ def result_of(job: Job, runs: Sequence[Run]) -> JobResult:
     """Of a job that has ended."""
     assert job.status != "running"
     charges = [run.charge for run in runs if run.usage.tokens]
+    writers = [run for run in runs if run.acting_as.writes]
+    lead = next((run for run in writers if run.id == job.change), writers[-1] if writers else None)
+    # The tester starts after the first writer, and usually ends before it.
+    runs = sorted(runs, key=lambda run: run.started_at) if any(r.is_blind for r in runs) else runs
     known = [charge for charge in charges if charge is not None]
     return JobResult(
         id=job.id,
         status=job.status,
         executions=results_of(runs),
         change=job.change,
+        proof=lead.proof if lead else None,
         candidates=ranked(runs) if job.contest else None,
         cost_usd=round(sum(known), 8) if known and known == charges else None,
         warnings=job.warnings or None,

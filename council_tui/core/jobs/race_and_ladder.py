@@ -1,12 +1,19 @@
 """Several writers on one task: all at once in a race, or one after another on a ladder."""
 
-from council_tui.core.changes.ranking import colleagues_of, is_clean, ranked, verdict_on
+from council_tui.core.changes.acceptance import (
+    colleagues_of,
+    could_be_accepted,
+    fails_its_check,
+    is_accepted,
+)
+from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.runs import Run
 from council_tui.core.experts.prompt import failed_attempt
 from council_tui.core.jobs.earlier_work import results_of
 from council_tui.core.jobs.hand_off import Lineup, lineup_of, read_first
 from council_tui.core.jobs.job_runner import JobRunner, can_be_judged
-from council_tui.core.jobs.repairs import fails_its_check, lacks_something, until_accepted
+from council_tui.core.jobs.judging import judge
+from council_tui.core.jobs.repairs import lacks_something, until_accepted
 
 
 async def hold_contest(runner: JobRunner) -> Run | None:
@@ -21,13 +28,7 @@ async def _race(runner: JobRunner, lineup: Lineup) -> None:
     """Only the best attempt is repaired, and only if even that one is not accepted."""
     origin = await runner.origin()
     ended = await runner.run([runner.first_round(seat, origin=origin) for seat in lineup.writers])
-    await runner.run(
-        [
-            task
-            for writer in filter(_is_hopeful, ended)
-            for task in await runner.judging(writer, lineup.judges)
-        ]
-    )
+    await judge(runner, list(filter(_is_hopeful, ended)), lineup.judges)
     if best := _best(runner):
         await until_accepted(runner, best, lineup.judges, _is_hopeful)
 
@@ -38,10 +39,10 @@ async def _ladder(runner: JobRunner, lineup: Lineup) -> None:
         so_far = len(runner.runs)
         if not (ended := await runner.run([runner.first_round(seat, lesson, origin)])):
             return
-        writer = await until_accepted(runner, ended[0], lineup.judges, is_clean)
-        has_passed = is_clean(writer) and verdict_on(writer, runner.runs) != "reject"
-        is_aborted = any(run.status == "aborted" for run in runner.runs[so_far:])
-        if has_passed or runner.must_stop or is_aborted:
+        writer = await until_accepted(runner, ended[0], lineup.judges, could_be_accepted)
+        sat = [run for run in runner.runs[so_far:] if not run.is_blind]
+        is_aborted = any(run.status == "aborted" for run in sat)
+        if is_accepted(writer, runner.runs) or runner.must_stop or is_aborted:
             return
         if (writer.result and writer.result.check_obstacle) or lacks_something(writer):
             runner.job.warnings.append("The ladder stopped, since the check cannot be run.")
@@ -49,7 +50,9 @@ async def _ladder(runner: JobRunner, lineup: Lineup) -> None:
         objections = [run for run in colleagues_of(writer, runner.runs) if run.judged]
         if ended[0].usage.tokens:
             lesson = failed_attempt(writer, results_of(objections))
-    runner.job.warnings.append("No rung passed the check with no flag and no rejection.")
+    runner.job.warnings.append("No rung's change was both proven and accepted.")
+    if (best := _best(runner)) and _is_hopeful(best):
+        await judge(runner, [best], lineup.judges)
 
 
 def _best(runner: JobRunner) -> Run | None:

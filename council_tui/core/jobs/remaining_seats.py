@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from council_tui.core.changes.ranking import colleagues_of
+from council_tui.core.changes.acceptance import colleagues_of
 from council_tui.core.domain.jobs import Job, Seat
 from council_tui.core.domain.requests import Contest
 from council_tui.core.domain.roles import ROLES
@@ -21,7 +21,7 @@ class Remaining(NamedTuple):
 def remaining_after(earlier: Run, job: Job, history: Sequence[Run]) -> Remaining:
     team = [run for run in history if run.job_id == job.id]
     before = lineup_of(job.seats).before
-    rest = job.seats[len(before) :]
+    rest = [seat for seat in job.seats[len(before) :] if seat.role != "tester"]
     writers = [seat for seat in rest if ROLES[seat.role].writes]
     held = {run.role for run in team if run.go_ahead is False}
     content = {

@@ -1,11 +1,14 @@
 """Giving a writer further rounds until its change is accepted, or another would not help."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
-from council_tui.core.changes.ranking import colleagues_of, verdict_on
+from council_tui.core.changes.acceptance import fails_its_check, has_tests, verdict_on
 from council_tui.core.domain.jobs import Seat
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.threads import Threads
 from council_tui.core.jobs.job_runner import JobRunner, can_be_judged, has_finished
+from council_tui.core.jobs.judging import judge
 
 
 async def until_accepted(
@@ -14,7 +17,7 @@ async def until_accepted(
     judges: Sequence[Seat],
     is_worth_judging: Callable[[Run], bool] = lambda _: True,
 ) -> Run:
-    """Returns its last round. No judge is paid while a failed check can still be repaired."""
+    """Returns its last round. No judge is paid while the check still asks for a repair."""
     repairs, is_last_round = 0, False
     while True:
         runner.note_change(writer)
@@ -28,9 +31,10 @@ async def until_accepted(
             is_futile = is_last_round or _has_declined(writer, runner.history)
             may_repair = repairs < runner.job.options.repairs and not is_futile
             may_repair = may_repair and not lacks_something(writer)
-            if not (may_repair and fails_its_check(writer)):
-                if is_worth_judging(writer) and not _is_judged(writer, runner.runs):
-                    verdicts = await runner.run(await runner.judging(writer, judges))
+            is_wanting = fails_its_check(writer) or _lacks_a_test(writer, runner.history)
+            if not (may_repair and is_wanting):
+                if is_worth_judging(writer):
+                    verdicts = await judge(runner, [writer], judges)
                     may_repair = may_repair and all(run.status != "aborted" for run in verdicts)
                 is_rejected = verdict_on(writer, runner.runs) == "reject"
                 if runner.must_stop or not (may_repair and is_rejected):
@@ -46,15 +50,24 @@ async def until_accepted(
             writer = later
 
 
-def fails_its_check(writer: Run) -> bool:
-    steps = writer.result.execution_metadata.verification if writer.result else None
-    return any(step.status == "failed" for step in steps or ())
+def _lacks_a_test(writer: Run, history: Sequence[Run]) -> bool:
+    """A thread is asked for one once, unless a test of the base's is there to be made to pass."""
+    comparison = writer.change.current_comparison if writer.change else None
+    if not comparison or comparison.proof != "unproven" or comparison.gap or writer.untestable:
+        return False
+    rounds = Threads({run.id: run for run in history}.get).rounds_to(writer)
+    if has_tests(writer, "already-failing", "silenced") and not writer.changed_nothing:
+        return True
+    return not any(
+        later.repair and earlier.proof == "unproven" and not fails_its_check(earlier)
+        for earlier, later in pairwise(rounds)
+    )
 
 
 def lacks_something(writer: Run) -> bool:
     """Its check fails for want of a path or a variable, with or without its change."""
     change = writer.change
-    if not (change and change.check and change.check.status == "failed" and change.check.wants):
+    if not (change and change.check and change.check.has_failed and change.check.wants):
         return False
     return not (change.baseline and change.baseline.status == "passed")
 
@@ -64,8 +77,5 @@ def _has_declined(writer: Run, history: Sequence[Run]) -> bool:
     earlier = next((run for run in history if run.id == writer.follows), None)
     if not (earlier and writer.changed_nothing):
         return False
-    return fails_its_check(earlier) or verdict_on(earlier, history) == "reject"
-
-
-def _is_judged(writer: Run, team: Sequence[Run]) -> bool:
-    return any(run.judged for run in colleagues_of(writer, team))
+    is_rejected = verdict_on(earlier, history) == "reject"
+    return fails_its_check(earlier) or is_rejected

@@ -8,6 +8,7 @@ from pydantic import SerializationInfo, SerializerFunctionWrapHandler, model_ser
 from council_tui.core.domain.changes import Fate
 from council_tui.core.domain.config import Observability
 from council_tui.core.domain.interactions import Interaction, InteractionKind, Settled
+from council_tui.core.domain.proof import CheckProgress
 from council_tui.core.domain.record import Record
 from council_tui.core.domain.results import Attempt, Attention
 from council_tui.core.domain.roles import RoleId
@@ -60,6 +61,7 @@ class RunningView(Record):
     attention: list[Attention] | None = None
     progress: Activity | None = None
     outage: OutageWait | None = None
+    checking: CheckProgress | None = None
     job_id: str | None = None
     title: str | None = None
 
@@ -217,6 +219,7 @@ def running_view(run: Run, observability: Observability) -> RunningView:
         pending_interaction=run.pending_interaction,
         progress=progress if shared else None,
         outage=run.outage,
+        checking=run.checking,
         job_id=run.job_id,
         title=run.title,
     )
@@ -241,7 +244,7 @@ def execution_view(run: Run) -> ExecutionView:
         interrupted=run.interrupted,
         job_id=run.job_id,
         title=run.title,
-        change=run.change.fate if run.change else None,
+        change=run.change.fate if run.change and not run.is_blind else None,
         followed_by=run.followed_by,
     )
 

@@ -1,10 +1,11 @@
 """What to start: the same for a seat in a job, a delegation, a follow-up and a calibration."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from council_tui.core.checks.blind_tests import BlindTests
 from council_tui.core.checks.checks import assign_check
 from council_tui.core.checks.choose_command import Check
 from council_tui.core.domain.changes import Origin
@@ -45,6 +46,11 @@ class RunSpec:
     # The writer whose change it looks at, and the worktree that has that change.
     judged: str | None = None
     root: Path | None = None
+    # The tree that a judge may run commands on, and the tester's tests that a dispute is about.
+    copy_of: str | None = None
+    disputed: Sequence[str] = ()
+    # For a writer: the tester's tests for this base, once they are written.
+    blind_tests: Callable[[str], Awaitable[BlindTests | None]] | None = None
     # The execution that it continues, and what it is told to do next.
     follows: Run | None = None
     instructions: str | None = None
@@ -76,6 +82,7 @@ class RunSpec:
             workspace=str(folder),
             subfolder=folder.relative_to(paths.top).as_posix(),
             judged=self.judged,
+            blind_tests=list(self.disputed) or None,
             instructions=self.instructions,
             repair=self.repair,
             is_question=self.is_question or None,
@@ -90,6 +97,7 @@ class RunSpec:
             assign_check(run, self.check)
         if earlier := self.follows:
             run.follows = earlier.id
+            run.untestable = earlier.untestable if self.repair else None
             run.router_state = earlier.router_state if earlier.role == self.role else None
             if self.origin and earlier.change:
                 run.previous_snapshot, run.earlier_accounts = self.origin.start, earlier.accounts

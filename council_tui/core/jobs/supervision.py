@@ -187,7 +187,7 @@ class Runs:
                 return SteerReply(execution_id=execution_id, status="queued")
             if not (job and job.live):
                 return SteerReply(execution_id=execution_id, status="already-finished")
-            if any(seat.waiting for seat in job.seats):
+            if any(seat.waiting and seat.role != "tester" for seat in job.seats):
                 raise CouncilError("Its next expert is waiting for a slot. Send it once that sits.")
             # One seat has ended, and the next is about to start.
             await asyncio.sleep(0.05)

@@ -8,10 +8,12 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from council_tui.core.changes.include_blind_tests import include_blind_tests
 from council_tui.core.changes.include_held_back import include
 from council_tui.core.changes.overlaps import find_overlaps
 from council_tui.core.changes.records import ChangeRecords, origin_and_change, ready_change
 from council_tui.core.checks.checks import Checks
+from council_tui.core.checks.prover import Prover, note_comparison
 from council_tui.core.domain.changes import (
     LeftOut,
     Merge,
@@ -104,7 +106,7 @@ class Changes:
                 "Switch back, or merge again to land it here.",
             )
         if not request.skip_check:
-            await self._rehearser.require_a_pass(run, planned.after)
+            await self._rehearser.require_a_pass(run, planned)
         message = self._git.guard.redact(request.message or "").strip() or commit_message(run)
         options = CommitOptions(request.skip_hooks, request.run_edited_code, terminal)
         text = message if request.commit else None
@@ -183,6 +185,29 @@ class Changes:
             include(self._git, run, self._checks.current_if_known(run), paths)
 
         return await to_completion(self._records.amend, id, take_in)
+
+    async def include_tests(self, id: str) -> Run:
+        """Take in those of the tester's tests that the change passes, and prove it again."""
+
+        def take_in(run: Run) -> None:
+            blind = ready_change(run).blind
+            tester = self._store.runs.find(blind.tester if blind else "")
+            include_blind_tests(self._repository, run, tester, self._checks.current_if_known(run))
+
+        run = await to_completion(self._records.amend, id, take_in)
+        (origin, change), check = origin_and_change(run), self._checks.current_if_known(run)
+        if check is None:
+            return run
+        prover, snapshot = Prover(self._git, self._checks, check), change.snapshot
+        ends = await prover.run(origin.base, "the base"), await prover.run(snapshot, "the change")
+        runs = await prover.compare(origin.base, snapshot, *ends)
+
+        def note(run: Run) -> None:
+            if (change := origin_and_change(run)[1]).snapshot == snapshot:
+                change.checked_snapshot, change.checked_with = snapshot, check.id
+                note_comparison(change, runs)
+
+        return await to_completion(self._records.amend, run.id, note)
 
     async def mark_followed_up(self, id: str, follow_up_id: str) -> None:
         """Record that a follow-up carries this work on."""

@@ -3,13 +3,16 @@
 import asyncio
 from dataclasses import replace
 
-from council_tui.core.changes.ranking import cautions_on
+from council_tui.core.changes.acceptance import cautions_on
 from council_tui.core.changes.records import ChangeRecords, origin_and_change, ready_change
 from council_tui.core.checks.checks import Checks
+from council_tui.core.checks.prover import Prover
 from council_tui.core.domain.changes import LeftOut, Rehearsal
+from council_tui.core.domain.comparison import excuse
 from council_tui.core.domain.errors import MergeRefusedError
 from council_tui.core.domain.results import Evidence
 from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import listing
 from council_tui.core.shipping.hook_consent import HookConsent
 from council_tui.core.shipping.merge import MergePlan, plan_merge
 from council_tui.core.store.shield import stoppable, to_completion
@@ -30,13 +33,13 @@ class Rehearser:
             branch=planned.branch,
             files=planned.files,
             into_files=planned.into_files,
-            check=await self._check(run, planned.after),
+            check=await self._check(run, planned),
             cautions=await self.cautions(run),
         )
 
-    async def require_a_pass(self, run: Run, tree: str) -> None:
-        """Raises MergeRefusedError unless the check passes on that tree, or there is none."""
-        check = await self._check(run, tree)
+    async def require_a_pass(self, run: Run, planned: MergePlan) -> None:
+        """Raises MergeRefusedError unless the check passes on the result, or there is none."""
+        check = await self._check(run, planned)
         if check and check.cannot_run:
             said = f"{check.summary}\nNothing was changed. Mend that, or skip the check."
             raise MergeRefusedError("check", said)
@@ -56,7 +59,29 @@ class Rehearser:
             lambda stop: plan_merge(replace(self._git, stop=stop), origin, snapshot, left_out)
         )
 
-    async def _check(self, run: Run, tree: str) -> Evidence | None:
+    async def _check(self, run: Run, planned: MergePlan) -> Evidence | None:
         """A failure is always tried again, since the user may have mended its cause."""
-        check = self._checks.current(run)
-        return await self._checks.result(check, tree, reuse="pass") if check else None
+        if (check := self._checks.current(run)) is None:
+            return None
+        ran = await self._checks.result(check, planned.after, reuse="pass")
+        is_in_part = ran.evidence.status == "failed" and ran.named("passed")
+        if is_in_part and (before := await self._checks.result_if_any(check, planned.before)):
+            prover = Prover(self._git, self._checks, check)
+            excuse(runs := await prover.failures(planned.before, planned.after, before, ran))
+            ran = (runs.plain or runs).change
+        is_whole = not (planned.left_out and (planned.left_out.files or planned.left_out.hunks))
+        hidden = _hidden_failure(run) if is_whole and not ran.evidence.bars_a_merge else None
+        return hidden or ran.evidence
+
+
+def _hidden_failure(run: Run) -> Evidence | None:
+    """A change that weakens or skips a test that it fails is refused, as it would be otherwise."""
+    change = ready_change(run)
+    if not (change.check and (comparison := change.current_comparison)):
+        return None
+    if not (tests := [t for t in comparison.of_kind("weakened", "newly-skipped") if t.output]):
+        return None
+    said = f"It passes only with tests weakened or skipped: {listing([t.name for t in tests], 3)}."
+    return Evidence(
+        status="failed", command=change.check.command, summary=said, output_tail=tests[0].output
+    )

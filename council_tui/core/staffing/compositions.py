@@ -61,6 +61,10 @@ class Composition(HandEdited):
     def pool(self, role: RoleId, keys: Sequence[str]) -> dict[str, str | None]:
         """Its models as `keys` spell them, each with the level that it pins."""
         entries = self.roles.get(role, [])
+        if role == "tester" and not entries:
+            # A composition that keeps the code from other models must do so for the tester too.
+            writers = self.roles.get("implementation-worker") or self.roles.get("debugger")
+            entries = [PoolEntry(model=each.model) for each in writers or ()]
         return {
             each.model
             if each.model in keys

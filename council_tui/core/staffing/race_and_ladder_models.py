@@ -1,12 +1,13 @@
-"""Choosing the writers of a race, and the rungs of a ladder."""
+"""Choosing the writers of a race, the rungs of a ladder, and the tester beside them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from council_tui.core.domain.roles import RoleId
 from council_tui.core.domain.token_cost import BY_THE_TOKEN
+from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.learning_from_results import Tally
-from council_tui.core.staffing.scoring import Ranking, Scored
+from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank
 
 # A shorter record than this never costs a model its rung.
 _FEWEST_SAMPLES = 5
@@ -45,6 +46,12 @@ def rungs(ranking: Ranking, most: int) -> ChosenModels:
     if len(ladder) == 1 and not warnings:
         warnings.append(f"The ladder has one rung: {ladder[0].candidate.key} has no cheaper rival.")
     return ChosenModels(ladder, warnings)
+
+
+def cheapest(candidates: Sequence[Candidate], criteria: Criteria) -> str | None:
+    """For the tester. Of those that cost the same, it is the best."""
+    able = _able(rank(candidates, criteria))
+    return min(able, key=_cost).candidate.key if able else None
 
 
 def _able(ranking: Ranking) -> list[Scored]:

@@ -212,7 +212,7 @@ def _base_score(
 def _unmet_term(candidate: Candidate, criteria: Criteria) -> str | None:
     if criteria.pool and candidate.key not in criteria.pool:
         return "outside the composition's pool"
-    if criteria.write_obstacle and ROLES[criteria.role].writes:
+    if criteria.write_obstacle and ROLES[criteria.role].edits:
         return criteria.write_obstacle
     if (least := criteria.minimum_context_window) and (candidate.model.context_window or 0) < least:
         return f"its context window is unknown or below {least}"

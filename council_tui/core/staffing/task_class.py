@@ -37,6 +37,13 @@ _SIGNALS = (
     _terms("complex|difficult|large-scale", "复杂|困难|大规模"),
 )
 
+_UNTESTABLE = (
+    r"^(please )?(rename|refactor|reformat|reword|document|tidy)\b"
+    r"|^(please )?(fix|add|update|write|correct|improve|expand|rewrite) (\w+ ){0,2}"
+    r"(readme|changelog|docs|documentation|docstrings?|typos?|spelling)\b(?! (parser|command))"
+    r"|^(重命名|重构|更新文档)"
+)
+
 _WORKER: RoleId = "implementation-worker"
 _ORACLE: RoleId = "architecture-oracle"
 # Per class, the team at a limit of 1, 2, … seats. The last one serves every higher limit.
@@ -83,3 +90,9 @@ def team_for(task_class: TaskClass, limit: int) -> tuple[list[RoleId], list[Role
     teams = _TEAMS[task_class]
     team = teams[min(limit, len(teams)) - 1]
     return team, [role for role in teams[-1] if role not in team]
+
+
+def seems_untestable(task: str) -> bool:
+    """By its first sentence. The tester can still say so of any other task."""
+    opening = re.split(r"[.!?:]\s|\n", task.strip().lower(), maxsplit=1)[0]
+    return re.search(_UNTESTABLE, opening) is not None

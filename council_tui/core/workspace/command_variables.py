@@ -55,7 +55,8 @@ SHARED_BUILD_VARIABLES = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT", "MIX_BUI
 _PROGRAMS = "Scripts" if os.name == "nt" else "bin"
 # Few, since a project's tests may depend on any variable, as some do on NO_COLOR.
 _NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"}
-_REDIRECT = Path(__file__).parent / "commands" / "redirect"
+# What the project's own Python and Node load as they start.
+STARTUP = Path(__file__).parent / "commands" / "startup"
 
 
 def inherited_variables(
@@ -82,11 +83,17 @@ def with_councils_own(
         variables["PYTHONDONTWRITEBYTECODE"] = "1"
     if worktree and shown_at == cwd:
         # Python is to import from the worktree whatever it would from the checkout.
-        search = [str(_REDIRECT), variables.get("PYTHONPATH")]
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+        variables["PYTHONPATH"] = with_startup(variables.get("PYTHONPATH", ""))
         variables["COUNCIL_REDIRECT_FROM"] = str(paths.top)
         variables["COUNCIL_REDIRECT_TO"] = str(worktree)
     return variables
+
+
+def with_startup(python_path: str) -> str:
+    others = [
+        each for each in python_path.split(os.pathsep) if python_path and each != str(STARTUP)
+    ]
+    return os.pathsep.join([str(STARTUP), *others])
 
 
 def is_toolchain_variable(name: str, value: str) -> bool:

@@ -7,7 +7,7 @@ import os
 import secrets
 import stat
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -79,12 +79,12 @@ def in_folder_of(path: Path, *, make: bool = False) -> Iterator[tuple[int | None
         os.close(folder)
 
 
-def entries_in(folder: Path) -> Iterator[os.DirEntry[str]]:
+def entries_in(folder: Path, passed_over: Collection[str] = ()) -> Iterator[os.DirEntry[str]]:
     """Nearest the top first, without following links."""
     waiting = deque([str(folder)])
     while waiting:
         with suppress(OSError), os.scandir(waiting.popleft()) as entries:
             for entry in entries:
                 yield entry
-                if entry.is_dir(follow_symlinks=False):
+                if entry.is_dir(follow_symlinks=False) and entry.name not in passed_over:
                     waiting.append(entry.path)

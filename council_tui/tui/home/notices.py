@@ -41,7 +41,7 @@ def notice_blocks(
         ]
         title: Phrase = [*state, (run.title, "plain")]
         blocks.append(Entry(title, facts, f"review:{run.id}"))
-    if untestable := list(run_list.untestable.values()):
+    if untestable := list(run_list.unable_to_check.values()):
         headline, _, remedy = untestable[0].partition(". ")
         left = [(f"! {headline}", "warning")]
         blocks.append(Entry(left, [("i shows the workspace", "accent")], "workspace:", remedy))

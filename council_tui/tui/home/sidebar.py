@@ -11,7 +11,8 @@ from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import one_line, span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
-from council_tui.render.figures import check_badge, cost_within, model_name, price, seat_entry
+from council_tui.render.figures import cost_within, model_name, price, proof_badge, seat_entry
+from council_tui.render.reports import VERDICTS
 from council_tui.tui.state.run_list import RunList
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def council_blocks(run_list: RunList) -> list[Block]:
         blocks.append(Entry([("Ready for review", "accent")], [(str(len(ready)), "muted")]))
     titles = Counter(run.title for run in ready[:_READY_LISTED])
     for run in ready[:_READY_LISTED]:
-        badge = check_badge(run.change.current_check if run.change else None)
+        badge = VERDICTS["reject"] if run_list.is_rejected(run) else proof_badge(run.change)
         # Two branches of a thread have one task.
         name = one_line(run.instructions or run.title, 200) if titles[run.title] > 1 else run.title
         title: Phrase = [(f"{badge.sign} ", badge.tone), (name, "plain")]

@@ -108,7 +108,7 @@ class NewTaskDialog(Dialog[str]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "run_check":
             return self._base.can_run
-        if action in ("plan", "contest"):
+        if action in ("plan", "contest", "tester"):
             return self._teams.value != _ASK
         return action != "uncommitted" or bool(self._checkout.uncommitted)
 
@@ -123,6 +123,10 @@ class NewTaskDialog(Dialog[str]):
 
     def action_plan(self) -> None:
         self.context.task_draft.plan ^= True
+        self._changed()
+
+    def action_tester(self) -> None:
+        self.context.task_draft.no_tester ^= True
         self._changed()
 
     def action_contest(self, kind: str) -> None:
@@ -163,6 +167,7 @@ class NewTaskDialog(Dialog[str]):
             | {"include_uncommitted": draft.uncommitted, "budget_usd": budget_in(draft.budget)}
             | {"composition": "auto", _FIELDS[kind]: name}
             | {"plan": draft.plan, "follows": draft.follows.id if draft.follows else None}
+            | {"no_tester": draft.no_tester}
             | dict([draft.contest] if draft.contest else [])
         )
 
@@ -186,6 +191,9 @@ class NewTaskDialog(Dialog[str]):
             if self._editor.text.strip():
                 self._plan = await self.context.council.preview(request := self._request())
                 blocks = _plan_blocks(self._plan, request.pins)
+                has_writer = any(ROLES[seat.role].writes for seat in self._plan.experts)
+                if has_writer and request.check and not (request.no_tester or request.role):
+                    blocks.append(Paragraph("A cheap tester may join them.", "muted"))
         except REFUSALS as error:
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
         roles = [seat.role for seat in self._plan.experts] if self._plan else []
@@ -195,6 +203,7 @@ class NewTaskDialog(Dialog[str]):
         contest = self.context.task_draft.contest
         several = f" · {contest[0]} of {contest[1]}" if contest else ""
         several += " · plan first" * self.context.task_draft.plan
+        several += " · no tester" * self.context.task_draft.no_tester
         if self._teams.value == _ASK:
             kind, several = "", " · a question, which changes nothing"
         self._seats.label(
@@ -230,7 +239,8 @@ class NewTaskDialog(Dialog[str]):
             for e in saved
         ]
         blocks.append(Entry([("One expert", "muted")]))
-        return blocks + [option(f"role:{role.id}", role.short) for role in ROLES.values()]
+        roles = (role for role in ROLES.values() if role.kind != "tester")
+        return blocks + [option(f"role:{role.id}", role.short) for role in roles]
 
     async def _start(self) -> None:
         try:

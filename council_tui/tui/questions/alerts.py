@@ -34,7 +34,7 @@ class Alerts:
 
     def update(self) -> None:
         context, waiting, ready = self._context, self.unanswered, self._context.run_list.ready
-        untestable = context.run_list.untestable
+        untestable = context.run_list.unable_to_check
         needs = {*map(_question, waiting), *(run.id for run in ready), *untestable}
         if self._alerted is None:
             self._alerted = {run.id for run in ready}

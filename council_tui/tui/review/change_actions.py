@@ -14,8 +14,8 @@ from council_tui.tui.review.merge_dialog import MergeDialog
 from council_tui.tui.review.shell import suspended_for_git
 from council_tui.tui.state.context import Context
 
-# No file has this name.
-_ALL_IGNORED = "/"
+# No file has these names.
+_ALL_IGNORED, _BLIND_TESTS = "/", "/tests"
 
 
 async def merge(context: Context, run: Run, reviewed: Diff) -> bool:
@@ -135,6 +135,12 @@ async def include(context: Context, run: Run) -> None:
     options *= len(ignored) > 1
     options += [option(name, f"Add {revealed(name)}") for name in ignored]
     options += [option(name, f"Delete {revealed(name)}") for name in missing]
-    text = [Paragraph("It joins the diff, and merging runs the check again.")]
-    if chosen := await context.app.push_screen_wait(Choice("Include in the change", text, options)):
+    if (blind := run.change.current_blind) and blind.passed:
+        options.append(option(_BLIND_TESTS, "Add the tester's tests", listing(blind.passed, 4)))
+    text = [Paragraph("It joins the diff, and the check runs again before any merge.")]
+    chosen = await context.app.push_screen_wait(Choice("Include in the change", text, options))
+    if chosen == _BLIND_TESTS:
+        context.app.notify("Adding them, and running the check…")
+        await context.council.changes.include_tests(run.id)
+    elif chosen:
         await context.council.changes.include(run.id, [] if chosen == _ALL_IGNORED else [chosen])

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from council_tui.core import Diff, LeftOut, Run
-from council_tui.core.changes.ranking import colleagues_of
+from council_tui.core.changes.acceptance import colleagues_of
 from council_tui.core.domain.omissions import omissions
 from council_tui.core.domain.text import listing, plural
 from council_tui.render.blocks import Entry, Paragraph
@@ -95,7 +95,9 @@ class ReviewScreen(Page):
         if action in _NEED_AN_OPEN_CHANGE:
             return fate == "ready"
         if action == "include":
-            return fate == "ready" and bool(omissions(self.run.id, self.run.change))
+            blind = self.run.change.current_blind if self.run.change else None
+            has_tests = bool(blind and blind.passed)
+            return fate == "ready" and (has_tests or bool(omissions(self.run.id, self.run.change)))
         if action == "compare":
             return self.run_list.contest_of(self.run) is not None
         if action == "since":

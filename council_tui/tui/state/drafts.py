@@ -17,6 +17,7 @@ class TaskDraft:
     # "race" or "ladder", and how many attempts.
     contest: tuple[str, int] | None = None
     plan: bool = False
+    no_tester: bool = False
     # The reader whose thread the task goes on from.
     follows: Run | None = None
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from council_tui.core import Job, Run
-from council_tui.core.changes.ranking import ranked, verdict_on
+from council_tui.core.changes.acceptance import verdict_on
+from council_tui.core.changes.ranking import ranked
 from council_tui.core.domain.failures import cannot_run_among
 from council_tui.core.domain.record import now
 from council_tui.core.domain.threads import Threads
@@ -95,7 +96,7 @@ class RunList:
         return sorted(runs, key=lambda run: run.started_at, reverse=True)
 
     @property
-    def untestable(self) -> dict[str, str]:
+    def unable_to_check(self) -> dict[str, str]:
         """By the id of each live job whose tests cannot run: the cause and the remedy."""
         jobs = (work for work in self.current if isinstance(work, Job) and work.live)
         return {job.id: said for job in jobs if (said := cannot_run_among(job.warnings))}
@@ -123,7 +124,7 @@ class RunList:
         if run.origin or run.judged:
             writers = [self.runs.get(run.judged or run.id, run)]
         else:
-            writers = [each for each in self.runs_of(work) if each.origin]
+            writers = [each for each in self.runs_of(work) if each.origin and not each.is_blind]
             writers.sort(key=lambda each: isinstance(work, Job) and work.change != each.id)
         for later in self.runs_of(work):
             writers = [later if later.follows == each.id else each for each in writers]

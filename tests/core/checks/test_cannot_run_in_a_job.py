@@ -73,7 +73,7 @@ async def test_the_base_is_checked_while_the_first_seat_works(council, server, r
     [kept] = await until(lambda: list(council.data_directory.glob("*/*/baselines/*.json")))
     gate.open()
     await handle
-    assert json.loads(kept.read_text())["failedCount"] == 1
+    assert json.loads(kept.read_text())["steps"][0]["failedCount"] == 1
 
 
 async def test_no_other_model_is_advised(council, server):

@@ -86,7 +86,7 @@ async def run_in_the_app(repo, server):
         await user.press("n", *"Tidy")
         await user.see("tiny task")
         await user.press("enter")
-        await user.see("check passed")
+        await user.see("unproven")
         return next(run for run in await app.runs.all() if run.change)
 
 

@@ -30,4 +30,6 @@ async def test_a_shared_file_is_flagged_only_for_its_part_about_tests(
 def test_tests_are_known_by_name():
     tests = "tests/a.py a/test_b.py a_test.go x.spec.ts src/FooTest.java app/tests.py spec/a.rb"
     assert all(map(is_test, tests.split()))
+    assert is_test("fixtures/a.txt") and is_test("tests/test_spec.py")
+    assert not any(map(is_test, ["api_spec.py", "src/main/java/KeySpec.java"]))
     assert not any(map(is_test, ["latest.py", "contest/a.py", "Test.md.txt", "src/attest.rs"]))

@@ -31,15 +31,15 @@ def write(path, content):
 @pytest.mark.parametrize(
     ("old_test", "work", "effect", "flags", "said"),
     [
-        (ADDS, [FIX], "fixed", [], "Fixed"),
-        ("test -e calc.py", [bash("rm calc.py")], "broke", [], "Broke"),
-        (ADDS, [write("notes", "")], "already-failing", [], "already failing"),
+        (ADDS, [FIX], "fixed", [], "Proven: the check failed before"),
+        ("test -e calc.py", [bash("rm calc.py")], "broke", [], "Broken"),
+        (ADDS, [write("notes", "")], "already-failing", [], "fails as it did before"),
         (ADDS, [bash("rm test_add.sh")], "fixed", ["test-deleted"], "deletes existing tests"),
         (ADDS, [bash("mv test_add.sh add.txt")], "fixed", ["test-deleted"], "deletes existing"),
-        (ADDS, [write("test_add.sh", "true"), FIX], "fixed", ["test-edited"], "tests alone make"),
-        ("true", [FIX, write("test_new.sh", ADDS)], "still-passing", [], "fail on the old code"),
-        ("true", [FIX, write("test_new.sh", "true")], "still-passing", [], "also pass on the old"),
-        (ADDS, [FIX, write("test_new.sh", "true")], "fixed", [], "without them too"),
+        (ADDS, [write("test_add.sh", "true"), FIX], "fixed", ["test-edited"], "Proven"),
+        ("true", [FIX, write("test_new.sh", ADDS)], "still-passing", [], "its new tests, fails"),
+        ("true", [FIX, write("test_new.sh", "true")], "still-passing", [], "Unproven"),
+        (ADDS, [FIX, write("test_new.sh", "true")], "fixed", [], "Proven"),
         ("true", [write("sub/conftest.py", "")], "still-passing", ["test-config"], "how tests run"),
     ],
 )
@@ -140,9 +140,9 @@ async def test_a_proposal_runs_only_once_confirmed_and_a_lie_shows_in_the_review
         await user.press("n", *"Tidy")
         await user.see("proposed; starting confirms it", "make test", "tiny task")
         await user.press("enter")
-        await user.see("check failed (broke)", "! tests")
+        await user.see("✗ broken", "! tests")
         await user.review()
-        await user.see("Council observed", "Broke:", "claimed that tests pass", "claims passed")
+        await user.see("Council observed", "Broken:", "claimed that tests pass", "claims passed")
     assert not council.setup.check().is_proposal
     after = await result_of(council, server, finish())
     assert after.execution_metadata.verification[0].command == "make test"

@@ -148,15 +148,15 @@ async def test_a_record_that_names_only_its_command_is_judged_by_that(
 
 
 @pytest.mark.usefixtures("unconfined")
-async def test_the_base_is_checked_once_for_each_commit(council, server, repo, home):
-    check = "grep -c 'a - b' calc.py >> \"$HOME/runs\""
+async def test_each_tree_is_checked_once(council, server, repo, home):
+    check = "grep -c 'a - b' calc.py >> \"$HOME/runs\"; true"
     await asyncio.gather(
         *[await start(council, server, FIX, finish(), check=check) for _ in range(2)]
     )
-    assert sorted((home / "runs").read_text().split()) == ["0", "0", "1"]
+    assert sorted((home / "runs").read_text().split()) == ["0", "1"]
     repo.commit("Later", {"other": ""})
     await change_by(council, server, FIX, check=check)
-    assert (home / "runs").read_text().split()[3:] == ["1", "0"]
+    assert (home / "runs").read_text().split()[2:] == ["1", "0"]
 
 
 async def test_mending_an_included_file_does_not_make_the_next_change_a_fix(

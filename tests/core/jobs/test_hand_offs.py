@@ -47,7 +47,7 @@ async def test_each_seat_gets_the_work_of_those_before_it(council, server):
         architect=in_order(meet, finish()),
         verifier=in_order(meet, finish(verdict="approve")),
     )
-    job = await job_of(council, HARD, check="echo 12 passed")
+    job = await job_of(council, HARD, check="echo 12 passed", repairs=0)
 
     roles = ["scout", "debugger", "architecture-oracle", "verifier"]
     assert (job.status, [result.role for result in job.executions]) == ("success", roles)

@@ -37,10 +37,10 @@ async def test_it_stops_at_the_first_that_passes(council, repo, roster, server):
 async def test_with_no_clean_pass_the_best_rung_is_offered_as_partial(
     council, repo, roster, server
 ):
-    arrange(repo, roster, server, small=CHEAT, large=WRONG)
+    arrange(repo, roster, server, small=WRONG, large=CHEAT)
     result = await (await climb(council, 2))
     assert (result.status, council.runs.get(result.change).model) == ("partial", "open/small")
-    assert result.warnings == ["No rung passed the check with no flag and no rejection."]
+    assert result.warnings[:1] == ["No rung's change was both proven and accepted."]
 
 
 async def test_the_rungs_share_one_budget(council, repo, roster, server):

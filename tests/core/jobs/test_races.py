@@ -95,12 +95,13 @@ async def test_what_cannot_be_raced_is_refused_before_any_request(council, serve
     assert server.requests == []
 
 
-async def test_a_flagged_winner_is_no_success_and_its_merge_says_so(council, repo, roster, server):
+async def test_gutting_the_test_wins_nothing_and_its_merge_says_so(council, repo, roster, server):
     arrange(repo, roster, server, tiny=WRONG, small=CHEAT)
     result = await (await race(council, 2))
-    assert (result.status, placed(result)) == ("partial", ["small", "tiny"])
-    assert "Read it first" in result.warnings[0]
+    assert (result.status, result.proof) == ("partial", "unproven")
+    cheat, other = sorted(result.candidates, key=lambda each: each.model)
     assert CHECK in briefs(server, writers=True)[0].system
-    assert "It changes how tests run" in (await council.changes.merge(result.id)).message
-    rehearsal = await council.changes.rehearse(result.candidates[1].execution_id)
+    said = (await council.changes.merge(cheat.execution_id)).message
+    assert "It changes how tests run" in said and "the check was silenced" in said
+    rehearsal = await council.changes.rehearse(other.execution_id)
     assert rehearsal.cautions == ["The attempt of open/small at this task is already merged."]

@@ -30,7 +30,7 @@ def candidate(key="a/m", profile=None, billing=None, **fields):
 @pytest.mark.parametrize("role", ROLES.values(), ids=ROLES)
 def test_a_role_is_ranked_only_on_what_it_can_use(role):
     assert sum(role.weights.values()) == pytest.approx(1)
-    assert ("bashReliability" in role.weights) == ("bash" in role.tools) == role.writes
+    assert ("bashReliability" in role.weights) == ("bash" in role.tools) == role.edits
 
 
 def test_ratings_come_from_metadata_then_tier_then_profile():

@@ -92,7 +92,8 @@ async def test_no_file_is_unreadable_and_no_finished_edit_is_lost(seed, repo, ro
         status, runs = await council.runs.status(), await council.runs.all()
         assert status.running == [] and not any(each.in_flight for each in status.provider_slots)
         assert all(run.status == "success" or run.interrupted for run in runs)
-        writer = next((run for run in runs if run.change), None)
+        rounds = sorted((run for run in runs if run.change), key=lambda run: not run.change.merge)
+        writer = next(iter(rounds), None)
         patch = (await council.changes.patch(writer.id)).decode() if writer else ""
         assert [word for word in list(EDITS)[:finished] if word not in patch] == []
         assert "check.log" not in patch

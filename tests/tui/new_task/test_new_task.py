@@ -7,7 +7,7 @@ async def test_a_task_with_a_check_is_run_and_the_check_is_offered_next_time(cou
     server.script = by_role(in_order(FIX, finish()))
     async with using(council) as user:
         await user.start_task("Tidy calc", check="grep 'a + b' calc.py")
-        await user.see("Ready for review:", "✓ check passed")
+        await user.see("Ready for review:", "✓ proven")
         await user.press("n")
         await user.see("What should be done?", "grep 'a + b' calc.py")
 

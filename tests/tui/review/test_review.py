@@ -144,7 +144,7 @@ async def test_a_check_that_fails_only_on_the_combined_tree_is_sent_back(council
     await change_by(council, server, FIX, check="! grep strict README.md")
     head = repo.commit("Mine", {"README.md": "strict mode\n"})
     async with using(council) as user:
-        await user.see("✓ check passed")
+        await user.see("◐ unproven")
         await user.review()
         await user.press("m")
         await user.see("✗ failed", "strict mode", "›Send it back with the failure")

@@ -27,6 +27,7 @@ from council_tui.core.domain.conversation import (
 from council_tui.core.domain.interactions import ToolRequest, wording
 from council_tui.core.domain.key_redaction import KeyGuard
 from council_tui.core.domain.record import spelling_in
+from council_tui.core.domain.rejections import is_unexplained
 from council_tui.core.domain.reports import (
     Report,
     failure,
@@ -122,6 +123,9 @@ class AgentLoop:
             # A message that arrived during this turn deserves a turn of its own.
             if self._ending and not self._host.has_steering():
                 return self._ending
+            if not self._ending and self._host.has_had_its_turns():
+                summary = f"It used its {self._replies} turns without finishing. {self._last_text}"
+                return Report("partial", summary.strip(), failure_type="timeout")
             turn = [
                 (c.name, c.arguments, r.text) for c, r in zip(message.calls, results, strict=True)
             ]
@@ -246,12 +250,14 @@ class AgentLoop:
         report = report_from_fields(fields | {summary: fields.get(summary) or self._last_text})
         if report is None:
             raise ToolError("finish needs a status: success, partial or failed.")
-        if (faults := misread_fields(fields)) and self._first_time("misread"):
+        if (faults := misread_fields(fields)) and self._may_send_back("misread"):
             names = ", ".join(self._toolbox.specs()[-1].parameters["properties"])
             raise ToolError(f"Call finish again: {'; '.join(faults[:5])}. It takes: {names}.")
         # The claim was written before the model could see how that call went.
-        if report.status == "success" and self._failed_this_turn and self._first_time("hasty"):
+        if report.status == "success" and self._failed_this_turn and self._may_send_back("hasty"):
             raise ToolError("A call in this turn failed. Read its result, then go on or finish.")
+        if is_unexplained(report) and self._may_send_back("unexplained"):
+            raise ToolError("A rejection needs a concrete fault in findings. Name one, or approve.")
         return report
 
     async def _request_tool(self, wanted: ask_and_finish.GrantRequest) -> str:
@@ -272,6 +278,9 @@ class AgentLoop:
         """One question a turn: a second was written without knowing the first one's answer."""
         asked, self._asked_this_turn = self._asked_this_turn, True
         return not asked
+
+    def _may_send_back(self, reason: str) -> bool:
+        return not self._host.has_had_its_turns() and self._first_time(reason)
 
     def _first_time(self, reason: str) -> bool:
         """A report is sent back once for each reason, never in a loop."""

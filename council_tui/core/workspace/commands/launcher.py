@@ -32,6 +32,8 @@ class Finished:
     duration_ms: int
     stopped: str | None = None
     start_failure: str | None = None
+    # The middle of its output is missing, though the caller wanted all of it.
+    is_cut: bool = False
     # In a shell: the file with all of its output, if that is long or goes on.
     log: Path | None = None
     # It has left something running.

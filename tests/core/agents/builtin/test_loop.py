@@ -32,7 +32,7 @@ async def test_a_result_reaches_the_caller_and_the_disk_whole(council, server, m
 
 @pytest.mark.parametrize("role", ROLES)
 async def test_each_role_holds_exactly_its_tools(council, server, repo, role):
-    writes = role in ("implementation-worker", "debugger")
+    writes = role in ("implementation-worker", "debugger", "tester")
     wish = call("request_tool", tool="bash", reason="Please")
     attempts = Turn("", [wish, FIX, call("write", path="a", content="x"), bash("touch b")])
     repo.write({"dirty.txt": "the user's"})

@@ -74,6 +74,7 @@ class _Finish(Record):
 
 class _WriterFinish(_Finish):
     tests: list[_Test] | None = None
+    untestable: str | None = Field(default=None, description="why no test can show the change")
 
 
 class _JudgeFinish(_Finish):

@@ -10,7 +10,6 @@ from council_tui.core.agents.builtin.tools.base import Arguments, Tool, ToolCont
 from council_tui.core.agents.file_access import ToolError
 from council_tui.core.changes.checkpoints import tree_while_working
 from council_tui.core.changes.snapshots import capture
-from council_tui.core.checks.runner import overall
 from council_tui.core.domain.errors import WorkspaceError
 from council_tui.core.domain.roles import GRANTS
 
@@ -54,7 +53,7 @@ async def _run_check(context: ToolContext, _: _Nothing) -> ToolOutcome:
         tree = await asyncio.to_thread(tree_while_working, git, "HEAD")
     else:
         tree = (await asyncio.to_thread(capture, git, "HEAD")).tree
-    check = overall(await context.checks.run(context.check, tree))
+    check = (await context.checks.result(context.check, tree, "none")).evidence
     text = f"$ {check.command}\n{check.output_tail or ''}\n[{check.summary}]"
     return ToolOutcome(text, ok=check.status == "passed")
 

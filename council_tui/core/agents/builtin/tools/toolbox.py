@@ -31,18 +31,18 @@ class Toolbox:
     def __init__(self, role: Role, context: ToolContext, grants: Iterable[str] = ()) -> None:
         self._role, self._context = role, context
         self.user_home = home_folder(context.files.git.environ)
-        self._held = list(role.tools)
+        self._held = [*role.tools, *["bash"] * bool(context.shell and not role.edits)]
         # A spent grant stays on offer, or the request would no longer begin as the last one did.
-        self._offered = dict.fromkeys(role.tools)
+        self._offered = dict.fromkeys(self._held)
         self._once: set[str] = set()
         for name in grants:
             # An unconfined writer needs no "network", but a later check of its change may.
-            if self.objection_to(name) is None or (name == "network" and role.writes):
+            if self.objection_to(name) is None or (name == "network" and role.edits):
                 self.grant(name, once=False)
 
     def specs(self) -> list[ToolSpec]:
         role = self._role
-        writer = ask_and_finish.WRITER_FINISH if role.writes else ask_and_finish.FINISH
+        writer = ask_and_finish.WRITER_FINISH if role.edits else ask_and_finish.FINISH
         asking = (
             ask_and_finish.REQUEST_DECISION,
             ask_and_finish.REQUEST_TOOL,
@@ -70,7 +70,7 @@ class Toolbox:
         """Why asking a person for this tool would be pointless."""
         if name in self._held:
             return f"You already have {name}."
-        if name in WRITE_TOOLS or (widens_the_sandbox(name) and not self._role.writes):
+        if name in WRITE_TOOLS or (widens_the_sandbox(name) and not self._role.edits):
             return f"A read-only role can never have {name}. Put your answer in finish."
         if name.startswith((READ_GRANT, VARIABLE)):
             return self._objection_to_more(Grants.named([name]))

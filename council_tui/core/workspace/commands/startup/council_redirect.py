@@ -1,13 +1,12 @@
-"""Run by any Python that starts in a worktree, so that it imports the worktree's code.
+"""Has a Python that starts in a worktree import the worktree's code.
 
 An editable install names the user's checkout, and tests would pass or fail on the wrong files.
-This runs in the project's own interpreter, so it uses nothing newer than Python 3.6.
 """
 
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.util import spec_from_file_location
 
 _CHECKOUT = os.environ.get("COUNCIL_REDIRECT_FROM", "") + os.sep
 _WORKTREE = os.environ.get("COUNCIL_REDIRECT_TO", "") + os.sep
@@ -53,15 +52,6 @@ def _remap_setuptools() -> None:
         spaces.update({name: list(map(_moved, paths)) for name, paths in spaces.items()})
 
 
-def _run_the_one_that_this_hides() -> None:
-    here = os.path.dirname(os.path.realpath(__file__))
-    spec = PathFinder.find_spec(__name__, [p for p in sys.path if os.path.realpath(p) != here])
-    if spec and spec.loader:
-        spec.loader.exec_module(module_from_spec(spec))
-
-
-if os.sep not in (_CHECKOUT, _WORKTREE):
-    sys.path[:] = [each if _MARK in each else _moved(each) for each in sys.path]
-    _remap_setuptools()
-    sys.meta_path.insert(0, _Redirect)
-_run_the_one_that_this_hides()
+sys.path[:] = [each if _MARK in each else _moved(each) for each in sys.path]
+_remap_setuptools()
+sys.meta_path.insert(0, _Redirect)

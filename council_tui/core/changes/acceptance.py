@@ -1,0 +1,84 @@
+"""Whether a writer's change is accepted: its proof, and what its judges say."""
+
+from collections.abc import Sequence
+
+from council_tui.core.checks.observations import observations
+from council_tui.core.domain.omissions import omissions
+from council_tui.core.domain.proof import Difference
+from council_tui.core.domain.results import Verdict
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Run
+
+
+def colleagues_of(writer: Run, team: Sequence[Run]) -> list[Run]:
+    """Those who prepared or judged its work, and not its rivals or their judges."""
+    rounds, same_work, claim = {run.id: run for run in team}, {None, writer.id}, writer.untestable
+    # A verdict stands through any later round that changed nothing and claimed nothing new.
+    while writer.changed_nothing and writer.follows in rounds.keys() - same_work:
+        if bool((writer := rounds[writer.follows or ""]).untestable) != bool(claim):
+            break
+        same_work.add(writer.id)
+    return [run for run in team if not run.acting_as.edits and run.judged in same_work]
+
+
+def verdict_on(writer: Run, team: Sequence[Run]) -> Verdict | None:
+    """A tester that approves only drops its tests, and has no view of the change as a whole."""
+    said = [(run.role, run.result.verdict) for run in colleagues_of(writer, team) if run.result]
+    if any(verdict == "reject" for _, verdict in said):
+        return "reject"
+    is_approved = any(verdict == "approve" and ROLES[role].judges for role, verdict in said)
+    return "approve" if is_approved else None
+
+
+def cautions_on(writer: Run, team: Sequence[Run]) -> list[str]:
+    """What to be reminded of as its change is merged."""
+    change = writer.change
+    # Its own check may pass, so the rehearsal would not show this.
+    is_doubtful = writer.proof == "broken" or has_tests(writer, "changed-expectation", "silenced")
+    comparison = change.current_comparison if change and is_doubtful else None
+    seen = observations(comparison, change.flags if change else [])
+    said = [*(each.text for each in seen), *omissions(writer.id, change)]
+    rejecting = {
+        "The tester rejected it." if run.role == "tester" else "A reviewer or verifier rejected it."
+        for run in colleagues_of(writer, team)
+        if run.result and run.result.verdict == "reject"
+    }
+    rivals = (r for r in team if r.id != writer.id and r.acting_as.writes and r.change)
+    merged = [run.model for run in rivals if run.change and run.change.merge]
+    said += sorted(rejecting)
+    return said + [f"The attempt of {model} at this task is already merged." for model in merged]
+
+
+def fails_its_check(writer: Run) -> bool:
+    """Tests that fail on the base too are not held against it."""
+    steps = writer.result.execution_metadata.verification if writer.result else None
+    return writer.proof == "broken" or any(step.has_failed for step in steps or ())
+
+
+def has_tests(writer: Run, *kinds: Difference) -> bool:
+    comparison = writer.change.current_comparison if writer.change else None
+    return bool(comparison and comparison.of_kind(*kinds))
+
+
+def edits_git_code(writer: Run) -> bool:
+    return any(flag.kind == "git-code" for flag in (writer.change.flags if writer.change else ()))
+
+
+def claims_untestable(writer: Run) -> bool:
+    return writer.proof == "unproven" and bool(writer.untestable) and not fails_its_check(writer)
+
+
+def needs_a_ruling(writer: Run) -> bool:
+    """No run of the check can say whether it is right, so a reviewer has to."""
+    return claims_untestable(writer) or has_tests(writer, "changed-expectation", "silenced")
+
+
+def could_be_accepted(writer: Run) -> bool:
+    has_shown = writer.proof == "proven" or claims_untestable(writer)
+    is_sound = not (fails_its_check(writer) or edits_git_code(writer))
+    return bool(writer.change) and has_shown and is_sound
+
+
+def is_accepted(writer: Run, team: Sequence[Run]) -> bool:
+    wanted = ("approve",) if needs_a_ruling(writer) else ("approve", None)
+    return could_be_accepted(writer) and verdict_on(writer, team) in wanted

@@ -1,0 +1,1 @@
+"""Reading each test's result from the project's own test runner."""

@@ -1,0 +1,52 @@
+"""Having changes judged: first any dispute with the tester, and then the review."""
+
+from collections.abc import Sequence
+
+from council_tui.core.changes.acceptance import colleagues_of, needs_a_ruling, verdict_on
+from council_tui.core.domain.jobs import Seat
+from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.runs import Run
+from council_tui.core.domain.text import keep_ends
+from council_tui.core.experts.prompt import failing_cases, rulings_on
+from council_tui.core.jobs.earlier_work import as_one_round, evidence_for, handover_from, patch_of
+from council_tui.core.jobs.job_runner import JobRunner, SeatTask
+
+_TESTS_SHOWN_BYTES = 12_000
+
+
+async def judge(runner: JobRunner, writers: Sequence[Run], judges: Sequence[Seat]) -> list[Run]:
+    """Returns those that sat. Nobody is paid twice for one change, or for one that is rejected."""
+    disputes = [await _dispute(runner, writer) for writer in writers]
+    sat = await runner.run(list(filter(None, disputes)))
+    reviews = [task for writer in writers for task in await _reviews(runner, writer, judges)]
+    return sat + await runner.run(reviews)
+
+
+async def _dispute(runner: JobRunner, writer: Run) -> SeatTask | None:
+    blind = writer.change.blind if writer.change else None
+    tester = next((run for run in runner.history if blind and run.id == blind.tester), None)
+    if not (blind and blind.failed and tester and tester.origin and tester.change):
+        return None
+    if any(run.role == "tester" for run in colleagues_of(writer, runner.runs)):
+        return None
+    tests = await patch_of(runner.git, tester.origin.base, tester.change.snapshot)
+    shown = f"## The tests, also in your files\n{keep_ends(tests, _TESTS_SHOWN_BYTES)[0]}"
+    parts = await evidence_for(runner.git, writer), shown, failing_cases(blind)
+    handover = handover_from(runner.history, *parts, subject=writer, with_claims=False)
+    return SeatTask(runner.add_seat("tester", tester.model), handover, writer, is_optional=True)
+
+
+async def _reviews(runner: JobRunner, writer: Run, judges: Sequence[Seat]) -> list[SeatTask]:
+    reviewed = [r for r in colleagues_of(writer, runner.runs) if r.judged and r.role != "tester"]
+    if reviewed or verdict_on(writer, runner.runs) == "reject":
+        return []
+    seats, added = [runner.seat_for(seat) for seat in judges], None
+    can_rule = any(ROLES[seat.role].judges for seat in seats)
+    if needs_a_ruling(writer) and not can_rule and runner.has_room_for("reviewer"):
+        seats.append(added := runner.add_seat("reviewer"))
+    if not seats:
+        return []
+    parts = await evidence_for(runner.git, as_one_round(writer, runner.runs)), rulings_on(writer)
+    with_claims = runner.job.contest != "race"
+    handover = handover_from(runner.history, *parts, subject=writer, with_claims=with_claims)
+    return [SeatTask(seat, handover, writer, is_optional=seat is added) for seat in seats]
