@@ -32,6 +32,8 @@ from tests.support.staging import Staging
 
 _HABITS = ("NO_COLOR", "FORCE_COLOR", "EDITOR", "VISUAL", "DISPLAY", "WAYLAND_DISPLAY")
 _HABITS += ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR")
+# Test runners print more when they see these.
+_HABITS += ("CI", "BUILD_NUMBER")
 
 settings.register_profile(
     "seeded",
