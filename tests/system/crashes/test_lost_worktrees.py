@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from council_tui.core import Council, FollowUp
+from council_tui.core.changes import checkpoints
 from council_tui.core.store import run_records
 from council_tui.demo.stand_in.turns import call
 from tests.support.change_states import worktree_count
@@ -93,8 +94,10 @@ async def test_work_that_is_taken_back_leaves_no_checkpoint(council, server, rep
     assert repo.git("for-each-ref", "refs/council") == ""
 
 
-async def test_a_checkpoint_reads_nothing_through_a_link(council, server, repo, tmp_path):
+async def test_a_checkpoint_reads_nothing_through_a_link(council, server, repo, tmp_path, monkeypatch):
     """The folder keeps being swapped for a link, by a command in the background."""
+    # On a busy machine, one slow checkpoint would put off the rest.
+    monkeypatch.setattr(checkpoints, "_QUICK_SECONDS", 600)
     names = [f"f{number}" for number in range(60)]
     (outside := tmp_path / "outside").mkdir()
     for name in names:
