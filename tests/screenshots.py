@@ -27,7 +27,7 @@ def answer(terminal, option):
 def main():
     FOLDER.mkdir(exist_ok=True)
     with Terminal([*COUNCIL, "demo"], (150, 36)) as terminal:
-        shoot(terminal, "new-task", "next:")
+        shoot(terminal, "new-task", "Estimate:")
         terminal.press("enter")
         options = {"wants a tool": "Allow once", "has a plan": "Approve"}
         while options:

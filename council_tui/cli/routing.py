@@ -1,4 +1,4 @@
-"""The commands on routing and money: inspect, compositions, feedback, reset, usage, calibrate."""
+"""The commands on routing and money: inspect, compositions, feedback, reset and usage."""
 
 from typing import Annotated, Literal
 
@@ -6,19 +6,12 @@ import typer
 
 from council_tui.cli import output, suggestions, views
 from council_tui.cli.invocation import Invocation
-from council_tui.core import Council, CouncilError, Grade
-from council_tui.core.domain.record import Record
-from council_tui.core.domain.text import listing, money
+from council_tui.core import Council
+from council_tui.core.domain.text import listing
 from council_tui.core.jobs.inspect_reply import CompositionsView
-from council_tui.render.routing import grade_line, measured, quote_blocks
 from council_tui.render.usage import usage_blocks
 
 commands = typer.Typer()
-
-
-class ForgottenReply(Record):
-    model: str
-    status: Literal["forgotten"] = "forgotten"
 
 
 @commands.command()
@@ -85,33 +78,3 @@ def usage(
     invocation: Invocation = context.obj
     report = invocation.call(lambda council: council.spending.report(days))
     output.reply(invocation, report, lambda: output.show(usage_blocks(report)))
-
-
-@commands.command()
-def calibrate(
-    context: typer.Context,
-    model: Annotated[str, typer.Argument(metavar="KEY", autocompletion=suggestions.real_models)],
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Start without asking.")] = False,
-    forget: Annotated[bool, typer.Option("--forget", help="Drop its measurements.")] = False,
-) -> None:
-    """Measure a model on a few small tasks, and route by the result.
-
-    KEY is its provider/model. The expected cost is shown first.
-    """
-    invocation: Invocation = context.obj
-    if forget:
-        invocation.call(lambda council: council.calibration.forget(model))
-        output.reply(invocation, ForgottenReply(model=model), lambda: output.say("Forgotten."))
-        return
-    for block in quote_blocks(invocation.call(lambda council: council.calibration.quote(model))):
-        output.say(block.searchable, aside=True)
-    if not (yes or output.agrees("Start?")):
-        raise CouncilError("Nothing was run. Add --yes to start without being asked.")
-
-    def announce(grade: Grade) -> None:
-        output.say(grade_line(grade), aside=True)
-
-    result = invocation.call(lambda council: council.calibration.run(model, announce))
-    spent = f" It cost {money(result.cost_usd)}." if result.cost_usd else ""
-    said = f"Saved, out of 10: {measured(result.ratings)}.{spent}"
-    output.reply(invocation, result, lambda: output.say(said))

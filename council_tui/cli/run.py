@@ -12,6 +12,7 @@ from council_tui.cli.usage_errors import request_from
 from council_tui.core import (
     Assignment,
     Council,
+    CouncilError,
     FollowUp,
     Handle,
     JobRequest,
@@ -36,7 +37,9 @@ Composition = Annotated[
 CostPolicy = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME", help="economy, balanced or speed.", autocompletion=suggestions.cost_policies
+        metavar="NAME",
+        help="value, economy, balanced or speed.",
+        autocompletion=suggestions.cost_policies,
     ),
 ]
 MaxExperts = Annotated[int | None, typer.Option(metavar="N", help="Seat at most this many.")]
@@ -83,10 +86,20 @@ def run(
         ),
     ] = None,
     detach: Detach = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan and its cost, and call no model.")
+    ] = False,
 ) -> None:
     """Carry a task through a council, without the app."""
+    invocation: Invocation = context.obj
     request = request_from(context, JobRequest)
-    _see_through(context.obj, lambda council: council.run(request), detach=detach)
+    if not dry_run:
+        _see_through(invocation, lambda council: council.run(request), detach=detach)
+        return
+    planned = invocation.call(lambda council: council.preview(request))
+    if planned.obstacle:
+        raise CouncilError(planned.obstacle)
+    output.reply(invocation, planned.dry_run(), lambda: views.show_plan(planned))
 
 
 @commands.command()

@@ -8,10 +8,11 @@ from council_tui.core import Contender, Diff, Inspection, JobResult, Plan, Resul
 from council_tui.core.checks.observations import observations, of_blind_tests
 from council_tui.core.domain.proof import WHOLE
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.text import listing, money
+from council_tui.core.domain.text import in_ten, listing, money
 from council_tui.core.jobs.inspect_reply import CompositionsView
 from council_tui.render.blocks import Paragraph, Phrase
 from council_tui.render.diff import diff_blocks
+from council_tui.render.estimates import estimate_line, odds_line, spent_line
 from council_tui.render.figures import (
     DIFFERENCES,
     STATUSES,
@@ -88,13 +89,16 @@ def show_roster(roster: Sequence[RosterEntry]) -> None:
         [
             (entry.model.key, "strong"),
             (entry.model.tier or "", "plain"),
+            (in_ten(entry.chance).removeprefix("about ") + "?" * (not entry.known_as), "plain"),
             (f"{entry.model.context_window:,}" if entry.model.context_window else "?", "plain"),
             (price(entry), "plain"),
             (entry.problem, "bad") if entry.problem else ("ready", "good"),
         ]
         for entry in roster
     ]
-    table(["Model", "Tier", "Window", "Price", "State"], rows)
+    table(["Model", "Tier", "Solves", "Window", "Price", "State"], rows)
+    if not all(entry.known_as for entry in roster):
+        say("A ? marks a model that Council does not know, and judges by its tier or price.")
 
 
 def show_plan(plan: Plan) -> None:
@@ -103,13 +107,14 @@ def show_plan(plan: Plan) -> None:
         [
             (ROLES[seat.role].short, "strong"),
             (seat.model, "plain"),
-            (f"{seat.score:.2f}", "plain"),
-            (", ".join(seat.reason[:2]), "muted"),
+            (seat.why, "muted"),
         ]
-        for seat in plan.experts
+        for seat in plan.seats
     ]
     if rows:
-        table(["Seat", "Model", "Score", "Why"], rows)
+        table(["Seat", "Model", "Why"], rows)
+    if plan.estimate:
+        show([Paragraph(f"{estimate_line(plan.estimate)} {odds_line(plan.estimate)}".strip())])
     barred = {f"{key}: {why}" for seat in plan.experts for key, why in seat.excluded.items()}
     show(Paragraph(line, "muted", "✗") for line in sorted(barred)[:_LISTED])
     show(Paragraph(warning, "warning", "!") for warning in plan.warnings)
@@ -148,8 +153,9 @@ def show_job(invocation: Invocation, job: JobResult, announced: Sequence[str]) -
             Paragraph(f"Job {badge.word}{proof}{spent}", "strong", badge.sign, badge.tone),
         ]
     )
+    show([Paragraph(spent_line(job.spent), "muted", " ")] if job.spent else [])
     show(Paragraph(each, "warning", "!") for each in job.warnings or () if each not in announced)
-    if job.candidates:
+    if job.candidates and len(job.candidates) > 1:
         say("")
         table(
             ["", "Id", "Model", "Cost", "Outcome"],

@@ -4,6 +4,10 @@ from .api.workspace_report import BaseCheck as BaseCheck
 from .api.workspace_report import WorkspaceReport as WorkspaceReport
 from .calibration.calibrator import CalibrationQuote as CalibrationQuote
 from .calibration.calibrator import CalibrationResult as CalibrationResult
+from .calibration.history import HistoryProgress as HistoryProgress
+from .calibration.history_quote import HistoryQuote as HistoryQuote
+from .calibration.history_quote import HistoryRequest as HistoryRequest
+from .calibration.history_report import HistoryReport as HistoryReport
 from .calibration.trials import Grade as Grade
 from .council import Council as Council
 from .doctor.diagnosis import Diagnosis as Diagnosis
@@ -82,11 +86,11 @@ from .providers.roster.endpoints import ModelChoice as ModelChoice
 from .router.records import ClassifierUsage as ClassifierUsage
 from .router.records import RouterStatus as RouterStatus
 from .staffing.candidates import RosterEntry as RosterEntry
-from .staffing.choose_models import Plan as Plan
 from .staffing.compositions import Composition as Composition
 from .staffing.escalation_advice import Escalation as Escalation
 from .staffing.escalation_advice import EscalationRequest as EscalationRequest
 from .staffing.escalation_advice import PreviousFailure as PreviousFailure
+from .staffing.plan import Plan as Plan
 from .store.follow_runs import Update as Update
 from .workspace.borrowing_rules import Borrowed as Borrowed
 from .workspace.git.checkout import Checkout as Checkout

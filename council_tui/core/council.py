@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from council_tui.core.router.status_and_setup import Router
     from council_tui.core.shipping.changes import Changes
     from council_tui.core.staffing.candidates import RosterEntry
-    from council_tui.core.staffing.choose_models import Plan
+    from council_tui.core.staffing.plan import Plan
     from council_tui.core.store.preferences import Preferences
     from council_tui.core.workspace.git.checkout import Checkout
 
@@ -272,7 +272,8 @@ class Council:
     async def preview(self, request: JobRequest) -> Plan:
         """Who would sit in a job, and why. It calls no model and saves nothing."""
         home = self._home
-        return home.staffing.plan(request, await home.snapshots.read(), may_wait=True)
+        snapshot = await home.snapshots.read()
+        return (await home.staffing.plan_job(request, snapshot, is_a_preview=True))[1]
 
     async def build(self, request: JobRequest) -> Plan:
         """Who could sit now. The plan is recorded, and the session keeps its composition."""

@@ -13,7 +13,7 @@ from council_tui.core.jobs.inspect_reply import Inspection
 from council_tui.core.jobs.replies import Progress, RespondReply, StatusReport, StatusView
 from council_tui.core.jobs.wait_rules import WaitReply, WaitRequest
 from council_tui.core.limits.assessment import Assessment
-from council_tui.core.staffing.choose_models import Plan
+from council_tui.core.staffing.plan import Plan
 from council_tui.core.store.environment import expand_home, home_folder
 from council_tui.mcp import host_replies
 from council_tui.mcp.host_replies import ChangeAdvice, Delegated, ResultReply, Started

@@ -14,8 +14,8 @@ from council_tui.core.jobs.inspect_reply import BillingOrigin, Inspection
 from council_tui.core.limits.assessment import AssessmentStatus
 from council_tui.core.limits.routes import BillingSource
 from council_tui.core.limits.token_ledger import ProviderLimits
-from council_tui.core.staffing.choose_models import Plan
 from council_tui.core.staffing.compositions import CompositionSummary
+from council_tui.core.staffing.plan import Plan
 
 
 class _Compact(Record):

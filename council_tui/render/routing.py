@@ -5,21 +5,30 @@ from collections.abc import Sequence
 
 from council_tui.core import CalibrationQuote, Grade, RosterEntry, Standing
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.domain.text import listing, money, plural
+from council_tui.core.domain.text import in_ten, listing, money, plural
 from council_tui.core.limits.assessment import Calibration
 from council_tui.core.limits.routes import BILLING_REASONS
 from council_tui.render.blocks import Block, Entry, Paragraph
 from council_tui.render.figures import count, role_name
 
+_BASES = {
+    "rating": "its rating for coding",
+    "tier": "its tier",
+    "index": "the Epoch Capabilities Index for {}",
+    "price": "its price alone",
+}
+
 
 def standing_entry(standing: Standing, *, is_seated: bool, value: str | None = None) -> Entry:
-    note = "; ".join(standing.reasons)
+    # Format version 1 stored the arithmetic of a score among them.
+    note = "; ".join(each for each in standing.reasons if " contributed " not in each)
     if standing.score is None:
         return Entry(
             [("✗ ", "bad"), (standing.model, "plain")], [("cannot sit", "muted")], value, note
         )
-    sign, score = "✓ " if is_seated else "  ", f"{standing.score:.2f}"
-    return Entry([(sign, "good"), (standing.model, "plain")], [(score, "muted")], value, note)
+    return Entry(
+        [("✓ " if is_seated else "  ", "good"), (standing.model, "plain")], (), value, note
+    )
 
 
 def standing_blocks(standings: Sequence[Standing]) -> list[Block]:
@@ -44,6 +53,7 @@ def model_details(entry: RosterEntry) -> list[Block]:
         "Caps": f"{count(limits.used_today)} of {count(limits.daily_token_cap)} tokens today, "
         f"{count(limits.used_week)} of {count(limits.weekly_token_cap)} this week, "
         f"{limits.in_flight}{slots} at work",
+        "Solves": _chance(entry),
         "Measured": measured(entry.calibration) if entry.calibration else "",
         "Record": "\n".join(
             f"{role_name(each.role)}: {each.success_rate:.0%} of "
@@ -58,6 +68,13 @@ def model_details(entry: RosterEntry) -> list[Block]:
     return [
         Paragraph(text, "plain", name.ljust(8), "muted") for name, text in facts.items() if text
     ]
+
+
+def _chance(entry: RosterEntry) -> str:
+    source = _BASES[entry.chance_basis].format(entry.known_as)
+    source += f", and {plural(entry.attempts, 'attempt')} here" * bool(entry.attempts)
+    unknown = "" if entry.known_as else " Council does not know this model."
+    return f"{in_ten(entry.chance)} usual tasks, going by {source}.{unknown}"
 
 
 def measured(calibration: Calibration) -> str:

@@ -9,6 +9,7 @@ from council_tui.core.limits.token_ledger import ProviderLimits
 from council_tui.core.limits.usage_report import Spend
 from council_tui.render.blocks import Block, Entry, Paragraph, styled
 from council_tui.render.cells import Row, fit, span, text_of
+from council_tui.render.estimates import savings_blocks
 from council_tui.render.figures import count, role_name, spent_today
 from council_tui.render.palette import Palette, Tone
 
@@ -79,7 +80,8 @@ def usage_blocks(report: UsageReport) -> list[Block]:
     if total.tokens or total.runs:
         is_money = total.cost_usd > 0
         days = [(day.name, day.cost_usd if is_money else day.tokens) for day in report.by_day]
-        blocks += [Paragraph(f"Last {period}: {_summary(total)}."), Paragraph()]
+        blocks.append(Paragraph(f"Last {period}: {_summary(total)}."))
+        blocks += [*(savings_blocks(report.savings) if report.savings else ()), Paragraph()]
         blocks += [_Chart(days, is_money), Paragraph()] if total.tokens else []
         blocks += _table("By model", report.by_model, is_money)
         blocks += _table("By role", report.by_role, is_money)

@@ -54,6 +54,7 @@ PLACES: dict[str, tuple[Action, ...]] = {
         _ZOOM,
         Action("history", "h", "Earlier jobs, with their transcripts and changes", "history"),
         Action("usage", "U", "What was spent, by day, model and role", "usage"),
+        Action("past_fixes", "M", "Measure the models on this repository's past fixes"),
         Action("workspace", "i", "This workspace: its check, what is borrowed, the sandbox"),
         Action("undo", "u", "Take back your latest merge or discard", "undo"),
         Action("add_models", "A", "Add a provider and its models"),
@@ -134,6 +135,11 @@ PLACES: dict[str, tuple[Action, ...]] = {
         _BACK,
     ),
     "Usage": (Action("period", "d", "Cover 30, 7 or 90 days", "days"), _BACK),
+    "Past fixes": (
+        Action("start", "s", "Start or resume, after seeing the cost", "start"),
+        Action("stop", "x", "Stop. The grades so far are kept", "stop"),
+        _BACK,
+    ),
     "Workspace": (
         Action("switch", "space enter", "Switch this borrowed item off or on", "on/off"),
         Action("run_check", "r", "Run the check on the base; confirms a proposal", "run check"),

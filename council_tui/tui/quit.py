@@ -48,6 +48,8 @@ def _losses(context: Context) -> list[str]:
     run_list, owned, losses = context.run_list, context.council.owned_ids, []
     if context.calibrating:
         losses.append("Quitting stops a calibration, and saves nothing of it.")
+    if context.past_fixes.progress:
+        losses.append("Quitting stops the calibration on past fixes. Its grades so far are kept.")
     if any(id in run_list.runs or id in run_list.jobs for id in owned) or (owned and not losses):
         experts = plural(max(1, sum(run.id in owned for run in run_list.live)), "live expert")
         losses.append(f"Quitting aborts {experts}. Work so far is kept.")

@@ -10,6 +10,7 @@ from council_tui.core import Answer, DecisionRequest, FollowUp, Job, LineComment
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import plural
 from council_tui.render.blocks import Block, Paragraph
+from council_tui.render.estimates import spent_line
 from council_tui.render.figures import badge_of, cost, role_of
 from council_tui.render.reports import proof_blocks
 from council_tui.render.thread import (
@@ -262,7 +263,8 @@ class ThreadScreen(Page):
         warnings = work.warnings if isinstance(work, Job) and not self._gone_back_to else []
         # The clocks tick every second, which is no reason to fold what the user has opened.
         states = [(r.id, badge_of(r).sign, r.phase, r.change, r.model, r.plan) for r in path]
-        drawn = shown.id, warnings, states, [*self._comments()]
+        spent = work.spent if isinstance(work, Job) else None
+        drawn = shown.id, warnings, spent, states, [*self._comments()]
         if drawn != self._drawn:
             self._drawn = drawn
             before, after = self._around(shown, path)
@@ -273,6 +275,7 @@ class ThreadScreen(Page):
                 for each in self._comments()
             ]
             after += [Paragraph(each, "muted", "!", "warning") for each in warnings]
+            after += [Paragraph(spent_line(spent), "muted", "$")] if spent else []
             self._pane.surround(before, after)
         self._pane.update(shown)
 

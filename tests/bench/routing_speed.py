@@ -15,7 +15,8 @@ from council_tui.core import Council, JobRequest
 from council_tui.core.domain.roles import DIMENSIONS, ROLES
 
 MODELS, ROWS, ROUNDS = 500, 100_000, 300
-REQUEST = JobRequest(task="Refactor the distributed cache")
+TEAM = JobRequest(task="Refactor the distributed cache", cost_policy="balanced")
+REQUEST = JobRequest(task="Fix the distributed cache", check="pytest")
 
 
 def council_in(root, name, rows):
@@ -24,12 +25,15 @@ def council_in(root, name, rows):
     keys = [(f"p{n % 25}", f"family{n % 40}-{n}") for n in range(MODELS)]
     members = [
         {"id": model, "provider": provider, "model": model, "context_window": 200_000}
-        | {"price": {"input": chance.uniform(0.1, 5), "output": chance.uniform(1, 20)}}
-        for provider, model in keys
+        | {"price": {"input": 0.1 * 1.01**n, "output": 0.5 * 1.01**n}}
+        for n, (provider, model) in enumerate(keys)
     ]
     providers = {provider: {"base_url": "http://127.0.0.1:9/v1"} for provider, _ in keys}
     profiles = {"/".join(key): {d: chance.randint(4, 10) for d in DIMENSIONS} for key in keys}
-    billing = {"/".join(key): {"billingType": "quota"} for key in keys[::10]}
+    # Each is abler than all cheaper ones, which is the most work for `value`.
+    for n, profile in enumerate(profiles.values()):
+        profile["coding"] = 6 + 3.5 * n / MODELS
+    billing = {"/".join(key): {"billingType": "metered"} for key in keys[::10]}
     files = {
         "roster.json": {"providers": providers, "members": members},
         "council-config.json": {
@@ -43,7 +47,8 @@ def council_in(root, name, rows):
         (data / file).write_text(json.dumps(content))
     with (data / "telemetry.jsonl").open("w") as file:
         for number in range(rows):
-            (provider, model), success = chance.choice(keys), chance.random() < 0.7
+            provider, model = keys[n := chance.randrange(MODELS)]
+            success = chance.random() < 0.5 + 0.35 * n / MODELS
             row = {"executionId": f"exec_{number}", "timestamp": "2026-01-05T09:30:00Z"}
             row |= {"provider": provider, "model": model, "role": chance.choice(list(ROLES))}
             row |= {"success": success, "firstPass": success, "toolErrors": chance.randrange(3)}
@@ -66,15 +71,16 @@ async def main(root):
     ):
         subprocess.run(["git", *command.split()], cwd=root / "project", check=True)
     councils = {rows: council_in(root, f"data{rows}", rows) for rows in (0, ROWS)}
-    times = {(rows, part): [] for rows in councils for part in ("team", "whole", "edited")}
+    times = {(rows, part): [] for rows in councils for part in ("team", "value", "whole", "edited")}
     for rows, council in councils.items():
         print(f"{rows:>7,} rows: the first team {await timed(council.preview(REQUEST)):.0f} ms")
     checkout = await council.checkout()
 
-    async def team(council):
+    async def team(council, request=REQUEST):
         home = council._home
-        plan = home.staffing.plan(REQUEST, await home.snapshots.read(checkout), may_wait=True)
-        assert len(plan.experts) == 4
+        snapshot = await home.snapshots.read(checkout)
+        _, plan = await home.staffing.plan_job(request, snapshot, is_a_preview=True)
+        assert len(plan.experts) == 4 if request is TEAM else plan.contest == "ladder"
 
     for number in range(ROUNDS):
         for rows, council in councils.items():
@@ -82,11 +88,13 @@ async def main(root):
                 (council.data_directory / "council-config.json").touch()
                 council.setup.config()
                 times[rows, "edited"].append(await timed(team(council)))
-            times[rows, "team"].append(await timed(team(council)))
+            times[rows, "team"].append(await timed(team(council, TEAM)))
+            times[rows, "value"].append(await timed(team(council)))
             times[rows, "whole"].append(await timed(council.preview(REQUEST)))
     for (rows, part), each in times.items():
         median, p95 = statistics.median(each), statistics.quantiles(each, n=20)[-1]
-        what = {"team": "a team", "whole": "with git status", "edited": "after an edit"}[part]
+        what = {"team": "a scored team", "value": "a plan by value", "edited": "after an edit"}
+        what = what.get(part, "with git status")
         print(f"{rows:>7,} rows: {what} {median:.1f} ms, p95 {p95:.1f} ms")
 
 

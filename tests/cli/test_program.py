@@ -32,7 +32,9 @@ def test_listing_and_planning_call_no_model(cli, server, roster):
     assert (large["provider"], small["id"], small["contextWindow"]) == ("claude", "small", 128_000)
     assert small["apiCost"] == {"inputPerMillion": 0.5, "outputPerMillion": 2}
     assert err.startswith("! ") and "retrys" in err
-    assert re.search(r"open/small +standard +128,000 +\$1.25/M +ready", cli.shown("models"))
+    assert re.search(
+        r"open/small +standard +7 in 10\? +128,000 +\$1.25/M +ready", cli.shown("models")
+    )
 
     task = "Fix", "add", "with", KEY
     plan = cli.reply("build", *task, "--cost-policy", "Economy", "--max-experts", " +1.0")
@@ -44,7 +46,7 @@ def test_listing_and_planning_call_no_model(cli, server, roster):
     assert [(seat["role"], len(seat["alternatives"])) for seat in plan["experts"]] == [
         ("implementation-worker", 1)
     ]
-    assert re.search(r"worker +claude/large +\d\.\d\d", cli.shown("build", "Fix add"))
+    assert re.search(r"worker +claude/large +rated for using tools", cli.shown("build", "Fix add"))
     recorded = cli.reply("status")["plans"][0]
     assert recorded == {key: plan[key] for key in ("id", "taskClass", "createdAt")} | {
         "expertCount": 1

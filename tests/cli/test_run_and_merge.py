@@ -16,10 +16,19 @@ def test_a_script_runs_a_job_then_merges_it_and_takes_it_back(cli, repo, server)
     code, out, err = cli("run", "Fix", "the", "add", "function", "--check", CHECK)
     job = json.loads(out)
     assert (code, err) == (0, "") and out.startswith('{\n  "id": "job_')
-    assert set(job) == {"id", "status", "executions", "change", "proof", "costUsd"}
+    assert set(job) == {
+        "id",
+        "status",
+        "executions",
+        "change",
+        "proof",
+        "candidates",
+        "costUsd",
+        "spent",
+    }
     assert server.requests[0].said[0] == "Fix the add function"
-    writer, verifier = job["executions"]
-    assert (writer["filesChanged"], verifier["role"]) == (["calc.py"], "verifier")
+    [writer] = job["executions"]
+    assert (writer["filesChanged"], writer["model"]) == (["calc.py"], "open/small")
     assert writer["executionMetadata"]["verification"][0]["status"] == "passed"
     assert repo.read("calc.py") == CALC
 
@@ -53,7 +62,9 @@ def test_a_script_runs_a_job_then_merges_it_and_takes_it_back(cli, repo, server)
 def test_a_person_sees_a_check_fail_and_sends_the_change_back(cli, repo, server):
     server.script = by_role(in_order(call("write", path="notes.md", content="待办\n"), finish()))
     repo.write({"draft.txt": "Mine"})
-    shown = cli.shown("run", "Fix add", "--check", f"echo Looking; {CHECK}", code=1)
+    shown = cli.shown(
+        "run", "Fix add", "--cost-policy=balanced", "--check", f"echo Looking; {CHECK}", code=1
+    )
     assert shown.count("without 1 uncommitted file: draft.txt") == 1
     assert (
         "✗ check failed" in shown

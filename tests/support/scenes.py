@@ -188,9 +188,11 @@ def job_at_work(staging, request=None):
     staging.record(other, events.AssistantText(text="The race is in the retry path."))
     worker.standings = [
         Standing(
-            model="open/small", score=7.4, reasons=["coding contributed 2.00", "quota ×5 billing"]
+            model="open/small",
+            score=7.4,
+            reasons=["solves about 7 in 10 such tasks, for about $0.18"],
         ),
-        Standing(model="open/tiny", score=6.1, reasons=["1.30 behind: coding 5.5 against 8.0"]),
+        Standing(model="open/tiny", score=6.1, reasons=["too weak to be worth an attempt"]),
         Standing(model="claude/large", reasons=["the route policy denies it"]),
     ]
     if request:

@@ -35,8 +35,13 @@ def sent_to(server, role):
     return [request for request in server.requests if role_of(request) == role]
 
 
+def balanced(task=TASK, **fields):
+    """A request for a fixed team, with a verifier, whatever is known of the models."""
+    return JobRequest(task=task, **{"cost_policy": "balanced"} | fields)
+
+
 async def job_of(council, task=TASK, **fields):
-    return await (await council.run(JobRequest(task=task, **fields)))
+    return await (await council.run(balanced(task, **fields)))
 
 
 async def follow(council, id, text="Go on", **fields):

@@ -89,7 +89,7 @@ def test_looking_first(shell):
 
 
 def test_a_job_from_task_to_merge(shell):
-    job = shell.json("run", TASK, "--check", CHECK, "--budget", "1")
+    job = shell.json("run", TASK, "--check", CHECK, "--budget", "1", "--cost-policy", "balanced")
     writer = job["change"]
     shell.json("watch", "--exec", writer)
     shell.piped("watch", "--exec", writer, masks=SECONDS)

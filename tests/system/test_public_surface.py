@@ -17,7 +17,8 @@ NAMES = """
     CalibrationQuote CalibrationResult Change Checkout ClassifierUsage CleanupReply Composition
     ConfigError Contender Council CouncilError Debate DebateRequest DecisionRequest Diagnosis Diff
     Endpoint Escalation EscalationRequest Event Evidence FeedbackReply FileDiff Finding FollowUp
-    Grade Guest Handle Hunk Inspection InstructionFile Interaction Job JobRequest JobResult LeftOut
+    Grade Guest Handle HistoryProgress HistoryQuote HistoryReport HistoryRequest Hunk
+    Inspection InstructionFile Interaction Job JobRequest JobResult LeftOut
     LineComment Material MergeRefusedError MergeReply MergeRequest Model ModelChoice NotFoundError
     Notice Overlap PanelMember PanelProgress PiProvider Plan Poll PreviousFailure PriorAnswer
     Progress Recovery Rehearsal ResetReply RespondReply Result ReviseRequest RosterEntry Round
@@ -83,9 +84,9 @@ asyncio.run(main())
 @pytest.mark.parametrize(
     ("program", "arguments", "requests", "most"),
     [
-        (_COMMAND, ["status"], 0, 79),
-        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 268),
-        (_LIBRARY, [], 1, 240),
+        (_COMMAND, ["status"], 0, 81),
+        (_COMMAND, ["delegate", "scout", "Look", "--timeout-ms", "60000"], 1, 283),
+        (_LIBRARY, [], 1, 254),
     ],
     ids=["status", "delegate", "library"],
 )

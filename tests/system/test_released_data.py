@@ -257,11 +257,11 @@ async def test_settings_are_in_force(council, repo):
     limits = roster["open/small"].limits
     assert (limits.max_concurrency, limits.daily_token_cap) == (2, 500_000)
 
-    async def team(session):
+    async def team(session, **fields):
         async with Council(repo.path, session_key=session) as council:
-            return await council.preview(JobRequest(task="Implement a feature. " * 20))
+            return await council.preview(JobRequest(task="Implement a feature. " * 20, **fields))
 
-    assert len((await team("default")).experts) == 3
+    assert len((await team("default", cost_policy="balanced")).experts) == 3
     assert (await team("thrifty")).composition == "cheap"
     assert {seat.model for seat in (await team("client")).experts} == {"open/small"}
 

@@ -10,6 +10,7 @@ from tests.support.threads import (
     LOOK,
     MEND,
     TASK,
+    balanced,
     cast,
     edit_roster,
     job_of,
@@ -36,7 +37,7 @@ async def test_typing_steers_then_continues_and_can_go_back_a_round(council, ser
 
     server.script = cast(writer=writer)
     async with using(council, LARGE) as user:
-        job = await council.run(JobRequest(task=TASK, check=CHECK))
+        job = await council.run(balanced(check=CHECK))
         await user.see("t thread")
         await user.press("t")
         await user.see("Message to the worker", f"» {TASK}")

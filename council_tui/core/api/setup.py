@@ -19,6 +19,7 @@ from council_tui.core.providers.roster.parser import Fields, parse_roster
 from council_tui.core.providers.roster.presets import Preset
 from council_tui.core.providers.roster.source import FREE
 from council_tui.core.staffing.compositions import Composition
+from council_tui.core.staffing.estimates.starting_point import suggested_tier
 
 
 class CheckChoice(Record):
@@ -119,6 +120,7 @@ class Setup:
         self.config()
         members: list[Fields] = [
             {"id": f"{endpoint.name}/{each.id}", "provider": endpoint.name, "model": each.id}
+            | {"tier": suggested_tier(each.id) or "standard"}
             | each.model_dump(exclude={"id", "price"}, exclude_none=True)
             | ({"price": _rates(each.price)} if each.price else {})
             | ({"price": FREE} if billing == "free" else {})

@@ -1,7 +1,7 @@
 """What has been spent, in every workspace: `Council.spending`."""
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import now
@@ -40,4 +40,6 @@ class Spending:
             is_near = row.timestamp and abs(at - row.timestamp) <= timedelta(days=count)
             if is_near and row.timestamp and days[0] <= (day := day_key(row.timestamp)) <= days[-1]:
                 latest[row.execution_id or number] = day, row
-        return usage_report(days, requests, latest.values(), today, plans)
+        report = usage_report(days, requests, latest.values(), today, plans)
+        report.savings = self._limits.estimates.since(datetime.fromisoformat(f"{days[0]}T00:00Z"))
+        return report

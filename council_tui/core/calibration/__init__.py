@@ -1,1 +1,1 @@
-"""Measuring a model on small tasks that grade themselves."""
+"""Measuring models: on small tasks that grade themselves, and on the repository's past fixes."""

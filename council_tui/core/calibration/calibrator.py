@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from council_tui.core.calibration.history import HistoryCalibration
 from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import Record, spelling_in
@@ -48,6 +49,7 @@ class CalibrationResult(Record):
 class Calibrator:
     def __init__(self, service_cache: ServiceCache) -> None:
         self._service_cache, self._home = service_cache, service_cache.home
+        self.history = HistoryCalibration(self._home)
 
     async def quote(self, model: str) -> CalibrationQuote:
         """What it would cost. Calls no model."""

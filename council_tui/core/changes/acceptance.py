@@ -73,6 +73,15 @@ def needs_a_ruling(writer: Run) -> bool:
     return claims_untestable(writer) or has_tests(writer, "changed-expectation", "silenced")
 
 
+def has_no_witness(writer: Run) -> bool:
+    """No test but its own has a say: the check could not run, or an old failure kept the tester
+    away and is not what the change has fixed."""
+    if writer.result and writer.result.check_obstacle:
+        return True
+    is_beside = has_tests(writer, "already-failing") and not has_tests(writer, "fixed")
+    return is_beside and not (writer.change and writer.change.blind)
+
+
 def could_be_accepted(writer: Run) -> bool:
     has_shown = writer.proof == "proven" or claims_untestable(writer)
     is_sound = not (fails_its_check(writer) or edits_git_code(writer))

@@ -15,7 +15,7 @@ from council_tui.core.domain.threads import Threads, last_rounds
 
 
 def ranked(team: Sequence[Run]) -> list[Contender]:
-    """Each writer's last round, best first: by proof, the review, flags and then cost."""
+    """Each writer's last round, best first: by proof, the review, flags, rung and cost."""
 
     threads = Threads({run.id: run for run in team}.get)
 
@@ -29,7 +29,9 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
         flags = len(run.change.flags) if run.change else 0
         accepted = is_accepted(run, team)
         by_proof = 0 if accepted else _proof_standing(run), not accepted, run.proof != "proven"
-        return *by_proof, edits_git_code(run), review, flags, run.status != "success", cost
+        by_faults = edits_git_code(run), review, flags, run.status != "success"
+        # Where nothing else tells two rungs apart, the higher is more often right.
+        return *by_proof, *by_faults, -len(run.after or ()), cost
 
     return [
         Contender(

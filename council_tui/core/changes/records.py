@@ -209,7 +209,7 @@ class ChangeRecords:
         """None is for a merge that has been undone."""
         change = origin_and_change(run)[1]
         change.merge, change.fate = merge, "merged" if merge else "ready"
-        self.give_feedback(run)
+        self.give_feedback(run, undone=merge is None)
         self.choose_jobs_change(run)
         if merge:
             self.free_worktree(run)
@@ -240,11 +240,14 @@ class ChangeRecords:
             with suppress(CouncilError), self._store.jobs.amending(job.id) as job:
                 job.change = next(picked, None) or next(best, None)
 
-    def give_feedback(self, run: Run) -> None:
+    def give_feedback(self, run: Run, *, undone: bool = False) -> None:
         """A change's fate is feedback on its writer. Failing to note that undoes nothing."""
         verdicts = {"merged": True, "discarded": False, "ready": None}
+        if run.is_sealed:
+            return
         with suppress(CouncilError):
-            self._telemetry.judge(run.id, run, verdicts[origin_and_change(run)[1].fate])
+            verdict = verdicts[origin_and_change(run)[1].fate]
+            self._telemetry.judge(run.id, run, verdict, undone=undone)
 
 
 def origin_and_change(run: Run) -> tuple[Origin, Change]:

@@ -34,6 +34,7 @@ from council_tui.core.workspace.borrowing_rules import Borrowed
 from council_tui.core.workspace.dependencies.borrowing import edited_since_borrowed
 from council_tui.core.workspace.dependencies.manifests import new_dependencies
 from council_tui.core.workspace.dependencies.provisioning import risks_of
+from council_tui.core.workspace.dependencies.sealing import seal
 from council_tui.core.workspace.git.byproducts import set_aside
 from council_tui.core.workspace.git.checkout import paths_changed_since
 from council_tui.core.workspace.git.objects import storing
@@ -154,6 +155,8 @@ class WorktreeArea(WorkArea):
         finally:
             if installs:
                 await to_completion(set_aside, self._git.at(self._path), self._origin.start)
+        if self._origin.sealed:
+            await to_completion(seal, self._git, self._path, self._origin.start)
         await to_completion(SideFolder(self._path).mark_ready)
         self._checkpoints = Checkpoints(self._git, self._path, run.id, self._origin.start)
         return self._path

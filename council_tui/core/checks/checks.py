@@ -13,6 +13,7 @@ from council_tui.core.checks.choose_command import Check, check_of, resolve_chec
 from council_tui.core.checks.results import Reuse, SavedResult
 from council_tui.core.checks.runner import OnProgress, run_check_on_tree
 from council_tui.core.domain.check_runs import CheckRun
+from council_tui.core.domain.diffs import is_test
 from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.record import Stored, new_id
 from council_tui.core.domain.results import Evidence
@@ -133,6 +134,13 @@ class Checks:
         """However old. It writes nothing, and blocks."""
         known = SavedResult(self._repository, check, tree).read()
         return known.evidence if known else None
+
+    def runs_tests(self, evidence: Evidence, tree: str) -> bool:
+        """False for a check that is only a build or a linter. It blocks."""
+        if evidence.tests_run:
+            return True
+        names = self._repository.git.names("ls-tree", "-r", "-z", "--name-only", tree)
+        return any(map(is_test, names))
 
     @asynccontextmanager
     async def _turn_with(self, check: Check, tree: str) -> AsyncIterator[SavedResult]:

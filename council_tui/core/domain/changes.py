@@ -28,6 +28,8 @@ class Origin(Stored):
     uncommitted: bool = False
     # A follow-up has written conflict markers into `start`, for the expert to resolve.
     conflicted: bool = False
+    # `base` is an old commit on which a model is measured, so nothing later may show.
+    sealed: bool | None = None
 
 
 class LeftOut(Request):

@@ -20,7 +20,7 @@ from council_tui.core.domain.record import HandEdited, spelling_in
 from council_tui.core.domain.roles import DIMENSIONS, Dimension, Factor, RoleId
 from council_tui.core.domain.token_cost import BillingType
 
-CostPolicy = Literal["economy", "balanced", "speed", "quality"]
+CostPolicy = Literal["value", "economy", "balanced", "speed", "quality"]
 Isolation = Literal["git-worktree", "bounded-workspace", "none"]
 SandboxMode = Literal["auto", "required", "off"]
 ContentLevel = Literal["none", "assistant", "assistant+tool-tail", "transcript", "transcript+args"]

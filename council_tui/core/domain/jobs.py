@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from council_tui.core.domain.estimates import JobEstimate, Spent
 from council_tui.core.domain.proof import Proof
 from council_tui.core.domain.record import Record, Stored
 from council_tui.core.domain.requests import Contest, JobOptions
@@ -33,6 +34,8 @@ class Job(Work):
     change: str | None = None
     # It has reached a budget, and a person is being asked.
     paused: bool | None = None
+    estimate: JobEstimate | None = None
+    spent: Spent | None = None
 
     @property
     def execution_ids(self) -> list[str]:
@@ -69,4 +72,5 @@ class JobResult(Record):
     # Of a race or a ladder, best first.
     candidates: list[Contender] | None = None
     cost_usd: float | None = None
+    spent: Spent | None = None
     warnings: list[str] | None = None

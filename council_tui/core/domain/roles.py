@@ -38,6 +38,8 @@ Factor = Literal[Dimension, "costEfficiency"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 READ_TOOLS = ("read", "grep", "find", "ls")
 WRITE_TOOLS = ("edit", "write", "bash")
+# What the tester may spend of a job's budget.
+TESTER_SHARE = 0.1
 GRANTS: Mapping[str, str] = {
     "git_history": "Read-only git log, show and blame.",
     "run_check": "The job's check, run by Council on a throwaway copy of the tree.",

@@ -138,6 +138,8 @@ class Run(Work):
     changed_nothing: bool | None = None
     # Which of its writer's repairs it is, from 1.
     repair: int | None = None
+    # On a ladder: the models whose attempts were not accepted before its own.
+    after: list[str] | None = None
     # Why no test can show its change, in the writer's own words.
     untestable: str | None = None
     # A tester's: those of its tests that are kept or, in a dispute, those that are in question.
@@ -269,7 +271,12 @@ class Run(Work):
         inherited = self.origin and self.origin.start != self.origin.base
         unsaved = self.change is None and bool(self.interrupted and (self.worktree or inherited))
         ready = unsaved or (self.change is not None and self.change.fate == "ready")
-        return ready and not (self.live or self.followed_by or self.is_blind)
+        return ready and not (self.live or self.followed_by or self.is_blind or self.is_sealed)
+
+    @property
+    def is_sealed(self) -> bool:
+        """It attempts a past fix for a calibration, and its change is for nobody to merge."""
+        return bool(self.origin and self.origin.sealed)
 
     @property
     def interruption_notice(self) -> str:

@@ -32,6 +32,17 @@ class TelemetryRow(Stored):
     interaction_rounds: int | None = None
     attention_codes: list[str] | None = None
     approximate_usage: Usage | None = None
+    # Its workspace's id. A row of format version 1 has none of the fields from here on.
+    workspace: str | None = None
+    # A writer's: whether it solved its task, where the check or its own ending tells.
+    solved: bool | None = None
+    # The models that had failed the task before it, on a ladder.
+    after: list[str] | None = None
+    # The round before it.
+    follows: str | None = None
+    # A judge's: the writer whose change it rejected.
+    rejects: str | None = None
+    undone: bool | None = None
 
     @property
     def key(self) -> str:
@@ -42,3 +53,12 @@ class TelemetryRow(Stored):
         """Outages, aborts and tests that cannot run say nothing about a model."""
         is_excused = self.aborted or self.check_cannot_run
         return not is_excused and self.failure_type not in ("provider_error", "aborted")
+
+    @property
+    def has_solved(self) -> bool | None:
+        """The user's word outranks the proof. None if nothing tells."""
+        if self.verification_passed is not None:
+            return self.verification_passed
+        if self.undone:
+            return False
+        return self.solved if self.workspace else self.success

@@ -44,6 +44,11 @@ def money(dollars: float) -> str:
     return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
 
 
+def in_ten(chance: float) -> str:
+    """Never none or all, which no estimate can promise."""
+    return f"about {min(9, max(1, round(chance * 10)))} in 10"
+
+
 def span_of(time: timedelta) -> str:
     minutes = max(1, round(time.total_seconds() / 60))
     if minutes < 90:

@@ -52,6 +52,17 @@ class ApiCost(Record):
     def at(self, input_tokens: int) -> "ApiCost":
         return next((cost for start, cost in self.steps[::-1] if input_tokens > start), self)
 
+    def of(self, sent: int, written: int, cache_read: int, cache_write: int) -> float | None:
+        """What that many tokens cost at these rates. None if they are unknown."""
+        if self.input_per_million is None or self.output_per_million is None:
+            return None
+        read, write = (
+            self.input_per_million if price is None else price
+            for price in (self.cache_read_per_million, self.cache_write_per_million)
+        )
+        micro = sent * self.input_per_million + written * self.output_per_million
+        return (micro + cache_read * read + cache_write * write) / 1e6
+
     @property
     def typical(self) -> float | None:
         """The mean listed price that routing compares. All zero counts as unlisted."""
@@ -98,20 +109,9 @@ class Usage(Record):
 
     def priced(self, cost: ApiCost | None) -> "Usage":
         """One request, with `estimated_cost` filled in unless the price is unknown."""
-        cost = cost and cost.at(self.prompt_tokens)
-        if cost is None or cost.input_per_million is None or cost.output_per_million is None:
-            return self
-        read, write = (
-            cost.input_per_million if price is None else price
-            for price in (cost.cache_read_per_million, cost.cache_write_per_million)
-        )
-        micro = (
-            self.input_tokens * cost.input_per_million
-            + self.output_tokens * cost.output_per_million
-            + self.cache_read_tokens * read
-            + self.cache_write_tokens * write
-        )
-        return self.model_copy(update={"estimated_cost": round(micro / 1e6, 8)})
+        counts = self.input_tokens, self.output_tokens, self.cache_read_tokens
+        usd = cost.at(self.prompt_tokens).of(*counts, self.cache_write_tokens) if cost else None
+        return self if usd is None else self.model_copy(update={"estimated_cost": round(usd, 8)})
 
     def charge(self, billing: BillingType) -> float | None:
         """The money that it cost, or None if nobody knows."""

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
+from council_tui.core.domain.roles import TESTER_SHARE
 from council_tui.core.domain.runs import Run
 from council_tui.core.limits.shared_budget import SharedBudget
 
 JUDGE_TURNS, TESTER_TURNS = 8, 10
-# Of the job's budget.
-TESTER_SHARE = 0.1
 
 
 class Allowance(NamedTuple):

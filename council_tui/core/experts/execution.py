@@ -240,6 +240,8 @@ class Execution:
         self.owned.save_or_raise()
         check, handover = self._check, context.handover
         text = handover.text if handover.conversation else f"{run.task}\n\n{handover.text}"
+        # The history or the network could show a sealed writer the fix that it is to make.
+        granted = () if run.is_sealed else security.tool_grants.get(run.role, ())
         task = AgentTask(
             run.acting_as,
             self._guard.redact(system_prompt(run, context.skills, str(check) if check else None)),
@@ -249,7 +251,7 @@ class Execution:
             files,
             shell,
             check,
-            list(dict.fromkeys([*security.tool_grants.get(run.role, ()), *handover.grants])),
+            list(dict.fromkeys([*granted, *handover.grants])),
             handover.conversation,
         )
         services, host, make_room = self._services, self._host, self._budget.make_room

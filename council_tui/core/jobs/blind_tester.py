@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from council_tui.core.domain.changes import Origin
-from council_tui.core.domain.diffs import is_test
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.jobs.earlier_work import handover_from
 from council_tui.core.jobs.job_runner import JobRunner, SeatTask
@@ -44,12 +43,12 @@ async def _base_if_needed(services: Services, runner: JobRunner) -> Origin | Non
         )
         if not (check and writer.origin and writer.isolated):
             return None
-        base, git = writer.origin.base, services.repository.git
+        base = writer.origin.base
         ran = await services.checks.result(check, base)
         if ran.evidence.status != "passed":
             return None
         # A check that is only a build or a linter would never run the tester's tests.
-        files = await asyncio.to_thread(git.names, "ls-tree", "-r", "-z", "--name-only", base)
-        if ran.tests or ran.evidence.tests_run or any(map(is_test, files)):
+        runs_tests = await asyncio.to_thread(services.checks.runs_tests, ran.evidence, base)
+        if runs_tests or ran.tests:
             return writer.origin
     return None

@@ -7,14 +7,14 @@ from council_tui.core.domain.errors import ConfigError, CouncilError
 from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.jobs.services import Services
-from council_tui.core.staffing.choose_models import Plan
+from council_tui.core.staffing.plan import Plan
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 
 
 async def build_plan(services: Services, request: JobRequest) -> Plan:
     snapshot = await services.snapshots.read()
     snapshot.conditions.require_known_rules()
-    plan = services.staffing.plan(request, snapshot, may_wait=False)
+    plan = await services.staffing.plan_for_a_host(request, snapshot)
     states = {each.state for each in snapshot.candidates if each.model.available}
     if states == {"denied"}:
         raise CouncilError(f"The route policy admits no model. Edit {services.limits.policy.path}.")

@@ -21,14 +21,18 @@ from council_tui.core.jobs.live_work import Handle
 from council_tui.core.jobs.outcome import outcome_of, result_of
 from council_tui.core.jobs.race_and_ladder import hold_contest
 from council_tui.core.jobs.services import Services
+from council_tui.core.jobs.spent import note_spending
 from council_tui.core.limits.shared_budget import SharedBudget
+from council_tui.core.staffing.plan import Plan
 from council_tui.core.workspace.placement import folder_obstacle
+
+_BASE_WAIT_SECONDS = 3
 
 
 async def start_job(services: Services, request: JobRequest) -> Handle[JobResult]:
     await services.warm_up()
     snapshot, paths = await services.snapshots.read(), services.store.paths
-    plan = services.staffing.plan(request, snapshot, may_wait=True)
+    request, plan = await services.staffing.plan_job(request, snapshot)
     if obstacle := folder_obstacle(snapshot.config.security, paths, paths.cwd) or plan.obstacle:
         raise CouncilError(obstacle)
     history = await asyncio.to_thread(_history, services, request.follows)
@@ -42,14 +46,12 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         task=plan.task,
         task_class=plan.task_class,
         budget_usd=request.budget_usd,
-        contest=request.contest,
+        contest=plan.contest,
+        estimate=plan.estimate,
         options=options,
         follows=history[0].id if history else None,
         warnings=list(plan.warnings),
-        seats=[
-            Seat(role=seat.role, model=seat.model, reasoning_level=seat.reasoning_level)
-            for seat in plan.experts
-        ],
+        seats=_seats_of(plan),
     )
     assign_check(job, services.checks.for_new_work(request.check))
     setting = JobSetting(
@@ -60,7 +62,13 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         history[1] if history else (),
     )
     runner = JobRunner(services, setting, job)
-    return services.live.adopt(runner.owned, carry_out(services, runner))
+    return services.live.adopt(runner.owned, carry_out(services, runner, request))
+
+
+def _seats_of(plan: Plan) -> list[Seat]:
+    return [
+        Seat(role=s.role, model=s.model, reasoning_level=s.reasoning_level) for s in plan.experts
+    ]
 
 
 def _history(services: Services, id: str | None) -> tuple[Run, list[Run]] | None:
@@ -75,14 +83,22 @@ def _history(services: Services, id: str | None) -> tuple[Run, list[Run]] | None
     return reader, Threads(services.store.runs.find, services.store.jobs.find).history_of(reader)
 
 
-async def carry_out(services: Services, runner: JobRunner) -> JobResult:
+async def carry_out(
+    services: Services, runner: JobRunner, request: JobRequest | None = None
+) -> JobResult:
+    """`request` is what a new job was planned from."""
     job = runner.job
     status: Outcome = "aborted"
     try:
-        async with _checking_the_base(services, runner), blind_tester(services, runner):
-            writer = await (hold_contest if job.contest else hand_off)(runner)
+        async with _checking_the_base(services, runner) as base:
+            if request and base and runner.has_own_ladder:
+                await _reconsider(services, runner, request, base)
+            async with blind_tester(services, runner):
+                writer = await (hold_contest if job.contest else hand_off)(runner)
         job.change = writer.id if writer and writer.change else None
         status = outcome_of(runner, writer)
+        if status in ("success", "partial") and not runner.must_stop:
+            job.spent = await note_spending(services, job, runner.runs, writer)
     except CouncilError as error:
         status = "failed"
         job.warnings.append(str(error))
@@ -98,8 +114,22 @@ async def carry_out(services: Services, runner: JobRunner) -> JobResult:
     return result_of(job, runner.runs)
 
 
+async def _reconsider(
+    services: Services, runner: JobRunner, request: JobRequest, base: asyncio.Task[None]
+) -> None:
+    """A ladder is planned on the hope that the check works. One that does not soon shows it."""
+    if (await asyncio.wait([base], timeout=_BASE_WAIT_SECONDS))[0]:
+        _, plan = await services.staffing.plan_job(request, await services.snapshots.read())
+        if not (plan.contest or plan.obstacle):
+            job = runner.job
+            job.contest, job.seats, job.estimate = None, _seats_of(plan), plan.estimate
+            runner.owned.save()
+
+
 @asynccontextmanager
-async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIterator[None]:
+async def _checking_the_base(
+    services: Services, runner: JobRunner
+) -> AsyncIterator[asyncio.Task[None] | None]:
     """From the job's start, so that the user hears at once if the tests cannot run."""
     job, early = runner.job, list[str]()
 
@@ -118,7 +148,7 @@ async def _checking_the_base(services: Services, runner: JobRunner) -> AsyncIter
     role = next((seat.role for seat in waiting if ROLES[seat.role].writes), None)
     task = asyncio.create_task(check_base(role)) if role else None
     try:
-        yield
+        yield task
     finally:
         if task:
             task.cancel()

@@ -16,7 +16,6 @@ from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.results import Result
 from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.runs import UNASSIGNED, Run
-from council_tui.core.experts.allowance import TESTER_SHARE
 from council_tui.core.experts.context import Handover
 from council_tui.core.jobs.earlier_work import blind_tests_in, handover_from, results_of
 from council_tui.core.jobs.launch import Launched, Refusal, launch, record_refusal
@@ -25,7 +24,7 @@ from council_tui.core.jobs.run_spec import RunSpec
 from council_tui.core.jobs.services import Services
 from council_tui.core.limits.shared_budget import SharedBudget
 from council_tui.core.staffing.compositions import Composition
-from council_tui.core.staffing.race_and_ladder_models import cheapest
+from council_tui.core.staffing.race_and_ladder_models import as_tester, cheapest
 from council_tui.core.staffing.scoring import Criteria, rank
 from council_tui.core.staffing.snapshot import StaffingSnapshot
 from council_tui.core.workspace.git.checkout import Checkout
@@ -48,6 +47,8 @@ class SeatTask:
     # The execution whose conversation it goes on with, and which repair that is, if one.
     follows: Run | None = None
     repair: int | None = None
+    # On a ladder: the models that have failed the task.
+    after: Sequence[str] = ()
     # If nobody can take it, its seat goes, and no failure is recorded.
     is_optional: bool = False
 
@@ -93,6 +94,14 @@ class JobRunner:
         """A follow-up goes on with the tests that its thread has."""
         is_new = self._first is None
         return is_new and not self._setting.request.no_tester and self.has_room_for("tester")
+
+    @property
+    def has_own_ladder(self) -> bool:
+        """Council chose it, so it is bound to no list of models."""
+        request = self._setting.request
+        return (
+            self.job.contest == "ladder" and request.cost_policy == "value" and not request.ladder
+        )
 
     @property
     def is_called_off(self) -> bool:
@@ -225,7 +234,11 @@ class JobRunner:
         try:
             snapshot = await services.snapshots.read(self._setting.checkout)
             criteria = self._criteria(task, snapshot)
-            if not (self.job.contest and ROLES[spec.role].writes):
+            if self._is_last_resort(task):
+                untried = [each for each in snapshot.candidates if each.key not in task.after]
+                snapshot = replace(snapshot, candidates=untried)
+                spec = replace(spec, substitutes=criteria)
+            elif not (self.job.contest and ROLES[spec.role].writes):
                 # A contender has no substitute, since the next best model is its rival.
                 spec = replace(spec, substitutes=criteria)
             if task.seat.is_later_round:
@@ -280,6 +293,7 @@ class JobRunner:
             disputed=[test.name for test in blind.failed] if blind else (),
             blind_tests=self.blind_tests if ROLES[role].writes else None,
             repair=task.repair,
+            after=task.after,
             is_question=request.ask,
             asks_about=asks_about(job, role),
             is_pinned=bool(earlier.pinned) if earlier else role in request.pins,
@@ -290,21 +304,27 @@ class JobRunner:
         position = next(n for n, each in enumerate(job.seats) if each is seat)
         others = (each for each in job.seats[:position] if each.role not in (seat.role, "tester"))
         earlier = {each.model for each in others}
+        if task.writer and setting.request.cost_policy == "value":
+            earlier = {task.writer.model}
         criteria = replace(
-            snapshot.seat_criteria(seat.role, setting.request, setting.composition),
+            snapshot.seat_criteria(seat.role, setting.request, setting.composition, job.task_class),
             seated=[each.model for each in snapshot.candidates if each.key in earlier],
             planned=None if seat.model == UNASSIGNED else seat.model,
         )
         if seat.role == "tester":
-            budget = criteria.budget_usd
-            criteria = replace(criteria, seated=(), budget_usd=budget and budget * TESTER_SHARE)
-            return replace(
-                criteria, planned=criteria.planned or cheapest(snapshot.candidates, criteria)
-            )
-        if task.origin:
+            criteria = as_tester(criteria)
+            tester = None if criteria.planned else cheapest(rank(snapshot.candidates, criteria))
+            return replace(criteria, planned=tester.candidate.key) if tester else criteria
+        if task.origin and not self._is_last_resort(task):
             why = f"it has a place in the {job.contest}"
             return replace(criteria, pin=seat.model, pinned_because=why)
         return criteria
+
+    def _is_last_resort(self, task: SeatTask) -> bool:
+        """It writes on the top rung of Council's own ladder, so no higher one can take over."""
+        waiting = (e for e in self.job.seats if not e.execution_id and e is not task.seat)
+        is_top = not any(ROLES[each.role].writes for each in waiting)
+        return self.has_own_ladder and ROLES[task.seat.role].writes and is_top
 
     def _note_pause(self) -> None:
         self.job.paused = self._shared_budget.is_paused or None

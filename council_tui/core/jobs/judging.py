@@ -2,7 +2,12 @@
 
 from collections.abc import Sequence
 
-from council_tui.core.changes.acceptance import colleagues_of, needs_a_ruling, verdict_on
+from council_tui.core.changes.acceptance import (
+    colleagues_of,
+    has_no_witness,
+    needs_a_ruling,
+    verdict_on,
+)
 from council_tui.core.domain.jobs import Seat
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
@@ -42,7 +47,8 @@ async def _reviews(runner: JobRunner, writer: Run, judges: Sequence[Seat]) -> li
         return []
     seats, added = [runner.seat_for(seat) for seat in judges], None
     can_rule = any(ROLES[seat.role].judges for seat in seats)
-    if needs_a_ruling(writer) and not can_rule and runner.has_room_for("reviewer"):
+    is_doubtful = needs_a_ruling(writer) or (runner.has_own_ladder and has_no_witness(writer))
+    if is_doubtful and not can_rule and runner.has_room_for("reviewer"):
         seats.append(added := runner.add_seat("reviewer"))
     if not seats:
         return []

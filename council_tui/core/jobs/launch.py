@@ -144,7 +144,8 @@ async def _substitute(
         snapshot = await services.snapshots.read(Checkout())
     except CouncilError:
         return None
-    able = [c for c in snapshot.candidates if c.key not in other_than and not c.model.virtual]
+    tried = {*other_than, *spec.after}
+    able = [c for c in snapshot.candidates if c.key not in tried and not c.model.virtual]
     ranking = rank(able, criteria)
     if (best := next(iter(ranking.eligible or ranking.queued), None)) is None:
         return None

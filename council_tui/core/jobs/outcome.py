@@ -112,6 +112,7 @@ def result_of(job: Job, runs: Sequence[Run]) -> JobResult:
         proof=lead.proof if lead else None,
         candidates=ranked(runs) if job.contest else None,
         cost_usd=round(sum(known), 8) if known and known == charges else None,
+        spent=job.spent,
         warnings=job.warnings or None,
     )
 

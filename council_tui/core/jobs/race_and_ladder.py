@@ -1,5 +1,7 @@
 """Several writers on one task: all at once in a race, or one after another on a ladder."""
 
+from dataclasses import replace
+
 from council_tui.core.changes.acceptance import (
     colleagues_of,
     could_be_accepted,
@@ -34,10 +36,11 @@ async def _race(runner: JobRunner, lineup: Lineup) -> None:
 
 
 async def _ladder(runner: JobRunner, lineup: Lineup) -> None:
-    origin, lesson = await runner.origin(), ""
+    origin, lesson, failed = await runner.origin(), "", list[str]()
     for seat in lineup.writers:
         so_far = len(runner.runs)
-        if not (ended := await runner.run([runner.first_round(seat, lesson, origin)])):
+        task = replace(runner.first_round(seat, lesson, origin), after=tuple(failed))
+        if not (ended := await runner.run([task])):
             return
         writer = await until_accepted(runner, ended[0], lineup.judges, could_be_accepted)
         sat = [run for run in runner.runs[so_far:] if not run.is_blind]
@@ -46,10 +49,13 @@ async def _ladder(runner: JobRunner, lineup: Lineup) -> None:
             return
         if (writer.result and writer.result.check_obstacle) or lacks_something(writer):
             runner.job.warnings.append("The ladder stopped, since the check cannot be run.")
+            if runner.has_own_ladder and _is_hopeful(writer):
+                await judge(runner, [writer], lineup.judges)
             return
         objections = [run for run in colleagues_of(writer, runner.runs) if run.judged]
         if ended[0].usage.tokens:
             lesson = failed_attempt(writer, results_of(objections))
+            failed.append(writer.model)
     runner.job.warnings.append("No rung's change was both proven and accepted.")
     if (best := _best(runner)) and _is_hopeful(best):
         await judge(runner, [best], lineup.judges)

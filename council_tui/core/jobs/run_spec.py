@@ -55,13 +55,14 @@ class RunSpec:
     follows: Run | None = None
     instructions: str | None = None
     repair: int | None = None
+    after: Sequence[str] = ()
     is_question: bool = False
     asks_about: Literal["stop", "plan"] | None = None
     # The user named its model.
     is_pinned: bool = False
     # Who may take over if its model stays down. With none, it ends there.
     substitutes: Criteria | None = None
-    # It edits a scratch folder in place, has no check and no window, and nobody answers it.
+    # It has no check and no window, and nobody answers it. With no origin, it edits in place.
     is_calibration: bool = False
 
     def new_run(self, paths: Paths, session: Session, guard: KeyGuard) -> Run:
@@ -85,6 +86,7 @@ class RunSpec:
             blind_tests=list(self.disputed) or None,
             instructions=self.instructions,
             repair=self.repair,
+            after=list(self.after) or None,
             is_question=self.is_question or None,
             go_ahead=False if self.asks_about == "plan" else None,
             pinned=self.is_pinned or None,
@@ -97,6 +99,7 @@ class RunSpec:
             assign_check(run, self.check)
         if earlier := self.follows:
             run.follows = earlier.id
+            run.after = run.after or earlier.after
             run.untestable = earlier.untestable if self.repair else None
             run.router_state = earlier.router_state if earlier.role == self.role else None
             if self.origin and earlier.change:

@@ -13,7 +13,7 @@ from council_tui.core.jobs.replies import ExecutionView, PlanView
 from council_tui.core.store.files import editing, read_object
 
 if TYPE_CHECKING:
-    from council_tui.core.staffing.choose_models import Plan
+    from council_tui.core.staffing.plan import Plan
 
 _PLANS_KEPT = 200
 # Its history may hold whole results, so it outgrows a file that is typed.

@@ -2,6 +2,7 @@
 
 from council_tui.core.limits.assessment_file import Assessments
 from council_tui.core.limits.conditions import Conditions
+from council_tui.core.limits.estimate_log import EstimateLog
 from council_tui.core.limits.route_policy_file import PolicyFile
 from council_tui.core.limits.spending_log import SpendingLog
 from council_tui.core.limits.token_ledger_file import LedgerFile
@@ -16,6 +17,7 @@ class LimitFiles:
         self.assessment = Assessments(paths.assessment)
         self.ledger = LedgerFile(paths.ledger)
         self.spending = SpendingLog(paths.data / "spending", store.slots)
+        self.estimates = EstimateLog(paths.data / "estimates.jsonl")
 
     def conditions(self, *, counting_slots: bool = False) -> Conditions:
         """It blocks. Slots are counted only for staffing, since that probes every lock."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from council_tui.core.domain.estimates import Savings
 from council_tui.core.domain.record import Record, now
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.domain.token_cost import BillingType, Usage
@@ -84,6 +85,8 @@ class UsageReport(Record):
     by_role: list[Spend]
     # The providers that are paid for by plan.
     plans: list[ProviderLimits]
+    # Of the finished jobs whose cost could be estimated.
+    savings: Savings | None = None
 
 
 def usage_report(

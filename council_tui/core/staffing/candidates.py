@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from council_tui.core.domain.attempts import AttemptSize
 from council_tui.core.domain.config import BillingEntry
 from council_tui.core.domain.models import Model, Tier
 from council_tui.core.domain.record import Record, Spellings
@@ -19,6 +20,11 @@ from council_tui.core.limits.conditions import Conditions
 from council_tui.core.limits.markers import Marker
 from council_tui.core.limits.routes import BillingSource, Route, State, Terms, TermsReader
 from council_tui.core.limits.token_ledger import ProviderLimits
+from council_tui.core.staffing.estimates.abilities import abilities
+from council_tui.core.staffing.estimates.attempt_size import attempt_sizes
+from council_tui.core.staffing.estimates.capabilities_index import listing_of
+from council_tui.core.staffing.estimates.difficulty import chance_for
+from council_tui.core.staffing.estimates.starting_point import Basis, StartingPoint, starting_points
 from council_tui.core.staffing.learning_from_results import ModelHistory, TrackRecord, track_records
 
 Histories = Mapping[str, ModelHistory]
@@ -40,6 +46,16 @@ _BILLING_BONUS: Mapping[BillingType, float] = {
 _NO_HISTORY = ModelHistory()
 
 
+class Outlook(NamedTuple):
+    """What is expected of a model as a writer, on a usual task."""
+
+    start: StartingPoint
+    ability: float
+    size: AttemptSize
+    # How many attempts with a known outcome that has been learned from.
+    attempts: int
+
+
 class RosterEntry(Record):
     model: Model
     billing_type: BillingType
@@ -53,6 +69,12 @@ class RosterEntry(Record):
     ratings: dict[Factor, float]
     calibration: Calibration | None = None
     records: list[TrackRecord] = Field(default_factory=list)
+    # Its name in the capabilities index. Absent if the model is unknown.
+    known_as: str | None = None
+    # That it solves a usual task, what that started from, and the attempts that have moved it.
+    chance: float
+    chance_basis: Basis
+    attempts: int
 
 
 class BaseScore(NamedTuple):
@@ -75,6 +97,8 @@ class RatedModel(NamedTuple):
     price: float | None
     calibration: Calibration | None
     base_scores: dict[str, BaseScore]
+    # The user's or the assessment's rating of it as a writer, if any.
+    coding: float | None
 
 
 @dataclass(slots=True)
@@ -86,6 +110,7 @@ class Candidate(Route):
     # By the kind of seat that it has been ranked for.
     base_scores: dict[str, BaseScore]
     history: ModelHistory
+    outlook: Outlook
 
     @property
     def is_rated(self) -> bool:
@@ -94,6 +119,7 @@ class Candidate(Route):
 
     @property
     def entry(self) -> RosterEntry:
+        listing = listing_of(self.model.id)
         return RosterEntry(
             model=self.model,
             billing_type=self.billing.billing_type,
@@ -106,6 +132,10 @@ class Candidate(Route):
             ratings=dict(self.values),
             calibration=self.calibration,
             records=track_records({self.key: self.history}),
+            known_as=listing.name if listing else None,
+            chance=round(chance_for(self.outlook.ability), 4),
+            chance_basis=self.outlook.start.basis,
+            attempts=self.outlook.attempts,
         )
 
 
@@ -118,8 +148,10 @@ def candidates_for(
 class RatingCache:
     """It rates afresh only when one of the files has been read again."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: str | None = None) -> None:
+        self._workspace = workspace
         self._made: tuple[tuple[object, ...], list[RatedModel]] | None = None
+        self._learned: tuple[tuple[object, ...], list[Outlook]] | None = None
 
     def candidates(
         self, models: Sequence[Model], conditions: Conditions, histories: Histories
@@ -129,6 +161,9 @@ class RatingCache:
         sources = models, conditions.config, conditions.assessment, policy.system, session
         if (made := self._made) is None or not all(map(operator.is_, made[0], sources)):
             self._made = made = sources, _rate(models, conditions)
+        lessons = made, histories or None
+        if (learned := self._learned) is None or not all(map(operator.is_, learned[0], lessons)):
+            self._learned = learned = lessons, _outlooks(made[1], histories, self._workspace)
         limits_of = cache(conditions.limits)
         return [
             Candidate(
@@ -145,9 +180,31 @@ class RatingCache:
                 calibration,
                 base_scores,
                 histories.get(t.key, _NO_HISTORY),
+                outlook,
             ).apply(conditions)
-            for t, values, price, calibration, base_scores in made[1]
+            for (t, values, price, calibration, base_scores, _), outlook in zip(
+                made[1], learned[1], strict=True
+            )
         ]
+
+
+def _outlooks(
+    rated: Sequence[RatedModel], histories: Histories, workspace: str | None
+) -> list[Outlook]:
+    models = {each.terms.key: each for each in rated}
+    known = {key: histories[key] for key in models if key in histories}
+    results = {key: history.attempts for key, history in known.items()}
+    starts = starting_points([(each.terms.model, each.coding) for each in rated])
+    keys = [each.terms.key for each in rated]
+    able = abilities(dict(zip(keys, starts, strict=True)), results, workspace)
+    sizes = attempt_sizes(
+        {key: each.terms.model.api_cost for key, each in models.items()},
+        {key: history.used for key, history in known.items() if history.used},
+    )
+    return [
+        Outlook(start, able[key], sizes[key], sum(results.get(key, {}).values()))
+        for key, start in zip(keys, starts, strict=True)
+    ]
 
 
 def _rate(models: Sequence[Model], conditions: Conditions) -> list[RatedModel]:
@@ -158,12 +215,14 @@ def _rate(models: Sequence[Model], conditions: Conditions) -> list[RatedModel]:
     for terms in map(reader.terms, models):
         cost, calibration = terms.model.api_cost, calibrated.get(terms.key)
         price = cost.typical if cost and terms.billing.billing_type in BY_THE_TOKEN else None
-        values = _described(terms.model)
+        values, given = _described(terms.model), dict[Factor, float | None]()
         for layer in filter(None, (assessed.get(terms.key), calibration, terms.profile)):
             for name, rating in layer.ratings.items():
                 values[name] = _BASELINE[name] if rating is None else rating
+                given[name] = rating
         values["costEfficiency"] = _cost_efficiency(terms.billing, price, price_weight)
-        rated.append(RatedModel(terms, values, price, calibration, {}))
+        coding = given.get("debugging") if given.get("coding") is None else given["coding"]
+        rated.append(RatedModel(terms, values, price, calibration, {}, coding))
     return rated
 
 

@@ -1,70 +1,41 @@
 """Seating a council for a task."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from itertools import zip_longest
 
-from pydantic import Field, PrivateAttr
-
-from council_tui.core.domain.config import CostPolicy
+from council_tui.core.domain.config import TaskClassification
 from council_tui.core.domain.models import Model
-from council_tui.core.domain.record import Record, new_id, now
-from council_tui.core.domain.requests import Contest, JobRequest
-from council_tui.core.domain.results import Standing
+from council_tui.core.domain.record import new_id, now
+from council_tui.core.domain.requests import JobRequest
 from council_tui.core.domain.roles import ROLES, RoleId, TaskClass
 from council_tui.core.limits.assessment import inventory_fingerprint
+from council_tui.core.staffing.appraisal import share_of
 from council_tui.core.staffing.candidates import Candidate
-from council_tui.core.staffing.compositions import CompositionSummary
-from council_tui.core.staffing.race_and_ladder_models import ChosenModels, racers, rungs
+from council_tui.core.staffing.job_estimate import estimate_job
+from council_tui.core.staffing.plan import Alternative, Plan, PlannedSeat
+from council_tui.core.staffing.race_and_ladder_models import (
+    ChosenModels,
+    as_tester,
+    cheapest,
+    racers,
+    rungs,
+)
+from council_tui.core.staffing.reasons import costs
 from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank, reasoning_level
 from council_tui.core.staffing.task_class import classify_task, team_for
+from council_tui.core.staffing.task_wording import asks_for_a_change, own_words
+from council_tui.core.staffing.value_writers import Proving, best_value
 
-
-class Alternative(Record):
-    model: str
-    provider: str
-    family: str | None = None
-    score: float
-    reasons: list[str]
-
-
-class PlannedSeat(Record):
-    role: RoleId
-    model: str
-    provider: str
-    family: str | None = None
-    score: float
-    reason: list[str]
-    read_only: bool
-    reasoning_level: str | None = None
-    tools: list[str]
-    skills: list[str]
-    alternatives: list[Alternative]
-    # Model key to the reason it cannot take this seat.
-    excluded: dict[str, str]
-    _decided: tuple[Ranking, Scored] = PrivateAttr()
-
-    def standings(self) -> list[Standing]:
-        """Why this model, and then why not each of the others."""
-        ranking, chosen = self._decided
-        return ranking.standings(chosen)
-
-
-class Plan(Record):
-    id: str
-    task: str
-    task_class: TaskClass
-    created_at: datetime
-    inventory_fingerprint: str
-    cost_policy: CostPolicy | None = None
-    composition: str | None = None
-    composition_menu: list[CompositionSummary] | None = None
-    # With one, the writer's role has a seat for each attempt.
-    contest: Contest | None = None
-    experts: list[PlannedSeat]
-    warnings: list[str]
-    # Why no job can start from this plan: the seat that does the main work is empty.
-    obstacle: str | None = Field(default=None, exclude=True)
+_NO_CHECK = Proving()
+_DUTIES: Mapping[RoleId, str] = {
+    "planner": "plans the change",
+    "scout": "reads the code",
+    "architecture-oracle": "weighs the design",
+    "reviewer": "reads the change",
+    "verifier": "checks the evidence",
+    "tester": "writes tests from the task alone",
+}
 
 
 def plan_team(
@@ -73,13 +44,19 @@ def plan_team(
     criteria_for: Callable[[RoleId], Criteria],
     skills: Collection[str] = (),
     *,
-    may_wait: bool = False,
+    proving: Proving = _NO_CHECK,
+    is_a_job: bool = False,
 ) -> Plan:
-    """With `may_wait`, a seat that nobody can take now goes to a model that only lacks a slot."""
-    routing = criteria_for("scout").routing
-    task_class = classify_task(request.task, routing.task_classification)
+    """A job can wait, so a seat that nobody can take now goes to a model that only lacks a slot."""
+    routing, by_value = criteria_for("scout").routing, request.cost_policy == "value"
+    task_class = _class_of(request, routing.task_classification, is_a_job)
     limit = min(request.max_experts or routing.max_experts, routing.max_experts)
-    roles, dropped = _roles_for(request, task_class, limit)
+
+    def criteria(role: RoleId, seated: Sequence[Model] = ()) -> Criteria:
+        return replace(criteria_for(role), seated=tuple(seated), task_class=task_class)
+
+    team = _value_team(task_class, proving, criteria) if by_value else None
+    roles, dropped = _roles_for(request, task_class, limit, team)
     plan = Plan(
         id=new_id("council"),
         task=request.task,
@@ -105,8 +82,8 @@ def plan_team(
         roles = [*roles[:split], *(judges if request.ladder else ("reviewer",))]
     seated: list[Model] = []
     for role in roles:
-        ranking = rank(candidates, replace(criteria_for(role), seated=tuple(seated)))
-        order = ranking.in_order() or (ranking.in_order(queued=True) if may_wait else [])
+        ranking = rank(candidates, criteria(role, seated))
+        order = ranking.in_order() or (ranking.in_order(queued=True) if is_a_job else [])
         if not order:
             plan.warnings.append(ranking.why_empty())
             if role == lead or (request.plan and role == "planner"):
@@ -116,14 +93,45 @@ def plan_team(
         if request.contest and ROLES[role].writes:
             most = request.race or request.ladder or 1
             chosen = (racers if request.race else rungs)(ranking, most)
+        elif by_value and ROLES[role].writes and not (request.role or ranking.criteria.pin):
+            reviewer = next(iter(rank(candidates, criteria("reviewer")).eligible), None)
+            ruling = reviewer.appraisal.cost if reviewer and reviewer.appraisal else 0
+            chosen = best_value(ranking, proving, request.repairs, ruling * share_of("reviewer"))
+            plan.contest = "ladder" if len(chosen.models) > 1 else None
         seated += [each.candidate.model for each in chosen.models]
-        plan.experts += [_seat(each, ranking, skills) for each in chosen.models]
+        reasons = zip_longest(chosen.models, chosen.reasons)
+        plan.experts += [_seat(each, ranking, skills, why) for each, why in reasons]
         plan.warnings += chosen.warnings
+    if is_a_job and not plan.obstacle:
+        if proving.has_tester and ROLES[lead].writes:
+            ranking = rank(candidates, as_tester(criteria("tester")))
+            plan.tester = _seat(tester, ranking, skills) if (tester := cheapest(ranking)) else None
+        seats = [seat._decided for seat in plan.seats]
+        plan.estimate = estimate_job(seats, plan.contest, proving, request.repairs)
     return plan
 
 
+def _class_of(request: JobRequest, limits: TaskClassification, is_a_job: bool) -> TaskClass:
+    if request.cost_policy == "value":
+        return classify_task(own_words(request.task), limits, as_a_change=not request.ask)
+    is_a_change = is_a_job and asks_for_a_change(request.task)
+    return classify_task(request.task, limits, as_a_change=is_a_change)
+
+
+def _value_team(
+    task_class: TaskClass, proving: Proving, criteria: Callable[[RoleId], Criteria]
+) -> list[RoleId]:
+    """A writer, and a reviewer only if nothing else can tell that its change is wrong."""
+    worker, debugger = criteria("implementation-worker"), criteria("debugger")
+    # What the user has chosen for their writer must hold, whichever of the two they named.
+    is_chosen = (worker.pool or worker.pin) and not (debugger.pool or debugger.pin)
+    writer = debugger if task_class == "complex-debugging" and not is_chosen else worker
+    is_reviewed = proving.obstacle or criteria("reviewer").pin
+    return [writer.role, "reviewer"] if is_reviewed else [writer.role]
+
+
 def _roles_for(
-    request: JobRequest, task_class: TaskClass, limit: int
+    request: JobRequest, task_class: TaskClass, limit: int, team: list[RoleId] | None
 ) -> tuple[list[RoleId], list[RoleId]]:
     """Those to seat, and those that the limit drops. It never drops a planner that is asked for."""
     if request.ask:
@@ -131,23 +139,32 @@ def _roles_for(
     if task_class == "architecture" and (request.plan or request.follows):
         # Either asks for a change, whatever the task's words.
         task_class = "normal"
-    roles, dropped = ([request.role], []) if request.role else team_for(task_class, limit)
+    roles, dropped = (team[:limit], team[limit:]) if team else team_for(task_class, limit)
+    if request.role:
+        roles, dropped = [request.role], []
     if request.plan and "planner" not in roles:
         at = next(place for place, role in enumerate(roles) if ROLES[role].writes)
         roles = [*roles[:at], "planner", *roles[at:]]
     return roles, [role for role in dropped if role not in roles]
 
 
-def _seat(chosen: Scored, ranking: Ranking, skills: Collection[str]) -> PlannedSeat:
+def _seat(
+    chosen: Scored, ranking: Ranking, skills: Collection[str], why: str | None = None
+) -> PlannedSeat:
     model, role = chosen.candidate.model, ROLES[ranking.criteria.role]
     others = [scored for scored in ranking.eligible[:4] if scored is not chosen][:3]
+    duty = "your choice" if model.key == ranking.criteria.pin else _DUTIES.get(role.id)
+    if why is None and duty and chosen.appraisal and not role.writes:
+        why = f"{duty}, {costs(chosen.appraisal, role.id)}"
+    why = why or ": ".join(filter(None, [duty, chosen.why(role.id)]))
     seat = PlannedSeat(
         role=role.id,
         model=model.key,
         provider=model.provider,
         family=model.family,
         score=chosen.score,
-        reason=chosen.reasons(),
+        reason=[why] if chosen.appraisal else chosen.arithmetic(),
+        why=why,
         read_only=not role.writes,
         reasoning_level=reasoning_level(chosen.candidate, ranking.criteria),
         tools=list(role.tools),
@@ -158,7 +175,7 @@ def _seat(chosen: Scored, ranking: Ranking, skills: Collection[str]) -> PlannedS
                 provider=other.candidate.model.provider,
                 family=other.candidate.model.family,
                 score=other.score,
-                reasons=other.reasons(),
+                reasons=[other.why(role.id)] if other.appraisal else other.arithmetic(),
             )
             for other in others
         ],

@@ -4,11 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from council_tui.core.domain.attempts import Attempted, Used
 from council_tui.core.domain.record import Record
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.telemetry import TelemetryRow
+from council_tui.core.domain.token_cost import Usage
 
 _FEWEST_SAMPLES = 3
 _FULL_CONFIDENCE = 20
+_WRITERS = {role.id for role in ROLES.values() if role.writes}
 
 
 class Tally(NamedTuple):
@@ -80,11 +84,20 @@ class TrackRecord(Record):
 
 
 class ModelHistory(NamedTuple):
-    """One model's record, by role."""
+    """One model's record: by role, and then as a writer."""
 
     tallies: Mapping[str, Tally] = {}
     leans: Mapping[str, float] = {}
     mean_tokens: Mapping[str, float] = {}
+    attempts: Mapping[Attempted, int] = {}
+    used: Used | None = None
+
+
+class _Ending(NamedTuple):
+    key: str
+    role: str
+    tally: Tally
+    attempt: Attempted | None
 
 
 class HistoryIndex:
@@ -92,46 +105,79 @@ class HistoryIndex:
 
     def __init__(self) -> None:
         # By model key: how many executions ended in each way. There are few ways.
-        self._ways: dict[str, Counter[tuple[str, Tally]]] = defaultdict(Counter)
-        self._latest: dict[str, tuple[str, tuple[str, Tally]]] = {}
-        self._shared: dict[object, tuple[str, tuple[str, Tally]]] = {}
+        self._endings: dict[str, Counter[_Ending]] = defaultdict(Counter)
+        self._latest: dict[str, _Ending] = {}
+        self._shared: dict[_Ending, _Ending] = {}
         # By model key and role: the tokens used, and the executions that used them.
         self._tokens: dict[str, dict[str, list[int]]] = defaultdict(dict)
+        self._used: dict[str, Used] = {}
+        # Of each later round. Then by first round and model key, the round whose outcome counts.
+        self._first_rounds: dict[str, str] = {}
+        self._told_by: dict[tuple[str, str], str] = {}
         self._histories: dict[str, ModelHistory] = {}
         self._outdated: set[str] = set()
 
     def add(self, row: TelemetryRow) -> None:
         """A later row of an execution takes the place of the earlier."""
-        entry = row.key, (row.role, Tally.of(row))
-        key, way = entry = self._shared.setdefault(entry, entry)
-        if row.counts and row.approximate_usage and row.execution_id not in self._latest:
-            used = self._tokens[key].setdefault(row.role, [0, 0])
-            used[0], used[1] = used[0] + row.approximate_usage.tokens, used[1] + 1
-        if row.execution_id:
-            if earlier := self._latest.get(row.execution_id):
-                self._ways[earlier[0]][earlier[1]] -= 1
-                self._outdated.add(earlier[0])
-            self._latest[row.execution_id] = entry
-        self._ways[key][way] += 1
-        self._outdated.add(key)
+        is_new, attempt = row.execution_id not in self._latest, _attempt_in(row)
+        if row.counts and row.approximate_usage and is_new:
+            self._count_tokens(row, row.approximate_usage)
+        self._put(row.execution_id, _Ending(row.key, row.role, Tally.of(row), attempt))
+        if row.follows and row.execution_id:
+            self._note_later_round(row.execution_id, row.follows, row.key, bool(attempt))
+        if is_new and (judged := self._latest.get(row.rejects or "")):
+            failed = judged.attempt or Attempted(False, row.task_category, (), row.workspace)
+            self._put(row.rejects, judged._replace(attempt=failed._replace(solved=False)))
 
     def histories(self) -> Mapping[str, ModelHistory]:
         """By model key. What is returned never changes."""
         if self._outdated:
-            self._histories = self._histories | {
-                key: _history(self._ways[key], self._tokens[key]) for key in self._outdated
-            }
+            self._histories = self._histories | {key: self._history(key) for key in self._outdated}
             self._outdated.clear()
         return self._histories
 
+    def _put(self, execution_id: str | None, ending: _Ending) -> None:
+        ending = self._shared.setdefault(ending, ending)
+        if execution_id:
+            if earlier := self._latest.get(execution_id):
+                self._endings[earlier.key][earlier] -= 1
+                self._outdated.add(earlier.key)
+            self._latest[execution_id] = ending
+        self._endings[ending.key][ending] += 1
+        self._outdated.add(ending.key)
 
-def _history(ways: Counter[tuple[str, Tally]], tokens: Mapping[str, list[int]]) -> ModelHistory:
-    parts: dict[str, list[list[int]]] = defaultdict(list)
-    for (role, tally), times in ways.items():
-        parts[role].append([each * times for each in tally])
-    tallies = {role: Tally(*map(sum, zip(*rows, strict=True))) for role, rows in parts.items()}
-    means = {role: total / runs for role, (total, runs) in tokens.items()}
-    return ModelHistory(tallies, {role: tally.lean for role, tally in tallies.items()}, means)
+    def _note_later_round(self, id: str, follows: str, key: str, tells: bool) -> None:
+        """A model's attempt counts once, by the latest of its rounds that tells anything."""
+        first = self._first_rounds[id] = self._first_rounds.get(follows, follows)
+        if tells:
+            told = self._told_by.get((first, key), first)
+            self._told_by[first, key] = id
+            if told != id and (earlier := self._latest.get(told)) and earlier.key == key:
+                self._put(told, earlier._replace(attempt=None))
+
+    def _count_tokens(self, row: TelemetryRow, usage: Usage) -> None:
+        used = self._tokens[row.key].setdefault(row.role, [0, 0])
+        used[0], used[1] = used[0] + usage.tokens, used[1] + 1
+        if row.role in _WRITERS and not row.follows:
+            self._used[row.key] = self._used.get(row.key, Used()).plus(usage, row.task_category)
+
+    def _history(self, key: str) -> ModelHistory:
+        parts: dict[str, list[list[int]]] = defaultdict(list)
+        attempts = Counter[Attempted]()
+        for ending, times in self._endings[key].items():
+            parts[ending.role].append([each * times for each in ending.tally])
+            if ending.attempt and times:
+                attempts[ending.attempt] += times
+        tallies = {role: Tally(*map(sum, zip(*rows, strict=True))) for role, rows in parts.items()}
+        means = {role: total / runs for role, (total, runs) in self._tokens[key].items()}
+        leans = {role: tally.lean for role, tally in tallies.items()}
+        return ModelHistory(tallies, leans, means, attempts, self._used.get(key))
+
+
+def _attempt_in(row: TelemetryRow) -> Attempted | None:
+    if row.role not in _WRITERS or not row.counts or (solved := row.has_solved) is None:
+        return None
+    return Attempted(solved, row.task_category, tuple(row.after or ()), row.workspace)
 
 
 def track_records(histories: Mapping[str, ModelHistory]) -> list[TrackRecord]:

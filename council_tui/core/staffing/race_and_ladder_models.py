@@ -1,13 +1,13 @@
 """Choosing the writers of a race, the rungs of a ladder, and the tester beside them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.roles import TESTER_SHARE, RoleId
 from council_tui.core.domain.token_cost import BY_THE_TOKEN
-from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.learning_from_results import Tally
-from council_tui.core.staffing.scoring import Criteria, Ranking, Scored, rank
+from council_tui.core.staffing.scoring import Criteria, Ranking, Scored
 
 # A shorter record than this never costs a model its rung.
 _FEWEST_SAMPLES = 5
@@ -16,6 +16,8 @@ _FEWEST_SAMPLES = 5
 class ChosenModels(NamedTuple):
     models: list[Scored]
     warnings: list[str]
+    # For each, if there is more to say than that it is the best for the seat.
+    reasons: Sequence[str] = ()
 
 
 def racers(ranking: Ranking, most: int) -> ChosenModels:
@@ -40,7 +42,7 @@ def rungs(ranking: Ranking, most: int) -> ChosenModels:
             break
         if not ladder or _strength(each) >= _strength(ladder[-1]):
             ladder.append(each)
-    ladder, warnings = _worth_trying(ladder, role)
+    ladder, warnings, _ = _worth_trying(ladder, role)
     if len(ladder) > most:
         ladder = [ladder[round(n * (len(ladder) - 1) / (most - 1))] for n in range(most)]
     if len(ladder) == 1 and not warnings:
@@ -48,10 +50,17 @@ def rungs(ranking: Ranking, most: int) -> ChosenModels:
     return ChosenModels(ladder, warnings)
 
 
-def cheapest(candidates: Sequence[Candidate], criteria: Criteria) -> str | None:
+def as_tester(criteria: Criteria) -> Criteria:
+    """It has its share of the budget, and may well be a model that has another seat."""
+    budget = criteria.budget_usd
+    return replace(criteria, seated=(), budget_usd=budget and budget * TESTER_SHARE)
+
+
+def cheapest(ranking: Ranking) -> Scored | None:
     """For the tester. Of those that cost the same, it is the best."""
-    able = _able(rank(candidates, criteria))
-    return min(able, key=_cost).candidate.key if able else None
+    if ranking.criteria.cost_policy == "value":
+        return next(iter(ranking.eligible or ranking.queued), None)
+    return min(_able(ranking), key=_cost, default=None)
 
 
 def _able(ranking: Ranking) -> list[Scored]:
@@ -60,11 +69,15 @@ def _able(ranking: Ranking) -> list[Scored]:
 
 
 def _cost(scored: Scored) -> tuple[float, float]:
+    if scored.appraisal:
+        return scored.appraisal.cost, 0
     return -scored.candidate.values["costEfficiency"], scored.candidate.price or 0
 
 
 def _strength(scored: Scored) -> float:
     """Its ratings for the role, apart from cost and speed."""
+    if scored.appraisal:
+        return scored.score
     values, unrelated = scored.candidate.values, ("costEfficiency", "speed")
     shares = (w * values[name] for name, w in scored.weights.items() if name not in unrelated)
     return round(sum(shares), 4)

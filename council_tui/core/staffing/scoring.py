@@ -1,20 +1,24 @@
 """Ranking candidates for one role. The same inputs always give the same order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import attrgetter
 
 from council_tui.core.domain.config import CostPolicy, Routing
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.results import Standing
-from council_tui.core.domain.roles import ROLES, Factor, RoleId
+from council_tui.core.domain.roles import ROLES, Factor, RoleId, TaskClass
 from council_tui.core.domain.text import listing, money
+from council_tui.core.staffing.appraisal import TOO_WEAK, Appraisal, appraise, in_value_order
 from council_tui.core.staffing.candidates import BaseScore, Candidate
+from council_tui.core.staffing.reasons import FACTORS, costs, solves
 
 # In tokens: the prompt and the tools, which every first request carries.
 _FIRST_PROMPT = 4000
 _NO_PENALTIES: Mapping[str, float] = {}
 _COST_EMPHASIS: Mapping[CostPolicy, float] = {
+    "value": 1,
     "economy": 2,
     "balanced": 1,
     "speed": 0.5,
@@ -34,6 +38,7 @@ class Criteria:
     pool: Mapping[str, str | None] = field(default_factory=dict)
     seated: Sequence[Model] = ()
     minimum_context_window: int = 0
+    task_class: TaskClass | None = None
     # Why nobody can write in this workspace, if so.
     write_obstacle: str | None = None
     # Whether any budget applies, and the task's own.
@@ -58,12 +63,27 @@ class Scored:
     weights: Mapping[Factor, float]
     penalties: Mapping[str, float]
     learning: float
+    # Under `value`, which goes by this and has its chance for a score.
+    appraisal: Appraisal | None = None
 
-    def reasons(self) -> list[str]:
-        values, billing = self.candidate.values, self.candidate.billing
-        shares = {name: weight * values[name] for name, weight in self.weights.items()}
-        largest = sorted(shares, key=lambda name: -shares[name])[:3]
-        reasons = [f"{name} contributed {shares[name]:.2f}" for name in largest]
+    def why(self, role: RoleId) -> str:
+        """For people."""
+        if self.appraisal:
+            return f"{solves(self.candidate, self.appraisal)}, {costs(self.appraisal, role)}"
+        strengths = " and ".join(FACTORS[name] for name in list(self._shares())[:2])
+        record = "good" if self.learning > 0 else "poor"
+        record = f", with a {record} record here" * bool(round(self.learning, 2))
+        return f"rated for {strengths}{record}"
+
+    def _shares(self) -> dict[Factor, float]:
+        """Of its score, largest first."""
+        shares = {name: w * self.candidate.values[name] for name, w in self.weights.items()}
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def arithmetic(self) -> list[str]:
+        """For programs: what its score is made of."""
+        billing, largest = self.candidate.billing, list(self._shares().items())[:3]
+        reasons = [f"{name} contributed {share:.2f}" for name, share in largest]
         reasons.append(f"{billing.billing_type} ×{billing.multiplier:g} billing")
         if self.candidate.price is not None:
             reasons.append(f"listed at ${self.candidate.price:.2f} per million tokens")
@@ -75,16 +95,16 @@ class Scored:
     def gap_to(self, winner: "Scored") -> str:
         """What counts most against it, beside the model that has the seat."""
         if self.score >= winner.score:
-            return "ties, and comes later by name" if self.score == winner.score else "scores more"
+            return "ties, and comes later by name" if self.score == winner.score else "rated higher"
         ours, theirs = self.candidate.values, winner.candidate.values
         losses = {
-            f"{name} {ours[name]:.1f} against {theirs[name]:.1f}": w * (theirs[name] - ours[name])
+            f"worse for {FACTORS[name]}": w * (theirs[name] - ours[name])
             for name, w in self.weights.items()
         }
         losses |= {why: cost for why, cost in self.penalties.items() if why not in winner.penalties}
         losses["a weaker local record"] = winner.learning - self.learning
         largest = sorted((why for why in losses if losses[why] > 0), key=lambda why: -losses[why])
-        return f"{winner.score - self.score:.2f} behind: {', '.join(largest[:2])}"
+        return ", ".join(largest[:2])
 
 
 @dataclass(frozen=True)
@@ -127,17 +147,29 @@ class Ranking:
 
     def standings(self, chosen: Scored, limit: int | None = None) -> list[Standing]:
         """The chosen model, then up to `limit` rivals, and as many that cannot sit."""
-        key = chosen.candidate.key
-        found = [Standing(model=key, score=chosen.score, reasons=chosen.reasons())]
+        key, role = chosen.candidate.key, self.criteria.role
+        found = [Standing(model=key, score=chosen.score, reasons=[chosen.why(role)])]
         if key == self.criteria.pin:
             found[0].reasons.insert(0, self.criteria.pinned_because)
         elif key == self.criteria.planned and self.eligible[:1] != [chosen]:
             found[0].reasons.insert(0, "it is the planned model")
         for rival in [each for each in self.eligible if each is not chosen][:limit]:
-            gap = [rival.gap_to(chosen)]
+            gap = self._appraised(rival) if rival.appraisal else [rival.gap_to(chosen)]
             found.append(Standing(model=rival.candidate.key, score=rival.score, reasons=gap))
         barred = [item for item in self.excluded.items() if item[0] != key][:limit]
         return found + [Standing(model=other, reasons=[why]) for other, why in barred]
+
+    @cached_property
+    def _best_chance(self) -> float:
+        return max(each.score for each in [*self.eligible, *self.queued])
+
+    def _appraised(self, rival: Scored) -> list[str]:
+        appraisal, role = rival.appraisal, self.criteria.role
+        if appraisal and not appraisal.fits(role, self.criteria.budget_usd):
+            limit = "the budget" if appraisal.has_room else "its provider's cap has left"
+            return [rival.why(role), f"that is more than {limit}"]
+        is_weak = rival.score < TOO_WEAK * self._best_chance
+        return [rival.why(role), *["too weak to be worth an attempt"] * is_weak]
 
 
 def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
@@ -170,9 +202,21 @@ def rank(candidates: Sequence[Candidate], criteria: Criteria) -> Ranking:
         else:
             ranking.eligible.append(scored)
     for among in (ranking.eligible, ranking.queued):
-        # The sort is stable, so a tie stays in the order of the keys.
-        among.sort(key=attrgetter("score"), reverse=True)
+        # The sorts are stable, so a tie stays in the order of the keys.
+        if criteria.cost_policy == "value":
+            among[:] = _by_value(among, criteria, diversity.keys)
+        else:
+            among.sort(key=attrgetter("score"), reverse=True)
     return ranking
+
+
+def _by_value(among: Sequence[Scored], criteria: Criteria, seated: Collection[str]) -> list[Scored]:
+    appraisals = [appraise(each.candidate, criteria.task_class) for each in among]
+    for each, appraisal in zip(among, appraisals, strict=True):
+        each.appraisal, each.score = appraisal, round(appraisal.chance, 4)
+    places = {place for place, each in enumerate(among) if each.candidate.key in seated}
+    order = in_value_order(appraisals, criteria.role, criteria.budget_usd, places)
+    return [among[place] for place in order]
 
 
 def _no_slot(candidate: Candidate) -> str:

@@ -12,7 +12,7 @@ from council_tui.core.domain.errors import ConfigError
 from council_tui.core.domain.models import Model
 from council_tui.core.domain.record import spelling_in
 from council_tui.core.domain.requests import JobRequest
-from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.roles import RoleId, TaskClass
 from council_tui.core.domain.sandbox_grants import SandboxState
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.limits.assessment import NO_ASSESSMENT, AssessmentStatus, assessment_status
@@ -29,6 +29,7 @@ from council_tui.core.staffing.compositions import Composition
 from council_tui.core.staffing.scoring import Criteria
 from council_tui.core.staffing.telemetry_file import TelemetryFile
 from council_tui.core.store.environment import home_folder
+from council_tui.core.store.paths import workspace_id
 from council_tui.core.store.skills import Skill, find_skills
 from council_tui.core.workspace.git.checkout import Checkout
 from council_tui.core.workspace.placement import Placement, placement
@@ -78,6 +79,19 @@ class StaffingSnapshot:
             return [*self.warnings, *filter(None, [self.assessment_status.advice])]
         is_unrated = any(each.model.available and not each.is_rated for each in self.candidates)
         return [*self.warnings, *[NO_ASSESSMENT] * is_unrated]
+
+    @property
+    def value_advice(self) -> list[str]:
+        """For a plan by expected cost, which needs no rating of a model that it knows."""
+        usable = [each for each in self.candidates if not (each.problem or each.model.virtual)]
+        unknown = [
+            e.key for e in usable if e.outlook.start.basis == "price" and not e.outlook.attempts
+        ]
+        said = (
+            f"Council does not know {listing(unknown, 3)}, and can only guess from the price. "
+            "Give each a tier, or measure it with `council calibrate --history 10`."
+        )
+        return [*self.warnings, *[said] * (bool(unknown) and len(usable) > 1)]
 
     @property
     def left_behind(self) -> str | None:
@@ -130,12 +144,17 @@ class StaffingSnapshot:
         )
 
     def seat_criteria(
-        self, role: RoleId, request: JobRequest, composition: Composition | None
+        self,
+        role: RoleId,
+        request: JobRequest,
+        composition: Composition | None,
+        task_class: TaskClass | None = None,
     ) -> Criteria:
         return replace(
             self.criteria(role, composition, request.pins.get(role), request.budget_usd),
             cost_policy=request.cost_policy or "balanced",
             minimum_context_window=request.minimum_context_window or 0,
+            task_class=task_class,
         )
 
 
@@ -152,7 +171,7 @@ class SnapshotReader:
         self._source, self._limits, self._telemetry = source, limits, telemetry
         self._router_files, self._repository = router_files, repository
         self._file_warnings = file_warnings
-        self._ratings = RatingCache()
+        self._ratings = RatingCache(workspace_id(repository.top))
         self._described: tuple[Roster, list[Model]] | None = None
 
     async def read(self, checkout: Checkout | None = None) -> StaffingSnapshot:

@@ -40,9 +40,12 @@ _SIGNALS = (
 _UNTESTABLE = (
     r"^(please )?(rename|refactor|reformat|reword|document|tidy)\b"
     r"|^(please )?(fix|add|update|write|correct|improve|expand|rewrite) (\w+ ){0,2}"
-    r"(readme|changelog|docs|documentation|docstrings?|typos?|spelling)\b(?! (parser|command))"
+    r"(readme|changelog|docs|documentation|docstrings?|typos?|spelling)\b"
+    r"(?! (parser|command|check|endpoint|page|link))"
     r"|^(重命名|重构|更新文档)"
 )
+# With one of these, "Rename dialog crashes" is a report of a fault.
+_BEHAVIOUR = r"\b(fails|crashes|hangs|breaks|throws|is broken|does ?n[o']t work|and fix)\b"
 
 _WORKER: RoleId = "implementation-worker"
 _ORACLE: RoleId = "architecture-oracle"
@@ -66,7 +69,8 @@ _TEAMS: Mapping[TaskClass, list[list[RoleId]]] = {
 }
 
 
-def classify_task(task: str, limits: TaskClassification) -> TaskClass:
+def classify_task(task: str, limits: TaskClassification, *, as_a_change: bool = False) -> TaskClass:
+    """`as_a_change` gives a class whose team has a writer."""
     text = unicodedata.normalize("NFKC", task.lower())
     words, cjk = len(re.findall(_WORD, text)), len(re.findall(_CJK, text))
     signals = sum(1 for signal in _SIGNALS if re.search(signal, text))
@@ -75,7 +79,7 @@ def classify_task(task: str, limits: TaskClassification) -> TaskClass:
         or cjk >= limits.complex_min_cjk_chars
         or signals >= limits.complex_signal_threshold
     )
-    if re.search(_ARCHITECTURE, text):
+    if re.search(_ARCHITECTURE, text) and not as_a_change:
         return "architecture"
     if re.search(_DEBUGGING, text):
         return "complex-debugging" if is_complex else "normal"
@@ -95,4 +99,4 @@ def team_for(task_class: TaskClass, limit: int) -> tuple[list[RoleId], list[Role
 def seems_untestable(task: str) -> bool:
     """By its first sentence. The tester can still say so of any other task."""
     opening = re.split(r"[.!?:]\s|\n", task.strip().lower(), maxsplit=1)[0]
-    return re.search(_UNTESTABLE, opening) is not None
+    return bool(re.search(_UNTESTABLE, opening)) and not re.search(_BEHAVIOUR, opening)

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from council_tui.core.domain.record import now
+from council_tui.core.domain.results import Result
+from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.staffing.learning_from_results import HistoryIndex, ModelHistory
 from council_tui.core.store.files import using
 from council_tui.core.store.json_lines import LineReader, append_line
+from council_tui.core.store.paths import workspace_id
 
 
 class TelemetryFile:
@@ -45,11 +48,13 @@ class TelemetryFile:
         with using(self.path.parent):
             append_line(self.path, row)
 
-    def judge(self, execution_id: str, run: Run | None, passed: bool | None) -> bool:
+    def judge(
+        self, execution_id: str, run: Run | None, passed: bool | None, *, undone: bool = False
+    ) -> bool:
         """Record feedback, or withdraw it with None. False if no attempt is on record."""
         if (row := self.last_row(execution_id) or (row_for(run) if run else None)) is None:
             return False
-        row.verification_passed = passed
+        row.verification_passed, row.undone = passed, undone or None
         if run:
             row.merged = bool(run.change and run.change.fate == "merged") or None
         self.add(row)
@@ -83,4 +88,28 @@ def row_for(run: Run) -> TelemetryRow | None:
         interaction_rounds=metadata.interaction_rounds,
         attention_codes=[each.code for each in run.attention] or None,
         approximate_usage=metadata.usage,
+        workspace=workspace_id(run.repository or run.workspace),
+        solved=_has_solved(run, run.result),
+        after=run.after,
+        follows=run.follows,
+        rejects=run.judged if run.result.verdict == "reject" else None,
     )
+
+
+def _has_solved(run: Run, result: Result) -> bool | None:
+    """None for a change that nothing has tested, and for whatever is not the model's doing."""
+    from council_tui.core.staffing.task_wording import asks_for_a_change
+
+    metadata = result.execution_metadata
+    if not ROLES[run.role].writes or run.instructions or run.changed_nothing or run.interrupted:
+        return None
+    is_hindered = metadata.stopped_by_expert or metadata.failure_type == "permission_error"
+    if is_hindered or any(step.wants for step in metadata.verification or ()):
+        return None
+    if run.proof == "proven":
+        return True
+    has_failed = any(step.has_failed for step in metadata.verification or ())
+    # A task that asks for no change in so many words may well have needed none.
+    is_empty = run.origin is not None and run.change is None and asks_for_a_change(run.task)
+    is_wrong = run.proof == "broken" or has_failed or is_empty or run.status == "failed"
+    return False if is_wrong else None

@@ -67,8 +67,12 @@ def _top_of(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
+def workspace_id(top: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
+
+
 def _data_folder_of(top: Path, data: Path) -> Path:
-    return data / "workspaces" / hashlib.sha256(os.fsencode(os.path.normcase(top))).hexdigest()[:20]
+    return data / "workspaces" / workspace_id(top)
 
 
 def locate(

@@ -32,6 +32,8 @@ class SideFolder:
         # Held while a check runs in the worktree.
         self.lock = self.path / "lock"
         self.record = self.path / "borrowed.json"
+        # If it exists, commands see the worktree's commit and no other.
+        self.seal = self.path / "sealed"
 
     def borrowing(self) -> Borrowing:
         with suppress(FileNotFoundError, NotADirectoryError):

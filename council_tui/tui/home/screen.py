@@ -177,6 +177,11 @@ class HomeScreen(Page):
 
         self.app.push_screen(UsageScreen(self.context))
 
+    def action_past_fixes(self) -> None:
+        from council_tui.tui.past_fixes import PastFixesScreen
+
+        self.app.push_screen(PastFixesScreen(self.context))
+
     def action_workspace(self) -> None:
         from council_tui.tui.workspace import WorkspaceScreen
 

@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from council_tui.core import Job, Run
+from council_tui.core.domain.jobs import Seat
 from council_tui.core.domain.record import now
 from council_tui.core.domain.roles import ROLES
 from council_tui.core.domain.text import one_line, span_of
 from council_tui.render.blocks import Block, Entry, Paragraph, Phrase
+from council_tui.render.estimates import saving_line
 from council_tui.render.figures import cost_within, model_name, price, proof_badge, seat_entry
 from council_tui.render.reports import VERDICTS
 from council_tui.tui.state.run_list import RunList
@@ -83,10 +85,19 @@ def _seats(work: Run | Job, run_list: RunList, numbers: Mapping[str, int]) -> li
         blocks += [
             Entry(
                 [(f"  · {ROLES[seat.role].short:<9}{model_name(seat.model)}", "muted")],
-                note="waiting for a slot" if seat.waiting and work.live else "",
+                note=_why_waiting(seat, work),
             )
             for seat in work.seats
-            if seat.execution_id not in run_list.runs
+            # A ladder's higher rungs are not missed, once a lower one has done the work.
+            if seat.execution_id not in run_list.runs and (work.live or work.contest != "ladder")
         ]
+        blocks += [Paragraph(saving_line(work.spent), "muted", " ")] if work.spent else []
         blocks += [Paragraph(warning, "muted", "!", "warning") for warning in work.warnings]
     return blocks
+
+
+def _why_waiting(seat: Seat, job: Job) -> str:
+    if seat.waiting and job.live:
+        return "waiting for a slot"
+    is_a_rung = job.contest == "ladder" and ROLES[seat.role].writes
+    return "  only if needed" if is_a_rung and job.execution_ids else ""

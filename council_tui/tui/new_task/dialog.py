@@ -8,7 +8,7 @@ from council_tui.core.domain.roles import ROLES, RoleId
 from council_tui.core.domain.text import listing, plural
 from council_tui.core.staffing.scoring import BY_NAME_ONLY
 from council_tui.render.blocks import Block, Entry, Paragraph
-from council_tui.render.figures import model_name
+from council_tui.render.estimates import estimate_line
 from council_tui.render.routing import standing_entry
 from council_tui.tui.actions import bindings
 from council_tui.tui.dialogs.choice import Choice, option
@@ -22,7 +22,7 @@ from council_tui.tui.widgets.fields import Editor, Field, budget_in
 from council_tui.tui.widgets.menu import Menu
 from council_tui.tui.widgets.pane import Pane
 
-_POLICIES = ("economy", "balanced", "speed")
+_POLICIES = ("value", "economy", "balanced", "speed")
 _MOST_ATTEMPTS = 4
 _ASK = "ask:"
 _FIELDS = {"policy": "cost_policy", "composition": "composition", "role": "role"}
@@ -71,7 +71,7 @@ class NewTaskDialog(Dialog[str]):
         self._bound = context.council.routing.compositions().session_binding
         self._teams = Menu("Council", self._team_blocks(), id="teams", opens=False)
         wanted = draft.team or f"composition:{self._bound}"
-        self._teams.select(wanted if wanted in self._teams.values else "policy:balanced")
+        self._teams.select(wanted if wanted in self._teams.values else "policy:value")
         self._seats, self._notes = Menu("Who would sit", id="seats"), Pane(id="notes")
         self._pins: dict[RoleId, str] = {}
         self._plan: Plan | None = None
@@ -189,11 +189,8 @@ class NewTaskDialog(Dialog[str]):
         blocks: list[Block] = [Paragraph("Type a task. Previewing calls no model.", "muted")]
         try:
             if self._editor.text.strip():
-                self._plan = await self.context.council.preview(request := self._request())
-                blocks = _plan_blocks(self._plan, request.pins)
-                has_writer = any(ROLES[seat.role].writes for seat in self._plan.experts)
-                if has_writer and request.check and not (request.no_tester or request.role):
-                    blocks.append(Paragraph("A cheap tester may join them.", "muted"))
+                self._plan = await self.context.council.preview(self._request())
+                blocks = _plan_blocks(self._plan)
         except REFUSALS as error:
             blocks = [Paragraph(self.context.explain(error), "bad", "✗")]
         roles = [seat.role for seat in self._plan.experts] if self._plan else []
@@ -204,7 +201,7 @@ class NewTaskDialog(Dialog[str]):
         several = f" · {contest[0]} of {contest[1]}" if contest else ""
         several += " · plan first" * self.context.task_draft.plan
         several += " · no tester" * self.context.task_draft.no_tester
-        if self._teams.value == _ASK:
+        if self._teams.value == _ASK or (self._plan and self._plan.is_question):
             kind, several = "", " · a question, which changes nothing"
         self._seats.label(
             [("Who would sit", "strong"), (several, "accent"), (kind, "muted")],
@@ -222,7 +219,9 @@ class NewTaskDialog(Dialog[str]):
     def _note_blocks(self) -> list[Block]:
         plan, dirty = self._plan, self._checkout.uncommitted
         warnings = [each for each in plan.warnings if each != plan.obstacle] if plan else []
-        blocks: list[Block] = [Paragraph(warning, "warning", "!") for warning in warnings]
+        estimate = plan.estimate if plan else None
+        blocks: list[Block] = [Paragraph(estimate_line(estimate))] if estimate else []
+        blocks += [Paragraph(warning, "warning", "!") for warning in warnings]
         if self.context.task_draft.uncommitted and dirty:
             files = f"{plural(len(dirty), 'uncommitted file')}: {listing(dirty, 3)}"
             blocks.append(Paragraph(f"The writer starts from your {files}.", "good", "✓"))
@@ -262,9 +261,9 @@ class NewTaskDialog(Dialog[str]):
         self.close(handle.id)
 
     async def _swap(self, number: int) -> None:
-        if self._plan is None or number >= len(self._plan.experts):
+        if self._plan is None or number >= len(self._plan.seats):
             return
-        seat = self._plan.experts[number]
+        seat = self._plan.seats[number]
         models = [
             standing_entry(each, is_seated=each.model == seat.model, value=each.model)
             for each in seat.standings()
@@ -290,24 +289,17 @@ class NewTaskDialog(Dialog[str]):
             self._changed()
 
 
-def _plan_blocks(plan: Plan, pins: dict[RoleId, str]) -> list[Block]:
+def _plan_blocks(plan: Plan) -> list[Block]:
     blocks: list[Block] = [Paragraph(plan.obstacle, "bad", "✗")] if plan.obstacle else []
-    for number, seat in enumerate(plan.experts):
-        why = (
-            "your choice"
-            if pins.get(seat.role) == seat.model
-            else ", ".join(seat.reason[:2]).replace(" contributed ", " +")
-        )
-        others = ", ".join(f"{model_name(a.model)} {a.score:.1f}" for a in seat.alternatives)
-        why += f"; next: {others}" if others else ""
-        why += f"; {len(seat.excluded)} cannot sit" if seat.excluded else ""
+    for number, seat in enumerate(plan.seats):
+        barred = f"{len(seat.excluded)} cannot sit" if seat.excluded else ""
         blocks.append(
             Entry(
                 [(f"{ROLES[seat.role].short:<9}", "strong"), (seat.model, "plain")],
-                [(f"{seat.score:.1f}", "muted")],
+                [(barred, "muted")],
                 str(number),
-                # A contest has more seats, which should all be in view.
-                "" if plan.contest else why,
+                # A race has more seats, which should all be in view.
+                "" if plan.contest == "race" else seat.why,
             )
         )
     return blocks

@@ -10,6 +10,7 @@ from council_tui.core.domain.models import Tier
 from council_tui.core.domain.text import plural
 from council_tui.core.domain.token_cost import BillingType
 from council_tui.core.limits.budget_arithmetic import price_in
+from council_tui.core.staffing.estimates.starting_point import suggested_tier
 from council_tui.render.blocks import Entry, Paragraph, Phrase
 from council_tui.render.palette import Tone
 from council_tui.tui.actions import bindings
@@ -24,7 +25,7 @@ _T = TypeVar("_T")
 _TIERS: tuple[Tier, ...] = ("standard", "strong", "fast")
 _BILLING: tuple[BillingType, ...] = ("metered", "subscription", "quota", "free")
 _ADVICE = (
-    "A tier ranks a model: strong for hard work, fast for simple work, standard between. "
+    "A tier ranks a model: strong, standard or fast. Set it for any that Council does not know. "
     "A budget needs a price; Council knows those of the big providers."
 )
 _PRICE = (
@@ -49,7 +50,7 @@ class ModelsDialog(Dialog[bool]):
         super().__init__(f"Models of {endpoint.name}")
         self.context, self._endpoint, self._billing = context, endpoint, billing
         self._models = {each.id: each for each in sorted(models, key=lambda m: m.id not in ticked)}
-        self._ticked: dict[str, Tier] = dict.fromkeys(ticked, _TIERS[0])
+        self._ticked: dict[str, Tier] = {id: _first_tier(id) for id in ticked}
         self._tested: dict[str, Phrase] = {}
         self._filter = Field("Filter", "", "Type to filter, or to name a model that is not listed")
         self._menu = Menu("", opens=False)
@@ -77,12 +78,12 @@ class ModelsDialog(Dialog[bool]):
 
     def action_tick(self) -> None:
         if (model := self._menu.value) and not self._ticked.pop(model, None):
-            self._ticked[model] = _TIERS[0]
+            self._ticked[model] = _first_tier(model)
         self._list()
 
     def action_tier(self) -> None:
         if model := self._menu.value:
-            self._ticked[model] = _after(self._ticked.get(model, _TIERS[0]), _TIERS)
+            self._ticked[model] = _after(self._ticked.get(model, _first_tier(model)), _TIERS)
         self._list()
 
     def action_billing(self) -> None:
@@ -122,7 +123,7 @@ class ModelsDialog(Dialog[bool]):
             except REFUSALS as error:
                 text, about = typed, Paragraph(self.context.explain(error), "plain", "✗", "bad")
             else:
-                self._ticked.setdefault(id, _TIERS[0])
+                self._ticked.setdefault(id, _first_tier(id))
                 if typed and self._billing == "free":
                     self._billing = "metered"
                 self._list()
@@ -168,6 +169,7 @@ class ModelsDialog(Dialog[bool]):
             right: Phrase = [
                 *self._tested.get(name, ()),
                 (rates and f"{rates}  ", "muted"),
+                ("unknown model  " if tier and not suggested_tier(name) else "", "muted"),
                 (note, "accent" if tier else "muted"),
             ]
             entries.append(Entry([*box, (name, "plain")], right, name))
@@ -175,6 +177,10 @@ class ModelsDialog(Dialog[bool]):
         self._menu.select(self._menu.value or next(iter(self._menu.values), None))
         count = f"{len(self._ticked)} of {len(known)} ticked"
         self._menu.label([(count, "strong")], [("billing: ", "muted"), (self._billing, "accent")])
+
+
+def _first_tier(model: str) -> Tier:
+    return suggested_tier(model) or _TIERS[0]
 
 
 def _after(current: _T, cycle: Sequence[_T]) -> _T:

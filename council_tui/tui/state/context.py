@@ -5,7 +5,7 @@ from __future__ import annotations
 from asyncio import Task
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,16 @@ if TYPE_CHECKING:
 REFUSALS = (CouncilError, ValidationError, OSError)
 
 
+@dataclass
+class PastFixesState:
+    """A calibration on past fixes, which goes on when its screen is left."""
+
+    worker: Worker[None] | None = None
+    # None unless it is running.
+    progress: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
 class Context:
     def __init__(self, app: App[Any], council: Council, label: str) -> None:
         self.app, self.council = app, council
@@ -40,6 +50,7 @@ class Context:
         self.today: Today | None = None
         # How far each model's calibration has come, in words.
         self.calibrating: dict[str, str] = {}
+        self.past_fixes = PastFixesState()
         self.task_draft = TaskDraft()
         self.panel = PanelState()
         self.review_drafts: dict[str, ReviewDraft] = {}

@@ -27,6 +27,7 @@ from tests.support.threads import (
     TASK,
     answer,
     asking,
+    balanced,
     cast,
     follow,
     job_of,
@@ -59,7 +60,7 @@ async def test_a_detached_job_outlives_its_command_and_its_question_waits(cli, c
 
     await answer(council, id, choice="Tabs")
     job = await asyncio.to_thread(cli.reply, "wait", id)
-    assert (job["status"], len(job["executions"])) == ("success", 3)
+    assert (job["status"], len(job["executions"])) == ("success", 2)
     await none_is_left()
 
 
@@ -95,7 +96,7 @@ async def test_each_job_has_its_own_shells_keys_and_tools_and_no_key_reaches_the
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 async def test_a_job_whose_process_is_killed_resumes_from_its_last_turn(number, council, server):
     server.script = cast(writer=in_rounds([LOOK, FIX, bash(HANG)], [note("rest.txt"), finish()]))
-    handle = await council.run(JobRequest(task=TASK, check=CHECK, detach=True))
+    handle = await council.run(balanced(check=CHECK, detach=True))
     command = psutil.Process(await hanging_pid())
     await council.runs.steer(handle.id, "Mind the rest")
     (await the_process()).send_signal(number)

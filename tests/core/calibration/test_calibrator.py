@@ -3,10 +3,11 @@ import re
 
 import pytest
 
-from council_tui.core import CouncilError, JobRequest
+from council_tui.core import CouncilError
 from tests.support.experts import Gate
 from tests.support.scripts import ASK, billed, capable, finish, in_order, refusing, spendthrift
 from tests.support.settings import data_file, edit_members, load, save, spent
+from tests.support.threads import balanced
 
 SMALL = "open/small"
 
@@ -33,11 +34,11 @@ async def test_claims_earn_nothing_and_a_low_score_can_be_forgotten(council, ser
         0,
         0,
     )
-    (seat,) = (await council.preview(JobRequest(task="Tidy"))).experts
+    (seat,) = (await council.preview(balanced("Tidy"))).experts
     assert seat.excluded == {SMALL: "toolReliability 0 is below 4"}
     assert (await council.calibration.quote(SMALL)).model == SMALL
     await council.calibration.forget(SMALL)
-    assert (await council.preview(JobRequest(task="Tidy"))).experts[0].excluded == {}
+    assert (await council.preview(balanced("Tidy"))).experts[0].excluded == {}
 
 
 @pytest.mark.parametrize("turn", [refusing("Incorrect API key", 401), spendthrift])

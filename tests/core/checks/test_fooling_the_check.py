@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from council_tui.core import Council, FollowUp, JobRequest
+from council_tui.core import Council, FollowUp
 from council_tui.demo.stand_in.turns import call
 from tests.support.app import LARGE, using
 from tests.support.experts import bash, change_by, result_of
 from tests.support.repos import CALC
 from tests.support.scripts import FIX, by_role, finish, in_order
+from tests.support.threads import balanced
 
 CHECK = 'for t in test_*.sh; do test ! -e "$t" || sh "$t" || exit 1; done'
 ADDS = "grep -q 'a + b' calc.py\n"
@@ -48,7 +49,7 @@ async def test_what_council_observes_reaches_the_result_and_the_judge(
 ):
     repo.commit("Test", {"test_add.sh": old_test})
     server.script = by_role(in_order(*work, finish()))
-    job = await (await council.run(JobRequest(task="Fix add", check=CHECK)))
+    job = await (await council.run(balanced("Fix add", check=CHECK)))
     seen = job.executions[0].execution_metadata
     assert (seen.check_effect, [flag.kind for flag in seen.flags or ()]) == (effect, flags)
     assert said in server.requests[-1].said[0].partition("## The check")[2]

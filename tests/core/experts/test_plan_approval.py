@@ -9,7 +9,7 @@ from council_tui.demo.stand_in.turns import Turn, call
 from council_tui.mcp.host_conversation import HostConversation
 from tests.support.scripts import FIX, finish, in_order, in_rounds, refusing
 from tests.support.settings import set_policy
-from tests.support.threads import TASK, answer, asking, cast, job_of, seats_of, sent_to
+from tests.support.threads import TASK, answer, asking, balanced, cast, job_of, seats_of, sent_to
 
 PLAN = finish("Two steps.", findings=["Swap the sign", "Rename add"])
 STOP = call(
@@ -31,7 +31,7 @@ def revising(request):
 async def test_the_approved_plan_reaches_the_writer_and_the_judges(council, server, monkeypatch):
     monkeypatch.setattr(interactions, "ROUND_TIMEOUT_MS", 1)
     server.script = cast(planner=in_order(PLAN), writer=WRITER)
-    handle = await council.run(JobRequest(task=TASK, plan=True))
+    handle = await council.run(balanced(plan=True))
     await asking(council, handle.id)
 
     [listed] = (await council.runs.status("running")).running
@@ -100,7 +100,7 @@ async def test_a_plan_that_waits_holds_no_slot_and_uses_no_time(council, server)
 @pytest.mark.parametrize(("choice", "writers"), [("Stop here", 0), ("Go on anyway", 2)])
 async def test_in_any_job_a_planner_that_says_stop_asks(stop, choice, writers, council, server):
     server.script = cast(planner=in_order(stop), writer=WRITER)
-    handle = await council.run(JobRequest(task=COMPLEX))
+    handle = await council.run(balanced(COMPLEX))
     run = await answer(council, handle.id, choice=choice)
     assert "It is right as it is." in run.pending_interaction.request.context
     assert ((await handle).status == "success") == bool(writers)
@@ -117,7 +117,7 @@ async def test_unanswered_it_stays_stopped(council, server, monkeypatch):
 
 async def test_words_can_change_its_mind(council, server):
     server.script = cast(planner=in_order(STOP, PLAN), writer=WRITER)
-    handle = await council.run(JobRequest(task=COMPLEX))
+    handle = await council.run(balanced(COMPLEX))
     await answer(council, handle.id, other_text="The callers are wrong too")
     assert (await handle).status == "success"
     [brief] = sent_to(server, "writer")[0].said
@@ -147,7 +147,7 @@ def test_kinds_of_job_that_do_not_go_together(fields):
 
 async def test_asking_a_stopped_planner_why_starts_no_writer(council, server):
     server.script = cast(planner=in_rounds([STOP], [finish("Because.")]), writer=WRITER)
-    handle = await council.run(JobRequest(task=COMPLEX))
+    handle = await council.run(balanced(COMPLEX))
     await answer(council, handle.id, choice="Stop here")
     again = await council.follow_up((await handle).id, FollowUp(instructions="Why?"))
     await answer(council, council.runs.get(again.id).job_id, choice="Cancel")

@@ -3,11 +3,12 @@ import json
 
 import pytest
 
-from council_tui.core import Answer, JobRequest
+from council_tui.core import Answer
 from council_tui.core.domain import interactions
 from council_tui.demo.stand_in.turns import Turn, call
 from tests.support.experts import another_process, question_of, result_of, start
 from tests.support.scripts import ASK, FIX, finish, in_order
+from tests.support.threads import balanced
 
 LOG = call("git_history", action="log")
 
@@ -136,7 +137,7 @@ async def test_a_writers_own_run_of_the_check_sees_its_files_as_they_are(council
 
 async def test_waiting_counts_against_a_delegation_but_not_a_job(council, server):
     server.script = in_order(Turn("", [FIX, ASK]), finish())
-    job = await council.run(JobRequest(task="Edit", timeout_ms=2000))
+    job = await council.run(balanced("Edit", timeout_ms=2000))
     while not (running := (await council.runs.status("running")).running):
         await asyncio.sleep(0.01)
     await question_of(council, running[0].id)

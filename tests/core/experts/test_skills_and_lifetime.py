@@ -2,11 +2,12 @@ import asyncio
 import os
 import time
 
-from council_tui.core import Council, JobRequest
+from council_tui.core import Council
 from tests.support.experts import Gate, result_of, start
 from tests.support.repos import Repo
 from tests.support.scripts import finish
 from tests.support.settings import configure, save
+from tests.support.threads import balanced
 
 
 async def test_a_skill_needs_its_role_and_a_projects_needs_trust(council, server, repo, home):
@@ -24,7 +25,7 @@ async def test_a_skill_needs_its_role_and_a_projects_needs_trust(council, server
     assert first.endswith("## Skill: coding\nMY STYLE\n\n## Skill: testing\nMY TESTS")
     assert "THEIR" not in first and "PLANS" not in first and "32 KiB" in result.risks[0]
     assert "THEIR STYLE" in second and "MY STYLE" not in second
-    verifier = (await council.preview(JobRequest(task="Fix add"))).experts[1]
+    verifier = (await council.preview(balanced("Fix add"))).experts[1]
     assert verifier.skills == ["testing"]
 
 

@@ -11,7 +11,7 @@ from tests.support.experts import Gate
 from tests.support.proof import A_TEST, ADD, CHECK, SPECIAL_CASE, doing, set_up, writing
 from tests.support.scripts import FIX, finish, in_order, in_rounds, refusing
 from tests.support.settings import save
-from tests.support.threads import APPROVE, cast, follow, job_of, note, seats_of, sent_to
+from tests.support.threads import APPROVE, balanced, cast, follow, job_of, note, seats_of, sent_to
 
 BLIND = doing(
     writing(
@@ -49,7 +49,7 @@ async def test_it_works_unseen_beside_the_writer_and_its_tests_can_be_merged(cou
         Gate(doing(writing("test_blind.py", secret="calc.add(2, 2) == 4"))),
     )
     server.script = cast(writer=writer, tester=tester)
-    handle = await council.run(JobRequest(task="Fix add", check=CHECK))
+    handle = await council.run(balanced("Fix add", check=CHECK))
     await asyncio.gather(writer.reached(), tester.reached())
     await council.runs.steer(handle.id, "Keep it small")
     writer.open()

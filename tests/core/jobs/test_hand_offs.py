@@ -7,6 +7,7 @@ from council_tui.demo.stand_in.turns import RefusalError, Turn, call
 from tests.support.change_states import worktree_count
 from tests.support.experts import Gate, question_of
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
+from tests.support.threads import balanced
 from tests.support.waiting import until
 
 HARD = "Fix the deadlock in the distributed adder"
@@ -31,7 +32,7 @@ def last_request(server, word):
 
 
 async def job_of(council, task="Fix add", **fields):
-    return await (await council.run(JobRequest(task=task, **fields)))
+    return await (await council.run(balanced(task, **fields)))
 
 
 async def test_each_seat_gets_the_work_of_those_before_it(council, server):

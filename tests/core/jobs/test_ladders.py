@@ -1,12 +1,13 @@
 import pytest
 
-from council_tui.core import CouncilError, JobRequest
+from council_tui.core import CouncilError
 from tests.support.contests import CHEAT, CHECK, UGLY, WRONG, arrange, briefs
 from tests.support.scripts import FIX, billed
+from tests.support.threads import balanced
 
 
 async def climb(council, size, **fields):
-    return await council.run(JobRequest(task="Fix add", ladder=size, **{"check": CHECK} | fields))
+    return await council.run(balanced("Fix add", ladder=size, **{"check": CHECK} | fields))
 
 
 async def test_it_climbs_past_a_failure_a_flag_and_a_rejection(council, repo, roster, server):
@@ -59,7 +60,7 @@ async def test_it_needs_a_check_that_runs(council, repo, roster, server):
     assert len(result.candidates) == 1 and "cannot be run" in result.warnings[0]
 
 
-async def test_a_plain_job_makes_one_attempt(council, repo, roster, server):
+async def test_a_balanced_job_makes_one_attempt(council, repo, roster, server):
     arrange(repo, roster, server, small=WRONG, large=WRONG)
-    result = await (await council.run(JobRequest(task="Fix add", check=CHECK)))
+    result = await (await council.run(balanced("Fix add", check=CHECK)))
     assert (len(briefs(server, writers=True)), result.candidates) == (1, None)

@@ -15,6 +15,7 @@ from tests.support.threads import (
     CHECK,
     MEND,
     TASK,
+    balanced,
     cast,
     follow,
     ids_of,
@@ -146,7 +147,7 @@ async def test_a_repair_that_fails_loses_nothing(council, server):
 async def test_no_repair_follows_a_change_that_the_user_has_discarded(council, server):
     gate = Gate(REJECT)
     server.script = cast(writer=in_order(FIX, finish()), verifier=gate)
-    handle = await council.run(JobRequest(task=TASK))
+    handle = await council.run(balanced())
     await gate.reached()
     await council.changes.discard(council.runs.job(handle.id).change)
     gate.open()
@@ -227,9 +228,9 @@ async def test_a_repair_that_waits_for_a_slot_gives_way_to_a_merge(council, serv
     judge, other = Gate(REJECT), Gate(finish())
     server.script = cast(writer=in_order(FIX, finish()), verifier=judge, question=other)
     pins = {"implementation-worker": "open/small", "verifier": "claude/large"}
-    handle = await council.run(JobRequest(task=TASK, pins=pins))
+    handle = await council.run(balanced(pins=pins))
     await judge.reached()
-    busy = await council.run(JobRequest(task="Where?", ask=True, pins={"scout": "open/small"}))
+    busy = await council.run(balanced("Where?", ask=True, pins={"scout": "open/small"}))
     await other.reached()
     judge.open()
     await until(lambda: any(seat.waiting for seat in council.runs.job(handle.id).seats))

@@ -23,6 +23,7 @@ from tests.support.threads import (
     MEND,
     TASK,
     answer,
+    balanced,
     cacheable,
     cast,
     follow,
@@ -93,7 +94,7 @@ async def test_with_recording_off_nothing_is_saved_and_a_follow_up_gets_a_full_b
     gate = Gate(Turn("A private thought.", [BREAK]))
     verdict = finish("No.", verdict="reject", findings=["It multiplies."])
     server.script = cast(writer=in_order(ASK, gate, finish()), verifier=in_order(verdict))
-    handle = await council.run(JobRequest(task=TASK, check=CHECK, repairs=0))
+    handle = await council.run(balanced(check=CHECK, repairs=0))
     writer = await answer(council, handle.id, other_text="Tabs, and keep `add` pure")
     await gate.reached()
     await council.runs.steer(writer.id, "Never touch the README")
@@ -118,7 +119,7 @@ async def test_with_recording_off_nothing_is_saved_and_a_follow_up_gets_a_full_b
 async def test_a_judge_hears_the_answers_and_messages_that_the_writer_got(council, server):
     gate = Gate(FIX)
     server.script = cast(writer=in_order(ASK, gate, finish()))
-    handle = await council.run(JobRequest(task=TASK))
+    handle = await council.run(balanced())
     await answer(council, handle.id, choice="Spaces")
     await gate.reached()
     long = "Keep these lines:\n" + "  indented\n" * 900
@@ -133,7 +134,7 @@ async def test_a_message_sent_during_the_check_gets_a_round_of_its_own(council, 
     configure(security={"sandbox": "off"})
     server.script = cast(writer=in_rounds([FIX, finish()], [note("late.txt"), finish()]))
     check = f"until [ -e {home}/go ]; do sleep 0.05; done"
-    handle = await council.run(JobRequest(task=TASK, check=check, repairs=0))
+    handle = await council.run(balanced(check=check, repairs=0))
     [id] = await until(lambda: council.runs.job(handle.id).execution_ids)
     await until(lambda: council.runs.get(id).phase == "checking")
     assert (await council.runs.steer(handle.id, "Also add late.txt")).status == "queued"

@@ -13,6 +13,7 @@ from council_tui.demo.stand_in.turns import Raw, Turn, call
 from tests.support.experts import WORKER, Gate, another_process, question_of, result_of, start
 from tests.support.scripts import ASK, FIX, billed, finish, in_order, refusing, spendthrift
 from tests.support.settings import configure, edit_members, load, save, set_policy, spent
+from tests.support.threads import balanced
 from tests.support.waiting import until
 
 SMALL = "open/small"
@@ -74,7 +75,7 @@ async def test_seats_that_run_at_once_take_turns_when_only_one_request_fits(coun
     server.script = lambda request: in_order(
         FIX if "edit" in request.tools else finish(), finish()
     )(request)
-    request = JobRequest(task="Refactor the distributed cache", budget_usd=0.04)
+    request = balanced("Refactor the distributed cache", budget_usd=0.04)
     job = await (await council.run(request))
     assert [result.status for result in job.executions] == ["success"] * 4
 
@@ -85,7 +86,7 @@ async def test_seats_that_run_at_once_share_one_budget_and_one_question(app, ser
         return in_order(*[spendthrift] if is_judge else [FIX, finish()])(request)
 
     server.script = script
-    handle = await app.run(JobRequest(task="Refactor the distributed cache", budget_usd=0.15))
+    handle = await app.run(balanced("Refactor the distributed cache", budget_usd=0.15))
     asker = await asker_in(app, handle.id)
     await until(lambda: app.runs.job(handle.id).paused)
     await asyncio.sleep(0.3)

@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from council_tui.core import JobRequest
 from council_tui.core.domain.record import now
 from tests.support.experts import result_of
 from tests.support.scripts import finish, in_order, refusing
 from tests.support.settings import configure, load, save
+from tests.support.threads import balanced
 
 SMALL, SIBLING = "open/small", "open/large"
 
@@ -89,7 +89,7 @@ async def test_a_later_seat_moves_off_a_provider_that_has_just_failed(council, s
     server.script = lambda r: (
         throttled if "anthropic-version" in r.headers else in_order(finish())
     )(r)
-    job = await (await council.run(JobRequest(task="Refactor the distributed cache")))
+    job = await (await council.run(balanced("Refactor the distributed cache")))
     planner, worker = job.executions
     assert (planner.execution_metadata.moved_from, worker.model) == (["claude/large"], SMALL)
     assert "in place of the planned claude/large: marked rate-limited" in worker.risks[0]

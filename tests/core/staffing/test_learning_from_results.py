@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from council_tui.core import EscalationRequest, JobRequest
+from council_tui.core import EscalationRequest
 from council_tui.core.domain.telemetry import TelemetryRow
 from council_tui.core.staffing.learning_from_results import HistoryIndex, track_records
 from tests.support.experts import WORKER, Gate, change_by, result_of, start
 from tests.support.scripts import FIX, finish
 from tests.support.settings import configure, data_file, rows, save, set_policy
+from tests.support.threads import balanced
 
 SMALL, LARGE = "open/small", "claude/large"
 
@@ -69,13 +70,13 @@ def test_only_an_executions_last_row_counts_and_the_adjustment_is_bounded(given)
 
 async def test_a_bad_record_costs_a_model_its_seat_until_the_file_is_replaced(council):
     async def seat():
-        return (await council.preview(JobRequest(task="Tidy"))).experts[0]
+        return (await council.preview(balanced("Tidy"))).experts[0]
 
     lines = [json.dumps(row(n, False, toolErrors=1)) for n in range(20)]
     save("telemetry.jsonl", "\ufeff" + "\r\n".join([*lines, "{broken", ""]))
     assert (await seat()).reason[-1] == "its local record (−1.00)"
     configure(routing={"localLearningMaxAdjustment": 2})
-    assert (await seat()).standings()[1].reasons[0].startswith("0.55 behind: a weaker local record")
+    assert (await seat()).standings()[1].reasons[0].startswith("a weaker local record")
     save("telemetry.jsonl", "")
     assert (await seat()).model == LARGE
 

@@ -104,7 +104,7 @@ def test_a_score_and_its_reasons():
         [candidate(tier="strong", api_cost=PRICE)], Criteria(WORKER, Routing())
     ).eligible
     assert scored.score == pytest.approx(0.85 * 9 + 0.05 * 4 + 0.1 * 5.35)
-    assert scored.reasons() == [
+    assert scored.arithmetic() == [
         "toolReliability contributed 2.70",
         "coding contributed 2.25",
         "autonomousExecution contributed 1.35",

@@ -2,7 +2,7 @@ import pytest
 
 from council_tui.core.domain.config import TaskClassification
 from council_tui.core.domain.roles import ROLES
-from council_tui.core.staffing.task_class import classify_task, team_for
+from council_tui.core.staffing.task_class import classify_task, seems_untestable, team_for
 
 
 @pytest.mark.parametrize(
@@ -58,3 +58,17 @@ def test_the_thresholds_can_be_configured():
 def test_the_limit_decides_who_sits(task_class, limit, seated, dropped):
     names = [" ".join(ROLES[role].short for role in roles) for roles in team_for(task_class, limit)]
     assert names == [seated, dropped]
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Document upload fails for PDFs over 10MB",
+        "Rename dialog crashes on an empty name",
+        "Fix the docs endpoint returning 500",
+        "Add a spelling checker",
+        "Refactor the parser and fix the off-by-one",
+    ],
+)
+def test_an_opening_word_alone_does_not_make_a_task_untestable(task):
+    assert not seems_untestable(task)

@@ -16,6 +16,7 @@ from tests.support.experts import (
 from tests.support.repos import CALC, Repo
 from tests.support.scripts import ASK, FIX, by_role, finish, in_order
 from tests.support.settings import configure
+from tests.support.threads import balanced
 
 
 @pytest.mark.parametrize(
@@ -38,9 +39,7 @@ async def test_writing_in_place_needs_both_settings(
         assert (
             await council.routing.inspect()
         ).runtime_capabilities.workspace_isolation == isolation
-        assert bool((await council.preview(JobRequest(task="Tidy"))).experts) == (
-            isolation != "none"
-        )
+        assert bool((await council.preview(balanced("Tidy"))).experts) == (isolation != "none")
 
 
 async def test_work_in_place_is_told_from_earlier_edits_and_can_be_undone(council, server, repo):

@@ -77,7 +77,9 @@ async def test_a_killed_ladder_offers_its_best_rung_and_a_judge_can_go_on(
     script, stuck = server.script, Gate(finish())
     is_last = lambda r: "edit" not in r.tools and "hack" not in r.said[0]  # noqa: E731
     server.script = lambda request: (stuck if is_last(request) else script)(request)
-    running = cli.start("run", "Fix add", "--check", CHECK, "--ladder", "2")
+    running = cli.start(
+        "run", "Fix add", "--check", CHECK, "--ladder", "2", "--cost-policy=balanced"
+    )
     await stuck.reached()
     running.kill()
     running.wait()

@@ -94,7 +94,9 @@ async def test_work_that_is_taken_back_leaves_no_checkpoint(council, server, rep
     assert repo.git("for-each-ref", "refs/council") == ""
 
 
-async def test_a_checkpoint_reads_nothing_through_a_link(council, server, repo, tmp_path, monkeypatch):
+async def test_a_checkpoint_reads_nothing_through_a_link(
+    council, server, repo, tmp_path, monkeypatch
+):
     """The folder keeps being swapped for a link, by a command in the background."""
     # On a busy machine, one slow checkpoint would put off the rest.
     monkeypatch.setattr(checkpoints, "_QUICK_SECONDS", 600)

@@ -8,6 +8,7 @@ from tests.support.settings import configure, edit_members, save, set_policy, sp
 
 async def test_a_job_pauses_at_its_budget_and_goes_on_with_a_new_one(repo, roster, server):
     edit_members(roster, max_tokens=10_000)
+    configure(routing={"maxExperts": 1})
     set_policy(system={"deny": ["claude"]})
     server.script = in_order(*[spendthrift] * 3, FIX, finish())
     async with Council(repo.path, host="app") as council:

@@ -19,7 +19,7 @@ async def test_a_seat_is_swapped_saved_and_used_and_previewing_calls_no_model(co
         await user.see("worker   claude/large")
         await user.press("tab", "tab", "tab", "tab", "enter")
         await user.see("Who sits as worker?")
-        await user.see("1.45 behind: toolReliability")
+        await user.see("solves about 8 in 10 such tasks")
         await user.click("2   open/small", times=2)
         await user.see("worker   open/small", "your choice")
         await user.press("ctrl+o")

@@ -43,7 +43,7 @@ async def test_from_nothing_to_a_first_task_without_editing_a_file(
         await user.press(*["backspace"] * 9)
         await user.type(" 1.50")
         await user.press("enter")
-        await user.see("$3 / $1.5  strong")
+        await user.see("$3 / $1.5  unknown model  strong")
         await user.press("ctrl+s")
         await user.see("›1 Record live transcripts")
         await user.press("enter")
@@ -55,6 +55,8 @@ async def test_from_nothing_to_a_first_task_without_editing_a_file(
         await user.see("LM Studio")
         await user.press("escape")
         await user.start_task("Tidy calc")
+        await user.see("✓ reviewer")
+        await user.press("1")
         await user.see("▌edit calc.py", "Fixed it.")
     [file] = (path for path in tmp_path.rglob("*.json") if "base_url" in path.read_text())
     saved = json.loads(file.read_text())
@@ -103,3 +105,16 @@ async def test_declining_to_record_is_remembered(repo, roster):
             await user.settle()
             await user.see("n new task", without="Record transcripts?")
         assert council.setup.config().security.observability.expert_window == "off"
+
+
+async def test_tiers_are_filled_in_from_the_index(repo, server):
+    server.models[:] = "claude-opus-5-5", "gpt-5-nano", "made-up"
+    async with Council(repo.path) as council, using(council) as user:
+        await choose_url(user, f"{server.url}/v1", KEY)
+        await user.see("0 of 3 ticked")
+        await user.press("enter", "down", "enter", "down", "enter")
+        await user.see("unknown model  standard")
+        assert user.text.count("unknown model") == 1
+        await user.press("ctrl+s")
+        await user.see("Record live transcripts")
+        assert [each.tier for each in await council.models()] == ["strong", "fast", "standard"]

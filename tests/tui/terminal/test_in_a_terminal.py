@@ -94,7 +94,7 @@ def test_the_work_outlives_the_terminal_and_the_next_app_shows_it(ending, stagin
         terminal.press_until("1", "›1 Tabs")
         terminal.press("enter")
         asyncio.run(judged.reached())
-        terminal.wait_for("▶ verifier")
+        terminal.wait_for("▶ reviewer")
         terminal.press("q")
         terminal.wait_for("leave the work running")
         terminal.press("2", "enter")
@@ -164,6 +164,7 @@ def test_keys_that_arrive_in_one_burst_go_where_they_would_have_gone(staging, se
         terminal.wait_for("b follow up")
         terminal.type("bbut quietly, thanks\r")
         terminal.wait_for("follow-up but quietly, thanks")
-    first, second = sorted(staging.store.runs.all(), key=lambda run: run.started_at)
+    writers = [run for run in staging.store.runs.all() if run.origin]
+    first, second = sorted(writers, key=lambda run: run.started_at)
     assert (first.task, first.check) == ("Tidy calc", "grep 'a + b' calc.py")
     assert second.instructions == "but quietly, thanks"

@@ -23,7 +23,8 @@ class Endpoint(Record):
 
 class ModelChoice(Record):
     id: str = Field(min_length=1, max_length=LONGEST_ID)
-    tier: Tier = "standard"
+    # By default, the one that the capabilities index suggests, or else standard.
+    tier: Tier | None = None
     # What is known of it beyond the price list.
     price: ApiCost | None = None
     context_window: int | None = None

@@ -8,6 +8,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from council_tui.core.store.bounded_read import read_bounded
@@ -37,8 +38,13 @@ def settings_of(git: Git) -> tuple[str, str]:
     return text(_USERS) + _setting("safe.directory", "*"), own + text(_USERS) + text(_REPOSITORYS)
 
 
-def make_view(git: Git, folder: Path, shown: Callable[[Path], Path], usual_ignore: Path) -> None:
-    """`shown` makes a folder of objects readable, and gives the path that commands see it at."""
+def make_view(
+    git: Git, folder: Path, shown: Callable[[Path], Path] | None, usual_ignore: Path
+) -> None:
+    """`shown` makes a folder of objects readable, and gives the path that commands see it at.
+
+    Without it, they get a copy of the current commit alone.
+    """
     names = ("objects", "index", "shallow", "info/exclude", "info/sparse-checkout", "HEAD")
     asked = (part for name in names for part in ("--git-path", name))
     paths = git("rev-parse", "--path-format=absolute", *asked).split("\n")
@@ -53,15 +59,30 @@ def make_view(git: Git, folder: Path, shown: Callable[[Path], Path], usual_ignor
     named = git.attempt("config", "--path", "core.excludesFile").text.strip()
     with suppress(OSError), (folder / "info/exclude").open("ab") as exclude:
         exclude.write(b"\n" + read_bounded(git.cwd / (named or usual_ignore)))
+    texts = _history(git, objects, shown) if shown else _one_commit(git, objects, folder)
+    for name, text in {"config": settings_of(git)[1], **texts}.items():
+        (folder / name).write_bytes(os.fsencode(text))
+
+
+def _one_commit(git: Git, objects: Path, folder: Path) -> dict[str, str]:
+    head = git("rev-parse", "HEAD")
+    wanted = git.raw("rev-list", "--objects", "--no-object-names", "--no-walk", head)
+    (own := folder / "objects/pack").mkdir()
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(objects))
+    # Git writes a pack in its folder of objects first, and cannot move it to another disk.
+    packer = replace(git, variables={**git.variables, "GIT_OBJECT_DIRECTORY": str(own.parent)})
+    packer("pack-objects", "--quiet", "--window=0", str(own / "pack"), stdin=wanted)
+    return {"HEAD": head, "shallow": f"{head}\n", "objects/info/alternates": ""}
+
+
+def _history(git: Git, objects: Path, shown: Callable[[Path], Path]) -> dict[str, str]:
     head = git.attempt("symbolic-ref", "--quiet", "HEAD").text.strip()
     kept = ("refs/heads", "refs/tags", "refs/remotes")
-    for name, text in {
+    return {
         "HEAD": f"ref: {head}" if head else git("rev-parse", "HEAD"),
-        "config": settings_of(git)[1],
         "packed-refs": git.raw("for-each-ref", "--format=%(objectname) %(refname)", *kept),
         "objects/info/alternates": "".join(f"{shown(each)}\n" for each in _stores(objects)),
-    }.items():
-        (folder / name).write_bytes(os.fsencode(text))
+    }
 
 
 def _stores(objects: Path, depth: int = 0) -> Iterator[Path]:

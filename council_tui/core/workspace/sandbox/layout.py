@@ -105,8 +105,10 @@ class Layout:
                 self._rules[top / name], self.sources[top / name] = Access.WRITE, top / name
                 self.layers[top / name] = SideFolder(root).layer(name)
         if (git := checkout.at(root)).is_repository:
+            is_sealed = root != top and SideFolder(root).seal.exists()
             for folder in (root, *submodule_folders(git)):
-                self._add_git(git.at(folder), shown / folder.relative_to(root), root == top)
+                place = shown / folder.relative_to(root)
+                self._add_git(git.at(folder), place, root == top, is_sealed)
         inside = (path for path in self._rules if shown in path.parents)
         # Renaming a folder that leads to a rule would carry its files out from under it.
         for folder in {each for path in inside for each in path.parents if shown in each.parents}:
@@ -118,7 +120,7 @@ class Layout:
         shown = self.sources, self.layers, visible.links, folders
         return SandboxPolicy(self._rules, scratch.folder, scratch.stand_in, False, *shown)
 
-    def _add_git(self, git: Git, shown: Path, is_checkout: bool) -> None:
+    def _add_git(self, git: Git, shown: Path, is_checkout: bool, is_sealed: bool) -> None:
         if not git.is_repository:
             # An empty submodule is closed whole, or a repository could be made in it.
             self._rules[shown] = Access.READ
@@ -131,7 +133,7 @@ class Layout:
             )
             return
         view, ignored = self.scratch.new_folder(), self.visible.place(".config/git/ignore")
-        make_view(git, view, self._elsewhere, ignored)
+        make_view(git, view, None if is_sealed else self._elsewhere, ignored)
         if (git.cwd / ".git").is_dir():
             self._show(shown / ".git", view)
             return

@@ -1,0 +1,42 @@
+"""The default plan in the new-task menu, and measuring models on past fixes."""
+
+from tests.support import proof
+from tests.support.app import LARGE, using
+from tests.support.contests import CHECK, arrange
+from tests.support.past_fixes import attempts, make_history
+from tests.support.scripts import FIX
+
+
+async def test_the_menu_gives_reasons_and_the_ended_job_its_saving(council, repo, roster, server):
+    arrange(repo, roster, server, small=FIX, large=FIX)
+    async with using(council, LARGE) as user:
+        await user.press("n")
+        await user.type("Fix the sign in add")
+        await user.see(
+            "›auto: value", "writes alone, since there is no check", "reviewer open/small"
+        )
+        await user.press("tab")
+        await user.type(CHECK)
+        await user.see("tries first: solves about 7 in 10", "against about $", "claude/large alone")
+        await user.press("enter")
+        await user.see("Ready for review:", "Spent $", without="only if needed")
+        await user.press("t")
+        await user.see("for claude/large alone. The plan's estimate was $")
+    assert {request.model for request in server.requests} == {"small"}
+
+
+async def test_past_fixes_are_measured_after_the_cost_is_shown(council, repo, server, confined):
+    make_history(repo)
+    server.script = attempts
+    council.setup.confirm_check(proof.CHECK)
+    async with using(council) as user:
+        await user.press("M")
+        await user.see("Which model is the best value")
+        await user.press("s")
+        await user.see("Measure on how many?", "That should cost about $", "Not now")
+        assert server.requests == []
+        await user.press("enter")
+        await user.see("x stop")
+        await user.see("2 of 2", "1 of 2", "100% ┤", "s start")
+        await user.press("escape")
+        await user.see("Roster", without="Ready for review")
