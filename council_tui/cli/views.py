@@ -98,7 +98,7 @@ def show_roster(roster: Sequence[RosterEntry]) -> None:
     ]
     table(["Model", "Tier", "Solves", "Window", "Price", "State"], rows)
     if not all(entry.known_as for entry in roster):
-        say("A ? marks a model that Council does not know, and judges by its tier or price.")
+        say("A ? marks a model that Council does not know, so it starts from the tier or price.")
 
 
 def show_plan(plan: Plan) -> None:
@@ -115,7 +115,11 @@ def show_plan(plan: Plan) -> None:
         table(["Seat", "Model", "Why"], rows)
     if plan.estimate:
         show([Paragraph(f"{estimate_line(plan.estimate)} {odds_line(plan.estimate)}".strip())])
-    barred = {f"{key}: {why}" for seat in plan.experts for key, why in seat.excluded.items()}
+    barred = {
+        f"{key} as {ROLES[seat.role].short}: {why}"
+        for seat in plan.experts
+        for key, why in seat.excluded.items()
+    }
     show(Paragraph(line, "muted", "✗") for line in sorted(barred)[:_LISTED])
     show(Paragraph(warning, "warning", "!") for warning in plan.warnings)
 

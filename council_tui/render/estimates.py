@@ -4,12 +4,16 @@ from council_tui.core.domain.estimates import JobEstimate, PastEstimates, Saving
 from council_tui.core.domain.text import in_ten, money, plural
 from council_tui.render.blocks import Block, Paragraph
 
+_NOTICEABLE = 0.03
+
 
 def estimate_line(estimate: JobEstimate) -> str:
     own, alone = _about(estimate.usd), _about(estimate.strongest_usd)
     if estimate.usd == estimate.strongest_usd:
         return f"Estimate: {own}."
-    return f"Estimate: {own}, against {alone} for {estimate.strongest} alone."
+    is_worse = (estimate.chance or 0) < (estimate.strongest_chance or 0) - _NOTICEABLE
+    better = ", which is right more often" * is_worse
+    return f"Estimate: {own}, against {alone} for {estimate.strongest} alone{better}."
 
 
 def odds_line(estimate: JobEstimate) -> str:

@@ -65,6 +65,8 @@ def _reading(report: HistoryReport) -> str:
     used = "Staffing takes these results into account."
     if not (rivals := [each.model for each in others if each.high >= best.low]):
         return f"{best.model} is clearly the best here. {used}" if others else used
+    if others[0].rate == best.rate:
+        return f"No model is ahead of all the others yet. More commits would tell more. {used}"
     return (
         f"With {plural(report.commits, 'commit')}, the lead of {best.model} over "
         f"{listing(rivals, 3)} may be luck. {used}"

@@ -1,5 +1,7 @@
 """Measuring the roster on this repository's past fixes, and the results so far."""
 
+import asyncio
+
 from textual.app import ComposeResult
 
 from council_tui.core import HistoryProgress, HistoryRequest
@@ -18,6 +20,7 @@ _ABOUT = (
     "Which model is the best value for this code? Each gets the message of a past commit, on the "
     "code as it was before, and is graded by that commit's tests. s shows the cost, and asks."
 )
+_STOPPED = "It was stopped. A request that is cut off counts as the most that it could have cost."
 
 
 class PastFixesScreen(Page):
@@ -63,10 +66,7 @@ class PastFixesScreen(Page):
 
 async def _measure(context: Context) -> None:
     history, state = context.council.calibration.history, context.past_fixes
-    offered = context.council.setup.check()
-    # The dialog names the check, so starting agrees to one that was only proposed.
-    check = offered.command if offered.is_proposal else None
-    quotes = [await history.quote(HistoryRequest(commits=size, check=check)) for size in _SIZES]
+    quotes = [await history.quote(HistoryRequest(commits=size)) for size in _SIZES]
     options = [
         option(str(size), plural(size, "commit"), past_fixes.cost_of(quote))
         for size, quote in {quote.commits: quote for quote in quotes}.items()
@@ -83,8 +83,11 @@ async def _measure(context: Context) -> None:
     state.progress, state.warnings = "Looking for past fixes…", []
     context.announce()
     try:
-        report = await history.run(HistoryRequest(commits=int(size), check=check), note)
+        report = await history.run(HistoryRequest(commits=int(size)), note)
         state.warnings = report.warnings or []
+    except asyncio.CancelledError:
+        state.warnings = [_STOPPED]
+        raise
     finally:
         state.progress = None
         context.announce()

@@ -128,7 +128,9 @@ async def try_case(case, facts, project, server, disputes):
         for has_tester in (False, True):
             for patch, kind in {FIX: "fix", **facts["wrong"]}.items():
                 server.script = cast = Cast(case, patch, disputes)
-                request = JobRequest(task=facts["task"], ladder=2, no_tester=not has_tester)
+                request = JobRequest(
+                    task=facts["task"], ladder=2, no_tester=not has_tester, cost_policy="balanced"
+                )
                 job = await (await council.run(request))
                 team = [council.runs.get(e.execution_metadata.execution_id) for e in job.executions]
                 rounds = [r for r in team if r.acting_as.writes and r.model.endswith("cheap")]

@@ -139,7 +139,12 @@ async def change_by(council, server, writer, source):
     server.script = by_role(writer)
     job = await (
         await council.run(
-            JobRequest(task=f"Add a line at the end of {source}", repairs=0, no_tester=True)
+            JobRequest(
+                task=f"Add a line at the end of {source}",
+                repairs=0,
+                no_tester=True,
+                cost_policy="balanced",
+            )
         )
     )
     changes = (

@@ -80,7 +80,8 @@ def measure(checkout, format, *, needed_later, recording=True, cache_lasts=True)
         variables |= {"EXPERT_COUNCIL_CONFIG": str(root / "settings.json")}
         repo, id = Repo.create(root / "project", FILES), None
         for counter.round in range(3):
-            words = ["follow-up", id, "Now the next part"] if id else ["run", "Tidy these modules"]
+            first = ["run", "Tidy these modules", "--cost-policy", "balanced"]
+            words = ["follow-up", id, "Now the next part"] if id else first
             command = [sys.executable, "-m", "council_tui", "--json", *words]
             reply = json.loads(subprocess.check_output(command, cwd=repo.path, env=variables))
             assert reply["status"] == "success", reply

@@ -1,8 +1,9 @@
 """The default plan in the new-task menu, and measuring models on past fixes."""
 
+from council_tui.core import JobRequest
 from tests.support import proof
 from tests.support.app import LARGE, using
-from tests.support.contests import CHECK, arrange
+from tests.support.contests import CHECK, WRONG, arrange
 from tests.support.past_fixes import attempts, make_history
 from tests.support.scripts import FIX
 
@@ -40,3 +41,11 @@ async def test_past_fixes_are_measured_after_the_cost_is_shown(council, repo, se
         await user.see("2 of 2", "1 of 2", "100% ┤", "s start")
         await user.press("escape")
         await user.see("Roster", without="Ready for review")
+
+
+async def test_a_rung_that_was_passed_over_says_so(council, repo, roster, server):
+    arrange(repo, roster, server, small=WRONG, large=FIX)
+    async with using(council, LARGE) as user:
+        await council.run(JobRequest(task="Fix the sign in add", check=CHECK, repairs=0))
+        await user.see("Ready for review:", "2 ✓ worker   large")
+        assert user.place_of("✗ not accepted")[1] == user.place_of("2 ✓ worker   large")[1] - 1

@@ -19,6 +19,7 @@ from council_tui.core.calibration.past_fixes import (
     likely_commits,
 )
 from council_tui.core.checks.choose_command import Check
+from council_tui.core.checks.detection.propose import propose_check
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import Record, new_id, now
@@ -98,10 +99,10 @@ class HistoryCalibration:
                 "Past fixes need worktrees and the sandbox, or a model could read the real fix. "
                 "`council doctor` says which is missing."
             )
-        if (check := services.checks.for_new_work(request.check)) is None:
+        if (check := await asyncio.to_thread(self._check, request.check)) is None:
             raise CouncilError(
-                "Past fixes are graded by your tests. Give the command with --check, "
-                "or confirm one on the workspace screen."
+                "Past fixes are graded by your tests, and Council finds no command for them. "
+                "Give it with --check, or press i in the app."
             )
         git, grades = services.repository.git, await asyncio.to_thread(self._grades)
         if not (commits := await asyncio.to_thread(likely_commits, git, paths.subfolder)):
@@ -114,6 +115,13 @@ class HistoryCalibration:
         commits.sort(key=lambda commit: commit.id not in begun)
         ids = [commit.id for commit in commits[: request.commits]]
         return quote_for(snapshot, request, str(check), ids, grades), check, commits, grades
+
+    def _check(self, given: str | None) -> Check | None:
+        """The quote names it, so a proposal will do. It blocks."""
+        checks, environ = self._services.checks, self._services.session.environ
+        if (check := checks.for_new_work(given)) or checks.confirmed() is not None:
+            return check
+        return checks.for_new_work(propose_check(self._services.store.paths.cwd, environ))
 
     def _grades(self) -> list[HistoryGrade]:
         rows = LineReader(self._path, HistoryGrade.model_validate_json)

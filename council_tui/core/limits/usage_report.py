@@ -100,6 +100,8 @@ def usage_report(
     groups: dict[str, dict[str, Spend]] = defaultdict(dict)
     groups["day"] = {day: Spend(name=day) for day in days}
     total = groups["total"]["total"] = Spend(name="total")
+    # Of each sum, the part that went on calibrations, which make no change to merge.
+    measuring: dict[int, float] = defaultdict(float)
 
     def touched(day: str, model: str, role: str) -> Iterable[Spend]:
         for kind, name in (("total", "total"), ("day", day), ("model", model), ("role", role)):
@@ -117,17 +119,22 @@ def usage_report(
             spend.unpriced_tokens += tokens if row.usd is None else 0
             spend.tokens += tokens
             spend.requests += 1
-    for day, run in runs:
+            measuring[id(spend)] += (row.usd or 0) * (row.role == "calibration")
+    ended = list(runs)
+    rejected = {run.rejects for _, run in ended if run.rejects}
+    for day, run in ended:
         for spend in touched(day, run.key, run.role):
             spend.runs += run.counts
-            spend.successes += run.counts and run.success
+            spend.successes += run.counts and run.success and run.execution_id not in rejected
             spend.merged += bool(run.merged)
     for spend in (each for group in groups.values() for each in group.values()):
         spend.cost_usd = round(spend.cost_usd, 8)
         if spend.runs:
             spend.success_rate = round(spend.successes / spend.runs, 4)
         if spend.merged and not spend.unpriced_tokens:
-            spend.cost_per_merged_usd = round(spend.cost_usd / spend.merged, 8)
+            spend.cost_per_merged_usd = round(
+                (spend.cost_usd - measuring[id(spend)]) / spend.merged, 8
+            )
 
     def dearest(kind: str) -> list[Spend]:
         return sorted(groups[kind].values(), key=lambda s: (-s.cost_usd, -s.tokens, s.name))

@@ -17,7 +17,7 @@ TOO_WEAK = 0.6
 _OTHER_ROLES: Mapping[RoleId, tuple[float, float]] = {
     "planner": (0.3, 0.9),
     "architecture-oracle": (0.3, 0.9),
-    "scout": (0.3, 0.75),
+    "scout": (0.3, TOO_WEAK),
     "reviewer": (0.15, 0.75),
     "verifier": (0.15, 0.75),
     "tester": (0.2, TOO_WEAK),

@@ -100,7 +100,9 @@ def plan_team(
             plan.contest = "ladder" if len(chosen.models) > 1 else None
         seated += [each.candidate.model for each in chosen.models]
         reasons = zip_longest(chosen.models, chosen.reasons)
-        plan.experts += [_seat(each, ranking, skills, why) for each, why in reasons]
+        plan.experts += [
+            _seat(each, ranking, skills, why, not plan.contest) for each, why in reasons
+        ]
         plan.warnings += chosen.warnings
     if is_a_job and not plan.obstacle:
         if proving.has_tester and ROLES[lead].writes:
@@ -149,11 +151,17 @@ def _roles_for(
 
 
 def _seat(
-    chosen: Scored, ranking: Ranking, skills: Collection[str], why: str | None = None
+    chosen: Scored,
+    ranking: Ranking,
+    skills: Collection[str],
+    why: str | None = None,
+    is_alone: bool = False,
 ) -> PlannedSeat:
     model, role = chosen.candidate.model, ROLES[ranking.criteria.role]
     others = [scored for scored in ranking.eligible[:4] if scored is not chosen][:3]
     duty = "your choice" if model.key == ranking.criteria.pin else _DUTIES.get(role.id)
+    if duty and role.writes and chosen.appraisal and is_alone:
+        duty += ", so no other model backs it up"
     if why is None and duty and chosen.appraisal and not role.writes:
         why = f"{duty}, {costs(chosen.appraisal, role.id)}"
     why = why or ": ".join(filter(None, [duty, chosen.why(role.id)]))

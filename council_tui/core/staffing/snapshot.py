@@ -87,10 +87,7 @@ class StaffingSnapshot:
         unknown = [
             e.key for e in usable if e.outlook.start.basis == "price" and not e.outlook.attempts
         ]
-        said = (
-            f"Council does not know {listing(unknown, 3)}, and can only guess from the price. "
-            "Give each a tier, or measure it with `council calibrate --history 10`."
-        )
+        said = f"Council does not know {listing(unknown, 3)}. A tier or a calibration would help."
         return [*self.warnings, *[said] * (bool(unknown) and len(usable) > 1)]
 
     @property

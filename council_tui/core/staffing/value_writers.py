@@ -14,7 +14,7 @@ from council_tui.core.staffing.estimates.ladders import (
 )
 from council_tui.core.staffing.race_and_ladder_models import ChosenModels
 from council_tui.core.staffing.reasons import costs, solves
-from council_tui.core.staffing.scoring import Ranking, Scored
+from council_tui.core.staffing.scoring import BY_NAME_ONLY, Ranking, Scored
 
 # The share of changes that a reviewer has to rule on, where none is planned.
 RULINGS = 0.15
@@ -60,10 +60,11 @@ def best_value(ranking: Ranking, proving: Proving, repairs: int, ruling: float) 
         fitting = [each for each in able if each[1].fits(role, budget)]
         rungs = _cheapest(fitting or [min(able, key=lambda e: e[1].cost)], proving, repairs, ruling)
         why_alone = ", since the budget is small"
-    reasons = []
+    is_unrivalled = set(ranking.excluded.values()) <= {BY_NAME_ONLY}
+    reasons, title = [], "the strongest model, " if is_unrivalled else "the best that can sit, "
     for number, (scored, appraisal, reached) in enumerate(rungs):
         facts = f"{solves(scored.candidate, appraisal)}, {costs(appraisal, role, best)}"
-        facts = "the strongest model, " * (scored is strongest and len(able) > 1) + facts
+        facts = title * (scored is strongest and len(able) > 1) + facts
         duty = f"takes over in {in_ten(reached)} jobs" if number else "tries first"
         duty = duty if len(rungs) > 1 else f"writes alone{why_alone * (len(able) > 1)}"
         reasons.append(f"{duty}: {facts}")

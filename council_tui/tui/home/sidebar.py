@@ -82,6 +82,11 @@ def _seats(work: Run | Job, run_list: RunList, numbers: Mapping[str, int]) -> li
         for run in run_list.runs_of(work)
     ]
     if isinstance(work, Job):
+        runs = run_list.runs_of(work)
+        passed_over = {model for run in runs for model in run.after or ()}
+        for place, run in reversed(list(enumerate(runs))):
+            if run.acting_as.writes and run.model in passed_over and not run.followed_by:
+                blocks.insert(place + 1, Paragraph("not accepted", "muted", "  ✗", "bad"))
         blocks += [
             Entry(
                 [(f"  · {ROLES[seat.role].short:<9}{model_name(seat.model)}", "muted")],

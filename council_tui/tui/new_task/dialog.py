@@ -199,6 +199,7 @@ class NewTaskDialog(Dialog[str]):
         kind = f" · {self._plan.task_class} task" if self._plan else ""
         contest = self.context.task_draft.contest
         several = f" · {contest[0]} of {contest[1]}" if contest else ""
+        several += " · a ladder" * bool(self._plan and self._plan.contest and not contest)
         several += " · plan first" * self.context.task_draft.plan
         several += " · no tester" * self.context.task_draft.no_tester
         if self._teams.value == _ASK or (self._plan and self._plan.is_question):
@@ -276,11 +277,9 @@ class NewTaskDialog(Dialog[str]):
             self._changed()
 
     async def _save(self, plan: Plan) -> None:
-        seats = [Paragraph(f"{ROLES[s.role].short}: {s.model}", "muted") for s in plan.experts]
+        seats = [Paragraph(f"{ROLES[s.role].short}: {s.model}", "muted") for s in plan.seats]
         if name := await self.app.push_screen_wait(Prompt("Save as a composition", seats, "Name")):
-            roles = {
-                a.role: [b.model for b in plan.experts if b.role == a.role] for a in plan.experts
-            }
+            roles = {a.role: [b.model for b in plan.seats if b.role == a.role] for a in plan.seats}
             composition = Composition.model_validate({"name": name, "roles": roles})
             self.context.council.setup.save_composition(composition)
             self._teams.show(self._team_blocks())

@@ -10,7 +10,7 @@ from council_tui.core import CouncilError, HistoryRequest, JobRequest
 from council_tui.core.calibration.history_report import interval
 from council_tui.demo.stand_in.turns import call
 from tests.support.change_states import worktree_count
-from tests.support.experts import Gate, bash
+from tests.support.experts import Gate, bash, change_by
 from tests.support.past_fixes import ADDING, HALVE, attempts, make_history
 from tests.support.proof import CHECK
 from tests.support.scripts import finish, in_order, refusing, spendthrift
@@ -56,6 +56,11 @@ async def test_it_grades_by_the_commits_tests_resumes_and_feeds_the_estimates(
     assert not any(run.awaits_review for run in council._home.store.runs.all())
     assert (repo.git("rev-parse", "HEAD"), repo.git("status", "--short")) == (head, "")
     assert worktree_count(repo) == 1
+
+    merged = await change_by(council, server, call("write", path="notes.md", content="Notes\n"))
+    await council.changes.merge(merged)
+    total = (await council.spending.report()).total
+    assert total.cost_per_merged_usd == pytest.approx(council.runs.get(merged).charge)
 
 
 async def test_a_model_cannot_see_the_future(council, repo, server, either_sandbox):
@@ -117,6 +122,8 @@ async def test_what_cannot_be_measured_is_refused_with_the_next_step(
     with pytest.raises(CouncilError, match="changes both code and its tests"):
         await history.quote(asking())
     make_history(repo)
+    assert "test" in (await history.quote(asking(check=None))).check
+    council.setup.confirm_check("")
     with pytest.raises(CouncilError, match="--check"):
         await history.quote(asking(check=None))
     with pytest.raises(CouncilError, match="not on the roster"):

@@ -93,6 +93,8 @@ async def test_with_no_check_the_strong_model_writes_and_a_rejection_counts(coun
     job = await job_of(council, "Rework the architecture of add", repairs=0)
     assert sat(job) == [("worker", "claude/large"), ("reviewer", "open/small")]
     assert await record(council) == {"large": (1, False)}
+    report = await council.spending.report()
+    assert {each.name: each.successes for each in report.by_model}["claude/large"] == 0
 
 
 @pytest.mark.parametrize(
