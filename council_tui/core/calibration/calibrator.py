@@ -10,6 +10,7 @@ from pathlib import Path
 from council_tui.core.calibration.history import HistoryCalibration
 from council_tui.core.calibration.trials import Grade, Trial, ratings_from, trials
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.failures import cause_in
 from council_tui.core.domain.record import Record, spelling_in
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.token_cost import Usage
@@ -106,7 +107,7 @@ class Calibrator:
         finally:
             await services.live.end_all("The calibration was stopped.")
         if result.execution_metadata.failure_type in ("provider_error", "aborted"):
-            cause = result.summary.partition("\n")[0].removeprefix("[Failure] ")
+            cause = cause_in(result.summary)
             raise CouncilError(f"Nothing was saved, since the trials did not finish. {cause}")
         return run, Grade(
             name=trial.name,

@@ -22,10 +22,12 @@ from council_tui.core.checks.choose_command import Check
 from council_tui.core.checks.detection.propose import propose_check
 from council_tui.core.domain.changes import Origin
 from council_tui.core.domain.errors import CouncilError
+from council_tui.core.domain.failures import cause_in
 from council_tui.core.domain.record import Record, new_id, now
 from council_tui.core.domain.requests import SEAT_TIMEOUT_MS
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.text import one_line, plural
+from council_tui.core.domain.token_cost import total_cost
 from council_tui.core.experts.context import Handover
 from council_tui.core.jobs.launch import Launched, launch
 from council_tui.core.jobs.run_spec import RunSpec
@@ -184,8 +186,8 @@ class _Session:
         if len(used) < self.quote.commits and self._models and not self._is_stopped:
             self._warnings.append(f"Only {plural(len(used), 'commit')} could be used as a task.")
         own = [g for g in self.grades if g.commit in used and g.model in self.quote.models]
-        report, charges = report_on(own), [run.charge for run in self._runs]
-        report.cost_usd = None if None in charges else round(sum(filter(None, charges)), 8)
+        report = report_on(own)
+        report.cost_usd = total_cost(run.charge for run in self._runs)
         report.warnings = list(dict.fromkeys(self._warnings)) or None
         return report
 
@@ -244,7 +246,7 @@ class _Session:
         elif (
             metadata.failure_type in ("provider_error", "permission_error") or not metadata.attempts
         ):
-            self._drop(run.model, run.result.summary.partition("\n")[0].removeprefix("[Failure] "))
+            self._drop(run.model, cause_in(run.result.summary))
         else:
             return True
         return False

@@ -11,6 +11,7 @@ from council_tui.core.domain.errors import CouncilError
 from council_tui.core.domain.record import Record, Request
 from council_tui.core.domain.requests import Words
 from council_tui.core.domain.roles import RoleId
+from council_tui.core.domain.token_cost import total_cost
 from council_tui.core.staffing.appraisal import appraise
 from council_tui.core.staffing.candidates import Candidate
 from council_tui.core.staffing.scoring import BY_NAME_ONLY, rank
@@ -79,10 +80,9 @@ def quote_for(
         done=len(commits) * len(models) - len(due),
         limit_usd=request.budget_usd,
     )
-    if None not in (costs := [appraise(model, None).usd for model in due]):
-        quote.expected_usd = expected = round(sum(filter(None, costs)), 6)
-        if expected and not request.budget_usd:
-            # Each request is reserved at its worst, which must not be what stops it.
-            reserved = sum(model.worst_case(50_000) for model in models)
-            quote.limit_usd = math.ceil((_HEADROOM * expected + reserved) * 100) / 100
+    quote.expected_usd = expected = total_cost((appraise(model, None).usd for model in due), 6)
+    if expected and not request.budget_usd:
+        # Each request is reserved at its worst, which must not be what stops it.
+        reserved = sum(model.worst_case(50_000) for model in models)
+        quote.limit_usd = math.ceil((_HEADROOM * expected + reserved) * 100) / 100
     return quote

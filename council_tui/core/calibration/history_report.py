@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from council_tui.core.domain.record import Moment, Record, Stored
+from council_tui.core.domain.token_cost import total_cost
 
 # For an interval that holds the true rate 19 times in 20.
 _Z = 1.96
@@ -59,7 +60,7 @@ def interval(solved: int, attempts: int) -> tuple[float, float]:
 
 def _result(key: str, grades: Sequence[HistoryGrade]) -> ModelResult:
     count, solved = len(grades), sum(grade.solved for grade in grades)
-    (low, high), costs = interval(solved, count), [grade.cost_usd for grade in grades]
+    (low, high), spent = interval(solved, count), total_cost(grade.cost_usd for grade in grades)
     return ModelResult(
         model=key,
         attempts=count,
@@ -67,6 +68,6 @@ def _result(key: str, grades: Sequence[HistoryGrade]) -> ModelResult:
         rate=round(solved / count, 4),
         low=low,
         high=high,
-        cost_usd=None if None in costs else round(sum(filter(None, costs)) / count, 8),
+        cost_usd=None if spent is None else round(spent / count, 8),
         tokens=sum(grade.tokens for grade in grades) // count,
     )

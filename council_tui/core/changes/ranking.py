@@ -12,6 +12,7 @@ from council_tui.core.changes.acceptance import (
 from council_tui.core.domain.jobs import Contender
 from council_tui.core.domain.runs import Run
 from council_tui.core.domain.threads import Threads, last_rounds
+from council_tui.core.domain.token_cost import total_cost
 
 
 def ranked(team: Sequence[Run]) -> list[Contender]:
@@ -20,8 +21,7 @@ def ranked(team: Sequence[Run]) -> list[Contender]:
     threads = Threads({run.id: run for run in team}.get)
 
     def charge(run: Run) -> float | None:
-        charges = [each.charge for each in threads.rounds_to(run)]
-        return None if None in charges else round(sum(filter(None, charges)), 8)
+        return total_cost(each.charge for each in threads.rounds_to(run))
 
     def standing(run: Run) -> tuple[float, ...]:
         review = ("approve", None, "reject").index(verdict_on(run, team))

@@ -104,3 +104,8 @@ def outage_reported(summary: str) -> Outage | None:
 def cannot_run_among(warnings: Iterable[str]) -> str | None:
     """The one that says why the tests cannot run, and the remedy."""
     return next((each for each in warnings if each.startswith("The tests cannot run")), None)
+
+
+def cause_in(summary: str) -> str:
+    """The first line of a failure's summary, without its prefix."""
+    return summary.partition("\n")[0].removeprefix(FAILURE_PREFIX).lstrip()

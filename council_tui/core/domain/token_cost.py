@@ -1,5 +1,6 @@
 """A model's prices, the tokens that a request used, and what those cost."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
 
@@ -116,3 +117,9 @@ class Usage(Record):
     def charge(self, billing: BillingType) -> float | None:
         """The money that it cost, or None if nobody knows."""
         return self.estimated_cost if billing in BY_THE_TOKEN and self.tokens else 0.0
+
+
+def total_cost(costs: Iterable[float | None], digits: int = 8) -> float | None:
+    """None if any of them is unknown."""
+    known = list(costs)
+    return None if None in known else round(sum(filter(None, known)), digits)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from council_tui.core.calls.token_tally import TokenTally
 from council_tui.core.domain.errors import CouncilError
-from council_tui.core.domain.failures import FAILURE_PREFIX, Outage
+from council_tui.core.domain.failures import Outage, cause_in
 from council_tui.core.domain.record import Spellings, now
 from council_tui.core.domain.reports import Report
 from council_tui.core.domain.results import ModelCost, PersistenceError, Result
@@ -59,7 +59,7 @@ class RunAccounts:
                     self._mark_if_capped(route, booked[1])
 
     def note_outage(self, model: str, outage: Outage, said: str) -> None:
-        reason = one_line(said.partition("\n")[0].removeprefix(FAILURE_PREFIX), 500)
+        reason = one_line(cause_in(said), 500)
         with self._saving():
             if not (model in self._marked and self._marked[model].is_live(now())):
                 self._mark(model, Marker(kind=outage, observed_at=now(), reason=reason))

@@ -48,7 +48,8 @@ async def _base_if_needed(services: Services, runner: JobRunner) -> Origin | Non
         if ran.evidence.status != "passed":
             return None
         # A check that is only a build or a linter would never run the tester's tests.
-        runs_tests = await asyncio.to_thread(services.checks.runs_tests, ran.evidence, base)
-        if runs_tests or ran.tests:
+        if bool(ran.tests) or await asyncio.to_thread(
+            services.checks.runs_tests, ran.evidence, base
+        ):
             return writer.origin
     return None

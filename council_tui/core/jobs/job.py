@@ -62,7 +62,7 @@ async def start_job(services: Services, request: JobRequest) -> Handle[JobResult
         history[1] if history else (),
     )
     runner = JobRunner(services, setting, job)
-    return services.live.adopt(runner.owned, carry_out(services, runner, request))
+    return services.live.adopt(runner.owned, carry_out(services, runner))
 
 
 def _seats_of(plan: Plan) -> list[Seat]:
@@ -83,16 +83,13 @@ def _history(services: Services, id: str | None) -> tuple[Run, list[Run]] | None
     return reader, Threads(services.store.runs.find, services.store.jobs.find).history_of(reader)
 
 
-async def carry_out(
-    services: Services, runner: JobRunner, request: JobRequest | None = None
-) -> JobResult:
-    """`request` is what a new job was planned from."""
+async def carry_out(services: Services, runner: JobRunner) -> JobResult:
     job = runner.job
     status: Outcome = "aborted"
     try:
         async with _checking_the_base(services, runner) as base:
-            if request and base and runner.has_own_ladder:
-                await _reconsider(services, runner, request, base)
+            if base and runner.has_own_ladder:
+                await _reconsider(services, runner, base)
             async with blind_tester(services, runner):
                 writer = await (hold_contest if job.contest else hand_off)(runner)
         job.change = writer.id if writer and writer.change else None
@@ -114,12 +111,10 @@ async def carry_out(
     return result_of(job, runner.runs)
 
 
-async def _reconsider(
-    services: Services, runner: JobRunner, request: JobRequest, base: asyncio.Task[None]
-) -> None:
+async def _reconsider(services: Services, runner: JobRunner, base: asyncio.Task[None]) -> None:
     """A ladder is planned on the hope that the check works. One that does not soon shows it."""
     if (await asyncio.wait([base], timeout=_BASE_WAIT_SECONDS))[0]:
-        _, plan = await services.staffing.plan_job(request, await services.snapshots.read())
+        _, plan = await services.staffing.plan_job(runner.request, await services.snapshots.read())
         if not (plan.contest or plan.obstacle):
             job = runner.job
             job.contest, job.seats, job.estimate = None, _seats_of(plan), plan.estimate

@@ -96,12 +96,14 @@ class JobRunner:
         return is_new and not self._setting.request.no_tester and self.has_room_for("tester")
 
     @property
+    def request(self) -> JobRequest:
+        return self._setting.request
+
+    @property
     def has_own_ladder(self) -> bool:
         """Council chose it, so it is bound to no list of models."""
-        request = self._setting.request
-        return (
-            self.job.contest == "ladder" and request.cost_policy == "value" and not request.ladder
-        )
+        is_unasked = self.request.cost_policy == "value" and not self.request.ladder
+        return self.job.contest == "ladder" and is_unasked
 
     @property
     def is_called_off(self) -> bool:
@@ -234,11 +236,10 @@ class JobRunner:
         try:
             snapshot = await services.snapshots.read(self._setting.checkout)
             criteria = self._criteria(task, snapshot)
-            if self._is_last_resort(task):
+            if is_last_resort := self._is_last_resort(task):
                 untried = [each for each in snapshot.candidates if each.key not in task.after]
                 snapshot = replace(snapshot, candidates=untried)
-                spec = replace(spec, substitutes=criteria)
-            elif not (self.job.contest and ROLES[spec.role].writes):
+            if is_last_resort or not (self.job.contest and ROLES[spec.role].writes):
                 # A contender has no substitute, since the next best model is its rival.
                 spec = replace(spec, substitutes=criteria)
             if task.seat.is_later_round:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from council_tui.core.domain.conversation import Conversation, UserMessage
 from council_tui.core.domain.interactions import DecisionRequest
+from council_tui.core.domain.token_cost import total_cost
 from council_tui.core.panel.ballots import Ballot, Poll, ballot_paper, read_ballot
 from council_tui.core.panel.debate import Statement
 from council_tui.core.panel.member_calls import MemberCalls
@@ -31,7 +32,7 @@ async def take_vote(
         failed = Ballot(label=member.label, reason=said.failure or "")
         poll.ballots.append(read_ballot(member.label, said.text, order) if said.text else failed)
         costs = poll.cost_usd, said.cost_usd
-        poll.cost_usd = None if None in costs else round(sum(filter(None, costs)), 8)
+        poll.cost_usd = total_cost(costs)
         watcher(poll)
 
     await calls.begin_round(members)

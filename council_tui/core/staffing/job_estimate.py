@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from council_tui.core.domain.estimates import JobEstimate
 from council_tui.core.domain.requests import Contest
 from council_tui.core.domain.roles import ROLES
+from council_tui.core.domain.token_cost import total_cost
 from council_tui.core.staffing.appraisal import Appraisal, share_of
 from council_tui.core.staffing.scoring import Ranking, Scored
 from council_tui.core.staffing.value_writers import Proving, appraisal_of, ladders_of, strongest_of
@@ -41,5 +42,4 @@ def estimate_job(
 
 
 def _money(parts: Iterable[tuple[Appraisal, float]]) -> float | None:
-    sums = [None if each.usd is None else each.usd * times for each, times in parts]
-    return None if None in sums else round(sum(filter(None, sums)), 6)
+    return total_cost((None if each.usd is None else each.usd * times for each, times in parts), 6)

@@ -54,7 +54,8 @@ def best_value(ranking: Ranking, proving: Proving, repairs: int, ruling: float) 
     Only the first rung has to fit the budget, since the rest cost nothing until they are reached.
     """
     role, budget = ranking.criteria.role, ranking.criteria.budget_usd
-    able, (strongest, best) = _able(ranking), strongest_of(ranking)
+    able = _able(ranking)
+    strongest, best = _strongest(able)
     rungs, why_alone = _cheapest(able, proving, repairs, ruling), _why_alone(proving)
     if not rungs[0].appraisal.fits(role, budget):
         fitting = [each for each in able if each[1].fits(role, budget)]

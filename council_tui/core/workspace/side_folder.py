@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,13 @@ class SideFolder:
     def layer(self, folder: str) -> Path:
         """Holds `upper`, with what commands have written in an overlaid folder, and `work`."""
         return self.path / _digest(folder)
+
+
+def mark_deleted(path: Path) -> None:
+    """In a layer's `upper`, so that what lies below that path looks deleted."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # That is what this device number means to an overlay.
+    os.mknod(path, stat.S_IFCHR, 0)
 
 
 def _digest(name: str) -> str:

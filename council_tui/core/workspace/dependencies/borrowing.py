@@ -21,7 +21,7 @@ from council_tui.core.workspace.dependencies.what_to_borrow import BorrowingFile
 from council_tui.core.workspace.git.byproducts import keep_out
 from council_tui.core.workspace.git.command import Git
 from council_tui.core.workspace.sandbox.sandbox import Sandbox
-from council_tui.core.workspace.side_folder import Borrowing, SideFolder
+from council_tui.core.workspace.side_folder import Borrowing, SideFolder, mark_deleted
 
 # Past this, building afresh is likely to be quicker than copying.
 _MAX_COPIED_BUILD_BYTES = 2048 * MIB
@@ -92,11 +92,7 @@ class Dependencies:
                 for part in ("upper", "work"):
                     (side.layer(each.path) / part).mkdir(parents=True)
                 for name in copying.private_files(self._git, each):
-                    # To an overlay, this device number means that the file below is deleted.
-                    (gone := side.layer(each.path) / "upper" / name).parent.mkdir(
-                        parents=True, exist_ok=True
-                    )
-                    os.mknod(gone, stat.S_IFCHR, 0)
+                    mark_deleted(side.layer(each.path) / "upper" / name)
         except PermissionError:
             return []
         if not self._sandbox.can_overlay(layers):

@@ -1,8 +1,6 @@
 """Copies of the project's own code among its dependencies, which tests may load in its place."""
 
-import os
 import shutil
-import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from council_tui.core.domain.errors import ConfigError
 from council_tui.core.store.files import read_object
-from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.side_folder import SideFolder, mark_deleted
 
 
 def refresh_installed_copies(checkout: Path, worktree: Path, changed: Sequence[str]) -> None:
@@ -30,7 +28,7 @@ def refresh_installed_copies(checkout: Path, worktree: Path, changed: Sequence[s
                 if file.is_file() and file.resolve() == file:
                     shutil.copy(file, copy)
                 elif is_overlaid:
-                    os.mknod(copy, stat.S_IFCHR, 0)
+                    mark_deleted(copy)
 
 
 def _copies_in(folder: Path, checkout: Path) -> Iterator[tuple[Path, Path]]:

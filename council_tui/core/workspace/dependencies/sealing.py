@@ -1,7 +1,5 @@
 """Taking out of a worktree on an old commit whatever would show what came after it."""
 
-import os
-import stat
 from pathlib import Path
 
 from council_tui.core.store.files import make_folder, remove_folder
@@ -10,7 +8,7 @@ from council_tui.core.workspace.dependencies.installed_copies import refresh_ins
 from council_tui.core.workspace.dependencies.rebuilds import stale_in
 from council_tui.core.workspace.git.checkout import paths_changed_since
 from council_tui.core.workspace.git.command import Git
-from council_tui.core.workspace.side_folder import SideFolder
+from council_tui.core.workspace.side_folder import SideFolder, mark_deleted
 
 # These have the project installed in them, and these its compiled sources.
 _TOX = (".tox", ".nox")
@@ -35,5 +33,4 @@ def seal(checkout: Git, worktree: Path, commit: str) -> None:
         for cache in (top / name for name in _CACHES if top.resolve() == top):
             remove_folder(cache)
             if is_overlaid:
-                # To an overlay, this device number means that what lies below is deleted.
-                os.mknod(cache, stat.S_IFCHR, 0)
+                mark_deleted(cache)
