@@ -58,11 +58,15 @@ def paths_changed_since(git: Git, base: str) -> list[str]:
 def names_changed_since(git: Git, base: str) -> list[str]:
     """As `paths_changed_since`, with the exact bytes of each name."""
     with git.scratch_index() as scratch:
-        add_all(scratch, (), "--intent-to-add")
+        has_died = add_all(scratch, (), "--intent-to-add").code > 1
         options = ["--name-only", "-z", "--no-renames", "--no-ext-diff"]
         # Git would obey the settings of a repository that an expert has made, to look inside it.
         options += ["--ignore-submodules=dirty"]
         names = scratch.names("diff", *options, base, "--")
+        if has_died:
+            # Git adds nothing at all if a running command removes a file while it looks.
+            others = scratch.names("ls-files", "-z", "--others", "--exclude-standard")
+            names = sorted({*names, *(name.removesuffix("/") for name in others)})
     not_work = {path for path, _, _ in byproducts(git)}
     return [name for name in names if not_work.isdisjoint(with_its_folders(name))]
 
