@@ -155,7 +155,7 @@ def test_workspace(name, matches, staging, repo, monkeypatch):
     assert matches(
         [
             ["● large"],
-            *(steps if name == "workspace" else [*_COMPOSE[:2], ["normal task", "cannot run"]]),
+            *(steps if name == "workspace" else [*_COMPOSE[:2], ["cannot run", "writes alone"]]),
         ]
     )
 

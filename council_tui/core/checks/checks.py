@@ -53,6 +53,8 @@ class Checks:
         self._store, self._repository = store, repository
         self._redact = repository.git.guard.redact
         self._file = CheckFile(store.paths.workspace_data / "check.json")
+        # How many results it has given, by which a caller can tell that it may know more.
+        self.results_given = 0
 
     def confirmed(self) -> str | None:
         """For this folder. It is empty if the user has chosen to have none."""
@@ -97,10 +99,10 @@ class Checks:
         """A saved one if `reuse` allows. A second caller, in any process, waits for the first."""
         asked_at = time.time()
         async with self._turn_with(check, tree) as saved:
-            if known := await asyncio.to_thread(saved.reusable, reuse, asked_at):
-                return known
-            ran = await run_check_on_tree(self._repository, check, tree, on_progress)
-            await to_completion(saved.write, ran)
+            if not (ran := await asyncio.to_thread(saved.reusable, reuse, asked_at)):
+                ran = await run_check_on_tree(self._repository, check, tree, on_progress)
+                await to_completion(saved.write, ran)
+            self.results_given += 1
             return ran
 
     async def result_if_any(self, check: Check, tree: str) -> CheckRun | None:

@@ -22,7 +22,7 @@ _OBSTACLES = {"cannot-run": "the tests cannot run here", "no-tests": "the check 
 class ProofOutlook:
     def __init__(self, checks: Checks) -> None:
         self._checks = checks
-        self._seen: tuple[tuple[str, str], float, _Base] | None = None
+        self._seen: tuple[tuple[str, str, int], float, _Base] | None = None
 
     async def of(
         self, request: JobRequest, snapshot: StaffingSnapshot, *, may_be_stale: bool = False
@@ -45,7 +45,7 @@ class ProofOutlook:
         return Proving(_OBSTACLES.get(base), has_room and base == "hopeful", base == "fails", True)
 
     async def _base(self, check: Check, head: str, may_be_stale: bool) -> _Base:
-        seen, asked = self._seen, (check.id, head)
+        seen, asked = self._seen, (check.id, head, self._checks.results_given)
         is_recent = seen and seen[0] == asked and time.monotonic() - seen[1] < _STALE_SECONDS
         if not (seen and is_recent and may_be_stale):
             found = await asyncio.to_thread(self._last_result, check, head)

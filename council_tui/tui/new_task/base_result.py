@@ -1,5 +1,7 @@
 """The row under the new-task menu's check: how that command does on the base."""
 
+from collections.abc import Callable
+
 from council_tui.core import BaseCheck
 from council_tui.core.domain.roles import RoleId
 from council_tui.render.blocks import Paragraph
@@ -11,9 +13,10 @@ from council_tui.tui.widgets.pane import Pane
 class BaseResult(Pane):
     """An agreed command starts by itself. Any other waits for `confirm_and_run`."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, on_result: Callable[[], None]) -> None:
         super().__init__(id="base")
         self.context, self._typed = context, ""
+        self._on_result = on_result
         self._check: BaseCheck | None = None
         # Whether the writer starts from uncommitted work, and its role.
         self._start: tuple[bool, RoleId] | None = None
@@ -52,6 +55,7 @@ class BaseResult(Pane):
             problem = self.context.explain(error)
             known = BaseCheck(command=self._typed, source="confirmed", problem=problem)
         self._update(known)
+        self._on_result()
 
     def _update(self, check: BaseCheck | None) -> None:
         self._check = check

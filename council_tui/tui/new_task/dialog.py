@@ -62,7 +62,8 @@ class NewTaskDialog(Dialog[str]):
         if offered.is_in_settings:
             # Whatever the field holds is given to the job, and would outrank the setting.
             offered.command = ""
-        self._base = BaseResult(context)
+        # The plan depends on whether the check works.
+        self._base = BaseResult(context, lambda: restart(self, self._preview))
         self._writer: RoleId = "implementation-worker"
         check = offered.command if draft.check is None else draft.check
         self._check = Field("Check", check, "Your test command, such as: pytest -q")
